@@ -1,0 +1,23 @@
+include(CMakePackageConfigHelpers)
+
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tickline TYPE INCLUDE)
+install(TARGETS tickline_static tickline_shared tickline_disabled EXPORT tickline)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+if(TICKLINE_TOOLS)
+    install(TARGETS tickline_cli)
+endif()
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tickline)
+install(EXPORT tickline NAMESPACE tickline:: FILE tickline-targets.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/tickline-config-version.cmake
+                                 COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_SOURCE_DIR}/cmake/tickline-config.cmake
+              ${PROJECT_BINARY_DIR}/tickline-config-version.cmake DESTINATION ${package_dir})
+
+# Paths in the pkg-config file are relative to it, since `cmake --install --prefix` may choose any.
+file(RELATIVE_PATH pc_include_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(tickline_has_zstd)
+    set(pc_zstd -lzstd)
+endif()
+configure_file(${PROJECT_SOURCE_DIR}/cmake/tickline.pc.in ${PROJECT_BINARY_DIR}/tickline.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tickline.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,2 @@
+add_executable(game game.c)
+target_link_libraries(game PRIVATE tickline::tickline Threads::Threads m)

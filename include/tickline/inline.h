@@ -1,0 +1,163 @@
+/* The path of an event inside the program: test the site, read the timer, store one word, publish
+ * the cursor. Everything else is left to libtickline. Included by <tickline/tickline.h>. */
+#ifndef TICKLINE_INLINE_H
+#define TICKLINE_INLINE_H
+
+#include "abi.h"
+
+/* Parameter names below must not trouble a program that has globals of the same names. */
+TICKLINE_MAY_SHADOW_
+
+#if defined(__GNUC__) && defined(__x86_64__)
+
+#define TICKLINE_INLINE_                                                                           \
+    static inline __attribute__((always_inline, no_instrument_function, unused))
+#define TICKLINE_LIKELY_(condition) __builtin_expect(!!(condition), 1)
+
+/* The site's tag if it records now, else 0. */
+TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
+    /* Acquire pairs with the release in tl_site_bind, which stores the tag first. */
+    int32_t state =
+        __atomic_load_n(__atomic_load_n(&site->state, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED);
+    if (state == 0)
+        return 0;
+    if (TICKLINE_LIKELY_(state > 0)) {
+        uint32_t tag = __atomic_load_n(&site->tag, __ATOMIC_RELAXED);
+        if (tag == 0)
+            __builtin_unreachable(); /* spares the caller a test */
+        return tag;
+    }
+    return tickline_abi_bind(site);
+}
+
+/* Takes the thread's pen and reads the timer. Where `*cursor` comes back null the event is one for
+ * the library; either way the caller then hands the pen back with tickline_inline_leave. */
+TICKLINE_INLINE_ tickline_thread *tickline_inline_enter(uint32_t *gate, uint32_t **cursor,
+                                                        uint32_t *tick) {
+    tickline_thread *thread;
+    uint32_t high;
+#if defined(__PIC__) && !defined(__PIE__)
+    /* Through %fs each time, never a saved address: a fiber may have changed threads. */
+    __asm__ volatile("{movq tickline_abi_thread_v1@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0"
+                     "|mov %0, QWORD PTR tickline_abi_thread_v1@gottpoff[rip]\n\t"
+                     "mov %0, QWORD PTR fs:[%0]}"
+                     : "=r"(thread)
+                     :
+                     : "memory");
+#else
+    thread = __atomic_load_n(&tickline_abi_thread_v1, __ATOMIC_RELAXED);
+#endif
+    /* A signal handler that runs before the gate closes has finished its events by the time the
+     * cursor is read; one that runs after it finds the gate closed. */
+    *gate = __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
+    __atomic_store_n(&thread->gate, TICKLINE_GATE_BUSY, __ATOMIC_RELAXED);
+    __asm__ volatile("rdtsc" : "=a"(*tick), "=d"(high) : : "memory");
+    *cursor = thread->cursor;
+    if (!TICKLINE_LIKELY_(high == *gate) || !TICKLINE_LIKELY_(*cursor < thread->limit))
+        *cursor = TICKLINE_NULL_;
+    else if (*cursor == TICKLINE_NULL_)
+        __builtin_unreachable();
+    return thread;
+}
+
+TICKLINE_INLINE_ void tickline_inline_publish(tickline_thread *thread, uint32_t *cursor) {
+    uintptr_t address;
+    __builtin_memcpy(&address, &cursor, sizeof address);
+    thread->cursor = cursor;
+    /* Release pairs with the drain's acquire of the chunk's `published`. */
+    __atomic_store_n(thread->published, TICKLINE_CAST_(uint32_t, address), __ATOMIC_RELEASE);
+}
+
+TICKLINE_INLINE_ void tickline_inline_leave(tickline_thread *thread, uint32_t gate) {
+    __atomic_store_n(&thread->gate, gate, __ATOMIC_RELEASE);
+}
+
+/* `kind` is a constant below TICKLINE_KIND_PART. Returns `tag`, or 0 if the event was dropped. */
+TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value) {
+    uint32_t gate, tick, *cursor;
+    tickline_thread *thread = tickline_inline_enter(&gate, &cursor, &tick);
+    if (!TICKLINE_LIKELY_(cursor)) {
+        tickline_inline_leave(thread, gate);
+        return tickline_abi_put(tag + kind, value);
+    }
+    /* Volatile keeps the two halves from being packed through a vector register. */
+    *TICKLINE_CAST_(volatile uint32_t *, cursor) = tick;
+    cursor[1] = tag + kind;
+    if (kind >= TICKLINE_KIND_TICK)
+        __builtin_memcpy(cursor + 2, &value, sizeof value);
+    tickline_inline_publish(thread, cursor + (kind >= TICKLINE_KIND_TICK ? 4 : 2));
+    tickline_inline_leave(thread, gate);
+    return tag;
+}
+#define TICKLINE_HAS_INLINE_PATH_ 1
+
+#else /* Other compilers and processors call the library for every event. */
+
+#define TICKLINE_INLINE_ static inline TICKLINE_UNUSED_
+
+TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
+    return tickline_abi_bind(site);
+}
+
+TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value) {
+    return tickline_abi_put(tag + kind, value);
+}
+
+#endif
+
+TICKLINE_INLINE_ uint32_t tickline_inline_begin(tickline_site *site) {
+    uint32_t tag = tickline_inline_tag(site);
+    return tag ? tickline_inline_put(tag, TICKLINE_KIND_BEGIN, 0) : 0;
+}
+
+TICKLINE_INLINE_ void tickline_inline_end(const tickline_zone *zone) {
+    if (zone->tag)
+        (void)tickline_inline_put(zone->tag, TICKLINE_KIND_END, 0);
+}
+
+TICKLINE_INLINE_ void tickline_inline_next(tickline_zone *zone, tickline_site *site) {
+    uint32_t tag = tickline_inline_tag(site);
+    if (tag)
+        tag = tickline_inline_put(tag, TICKLINE_KIND_NEXT, zone->tag);
+    else
+        tickline_inline_end(zone);
+    zone->tag = tag;
+}
+
+TICKLINE_INLINE_ uint64_t tickline_inline_bits(double value) {
+    uint64_t bits;
+#if defined(__GNUC__)
+    __builtin_memcpy(&bits, &value, sizeof bits);
+#else
+    union {
+        double real;
+        uint64_t bits;
+    } both = {value};
+    bits = both.bits;
+#endif
+    return bits;
+}
+
+/* Where every site's state points until its first use. */
+static const int32_t tickline_inline_unbound TICKLINE_UNUSED_ = -1;
+
+/* Each scoped zone hides this with its own handle. That is how text finds the nearest zone. */
+static const tickline_zone tickline_scope TICKLINE_UNUSED_ = {TICKLINE_ZONE_INNERMOST};
+
+#ifdef __cplusplus
+struct tickline_scoped_zone : tickline_zone {
+    tickline_scoped_zone() : tickline_zone{0} {}
+    tickline_scoped_zone(const tickline_scoped_zone &) = delete;
+    tickline_scoped_zone &operator=(const tickline_scoped_zone &) = delete;
+#if defined(__GNUC__)
+    __attribute__((always_inline))
+#endif
+    ~tickline_scoped_zone() {
+        tickline_inline_end(this);
+    }
+};
+#endif
+
+TICKLINE_END_SHADOW_
+
+#endif

@@ -1,0 +1,78 @@
+function(tickline_internal target)
+    target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+    target_compile_definitions(${target} PUBLIC _GNU_SOURCE)
+    if(tickline_has_zstd)
+        target_include_directories(${target} SYSTEM PRIVATE ${TICKLINE_ZSTD_INCLUDE_DIR})
+        target_compile_definitions(${target} PRIVATE TL_HAVE_ZSTD)
+    endif()
+    # A profiler built without optimisation would distort the debug build that it measures.
+    if(NOT PROJECT_IS_TOP_LEVEL)
+        target_compile_options(${target} PRIVATE -O2)
+    endif()
+    # Link-time optimisation would part the ELF note in os/linux/module.c from the word it names.
+    target_compile_options(${target} PRIVATE -fno-lto)
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+endfunction()
+
+set(system_libraries Threads::Threads ${CMAKE_DL_LIBS})
+if(tickline_has_zstd)
+    list(APPEND system_libraries ${TICKLINE_ZSTD_LIBRARY})
+endif()
+
+# Runs both inside the profiled program and in the tools. None of it may call malloc.
+add_library(tickline_core OBJECT
+    base/buffer.c base/error.c base/hash.c base/intern.c base/map.c base/pool.c
+    os/linux/file.c os/linux/memory.c os/linux/socket.c os/linux/time.c
+    arena/arena.c
+    format/encode.c format/measure.c format/sink.c format/span.c format/writer.c
+    drain/clock.c drain/drain.c drain/events.c drain/words.c)
+tickline_internal(tickline_core)
+
+# Runs only inside the program.
+add_library(tickline_inside OBJECT
+    os/linux/crash.c os/linux/module.c os/linux/process.c
+    probe/chunk.c probe/event.c probe/pen.c probe/site.c
+    runtime/entry.c runtime/output.c runtime/output_path.c runtime/runtime.c)
+tickline_internal(tickline_inside)
+
+foreach(kind static shared)
+    string(TOUPPER ${kind} type)
+    add_library(tickline_${kind} ${type} $<TARGET_OBJECTS:tickline_core> $<TARGET_OBJECTS:tickline_inside>)
+    target_include_directories(tickline_${kind} PUBLIC
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_compile_definitions(tickline_${kind} INTERFACE TICKLINE_ENABLE)
+    target_link_libraries(tickline_${kind} PRIVATE ${system_libraries})
+    set_target_properties(tickline_${kind} PROPERTIES OUTPUT_NAME tickline LINKER_LANGUAGE C)
+endforeach()
+set_target_properties(tickline_static PROPERTIES EXPORT_NAME tickline)
+set_target_properties(tickline_shared PROPERTIES
+    EXPORT_NAME shared VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# Lazy binding would run the loader in signal handlers, on stacks with little room.
+target_link_options(tickline_shared PRIVATE LINKER:-z,now LINKER:-z,nodelete)
+add_library(tickline::tickline ALIAS tickline_static)
+add_library(tickline::shared ALIAS tickline_shared)
+
+# The header with its macros off, for builds that leave profiling out.
+add_library(tickline_disabled INTERFACE)
+target_include_directories(tickline_disabled INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(tickline_disabled PROPERTIES EXPORT_NAME disabled)
+add_library(tickline::disabled ALIAS tickline_disabled)
+
+if(NOT TICKLINE_TOOLS)
+    return()
+endif()
+
+add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core>
+    base/heap.c base/text.c
+    os/linux/child.c os/linux/inbox.c os/linux/tools.c
+    format/decode.c format/reader.c format/trace.c
+    record/launch.c
+    query/info.c query/spans.c query/stats.c query/table.c
+    convert/chrome_export.c)
+tickline_internal(tickline_tools)
+target_link_libraries(tickline_tools PUBLIC ${system_libraries})
+
+add_executable(tickline_cli cli/cli.c cli/export.c cli/info.c cli/main.c cli/run.c cli/stats.c)
+target_link_libraries(tickline_cli PRIVATE tickline_tools)
+set_target_properties(tickline_cli PROPERTIES OUTPUT_NAME tickline)

@@ -1,0 +1,233 @@
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <wchar.h>
+
+#define REPLACEMENT "\xef\xbf\xbd"
+enum { INVALID = -1 };
+
+/* Takes one character off the front; or one byte, and returns INVALID. */
+static int32_t take_character(tl_text *text) {
+    const uint8_t *at = (const uint8_t *)text->data;
+    size_t size = at[0] < 0x80 ? 1 : at[0] < 0xc2 ? 0 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+    int32_t code = size == 1 ? at[0] : at[0] & (0xff >> (size + 1));
+    bool valid = size && size <= text->size && at[0] < 0xf5;
+    for (size_t i = 1; valid && i < size; i++) {
+        valid = (at[i] & 0xc0) == 0x80;
+        code = code << 6 | (at[i] & 0x3f);
+    }
+    static const int32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    valid = valid && code >= smallest[size] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+    size = valid ? size : 1;
+    text->data += size;
+    text->size -= size;
+    return valid ? code : INVALID;
+}
+
+/* Controls, line separators, and the marks that reorder the text around them. */
+static bool is_control(int32_t code) {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+void tl_text_format(tl_buffer *out, const char *format, ...) {
+    va_list arguments, again;
+    va_start(arguments, format);
+    va_copy(again, arguments);
+    int size = vsnprintf(NULL, 0, format, arguments);
+    if (size > 0 && tl_buffer_reserve(out, (size_t)size + 1))
+        out->size +=
+            (size_t)vsnprintf((char *)out->data + out->size, (size_t)size + 1, format, again);
+    va_end(again);
+    va_end(arguments);
+}
+
+void tl_text_decimal(tl_buffer *out, uint64_t value) {
+    char digits[20];
+    size_t first = sizeof digits;
+    do {
+        digits[--first] = (char)('0' + value % 10);
+        value /= 10;
+    } while (value);
+    tl_buffer_add(out, digits + first, sizeof digits - first);
+}
+
+void tl_text_grouped(tl_buffer *out, uint64_t value) {
+    uint64_t unit = 1;
+    while (value / unit >= 1000)
+        unit *= 1000;
+    tl_text_decimal(out, value / unit);
+    while (unit /= 1000)
+        tl_text_format(out, ",%03" PRIu64, value / unit % 1000);
+}
+
+void tl_text_duration(tl_buffer *out, uint64_t ns) {
+    static const char *const units[] = {"us", "ms", "s"};
+    if (ns < 1000) {
+        tl_text_format(out, "%" PRIu64 " ns", ns);
+        return;
+    }
+    size_t unit = 0;
+    double value = (double)ns / 1000;
+    for (; value >= 999.5 && unit + 1 < TL_COUNT(units); unit++)
+        value /= 1000;
+    tl_text_format(out, "%.*f %s", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, units[unit]);
+}
+
+void tl_text_size(tl_buffer *out, uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0;
+    double value = (double)bytes;
+    for (; value >= 1024 && unit + 1 < TL_COUNT(units); unit++)
+        value /= 1024;
+    tl_text_format(out, "%.*f %s", unit ? 1 : 0, value, units[unit]);
+}
+
+void tl_text_json(tl_buffer *out, tl_text text) {
+    tl_buffer_add_byte(out, '"');
+    while (text.size) {
+        const char *start = text.data;
+        int32_t code = take_character(&text);
+        if (code == INVALID)
+            tl_buffer_add_string(out, REPLACEMENT);
+        else if (code == '"' || code == '\\')
+            tl_buffer_add(out, (char[]){'\\', (char)code}, 2);
+        else if (code == '\n')
+            tl_buffer_add_string(out, "\\n");
+        else if (is_control(code))
+            tl_text_format(out, "\\u%04x", (unsigned)code);
+        else
+            tl_buffer_add(out, start, (size_t)(text.data - start));
+    }
+    tl_buffer_add_byte(out, '"');
+}
+
+void tl_text_json_real(tl_buffer *out, double value) {
+    if (!isfinite(value)) {
+        tl_text_json(out, tl_text_of(isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity"));
+        return;
+    }
+    char digits[32];
+    for (int precision = 15; precision <= 17; precision++) {
+        (void)snprintf(digits, sizeof digits, "%.*g", precision, value);
+        if (strtod(digits, NULL) == value)
+            break;
+    }
+    tl_buffer_add_string(out, digits);
+}
+
+static bool is_one_of(char byte, const char *set) {
+    return byte && strchr(set, byte);
+}
+
+void tl_text_csv(tl_buffer *out, tl_text text) {
+    size_t first = 0; /* some spreadsheets trim spaces before they look for a formula */
+    while (first < text.size && text.data[first] == ' ')
+        first++;
+    bool formula = first < text.size && is_one_of(text.data[first], "=+-@\t\r\n");
+    bool quoted = formula;
+    for (size_t i = 0; i < text.size && !quoted; i++)
+        quoted = is_one_of(text.data[i], ",;\"\t\r\n");
+    tl_buffer_add_string(out, formula ? "\"'" : quoted ? "\"" : "");
+    while (text.size) {
+        const char *start = text.data;
+        int32_t code = take_character(&text);
+        if (code == INVALID || code == 0)
+            tl_buffer_add_string(out, REPLACEMENT);
+        else if (code == '"')
+            tl_buffer_add_string(out, "\"\"");
+        else
+            tl_buffer_add(out, start, (size_t)(text.data - start));
+    }
+    tl_buffer_add_string(out, quoted ? "\"" : "");
+}
+
+void tl_text_plain(tl_buffer *out, tl_text text) {
+    while (text.size) {
+        const char *start = text.data;
+        int32_t code = take_character(&text);
+        if (code == '\n' || code == '\t')
+            tl_buffer_add_string(out, code == '\n' ? "\\n" : "\\t");
+        else if (!is_control(code))
+            tl_buffer_add(out, start, (size_t)(text.data - start));
+        else if (code < 0x80)
+            tl_text_format(out, "\\x%02x", (uint8_t)*start);
+        else
+            tl_text_format(out, "\\u%04x", (unsigned)code);
+    }
+}
+
+void tl_text_shell(tl_buffer *out, const char *word) {
+    static const char safe[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,%@";
+    if (*word && !word[strspn(word, safe)]) {
+        tl_buffer_add_string(out, word);
+        return;
+    }
+    tl_buffer_add_byte(out, '\'');
+    for (; *word; word++)
+        tl_buffer_add(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    tl_buffer_add_byte(out, '\'');
+}
+
+size_t tl_text_width(tl_text text) {
+    size_t width = 0;
+    while (text.size) {
+        int cells = wcwidth((wchar_t)take_character(&text));
+        width += cells < 0 ? 1 : (size_t)cells;
+    }
+    return width;
+}
+
+bool tl_text_matches(tl_text text, const char *pattern) {
+    const char *after_star = NULL; /* only the last star ever needs another try */
+    tl_text retry = text;
+    while (text.size) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (*pattern == '?') {
+            pattern++;
+            (void)take_character(&text);
+        } else if (*pattern && *pattern == *text.data) {
+            pattern++;
+            text = (tl_text){text.data + 1, text.size - 1};
+        } else if (after_star) {
+            (void)take_character(&retry);
+            text = retry;
+            pattern = after_star;
+        } else {
+            return false;
+        }
+    }
+    return !pattern[strspn(pattern, "*")];
+}
+
+bool tl_text_parse_duration(const char *string, uint64_t *ns) {
+    static const struct {
+        const char *name;
+        uint64_t ns;
+    } units[] = {{"ns", 1},        {"us", TL_MICROSECOND}, {"ms", TL_MILLISECOND},
+                 {"s", TL_SECOND}, {"m", 60 * TL_SECOND},  {"h", 3600 * TL_SECOND}};
+    size_t whole = strspn(string, "0123456789");
+    const char *fraction = string + whole + (string[whole] == '.');
+    size_t places = strspn(fraction, "0123456789");
+    uint64_t unit = strcmp(string, "0") == 0; /* zero needs no unit */
+    for (size_t i = 0; i < TL_COUNT(units); i++)
+        if (strcmp(fraction + places, units[i].name) == 0)
+            unit = units[i].ns;
+    if (!unit || whole + places == 0)
+        return false;
+    uint64_t value = 0, part = 0;
+    for (size_t i = 0; i < whole; i++)
+        if (__builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, (uint64_t)(string[i] - '0') * unit, &value))
+            return false;
+    while (places--)
+        part = (part + (uint64_t)(fraction[places] - '0') * unit) / 10;
+    return !__builtin_add_overflow(value, part, ns);
+}

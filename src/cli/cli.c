@@ -1,0 +1,62 @@
+#include "cli/cli.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+int tl_cli_say(const char *format, ...) {
+    char message[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    tl_buffer line = tl_buffer_make(&tl_heap);
+    tl_text_plain(&line, tl_text_of(message));
+    tl_text text = line.failed ? tl_text_of("out of memory") : tl_buffer_text(&line);
+    (void)fprintf(stderr, "tickline: %.*s\n", (int)text.size, text.data);
+    tl_buffer_free(&line);
+    return TL_EXIT_BAD;
+}
+
+int tl_cli_option(const tl_command *command, int count, char **arguments, const char *letters,
+                  const struct option *options) {
+    int option = getopt_long(count, arguments, letters, options, NULL);
+    if (option == 'h') {
+        (void)fputs(command->help, stdout);
+        exit(TL_EXIT_DONE);
+    }
+    if (option != ':' && option != '?')
+        return option;
+    char letter[] = {'-', (char)optopt, '\0'};
+    const char *given =
+        optopt && strncmp(arguments[optind - 1], "--", 2) != 0 ? letter : arguments[optind - 1];
+    exit(tl_cli_say("%s %s; see tickline %s --help",
+                    option == ':' ? "a value must follow" : "unknown option", given,
+                    command->name));
+}
+
+bool tl_cli_open(const tl_command *command, int count, char **arguments, tl_trace *trace) {
+    tl_error error;
+    bool ok = optind + 1 == count
+                  ? tl_trace_open(trace, arguments[optind], &error)
+                  : tl_error_set(&error, "%s takes one trace file; see tickline %s --help",
+                                 command->name, command->name);
+    if (!ok)
+        tl_cli_say("%s", error.message);
+    return ok;
+}
+
+int tl_cli_close(tl_trace *trace, const char *path, FILE *out, int status) {
+    if (fflush(out) != 0 || ferror(out))
+        status = tl_cli_say("cannot write the output: %s", strerror(errno));
+    if (status == TL_EXIT_DONE && trace->damaged)
+        tl_cli_say("warning: %s is damaged; this is everything in it that could be read", path);
+    else if (status == TL_EXIT_DONE && !trace->end_block)
+        tl_cli_say(
+            "warning: %s is cut short or still being written; this is every whole block in it",
+            path);
+    tl_trace_close(trace);
+    return status;
+}

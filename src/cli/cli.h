@@ -1,0 +1,35 @@
+/* What the subcommands share. Data goes to standard output, everything else to standard error. */
+#ifndef TL_CLI_CLI_H
+#define TL_CLI_CLI_H
+
+#include "format/trace.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+enum { TL_EXIT_DONE = 0, TL_EXIT_BAD = 2 }; /* bad usage or input */
+
+typedef struct {
+    const char *name, *purpose, *help;
+    /* `arguments[0]` is the subcommand's name. Returns the exit status. */
+    int (*run)(int count, char **arguments);
+} tl_command;
+
+extern const tl_command tl_command_run, tl_command_info, tl_command_stats, tl_command_export;
+
+/* One line on standard error, after "tickline: ", as plain text. Returns TL_EXIT_BAD. */
+int tl_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* getopt_long, with -h and --help, which `options` must list as 'h'. It exits after printing the
+ * help or a mistake. `letters` starts with ":h", or with "+:h" to stop at the first operand. */
+int tl_cli_option(const tl_command *command, int count, char **arguments, const char *letters,
+                  const struct option *options);
+
+/* Opens the one operand left after the options, or says why not. */
+bool tl_cli_open(const tl_command *command, int count, char **arguments, tl_trace *trace);
+
+/* Warns if the trace was not whole, closes it, and checks that `out` was written. Returns `status`,
+ * or TL_EXIT_BAD if it was not. */
+int tl_cli_close(tl_trace *trace, const char *path, FILE *out, int status);
+
+#endif

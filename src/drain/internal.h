@@ -1,0 +1,53 @@
+/* Shared by the files of the drain: drain.c follows chunks, words.c reads the events in one, and
+ * events.c turns those that need thought into records. */
+#ifndef TL_DRAIN_INTERNAL_H
+#define TL_DRAIN_INTERNAL_H
+
+#include "drain/drain.h"
+
+/* A thread, and how far its current chunk has been read. */
+typedef struct {
+    tl_track *track;
+    uint32_t too_deep; /* open zones beyond TL_DEPTH_LIMIT */
+    bool has_dropped;
+    tl_buffer parts; /* the leading bytes of a long event */
+
+    uint32_t chunk_id;
+    tl_chunk *chunk;
+    const uint8_t *words;
+    uint32_t capacity, origin;
+    bool uses_counter;
+    uint64_t high_half; /* of the timer */
+    uint32_t read, readable;
+    uint64_t dropped, dropped_ends;   /* as last read from the chunk */
+    uint64_t reported, reported_ends; /* of those */
+    bool stall_reported, has_ended;
+} tl_drain_thread;
+
+/* A catalog entry as the writer knows it, while `stamp` is the writer's. */
+typedef struct {
+    uint64_t stamp;
+    tl_cell *cell;
+} tl_drain_site;
+
+/* Reads the thread's chunk from `read` to `readable`. */
+void tl_drain_words(tl_drain *drain, tl_drain_thread *thread);
+
+/* The rest need the thread's track selected in the writer. */
+
+/* The site that a tag names, on the selected track. Null if the catalog has none such. */
+tl_cell *tl_drain_cell(tl_drain *drain, uint32_t tag);
+
+/* Writes begins and ends, and reports those that do not pair. */
+void tl_drain_steps(tl_drain *drain, tl_drain_thread *thread, const tl_step *steps, size_t count);
+
+/* Any one event. A long one's `value` is its tl_extent. False if it makes no sense. */
+bool tl_drain_event(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns,
+                    uint64_t value, tl_text bytes);
+
+void tl_drain_problem(tl_drain *drain, tl_problem problem, uint32_t site, uint64_t time_ns);
+
+/* Reports a counter that cannot be trusted, and moves the program to the monotonic clock. */
+void tl_drain_timer_failed(tl_drain *drain, uint64_t time_ns);
+
+#endif

@@ -1,0 +1,79 @@
+/* The one way that a trace is read: a span at a time, from its summary or from its events. A reader
+ * belongs to one thread.
+ *
+ * Nothing in the file is trusted. What fails a checksum or a bound is left out, and the trace is
+ * marked `damaged`. Site ids given to a visitor are below the reader's `site_count`. */
+#ifndef TL_FORMAT_READER_H
+#define TL_FORMAT_READER_H
+
+#include "format/trace.h"
+
+typedef enum { TL_ZONE_FINISHED, TL_ZONE_UNFINISHED, TL_ZONE_END_LOST } tl_zone_fate;
+
+typedef struct {
+    uint64_t start_ns, duration_ns;
+    uint64_t self_ns; /* of a finished zone */
+    uint32_t site, thread;
+    uint32_t depth; /* 0 is outermost */
+    bool nested;    /* inside another zone of the same site */
+    tl_zone_fate fate;
+} tl_zone;
+
+/* Each thread's zones come as they end, in order with its records. Those still open at the end of
+ * the file come last, even after a summary, which does not count them. Any function may be null. */
+typedef struct {
+    void (*zone)(void *context, const tl_zone *zone);
+    void (*record)(void *context, uint32_t thread, const tl_record *record);
+    /* From a summary. `measure` is for tl_measure_merge. */
+    void (*cell)(void *context, uint32_t thread, uint32_t site, tl_text measure);
+    void (*tally)(void *context, tl_tally tally);
+    void *context;
+} tl_visitor;
+
+typedef struct {
+    tl_trace *trace;
+    const tl_span *span;
+    tl_text columns[TL_COLUMNS]; /* of the block last loaded */
+    uint32_t site_count;
+
+    tl_buffer stored, expanded[TL_COLUMNS];
+    tl_buffer site_bytes, site_places;
+    tl_buffer threads; /* the decoder's */
+    void *decompressor;
+    bool out_of_memory;
+} tl_reader;
+
+tl_reader tl_reader_make(tl_trace *trace);
+/* Returns false if the reader ever ran out of memory, and so left something out. */
+bool tl_reader_free(tl_reader *reader);
+
+/* Moves to a span and loads its names. */
+void tl_reader_enter(tl_reader *reader, const tl_span *span);
+
+/* The encoded site (tl_site_decode). Valid until the next tl_reader_enter. */
+tl_text tl_reader_site(const tl_reader *reader, uint32_t site);
+
+/* Visits the span's summary, and checks the blocks it stands for. False, with nothing visited, if
+ * there is no sound summary. */
+bool tl_reader_visit_summary(tl_reader *reader, const tl_visitor *visitor);
+
+/* Visits the span's events, skipping blocks with nothing in [from_ns, to_ns). */
+void tl_reader_visit_events(tl_reader *reader, const tl_visitor *visitor, uint64_t from_ns,
+                            uint64_t to_ns);
+
+/* ---- Within src/format ---- */
+
+/* Reads a block, checks it, and expands its first `count` columns into `columns`. */
+bool tl_reader_load(tl_reader *reader, uint64_t offset, const tl_block_header *header,
+                    size_t count);
+
+/* Decodes the EVENTS block last loaded. False at the first thing that is wrong with it. */
+bool tl_reader_decode(tl_reader *reader, const tl_visitor *visitor);
+void tl_reader_free_decoder(tl_reader *reader);
+
+/* A site whose name was in a damaged block is the last of the span. */
+static inline uint32_t tl_reader_known_site(const tl_reader *reader, uint64_t site) {
+    return (uint32_t)tl_min(site, reader->site_count - 1);
+}
+
+#endif

@@ -1,0 +1,182 @@
+#include "format/trace.h"
+
+#include "format/reader.h"
+#include "format/sink.h"
+#include "os/os.h"
+
+#include <errno.h>
+
+static bool is_header(const tl_block_header *header) {
+    return memcmp(header->magic, TL_BLOCK_MAGIC, sizeof header->magic) == 0 &&
+           header->checksum == tl_checksum(header, offsetof(tl_block_header, checksum)) &&
+           header->size <= TL_COLUMN_LIMIT;
+}
+
+/* Looks for a header byte by byte, after damage. */
+static bool search(const tl_trace *trace, uint64_t *offset, uint64_t end, tl_block_header *header) {
+    uint8_t window[16384];
+    for (size_t got; *offset + sizeof *header <= end; *offset += got - (sizeof *header - 1)) {
+        got =
+            tl_os_read_at(trace->descriptor, window, tl_min(sizeof window, end - *offset), *offset);
+        if (got < sizeof *header)
+            return false;
+        const uint8_t *limit = window + got - (sizeof *header - 1);
+        for (const uint8_t *at = window; (at = memchr(at, TL_BLOCK_MAGIC[0], (size_t)(limit - at)));
+             at++) {
+            memcpy(header, at, sizeof *header);
+            if (is_header(header)) {
+                *offset += (size_t)(at - window);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool tl_trace_find_block(tl_trace *trace, uint64_t *offset, uint64_t end, tl_block_header *header) {
+    if (*offset + sizeof *header > end)
+        return false;
+    if (tl_os_read_at(trace->descriptor, header, sizeof *header, *offset) != sizeof *header ||
+        !is_header(header)) {
+        trace->damaged = true;
+        if (!search(trace, offset, end, header))
+            return false;
+    }
+    return tl_block_end(*offset, header) <= end;
+}
+
+const tl_member *tl_roster_find(const tl_roster *roster, uint32_t id) {
+    const tl_map_entry *entry = tl_map_find(&roster->places, id);
+    return entry ? &TL_ITEMS(tl_member, &roster->members)[entry->number - 1] : NULL;
+}
+
+/* Returns false when out of memory. A later entry for the same id replaces the earlier one. */
+static bool read_roster(tl_trace *trace, tl_input input) {
+    while (tl_input_more(&input)) {
+        uint64_t kind = tl_input_number(&input);
+        tl_input fields = tl_input_of(tl_input_text(&input));
+        if (kind != TL_ROSTER_PROCESS && kind != TL_ROSTER_THREAD && !input.failed)
+            continue;
+        tl_member member;
+        member.id = tl_input_index(&fields, UINT32_MAX);
+        member.process = (uint32_t)tl_input_number(&fields);
+        member.system_id = (uint32_t)tl_input_number(&fields);
+        member.name = tl_intern_add(&trace->names, tl_input_text(&fields));
+        if (fields.failed) {
+            trace->damaged = true;
+            break;
+        }
+        tl_roster *roster = kind == TL_ROSTER_PROCESS ? &trace->processes : &trace->threads;
+        tl_map_entry *place = tl_map_put(&roster->places, member.id);
+        if (member.name == TL_INTERN_FAILED || !place ||
+            (!place->number && !tl_buffer_extend(&roster->members, sizeof member)))
+            return false;
+        if (!place->number)
+            place->number = tl_roster_count(roster);
+        TL_ITEMS(tl_member, &roster->members)[place->number - 1] = member;
+    }
+    return true;
+}
+
+static bool add_to_span(tl_trace *trace, uint64_t offset, const tl_block_header *header) {
+    size_t count = TL_LENGTH(tl_span, &trace->spans);
+    tl_span *span = count ? &TL_ITEMS(tl_span, &trace->spans)[count - 1] : NULL;
+    if (!span || span->number != header->span) {
+        if (!(span = tl_buffer_extend(&trace->spans, sizeof *span)))
+            return false;
+        *span = (tl_span){.number = header->span, .start = offset, .first_ns = UINT64_MAX};
+    }
+    span->end = tl_block_end(offset, header);
+    if (header->kind == TL_BLOCK_NAMES && (header->flags & TL_BLOCK_WHOLE))
+        span->whole_names = offset;
+    if (header->kind == TL_BLOCK_SUMMARY)
+        span->summary = offset;
+    if (header->kind == TL_BLOCK_EVENTS || header->kind == TL_BLOCK_SUMMARY) {
+        span->first_ns = tl_min(span->first_ns, header->first_ns);
+        span->last_ns = tl_max(span->last_ns, header->last_ns);
+    }
+    return true;
+}
+
+/* Returns false when out of memory. */
+static bool scan(tl_trace *trace, uint64_t offset) {
+    tl_reader reader = tl_reader_make(trace);
+    tl_block_header header;
+    bool ok = true;
+    for (uint64_t next = 0; ok && tl_trace_find_block(trace, &offset, trace->size, &header);) {
+        trace->damaged |= header.sequence != next;
+        if (header.sequence < next) /* another trace was appended, and its ids are its own */
+            break;
+        next = header.sequence + 1;
+        ok = add_to_span(trace, offset, &header);
+        if (ok && header.kind == TL_BLOCK_THREADS && tl_reader_load(&reader, offset, &header, 1))
+            ok = read_roster(trace, tl_input_of(reader.columns[0]));
+        trace->last_ns = tl_max(trace->last_ns, header.last_ns);
+        trace->end_block = header.kind == TL_BLOCK_END ? offset : 0;
+        offset = tl_block_end(offset, &header);
+    }
+    if (offset != trace->size && !trace->damaged)
+        trace->end_block = 0; /* writing had gone on after it */
+    return tl_reader_free(&reader) && ok;
+}
+
+static bool read_header(tl_trace *trace, const char *path, tl_error *error) {
+    tl_file_header *header = &trace->header;
+    size_t got = tl_os_read_at(trace->descriptor, header, sizeof *header, 0);
+    if (!trace->size)
+        return tl_error_set(error, "%s is empty", path);
+    if (memcmp(header->magic, TL_FILE_MAGIC, tl_min(got, sizeof header->magic)) != 0)
+        return tl_error_set(error, "%s is not a Tickline trace", path);
+    if (got < sizeof *header)
+        return tl_error_set(error, "%s is cut short before its first block", path);
+    bool sound = header->checksum == tl_checksum(header, offsetof(tl_file_header, checksum));
+    if (header->version > TL_FORMAT_VERSION)
+        return tl_error_set(
+            error, "%s %s format version %u, and this tickline reads up to %d: use a newer one",
+            path, sound ? "has" : "is damaged, or has", header->version, TL_FORMAT_VERSION);
+    if (!sound) {
+        trace->damaged = true;
+        *header = (tl_file_header){.version = TL_FORMAT_VERSION, .size = sizeof *header};
+    }
+    return true;
+}
+
+bool tl_trace_open(tl_trace *trace, const char *path, tl_error *error) {
+    *trace = (tl_trace){.spans = tl_buffer_make(&tl_heap), .names = tl_intern_make(&tl_heap)};
+    trace->processes = trace->threads =
+        (tl_roster){tl_buffer_make(&tl_heap), tl_map_make(&tl_heap)};
+    trace->descriptor = tl_os_input_open(path, &trace->size);
+    if (trace->descriptor == -ESPIPE)
+        return tl_error_set(error, "%s is not a regular file: save the trace to one first", path);
+    if (trace->descriptor < 0)
+        return tl_error_set(error, "cannot open %s: %s", path, tl_os_error_text(trace->descriptor));
+
+    bool ok = read_header(trace, path, error);
+    bool origin_lost = trace->damaged;
+    ok = ok &&
+         (scan(trace, trace->header.size) || tl_error_set(error, "out of memory opening %s", path));
+    if (!ok) {
+        tl_trace_close(trace);
+        return false;
+    }
+    if (origin_lost) {
+        uint64_t first_ns = trace->last_ns;
+        for (size_t i = 0; i < TL_LENGTH(tl_span, &trace->spans); i++)
+            first_ns = tl_min(first_ns, TL_ITEMS(tl_span, &trace->spans)[i].first_ns);
+        trace->header.origin_ns = first_ns;
+    }
+    return true;
+}
+
+static void free_roster(tl_roster *roster) {
+    tl_buffer_free(&roster->members);
+    tl_map_free(&roster->places);
+}
+
+void tl_trace_close(tl_trace *trace) {
+    tl_os_close(trace->descriptor);
+    tl_buffer_free(&trace->spans);
+    free_roster(&trace->processes);
+    free_roster(&trace->threads);
+    tl_intern_free(&trace->names);
+}

@@ -1,0 +1,72 @@
+/* An open .tick file: what is known from its block headers, and its threads. Opening reads no
+ * events. Any number of tl_readers (format/reader.h) may then work on it at once. */
+#ifndef TL_FORMAT_TRACE_H
+#define TL_FORMAT_TRACE_H
+
+#include "base/error.h"
+#include "base/intern.h"
+#include "format/format.h"
+
+#include <stdatomic.h>
+
+/* Offsets are those of block headers, and 0 where the span has no such block. */
+typedef struct {
+    uint32_t number;
+    uint64_t start, end;
+    uint64_t whole_names, summary;
+    uint64_t first_ns, last_ns;
+} tl_span;
+
+/* A process or a thread. */
+typedef struct {
+    uint32_t id;        /* in the file */
+    uint32_t process;   /* a thread's, by its id in the file */
+    uint32_t system_id; /* the pid or the thread id */
+    uint32_t name;      /* in the trace's `names` */
+} tl_member;
+
+typedef struct {
+    tl_buffer members; /* tl_member, in order of appearance */
+    tl_map places;     /* id to 1 + place */
+} tl_roster;
+
+typedef struct {
+    int descriptor;
+    uint64_t size;
+    tl_file_header header;
+    tl_buffer spans; /* tl_span */
+    tl_roster processes, threads;
+    tl_intern names;
+    uint64_t last_ns;
+    uint64_t end_block; /* the offset of the END block that closes the file; 0 if it is cut short */
+    _Atomic bool damaged; /* as far as anything read so far shows */
+} tl_trace;
+
+/* tl_trace_close is needed only after success. */
+bool tl_trace_open(tl_trace *trace, const char *path, tl_error *error);
+void tl_trace_close(tl_trace *trace);
+
+/* Finds the first sound block header at or after `*offset` that ends by `end`, and moves there. */
+bool tl_trace_find_block(tl_trace *trace, uint64_t *offset, uint64_t end, tl_block_header *header);
+
+static inline uint64_t tl_block_end(uint64_t offset, const tl_block_header *header) {
+    return offset + sizeof *header + header->size;
+}
+
+/* Null if the file does not define it. */
+const tl_member *tl_roster_find(const tl_roster *roster, uint32_t id);
+
+static inline size_t tl_roster_count(const tl_roster *roster) {
+    return TL_LENGTH(tl_member, &roster->members);
+}
+
+static inline tl_text tl_trace_name(const tl_trace *trace, const tl_member *member) {
+    return tl_intern_get(&trace->names, member->name);
+}
+
+/* Nanoseconds from the start of the trace. */
+static inline uint64_t tl_trace_since_start(const tl_trace *trace, uint64_t time_ns) {
+    return time_ns - tl_min(time_ns, trace->header.origin_ns);
+}
+
+#endif

@@ -1,0 +1,241 @@
+/* Tracks, blocks and spans. The events themselves are encoded in encode.c. */
+#include "format/writer.h"
+
+static const tl_interval no_times = {UINT64_MAX, 0};
+
+static void write_block(tl_writer *writer, tl_block_kind kind, uint16_t flags, tl_interval times,
+                        const tl_buffer *columns, size_t count) {
+    if (writer->span.failed || writer->span.pool.failed || writer->scratch.failed)
+        tl_sink_out_of_memory(&writer->sink);
+    tl_block_header header = {.kind = (uint16_t)kind, .flags = flags, .span = writer->span_number};
+    if (times.first_ns <= times.last_ns) {
+        header.first_ns = times.first_ns;
+        header.last_ns = times.last_ns;
+    }
+    tl_sink_block(&writer->sink, header, columns, count);
+}
+
+static void write_names(tl_writer *writer, uint32_t first, uint16_t flags) {
+    const tl_intern *sites = &writer->span.sites;
+    if (first == tl_intern_count(sites))
+        return;
+    size_t offset = TL_ITEMS(size_t, &sites->offsets)[first];
+    uint8_t number[TL_NUMBER_MAX_SIZE];
+    tl_buffer columns[] = {
+        {.data = number, .size = (size_t)(tl_number_put(number, first) - number)},
+        {.data = sites->bytes.data + offset, .size = sites->bytes.size - offset}};
+    write_block(writer, TL_BLOCK_NAMES, flags, no_times, columns, TL_COUNT(columns));
+    writer->sites_written = tl_intern_count(sites);
+}
+
+static void empty_columns(tl_writer *writer) {
+    for (size_t i = 0; i < TL_COLUMNS; i++)
+        writer->columns[i].size = 0;
+}
+
+static void write_roster(tl_writer *writer) {
+    if (writer->roster.size || writer->roster.failed)
+        write_block(writer, TL_BLOCK_THREADS, 0, no_times, &writer->roster, 1);
+    writer->roster.size = 0;
+}
+
+void tl_writer_flush(tl_writer *writer) {
+    write_roster(writer);
+    size_t events = writer->columns[TL_COLUMN_CODES].size;
+    if (!events)
+        return;
+    write_names(writer, writer->sites_written, 0);
+    write_block(writer, TL_BLOCK_EVENTS, 0, writer->block_times, writer->columns, TL_COLUMNS);
+    empty_columns(writer);
+    writer->span_times.first_ns = tl_min(writer->span_times.first_ns, writer->block_times.first_ns);
+    writer->span_times.last_ns = tl_max(writer->span_times.last_ns, writer->block_times.last_ns);
+    /* A reader pays for each block as well as for each event. */
+    writer->events_in_span += tl_max(events, writer->block_events / 64);
+    writer->block_times = no_times;
+    writer->block++;
+    writer->block_tracks = 0;
+    writer->entered = false;
+}
+
+/* Open zones outlive their span, so their sites and cells are made again in the new one. */
+static void carry_over(tl_span_state *to, const tl_span_state *from, tl_track *track) {
+    for (uint32_t depth = 1; depth <= track->depth; depth++) {
+        tl_cell **cell = &track->stack[depth].cell;
+        uint32_t site = tl_span_site(to, tl_intern_get(&from->sites, (*cell)->site));
+        if (!(*cell = tl_span_cell(to, track->id, site))) {
+            track->depth = depth - 1;
+            return;
+        }
+        (*cell)->open++;
+    }
+}
+
+static void end_span(tl_writer *writer) {
+    tl_writer_flush(writer);
+    if (!writer->events_in_span)
+        return;
+    write_names(writer, 0, TL_BLOCK_WHOLE);
+    tl_span_summarise(&writer->span, &writer->columns[0], &writer->columns[1], &writer->scratch);
+    write_block(writer, TL_BLOCK_SUMMARY, 0, writer->span_times, writer->columns, 2);
+    empty_columns(writer);
+
+    tl_span_state old = writer->span;
+    tl_span_start(&writer->span, writer->allocator);
+    for (tl_track *track = writer->tracks; track; track = track->next)
+        carry_over(&writer->span, &old, track);
+    tl_span_free(&old);
+    writer->weight_carried = tl_span_weight(&writer->span);
+    writer->span_number++;
+    writer->sites_written = 0;
+    writer->events_in_span = 0;
+    writer->span_times = no_times;
+    writer->span_stamp = ++writer->stamp;
+}
+
+bool tl_writer_select(tl_writer *writer, tl_track *track) {
+    tl_buffer *columns = writer->columns;
+    if (columns[TL_COLUMN_CODES].size >= writer->block_events ||
+        columns[TL_COLUMN_DATA].size >= 8 * writer->block_events)
+        tl_writer_flush(writer);
+    if (writer->events_in_span >= writer->span_events ||
+        tl_span_weight(&writer->span) >= writer->weight_carried + writer->span_weight)
+        end_span(writer);
+    if (writer->track != track) {
+        writer->track = track;
+        writer->entered = false;
+        writer->stamp++;
+    }
+    if (writer->span.failed)
+        tl_sink_out_of_memory(&writer->sink);
+    return !writer->sink.error;
+}
+
+void tl_writer_seal(tl_writer *writer, uint64_t time_ns, bool for_good) {
+    if (for_good)
+        end_span(writer);
+    tl_writer_flush(writer);
+    tl_buffer *open = &writer->columns[0];
+    for (const tl_track *track = writer->tracks; track; track = track->next) {
+        time_ns = tl_max(time_ns, track->last_ns);
+        for (uint32_t depth = track->depth; depth; depth--) {
+            tl_buffer_add_number(open, track->id);
+            tl_buffer_add_number(open, depth - 1);
+            tl_buffer_add_number(open, track->stack[depth].cell->site);
+            tl_buffer_add_number(open, track->stack[depth].start_ns);
+            writer->problems += for_good;
+        }
+    }
+    if (open->size)
+        write_names(writer, writer->sites_written, 0);
+    write_block(writer, TL_BLOCK_END, 0, (tl_interval){time_ns, time_ns}, open, 1);
+    empty_columns(writer);
+}
+
+uint32_t tl_writer_site(tl_writer *writer, const tl_site *site) {
+    writer->scratch.size = 0;
+    tl_site_encode(&writer->scratch, site);
+    return tl_span_site(&writer->span, tl_buffer_text(&writer->scratch));
+}
+
+tl_site tl_writer_site_of(const tl_writer *writer, uint32_t site) {
+    return tl_site_decode(tl_intern_get(&writer->span.sites, site));
+}
+
+tl_cell *tl_writer_cell(tl_writer *writer, uint32_t site) {
+    return tl_span_cell(&writer->span, writer->track->id, site);
+}
+
+static void add_to_roster(tl_writer *writer, unsigned kind, uint32_t id, uint32_t process,
+                          uint32_t system_id, tl_text name) {
+    tl_buffer *entry = &writer->scratch;
+    entry->size = 0;
+    tl_buffer_add_number(entry, id);
+    tl_buffer_add_number(entry, process);
+    tl_buffer_add_number(entry, system_id);
+    tl_buffer_add_text(entry, name);
+    tl_buffer_add_number(&writer->roster, kind);
+    tl_buffer_add_text(&writer->roster, tl_buffer_text(entry));
+    if (writer->roster.size >= writer->block_events)
+        write_roster(writer);
+}
+
+uint32_t tl_writer_add_process(tl_writer *writer, uint32_t process_id, tl_text program) {
+    add_to_roster(writer, TL_ROSTER_PROCESS, ++writer->processes, 0, process_id, program);
+    return writer->processes;
+}
+
+void tl_writer_name_track(tl_writer *writer, const tl_track *track, tl_text name) {
+    add_to_roster(writer, TL_ROSTER_THREAD, track->id, track->process, track->thread_id, name);
+}
+
+static tl_track *link_track(tl_writer *writer) {
+    tl_track *track = tl_allocate_zeroed(writer->allocator, sizeof *track);
+    if (!track) {
+        tl_sink_out_of_memory(&writer->sink);
+        return NULL;
+    }
+    track->next = writer->tracks;
+    if (track->next)
+        track->next->previous = track;
+    return writer->tracks = track;
+}
+
+static void unlink_track(tl_writer *writer, tl_track *track) {
+    *(track->previous ? &track->previous->next : &writer->tracks) = track->next;
+    if (track->next)
+        track->next->previous = track->previous;
+    if (writer->track == track)
+        writer->track = NULL;
+    tl_release(writer->allocator, track->stack, track->capacity * sizeof *track->stack);
+    tl_release(writer->allocator, track, sizeof *track);
+}
+
+tl_track *tl_writer_add_track(tl_writer *writer, uint32_t process, uint32_t thread_id) {
+    tl_track *track = link_track(writer);
+    if (track) {
+        track->id = ++writer->threads;
+        track->process = process;
+        track->thread_id = thread_id;
+        tl_writer_name_track(writer, track, tl_text_of(""));
+    }
+    return track;
+}
+
+void tl_writer_end_track(tl_writer *writer, tl_track *track) {
+    while (track->depth && tl_writer_select(writer, track))
+        tl_writer_abandon(writer, track->last_ns, TL_ABANDON_UNFINISHED);
+    unlink_track(writer, track);
+}
+
+bool tl_writer_start(tl_writer *writer, tl_allocator *allocator, tl_write_function *write,
+                     void *context, uint64_t origin_ns, uint64_t wall_ns) {
+    *writer = (tl_writer){.allocator = allocator,
+                          .stamp = 1,
+                          .span_stamp = 1,
+                          .block_events = 128 << 10,
+                          .span_events = 4 << 20,
+                          .span_weight = 24 << 20,
+                          .block = 1,
+                          .block_times = no_times,
+                          .span_times = no_times};
+    writer->roster = writer->scratch = tl_buffer_make(allocator);
+    for (size_t i = 0; i < TL_COLUMNS; i++)
+        writer->columns[i] = tl_buffer_make(allocator);
+    tl_sink_start(&writer->sink, allocator, write, context, origin_ns, wall_ns);
+    tl_span_start(&writer->span, allocator);
+    writer->no_thread = link_track(writer);
+    return !writer->sink.error;
+}
+
+void tl_writer_free(tl_writer *writer) {
+    for (tl_track *track = writer->tracks, *next; track; track = next) {
+        next = track->next;
+        unlink_track(writer, track);
+    }
+    for (size_t i = 0; i < TL_COLUMNS; i++)
+        tl_buffer_free(&writer->columns[i]);
+    tl_buffer_free(&writer->roster);
+    tl_buffer_free(&writer->scratch);
+    tl_span_free(&writer->span);
+    tl_sink_free(&writer->sink);
+}

@@ -1,0 +1,108 @@
+/* The one way that a trace is made. It takes each thread's events in order of time, keeps the
+ * threads' stacks, and writes blocks and summaries as they fill. One thread uses it at a time.
+ *
+ * Events go to the track last given to tl_writer_select. That call may end a span, and with it the
+ * site ids and cells handed out before; `stamp` then changes. So: select, look sites up, write.
+ *
+ * A failure (disk or memory) is kept in `sink.error`. Calls stay safe after it, and write nothing.
+ */
+#ifndef TL_FORMAT_WRITER_H
+#define TL_FORMAT_WRITER_H
+
+#include "format/sink.h"
+#include "format/span.h"
+
+/* The most steps and records, together, that may follow one tl_writer_select. */
+enum { TL_WRITER_BATCH = 512 };
+
+typedef struct {
+    uint64_t start_ns, child_ns;
+    tl_cell *cell;
+    uint32_t tag; /* of the step that will end it */
+} tl_open_zone;
+
+/* A thread. */
+typedef struct tl_track {
+    uint32_t id, process, thread_id;
+    uint32_t depth, capacity;
+    tl_open_zone *stack; /* from 1 to `depth`; 0 is a floor that no end matches */
+    uint64_t last_ns;
+    uint64_t block; /* the last that it entered, and its place among that block's threads */
+    uint32_t place;
+    struct tl_track *previous, *next;
+} tl_track;
+
+/* A zone's begin, or its end. `tag` is even and not 0 for a begin, and one more for its end. */
+typedef struct {
+    uint64_t time_ns;
+    tl_cell *cell; /* needed for a begin only */
+    uint32_t tag;
+} tl_step;
+
+typedef struct {
+    uint64_t first_ns, last_ns;
+} tl_interval;
+
+typedef struct {
+    tl_sink sink;
+    tl_allocator *allocator;
+    uint64_t stamp;      /* changes with the span and with the selected track; never 0 */
+    uint64_t span_stamp; /* the first of this span */
+    uint64_t zones, lost_events, problems;
+    uint32_t threads, processes;
+    /* Where blocks and spans end. Tests lower them. */
+    size_t block_events, span_events, span_weight;
+
+    tl_track *track, *tracks;
+    tl_track *no_thread; /* for records that belong to no thread */
+    tl_buffer columns[TL_COLUMNS], roster, scratch;
+    uint64_t block;        /* counts EVENTS blocks from 1 */
+    uint32_t block_tracks; /* how many have entered this one */
+    bool entered;          /* whether `track` is the one that the block's last codes were for */
+    tl_interval block_times, span_times;
+
+    tl_span_state span;
+    uint32_t span_number, sites_written;
+    size_t events_in_span, weight_carried;
+} tl_writer;
+
+/* False if it failed already; tl_writer_free is needed either way. */
+bool tl_writer_start(tl_writer *writer, tl_allocator *allocator, tl_write_function *write,
+                     void *context, uint64_t origin_ns, uint64_t wall_ns);
+void tl_writer_free(tl_writer *writer);
+
+/* Returns the process's id in the file. */
+uint32_t tl_writer_add_process(tl_writer *writer, uint32_t process_id, tl_text program);
+
+/* Null when out of memory. */
+tl_track *tl_writer_add_track(tl_writer *writer, uint32_t process, uint32_t thread_id);
+void tl_writer_name_track(tl_writer *writer, const tl_track *track, tl_text name);
+/* The thread is gone. Zones still open on it are recorded as unfinished. */
+void tl_writer_end_track(tl_writer *writer, tl_track *track);
+
+/* False after a failure: nothing below may be called then. */
+bool tl_writer_select(tl_writer *writer, tl_track *track);
+
+uint32_t tl_writer_site(tl_writer *writer, const tl_site *site);
+/* Null when out of memory. */
+tl_cell *tl_writer_cell(tl_writer *writer, uint32_t site);
+/* Valid until the next tl_writer_site. */
+tl_site tl_writer_site_of(const tl_writer *writer, uint32_t site);
+
+/* Writes steps and returns how many. It stops before an end that does not match the innermost zone,
+ * and before a begin past TL_DEPTH_LIMIT. A time before the track's last is moved up to it. */
+size_t tl_writer_steps(tl_writer *writer, const tl_step *steps, size_t count);
+
+void tl_writer_record(tl_writer *writer, const tl_record *record);
+
+/* Takes the innermost zone off the stack without counting it. */
+void tl_writer_abandon(tl_writer *writer, uint64_t time_ns, tl_abandon why);
+
+/* Puts everything so far into the file. */
+void tl_writer_flush(tl_writer *writer);
+
+/* Makes the file complete as of `time_ns`, with the open zones listed as unfinished. Writing may go
+ * on, which takes that back. `for_good` also summarises the last span. */
+void tl_writer_seal(tl_writer *writer, uint64_t time_ns, bool for_good);
+
+#endif

@@ -1,0 +1,110 @@
+/* Getting in front of the program's crash handlers without changing what they see.
+ *
+ * A program may install a handler at any time, and that handler may call the one it replaced, which
+ * is ours. So each handler that we step in front of gets a function of its own, a "layer", that
+ * knows only that handler. The chain then always leads to older handlers and cannot loop. */
+#include "os/linux/linux.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+
+static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+enum { SIGNALS = TL_COUNT(crash_signals), LAYERS = 8 };
+
+/* Each is written once, before its layer is installed. */
+static struct sigaction behind[SIGNALS][LAYERS];
+static size_t layers_used[SIGNALS];
+static void (*_Atomic save_trace)(bool fatal);
+static atomic_flag changing = ATOMIC_FLAG_INIT;
+
+static void on_crash(size_t layer, int signal, siginfo_t *info, void *context) {
+    int saved_errno = errno;
+    size_t index = 0;
+    while (index < SIGNALS - 1 && crash_signals[index] != signal)
+        index++;
+    const struct sigaction *next = &behind[index][layer];
+    bool fatal = next->sa_handler == SIG_DFL;
+    atomic_load (&save_trace)(fatal);
+    if (fatal) {
+        /* The signal is blocked until we return, so it strikes again at the faulting instruction,
+         * and a core dump shows the original fault. */
+        (void)sigaction(signal, next, NULL);
+        if (!info || syscall(SYS_rt_tgsigqueueinfo, getpid(), tl_os_thread_id(), signal, info) != 0)
+            (void)raise(signal);
+    }
+    errno = saved_errno;
+    if (fatal || next->sa_handler == SIG_IGN)
+        return;
+    if (next->sa_flags & SA_SIGINFO)
+        next->sa_sigaction(signal, info, context);
+    else
+        next->sa_handler(signal);
+}
+
+#define LAYER(n)                                                                                   \
+    static void layer_##n(int signal, siginfo_t *info, void *context) {                            \
+        on_crash(n, signal, info, context);                                                        \
+    }
+LAYER(0)
+LAYER(1)
+LAYER(2)
+LAYER(3)
+LAYER(4)
+LAYER(5)
+LAYER(6)
+LAYER(7)
+static void (*const layers[LAYERS])(int, siginfo_t *, void *) = {
+    layer_0, layer_1, layer_2, layer_3, layer_4, layer_5, layer_6, layer_7};
+
+static bool same_action(const struct sigaction *a, const struct sigaction *b) {
+    return a->sa_handler == b->sa_handler &&
+           (a->sa_handler == SIG_DFL || (a->sa_flags & SA_SIGINFO) == (b->sa_flags & SA_SIGINFO));
+}
+
+static void step_in_front(size_t index) {
+    int signal = crash_signals[index];
+    struct sigaction current, replaced;
+    if (sigaction(signal, NULL, &current) != 0 || current.sa_handler == SIG_IGN)
+        return;
+    size_t used = layers_used[index], layer = used;
+    for (size_t i = 0; i < used; i++) {
+        if (current.sa_sigaction == layers[i])
+            return;
+        if (same_action(&current, &behind[index][i]))
+            layer = i;
+    }
+    if (layer == LAYERS)
+        return;
+    if (layer == used)
+        behind[index][layers_used[index]++] = current;
+
+    /* The program's handler keeps its mask, its stack and its other flags. */
+    struct sigaction ours = current;
+    ours.sa_sigaction = layers[layer];
+    ours.sa_flags = SA_SIGINFO | (current.sa_handler == SIG_DFL ? SA_ONSTACK : current.sa_flags);
+    /* If another thread installed a handler just now, it wins until the next call. */
+    if (sigaction(signal, &ours, &replaced) == 0 && !same_action(&replaced, &current))
+        (void)sigaction(signal, &replaced, NULL);
+}
+
+void tl_os_crash_watch(void (*save)(bool fatal)) {
+    if (atomic_flag_test_and_set(&changing))
+        return;
+    atomic_store(&save_trace, save);
+    for (size_t index = 0; index < SIGNALS; index++)
+        step_in_front(index);
+    atomic_flag_clear(&changing);
+}
+
+void tl_os_crash_prepare_thread(void **stack) {
+    /* Roomy, since the program's SA_ONSTACK handlers will use it too. Untouched pages are free. */
+    enum { STACK_SIZE = 256 * 1024, GUARD_SIZE = 64 * 1024 };
+    stack_t current;
+    if (sigaltstack(NULL, &current) != 0 || !(current.ss_flags & SS_DISABLE))
+        return;
+    if (!*stack && (*stack = tl_os_map(GUARD_SIZE + STACK_SIZE)))
+        (void)mprotect(*stack, GUARD_SIZE, PROT_NONE);
+    if (*stack)
+        (void)sigaltstack(&(stack_t){.ss_sp = (char *)*stack + GUARD_SIZE, .ss_size = STACK_SIZE},
+                          NULL);
+}

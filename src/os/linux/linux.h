@@ -1,0 +1,34 @@
+/* Shared by the files of the Linux port.
+ *
+ * Inside the program they use syscall() where the C library's wrapper is a cancellation point: a
+ * zone must not be where a thread gets cancelled. */
+#ifndef TL_OS_LINUX_LINUX_H
+#define TL_OS_LINUX_LINUX_H
+
+#include "os/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+static inline int tl_linux_result(long result) {
+    return result < 0 ? -errno : (int)result;
+}
+
+static inline int tl_linux_open(const char *path, int flags) {
+    return tl_linux_result(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, 0666));
+}
+
+static inline struct timespec tl_linux_timespec(uint64_t ns) {
+    return (struct timespec){(time_t)(ns / TL_SECOND), (long)(ns % TL_SECOND)};
+}
+
+/* Moves a descriptor out of the program's way. Passes an error through. */
+int tl_linux_move_up(int descriptor);
+
+/* Reads the start of a small file as a string; empty if it cannot be read. */
+void tl_linux_read_text(const char *path, char *text, size_t size);
+
+#endif

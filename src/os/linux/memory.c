@@ -1,0 +1,130 @@
+#include "os/linux/linux.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+static void *map(void *at, size_t size, int flags, int descriptor) {
+    void *memory = mmap(at, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, descriptor, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void *tl_os_map(size_t size) {
+    return map(NULL, size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
+void *tl_os_map_unforked(size_t size) {
+    void *memory = tl_os_map(size);
+    if (memory)
+        (void)madvise(memory, size, MADV_WIPEONFORK);
+    return memory;
+}
+
+void *tl_os_map_shared(int descriptor, size_t size) {
+    void *memory = map(NULL, size, MAP_SHARED, descriptor);
+    /* Dumping sparse shared memory would fill it in, and slow the program's death. */
+    if (memory)
+        (void)madvise(memory, size, MADV_DONTDUMP);
+    return memory;
+}
+
+void tl_os_map_detach(void *memory, size_t size) {
+    (void)map(memory, size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+}
+
+void tl_os_unmap(void *memory, size_t size) {
+    (void)munmap(memory, size);
+}
+
+/* ThreadSanitizer's runtime defines this. */
+extern void AnnotateBenignRaceSized(const char *file, int line, const volatile void *memory,
+                                    size_t size, const char *why) __attribute__((weak));
+
+void tl_os_hide_from_race_detector(void *memory, size_t size) {
+#ifdef TL_CHECK_OWN_RACES
+    (void)memory;
+    (void)size;
+#else
+    if (AnnotateBenignRaceSized)
+        AnnotateBenignRaceSized("tickline", 0, memory, size, "synchronised by libtickline");
+#endif
+}
+
+int tl_os_shared_create(size_t size) {
+    int descriptor = tl_linux_result(memfd_create("tickline", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    descriptor = tl_linux_move_up(descriptor);
+    if (descriptor < 0)
+        return descriptor;
+    if (ftruncate(descriptor, (off_t)size) == 0 &&
+        fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        return descriptor;
+    int error = -errno;
+    tl_os_close(descriptor);
+    return error;
+}
+
+size_t tl_os_shared_size(int descriptor) {
+    /* Memory that could shrink would kill its reader with SIGBUS. */
+    int seals = fcntl(descriptor, F_GET_SEALS);
+    struct stat status;
+    return seals > 0 && (seals & F_SEAL_SHRINK) && fstat(descriptor, &status) == 0
+               ? (size_t)status.st_size
+               : 0;
+}
+
+/* A POSIX record lock belongs to a process, even when both sides share one open file. */
+bool tl_os_shared_claim(int descriptor) {
+    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
+    return fcntl(descriptor, F_SETLK, &lock) == 0;
+}
+
+bool tl_os_shared_is_claimed(int descriptor) {
+    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
+    return fcntl(descriptor, F_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
+/* Sizes up to a page come from free lists of powers of two; larger ones are mappings. */
+enum { SMALLEST = 16, LARGEST_LISTED = 4096, SLAB_SIZE = 64 * 1024 };
+
+static size_t size_class(size_t size) {
+    size_t index = 0;
+    while ((size_t)SMALLEST << index < size)
+        index++;
+    return index;
+}
+
+static void heap_give(tl_os_heap *heap, void *memory, size_t size) {
+    if (size > LARGEST_LISTED) {
+        tl_os_unmap(memory, size);
+        return;
+    }
+    void **list = &heap->free_lists[size_class(size)];
+    *(void **)memory = *list;
+    *list = memory;
+}
+
+static void *heap_take(tl_os_heap *heap, size_t size) {
+    if (size > LARGEST_LISTED)
+        return tl_os_map(size);
+    size_t index = size_class(size), rounded = (size_t)SMALLEST << index;
+    char *slab = heap->free_lists[index] ? NULL : tl_os_map(SLAB_SIZE);
+    for (size_t at = 0; slab && at < SLAB_SIZE; at += rounded)
+        heap_give(heap, slab + at, rounded);
+    void *memory = heap->free_lists[index];
+    if (memory)
+        heap->free_lists[index] = *(void **)memory;
+    return memory;
+}
+
+static void *heap_resize(tl_allocator *self, void *memory, size_t old_size, size_t new_size) {
+    tl_os_heap *heap = (tl_os_heap *)self;
+    void *moved = new_size ? heap_take(heap, new_size) : NULL;
+    if (moved && memory)
+        memcpy(moved, memory, tl_min(old_size, new_size));
+    if (memory && (moved || !new_size))
+        heap_give(heap, memory, old_size);
+    return moved;
+}
+
+tl_os_heap tl_os_heap_make(void) {
+    return (tl_os_heap){.allocator = {heap_resize}};
+}

@@ -1,0 +1,94 @@
+/* Finding the other copies of the library in this process. Symbols cannot do it: an executable
+ * exports none without -rdynamic, and plugins are loaded RTLD_LOCAL. So each copy carries an ELF
+ * note, which the loader maps and nothing strips, holding the distance to its `elected` word. */
+#include "os/linux/linux.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#pragma weak dlopen /* a fully static program neither needs nor wants it */
+
+enum { NOTE_TYPE = 1 };
+static const char note_name[] = "Tickline";
+
+__attribute__((used, visibility("hidden"))) const void *_Atomic tl_linux_elected;
+
+__asm__(".pushsection .note.tickline, \"a\", %note\n"
+        ".balign 4\n"
+        ".long 9, 4, 1\n"
+        ".asciz \"Tickline\"\n"
+        ".balign 4\n"
+        ".long tl_linux_elected - .\n"
+        ".popsection");
+
+static const char *segment_start(const struct dl_phdr_info *module, const ElfW(Phdr) * segment) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers */
+    return (const char *)(module->dlpi_addr + segment->p_vaddr);
+}
+
+static const void *elected_in_notes(const char *notes, size_t size, size_t alignment) {
+    size_t mask = alignment == 8 ? 7 : 3;
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
+        ElfW(Nhdr) note;
+        memcpy(&note, notes + at, sizeof note);
+        size_t name = at + sizeof note, value = (name + note.n_namesz + mask) & ~mask;
+        at = (value + note.n_descsz + mask) & ~mask;
+        if (at > size || note.n_type != NOTE_TYPE || note.n_descsz != sizeof(int32_t) ||
+            note.n_namesz != sizeof note_name ||
+            memcmp(notes + name, note_name, sizeof note_name) != 0)
+            continue;
+        int32_t distance;
+        memcpy(&distance, notes + value, sizeof distance);
+        return atomic_load((const void *_Atomic const *)(const void *)(notes + value + distance));
+    }
+    return NULL;
+}
+
+static int find_elected(struct dl_phdr_info *module, size_t size, void *result) {
+    (void)size;
+    const void **elected = result;
+    for (size_t i = 0; i < module->dlpi_phnum && !*elected; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_NOTE)
+            *elected = elected_in_notes(segment_start(module, segment), segment->p_memsz,
+                                        segment->p_align);
+    }
+    return *elected != NULL;
+}
+
+/* Runs as a callback only to hold the loader's recursive lock, so that two copies cannot both win.
+ */
+static int elect(struct dl_phdr_info *module, size_t size, void *candidate) {
+    (void)module;
+    (void)size;
+    const void *elected = NULL;
+    (void)dl_iterate_phdr(find_elected, &elected);
+    atomic_store(&tl_linux_elected, elected ? elected : candidate);
+    return 1;
+}
+
+const void *tl_os_module_elect(const void *candidate) {
+    if (!atomic_load(&tl_linux_elected))
+        (void)dl_iterate_phdr(elect, (void *)candidate);
+    return atomic_load(&tl_linux_elected);
+}
+
+static int find_own_name(struct dl_phdr_info *module, size_t size, void *result) {
+    (void)size;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        uintptr_t offset = (uintptr_t)&tl_linux_elected - (uintptr_t)segment_start(module, segment);
+        if (segment->p_type == PT_LOAD && offset < segment->p_memsz) {
+            *(const char **)result = module->dlpi_name;
+            return 1;
+        }
+    }
+    return 0;
+}
+
+void tl_os_module_pin(void) {
+    const char *name = NULL; /* empty for the executable, which stays anyway */
+    (void)dl_iterate_phdr(find_own_name, &name);
+    if (name && *name && dlopen)
+        (void)dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}

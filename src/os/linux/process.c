@@ -1,0 +1,133 @@
+#include "os/linux/linux.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+
+uint32_t tl_os_process_id(void) {
+    return (uint32_t)getpid();
+}
+
+uint32_t tl_os_thread_id(void) {
+    return (uint32_t)syscall(SYS_gettid);
+}
+
+bool tl_os_thread_exists(uint32_t thread_id) {
+    return syscall(SYS_tgkill, getpid(), thread_id, 0) == 0 || errno != ESRCH;
+}
+
+void tl_os_thread_name(char name[16]) {
+    name[0] = '\0';
+    (void)prctl(PR_GET_NAME, name, 0, 0, 0);
+}
+
+void tl_os_program_name(char *name, size_t size) {
+    ssize_t got = readlink("/proc/self/exe", name, size - 1);
+    name[got > 0 ? got : 0] = '\0';
+}
+
+/* The C library sets `environ` only after the executable's pre-initialisers have run. */
+static bool setting_from_kernel(const char *name, char *value, size_t size) {
+    int descriptor = tl_linux_open("/proc/self/environ", O_RDONLY);
+    size_t name_size = strlen(name), column = 0, got = 0;
+    bool matches = true, done = descriptor < 0;
+    char piece[512];
+    for (long count; !done && (count = syscall(SYS_read, descriptor, piece, sizeof piece)) > 0;) {
+        for (long i = 0; i < count && !done; i++, column++) {
+            if (!piece[i]) {
+                done = matches && column > name_size;
+                matches = true;
+                column = SIZE_MAX;
+            } else if (column <= name_size) {
+                matches = matches && piece[i] == (column < name_size ? name[column] : '=');
+            } else if (matches && got < size - 1) {
+                value[got++] = piece[i];
+            }
+        }
+    }
+    tl_os_close(descriptor);
+    value[got] = '\0';
+    return got > 0;
+}
+
+bool tl_os_setting(const char *name, char *value, size_t size) {
+    if (getauxval(AT_SECURE))
+        return false;
+    if (!environ)
+        return setting_from_kernel(name, value, size);
+    tl_text found = tl_text_of(getenv(name));
+    found.size = tl_min(found.size, size - 1);
+    memcpy(value, found.data, found.size);
+    value[found.size] = '\0';
+    return found.size > 0;
+}
+
+void tl_os_setting_replace(char *assignment) {
+    /* In place: setenv allocates, and main's third argument would keep the old value. */
+    size_t prefix = strcspn(assignment, "=") + 1;
+    for (char **entry = environ; entry && *entry; entry++)
+        if (strncmp(*entry, assignment, prefix) == 0)
+            *entry = assignment;
+}
+
+static void (*service_run)(void);
+static tl_os_file own_status; /* kept open: opening it later would take the program's next number */
+
+static void open_own_status(void) {
+    (void)tl_os_file_adopt(&own_status,
+                           tl_linux_move_up(tl_linux_open("/proc/self/stat", O_RDONLY)));
+}
+
+static void *service_main(void *unused) {
+    (void)unused;
+    (void)prctl(PR_SET_NAME, "tickline", 0, 0, 0);
+    service_run();
+    return NULL;
+}
+
+int tl_os_service_start(void (*run)(void)) {
+    service_run = run;
+    open_own_status();
+    sigset_t all, before;
+    sigfillset(&all);
+    (void)pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, service_main, NULL);
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error ? -error : -pthread_detach(thread);
+}
+
+bool tl_os_service_is_alone(void) {
+    if (own_status.descriptor >= 0 && !tl_os_file_is_intact(&own_status))
+        open_own_status();
+    char text[512];
+    long got = syscall(SYS_pread64, own_status.descriptor, text, sizeof text - 1, 0);
+    text[got > 0 ? got : 0] = '\0';
+    /* proc(5): after the name come the main thread's state and, 17 fields on, the number of
+     * threads, which counts a main thread that has ended. */
+    const char *field = strrchr(text, ')');
+    if (!field || strncmp(field, ") Z", 3) != 0)
+        return false;
+    for (int i = 0; i < 18 && field; i++)
+        field = strchr(field + 1, ' ');
+    return field && strncmp(field, " 2 ", 3) == 0;
+}
+
+void tl_os_on_fork_in_child(void (*handler)(void)) {
+    (void)pthread_atfork(NULL, NULL, handler);
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ ABI's name, which libc defines */
+int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
+
+void tl_os_after_destructors(void (*handler)(void *)) {
+    /* glibc runs all destructors from one exit handler, and then any handler added meanwhile. With
+     * no module named, this one is not run early along with our own module's. */
+#if defined(__GLIBC__)
+    if (__cxa_atexit(handler, NULL, NULL) == 0)
+        return;
+#endif
+    handler(NULL);
+}

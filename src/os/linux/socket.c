@@ -1,0 +1,30 @@
+#include "os/linux/socket.h"
+
+int tl_linux_socket(const char *path, struct sockaddr_un *address) {
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    size_t size = strlen(path) + 1;
+    if (size > sizeof address->sun_path)
+        return -ENAMETOOLONG;
+    memcpy(address->sun_path, path, size);
+    return tl_linux_move_up(
+        tl_linux_result(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
+}
+
+int tl_os_hand_over(const char *path, int descriptor) {
+    struct sockaddr_un address;
+    int sender = tl_linux_socket(path, &address);
+    if (sender < 0)
+        return sender;
+    tl_linux_letter letter;
+    tl_linux_letter_prepare(&letter);
+    letter.message.msg_name = &address;
+    letter.message.msg_namelen = sizeof address;
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&letter.message);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(sizeof descriptor);
+    memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+    int result = tl_linux_result(syscall(SYS_sendmsg, sender, &letter.message, MSG_NOSIGNAL));
+    tl_os_close(sender);
+    return result < 0 ? result : 0;
+}

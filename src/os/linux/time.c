@@ -1,0 +1,93 @@
+#include "os/linux/linux.h"
+
+#include <limits.h>
+
+/* From futex(2). Spelled out so that the library builds without the kernel's headers. */
+enum { FUTEX_WAIT_PRIVATE = 128, FUTEX_WAKE_PRIVATE = 129 };
+
+static uint64_t clock_ns(clockid_t clock) {
+    struct timespec now = {0};
+    (void)clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * TL_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t tl_os_monotonic_ns(void) {
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t tl_os_wall_ns(void) {
+    return clock_ns(CLOCK_REALTIME);
+}
+
+#if defined(__x86_64__)
+
+#include <cpuid.h>
+
+#define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/"
+
+uint64_t tl_os_counter(void) {
+    return __builtin_ia32_rdtsc();
+}
+
+static uint64_t counter_in_order(void) {
+    __builtin_ia32_lfence();
+    return __builtin_ia32_rdtsc();
+}
+
+bool tl_os_counter_is_trusted(void) {
+    char sources[256];
+    tl_linux_read_text(CLOCK_SOURCES "current_clocksource", sources, sizeof sources);
+    if (strcmp(sources, "tsc\n") == 0)
+        return true;
+    /* A guest may prefer its hypervisor's clock. The kernel stops offering a counter that it has
+     * found unstable, and bit 8 says that the rate never changes. */
+    tl_linux_read_text(CLOCK_SOURCES "available_clocksource", sources, sizeof sources);
+    unsigned a, b, c, d;
+    return (strncmp(sources, "tsc ", 4) == 0 || strstr(sources, " tsc ")) &&
+           __get_cpuid(0x80000007, &a, &b, &c, &d) && (d & 1U << 8);
+}
+
+#else
+
+uint64_t tl_os_counter(void) {
+    return tl_os_monotonic_ns();
+}
+
+static uint64_t counter_in_order(void) {
+    return tl_os_monotonic_ns();
+}
+
+bool tl_os_counter_is_trusted(void) {
+    return false;
+}
+
+#endif
+
+void tl_os_counter_pair(uint64_t *tick, uint64_t *monotonic_ns) {
+    /* The narrowest of three tries was not interrupted. */
+    uint64_t narrowest = UINT64_MAX;
+    for (int try = 0; try < 3; try++) {
+        uint64_t before = counter_in_order();
+        uint64_t ns = tl_os_monotonic_ns();
+        uint64_t width = counter_in_order() - before;
+        if (width <= narrowest) {
+            narrowest = width;
+            *tick = before + width / 2;
+            *monotonic_ns = ns;
+        }
+    }
+}
+
+void tl_os_sleep(uint64_t ns) {
+    _Atomic uint32_t never = 0;
+    tl_os_wait_while(&never, 0, ns);
+}
+
+void tl_os_wait_while(_Atomic uint32_t *word, uint32_t value, uint64_t ns) {
+    struct timespec timeout = tl_linux_timespec(ns);
+    (void)syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &timeout, NULL, 0);
+}
+
+void tl_os_wake_all(_Atomic uint32_t *word) {
+    (void)syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}

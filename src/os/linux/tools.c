@@ -1,0 +1,80 @@
+/* What the reports need: reading files, cores, the terminal. */
+#include "os/linux/linux.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <termios.h>
+
+int tl_os_input_open(const char *path, uint64_t *size) {
+    int descriptor = tl_linux_move_up(tl_linux_open(path, O_RDONLY | O_NONBLOCK));
+    if (descriptor < 0)
+        return descriptor;
+    struct stat status;
+    int result = tl_linux_result(fstat(descriptor, &status));
+    if (result == 0 && S_ISREG(status.st_mode)) {
+        *size = (uint64_t)status.st_size;
+        return descriptor;
+    }
+    tl_os_close(descriptor);
+    return result < 0 ? result : S_ISDIR(status.st_mode) ? -EISDIR : -ESPIPE;
+}
+
+size_t tl_os_read_at(int descriptor, void *data, size_t size, uint64_t offset) {
+    size_t done = 0;
+    while (done < size) {
+        ssize_t got = pread(descriptor, (char *)data + done, size - done, (off_t)(offset + done));
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0 || errno != EINTR)
+            break;
+    }
+    return done;
+}
+
+bool tl_os_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+typedef struct {
+    void (*work)(void *);
+    void *context;
+} job;
+
+static void *run_job(void *argument) {
+    job *task = argument;
+    task->work(task->context);
+    return NULL;
+}
+
+void tl_os_parallel(void (*work)(void *), void *context, size_t most) {
+    pthread_t threads[15];
+    cpu_set_t cores;
+    size_t wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    wanted = tl_min(tl_min(wanted, most), TL_COUNT(threads) + 1);
+    job task = {work, context};
+    size_t started = 0;
+    while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_job, &task) == 0)
+        started++;
+    work(context);
+    while (started)
+        (void)pthread_join(threads[--started], NULL);
+}
+
+unsigned tl_os_status_columns(void) {
+    /* A program that has left line mode draws the whole screen itself. */
+    struct termios modes;
+    struct winsize window;
+    const char *terminal = getenv("TERM");
+    if (tcgetattr(STDERR_FILENO, &modes) != 0 || !(modes.c_lflag & ICANON) ||
+        (terminal && strcmp(terminal, "dumb") == 0))
+        return 0;
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    if (foreground > 0 && foreground != getpgrp())
+        return 0;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
+}

@@ -1,0 +1,177 @@
+/* The contract with the operating system. A port implements this header in a folder of its own.
+ *
+ * Functions return 0 or a descriptor on success and a negative errno on failure, unless they say
+ * otherwise; they may change errno. Unless marked, those above "The recorder" may run inside the
+ * profiled program: they are async-signal-safe, never allocate from the C library, and are not
+ * cancellation points. Descriptors are close-on-exec and above 2. */
+#ifndef TL_OS_OS_H
+#define TL_OS_OS_H
+
+#include "base/allocator.h"
+#include "base/bytes.h"
+
+#include <stdatomic.h>
+
+enum { TL_OS_PATH_SIZE = 4096, TL_OS_PAGE_SIZE = 4096 };
+
+/* ---- Time ---- */
+
+uint64_t tl_os_monotonic_ns(void);
+uint64_t tl_os_wall_ns(void);
+
+/* Whether the processor's counter is steady and the same on every core. */
+bool tl_os_counter_is_trusted(void);
+uint64_t tl_os_counter(void);
+
+/* The counter and the monotonic clock at one moment, after all earlier loads. */
+void tl_os_counter_pair(uint64_t *tick, uint64_t *monotonic_ns);
+
+/* Both may return early. */
+void tl_os_sleep(uint64_t ns);
+void tl_os_wait_while(_Atomic uint32_t *word, uint32_t value, uint64_t ns);
+void tl_os_wake_all(_Atomic uint32_t *word);
+
+/* ---- Memory. Mappings are zeroed; failure is null. ---- */
+
+void *tl_os_map(size_t size);
+/* Reads as zeros in a child, however it was forked (where the system can do that). */
+void *tl_os_map_unforked(size_t size);
+void *tl_os_map_shared(int descriptor, size_t size);
+/* Puts private zeros in place of a mapping. */
+void tl_os_map_detach(void *memory, size_t size);
+void tl_os_unmap(void *memory, size_t size);
+
+/* Tells a race detector in the program, if there is one and it cannot see our own synchronisation,
+ * to leave this memory alone. Not async-signal-safe when there is one. */
+void tl_os_hide_from_race_detector(void *memory, size_t size);
+
+/* Sparse shared memory whose size can never change. */
+int tl_os_shared_create(size_t size);
+/* The size of such memory, or 0 if the descriptor is anything else. */
+size_t tl_os_shared_size(int descriptor);
+/* A claim on it that lasts until the claimant closes it or dies. */
+bool tl_os_shared_claim(int descriptor);
+bool tl_os_shared_is_claimed(int descriptor);
+
+/* An allocator on mappings, for one thread. */
+typedef struct {
+    tl_allocator allocator;
+    void *free_lists[9];
+} tl_os_heap;
+tl_os_heap tl_os_heap_make(void);
+
+/* ---- Files ---- */
+
+/* A descriptor with the identity of its file, because programs close and reuse descriptors. */
+typedef struct {
+    int descriptor;
+    uint64_t device, inode;
+} tl_os_file;
+
+int tl_os_file_adopt(tl_os_file *file, int descriptor);
+bool tl_os_file_is_intact(const tl_os_file *file);
+/* Opens the same file again by its path, to append. */
+int tl_os_file_reopen(tl_os_file *file, const char *path);
+/* Closes it only if it is still ours. */
+void tl_os_file_close(tl_os_file *file);
+
+/* Opens a trace to write, and leaves its contents alone. -EBUSY: another process is writing it.
+ * -EEXIST: it exists and `must_be_new` is set. */
+int tl_os_output_open(tl_os_file *file, const char *path, bool must_be_new);
+int tl_os_output_empty(const tl_os_file *file);
+
+/* Writes all of it. */
+int tl_os_write(int descriptor, const void *data, size_t size);
+void tl_os_close(int descriptor);
+uint64_t tl_os_file_size_limit(void);
+bool tl_os_working_directory(char *path, size_t size);
+
+/* One line on standard error from pieces, up to a null one. Raises no signal. */
+void tl_os_warn(const char *first, ...) __attribute__((sentinel));
+const char *tl_os_error_text(int error);
+
+/* ---- This process ---- */
+
+uint32_t tl_os_process_id(void);
+uint32_t tl_os_thread_id(void);
+bool tl_os_thread_exists(uint32_t thread_id);
+void tl_os_thread_name(char name[16]);
+void tl_os_program_name(char *name, size_t size);
+
+/* False if the variable is unset or empty, and always in a set-user-id program. A value that is too
+ * long is cut. Works before the C library has its environment. */
+bool tl_os_setting(const char *name, char *value, size_t size);
+/* Makes children inherit `assignment` ("NAME=value", kept for ever) for a variable that is set. */
+void tl_os_setting_replace(char *assignment);
+
+/* Sends a descriptor to the recorder listening at `path`, without waiting for it. */
+int tl_os_hand_over(const char *path, int descriptor);
+
+/* Not async-signal-safe, and the C library may allocate in them: */
+
+/* Starts the one service thread, with every signal blocked. */
+int tl_os_service_start(void (*run)(void));
+/* On the service thread: whether all the program's own threads have ended. */
+bool tl_os_service_is_alone(void);
+void tl_os_on_fork_in_child(void (*handler)(void));
+/* From a destructor: runs `handler` after every module's destructors. */
+void tl_os_after_destructors(void (*handler)(void *));
+/* Keeps the module that holds this copy of the library loaded for good. */
+void tl_os_module_pin(void);
+
+/* The first `candidate` that any copy of the library in this process offered. */
+const void *tl_os_module_elect(const void *candidate);
+
+/* ---- Crashes ---- */
+
+/* Has `save` called on a crash, before the program's own handler (`fatal` is false) or its death.
+ * Call it again to get in front of handlers that the program has installed since. */
+void tl_os_crash_watch(void (*save)(bool fatal));
+/* Gives the calling thread a stack to handle its own overflow on, unless it has one. `*stack` is
+ * null or one that a dead thread left. */
+void tl_os_crash_prepare_thread(void **stack);
+
+/* ---- The recorder and the reports ---- */
+
+/* Opens a regular file to read. -ESPIPE: it is a pipe or a device. */
+int tl_os_input_open(const char *path, uint64_t *size);
+/* Returns the bytes read, which are fewer only at the end of the file or at an error. */
+size_t tl_os_read_at(int descriptor, void *data, size_t size, uint64_t offset);
+bool tl_os_process_exists(uint32_t process_id);
+bool tl_os_same_file(const char *a, const char *b);
+
+/* Runs `work` on up to `most` threads, one a core, the caller's included, and waits for them. */
+void tl_os_parallel(void (*work)(void *), void *context, size_t most);
+
+/* The width of the terminal on standard error if a status line may be drawn on it now, else 0. */
+unsigned tl_os_status_columns(void);
+
+/* A socket that only this user can reach, for tl_os_hand_over. */
+typedef struct {
+    int descriptor;
+    char path[108];
+} tl_os_inbox;
+
+int tl_os_inbox_open(tl_os_inbox *inbox);
+/* The next descriptor that was handed over, or -EAGAIN. */
+int tl_os_inbox_take(tl_os_inbox *inbox);
+void tl_os_inbox_close(tl_os_inbox *inbox);
+
+/* A program that this process stands in for: it gets our standard streams and our signals. */
+typedef struct {
+    int process_id;
+    int exit_code, signal; /* once it has ended; `signal` is 0 unless one killed it */
+    int signals, witness, witness_id, stop_signal; /* private */
+    bool stopped;
+} tl_os_child;
+
+/* Starts `arguments` with one more environment variable. */
+int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *name,
+                      const char *value);
+/* Passes signals on for up to `ns`, or until the inbox has `*mail`. False once the child has ended.
+ */
+bool tl_os_child_wait(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns, bool *mail);
+/* Ends this process the way the child ended. */
+_Noreturn void tl_os_child_mirror_exit(const tl_os_child *child);
+
+#endif

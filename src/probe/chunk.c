@@ -1,0 +1,103 @@
+/* Changing chunks, and what a thread does when there is none to be had. */
+#include "probe/probe.h"
+
+enum { SMALL_CHUNKS_FIRST = 2 };
+
+/* How long a thread waits for a drain that frees nothing. It then drops until the drain moves. */
+#define PATIENCE_NS TL_SECOND
+
+static uint32_t try_take(tl_probe *probe, const tl_pen *pen, bool may_exceed_backlog) {
+    const tl_arena *arena = &probe->arena;
+    /* In this order, the difference cannot come out negative. */
+    uint64_t freed = atomic_load(&arena->header->freed_bytes);
+    uint64_t backlog = atomic_load(&arena->header->finished_bytes) - freed;
+    bool crowded = backlog >= arena->layout.backlog_limit;
+    if (crowded && !may_exceed_backlog)
+        return 0;
+    bool small = crowded || pen->chunks_taken < SMALL_CHUNKS_FIRST;
+    uint32_t id = tl_arena_take(arena, small ? TL_POOL_SMALL : TL_POOL_LARGE);
+    return id ? id : tl_arena_take(arena, small ? TL_POOL_LARGE : TL_POOL_SMALL);
+}
+
+static bool recorder_has_died(const tl_probe *probe) {
+    return atomic_load(&probe->arena.header->claimed) && tl_os_file_is_intact(&probe->arena_file) &&
+           !tl_os_shared_is_claimed(probe->arena_file.descriptor);
+}
+
+static uint32_t wait_and_take(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog) {
+    _Atomic uint64_t *progress = &probe->arena.header->freed_bytes;
+    uint64_t seen = atomic_load(progress);
+    bool first_time = pen->chunk && !atomic_load(&pen->chunk->full_ns);
+    if (first_time)
+        atomic_store(&pen->chunk->full_ns, tl_os_monotonic_ns());
+    if (atomic_load(&probe->stuck_at) == seen + 1)
+        return 0;
+
+    uint32_t id = 0;
+    bool collected = false;
+    uint64_t now_ns = tl_os_monotonic_ns(), seen_ns = now_ns;
+    while (!id && tl_arena_is_on(&probe->arena) && atomic_load(&probe->stuck_at) != seen + 1) {
+        if (recorder_has_died(probe))
+            tl_arena_switch(&probe->arena, false);
+        bool slow = now_ns - seen_ns > 10 * TL_MILLISECOND;
+        if (slow && !collected)
+            tl_pen_collect_dead(probe);
+        collected = slow;
+        tl_os_sleep(slow ? 5 * TL_MILLISECOND : 200 * TL_MICROSECOND);
+        /* Time for which the whole process was stopped is not the drain's fault. */
+        uint64_t slept_ns = tl_os_monotonic_ns() - now_ns;
+        now_ns += slept_ns;
+        if (atomic_load(progress) != seen || slept_ns > PATIENCE_NS / 2) {
+            seen = atomic_load(progress);
+            seen_ns = now_ns;
+        } else if (now_ns - seen_ns > PATIENCE_NS) {
+            atomic_store(&probe->stuck_at, seen + 1);
+        }
+        id = try_take(probe, pen, may_exceed_backlog);
+    }
+    if (first_time)
+        atomic_store(&pen->chunk->stalled_until_ns, now_ns);
+    return id;
+}
+
+static void start_chunk(const tl_arena *arena, tl_pen *pen, uint32_t id) {
+    tl_chunk *chunk = pen->chunk = tl_arena_chunk(arena, id, &pen->chunk_size);
+    pen->chunks_taken += pen->chunks_taken < SMALL_CHUNKS_FIRST;
+    pen->timer = atomic_load(&arena->header->timer) ? TL_TIMER_COUNTER : TL_TIMER_MONOTONIC;
+    pen->end = (uint32_t *)(void *)chunk + pen->chunk_size / sizeof(uint32_t);
+    pen->abi.cursor = (uint32_t *)(void *)(chunk + 1);
+    pen->abi.limit = pen->timer == TL_TIMER_COUNTER ? pen->end - 2 : NULL;
+    pen->abi.published = (uint32_t *)&chunk->published;
+
+    chunk->generation++;
+    chunk->thread = pen->thread;
+    chunk->thread_id = atomic_load_explicit(&pen->owner, memory_order_relaxed);
+    chunk->timer = pen->timer;
+    chunk->monotonic_ns = tl_os_monotonic_ns();
+    chunk->tick = pen->timer == TL_TIMER_COUNTER ? tl_os_counter() : chunk->monotonic_ns;
+    chunk->origin = (uint32_t)(uintptr_t)pen->abi.cursor;
+    atomic_init(&chunk->published, chunk->origin);
+    atomic_init(&chunk->thread_ended, 0);
+    atomic_init(&chunk->full_ns, 0);
+    atomic_init(&chunk->stalled_until_ns, 0);
+    atomic_init(&chunk->dropped, 0);
+    atomic_init(&chunk->dropped_ends, 0);
+    pen->epoch = (uint32_t)(chunk->tick >> 32);
+}
+
+bool tl_chunk_advance(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog) {
+    /* Nothing more goes into the old chunk, not even an event that would fit: its header says what
+     * happened after its last word. */
+    pen->abi.limit = NULL;
+    pen->end = pen->abi.cursor;
+    uint32_t id = try_take(probe, pen, may_exceed_backlog);
+    if (!id)
+        id = wait_and_take(probe, pen, may_exceed_backlog);
+    if (!id)
+        return false;
+    if (pen->chunk)
+        atomic_fetch_add(&probe->arena.header->finished_bytes, pen->chunk_size);
+    start_chunk(&probe->arena, pen, id);
+    tl_arena_announce(&probe->arena, id);
+    return true;
+}

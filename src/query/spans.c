@@ -1,0 +1,35 @@
+#include "query/spans.h"
+
+#include "os/os.h"
+
+typedef struct {
+    const tl_span_job *job;
+    pthread_mutex_t lock;
+    _Atomic size_t next;
+    _Atomic bool failed;
+} shared;
+
+static void take_spans(void *context) {
+    shared *self = context;
+    const tl_span_job *job = self->job;
+    const tl_buffer *spans = &job->trace->spans;
+    tl_reader reader = tl_reader_make(job->trace);
+    for (size_t index; !self->failed && (index = self->next++) < TL_LENGTH(tl_span, spans);) {
+        const tl_span *span = &TL_ITEMS(tl_span, spans)[index];
+        /* The last span also has the zones that were left open, whenever they began. */
+        if (index + 1 < TL_LENGTH(tl_span, spans) &&
+            (span->last_ns < job->from_ns || span->first_ns >= job->to_ns))
+            continue;
+        tl_reader_enter(&reader, span);
+        if (!job->work(job->context, &reader, &self->lock))
+            self->failed = true;
+    }
+    if (!tl_reader_free(&reader))
+        self->failed = true;
+}
+
+bool tl_spans_run(const tl_span_job *job) {
+    shared self = {.job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
+    tl_os_parallel(take_spans, &self, TL_LENGTH(tl_span, &job->trace->spans));
+    return !self.failed;
+}

@@ -1,0 +1,181 @@
+#include "query/stats.h"
+
+#include "base/text.h"
+#include "query/spans.h"
+
+#include <inttypes.h>
+
+enum { NAME, COUNT, TOTAL, OUTER, SELF, MIN, MEAN, P50, P99, MAX, FILE_NAME, LINE, FUNCTION };
+
+static const tl_column columns[] = {
+    [NAME] = {"name", "name", TL_VALUE_TEXT},        [COUNT] = {"count", "count", TL_VALUE_COUNT},
+    [TOTAL] = {"total_ns", "total", TL_VALUE_NS},    [OUTER] = {"outer_ns", NULL, TL_VALUE_NS},
+    [SELF] = {"self_ns", "self", TL_VALUE_NS},       [MIN] = {"min_ns", "min", TL_VALUE_NS},
+    [MEAN] = {"mean_ns", "mean", TL_VALUE_NS},       [P50] = {"p50_ns", "p50", TL_VALUE_NS},
+    [P99] = {"p99_ns", "p99", TL_VALUE_NS},          [MAX] = {"max_ns", "max", TL_VALUE_NS},
+    [FILE_NAME] = {"file", "source", TL_VALUE_PATH}, [LINE] = {"line", NULL, TL_VALUE_LINE},
+    [FUNCTION] = {"function", NULL, TL_VALUE_TEXT},
+};
+
+static tl_value value_of(const void *source, size_t row, size_t column) {
+    const tl_stats *stats = source;
+    if (columns[column].type <= TL_VALUE_LINE) {
+        tl_site site = tl_site_decode(tl_intern_get(&stats->sites, (uint32_t)row));
+        return (tl_value){column == NAME       ? site.name
+                          : column == FUNCTION ? site.function
+                                               : site.file,
+                          site.line};
+    }
+    const tl_measure *measure = &TL_ITEMS(tl_measure, &stats->measures)[row];
+    if (column == P50 || column == P99)
+        return (tl_value){.number = tl_measure_percentile(measure, column == P50 ? 50 : 99)};
+    uint64_t count = tl_max(measure->count, 1);
+    const uint64_t numbers[] = {
+        [COUNT] = measure->count,    [TOTAL] = measure->total_ns,
+        [OUTER] = measure->outer_ns, [SELF] = measure->self_ns,
+        [MIN] = measure->min_ns,     [MEAN] = (measure->total_ns + count / 2) / count,
+        [MAX] = measure->max_ns};
+    return (tl_value){.number = numbers[column]};
+}
+
+void tl_stats_start(tl_stats *stats) {
+    *stats = (tl_stats){tl_intern_make(&tl_heap),
+                        tl_buffer_make(&tl_heap),
+                        tl_pool_make(&tl_heap),
+                        {columns, TL_COUNT(columns), 0, value_of, stats, tl_buffer_make(&tl_heap)}};
+}
+
+void tl_stats_free(tl_stats *stats) {
+    tl_intern_free(&stats->sites);
+    tl_buffer_free(&stats->measures);
+    tl_pool_free(&stats->pool);
+    tl_buffer_free(&stats->table.order);
+}
+
+typedef struct {
+    tl_stats *stats;
+    const tl_stats_filter *filter;
+    tl_map threads;          /* the ids that the filter keeps, if it names any */
+    uint64_t from_ns, to_ns; /* on the file's clock */
+} query;
+
+/* One span's share, by the span's own site ids. */
+typedef struct {
+    const query *query;
+    tl_trace *trace;
+    tl_measure *measures;
+    tl_pool pool;
+    uint32_t last_thread; /* a thread's zones come in runs, so the verdict is kept */
+    bool keeps_last;
+} share;
+
+static inline bool keeps_thread(share *self, uint32_t thread) {
+    if (TL_UNLIKELY(thread != self->last_thread)) {
+        self->last_thread = thread;
+        self->keeps_last =
+            !self->query->filter->thread_count || tl_map_find(&self->query->threads, thread);
+    }
+    return self->keeps_last;
+}
+
+static void add_zone(void *context, const tl_zone *zone) {
+    share *self = context;
+    if (zone->fate == TL_ZONE_FINISHED && zone->start_ns >= self->query->from_ns &&
+        zone->start_ns < self->query->to_ns && keeps_thread(self, zone->thread))
+        tl_measure_add(&self->measures[zone->site], &self->pool, zone->duration_ns,
+                       zone->nested ? 0 : zone->duration_ns, zone->self_ns);
+}
+
+static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text measure) {
+    share *self = context;
+    if (keeps_thread(self, thread) &&
+        !tl_measure_merge(&self->measures[site], &self->pool, measure))
+        self->trace->damaged = true;
+}
+
+static bool keeps_name(const tl_stats_filter *filter, tl_text site) {
+    tl_text name = tl_site_decode(site).name;
+    for (size_t i = 0; i < filter->name_count; i++)
+        if (tl_text_matches(name, filter->names[i]))
+            return true;
+    return !filter->name_count;
+}
+
+static bool add_share(const query *self, const tl_reader *reader, const tl_measure *measures) {
+    tl_stats *stats = self->stats;
+    tl_buffer encoded = tl_buffer_make(&tl_heap);
+    bool ok = true;
+    for (uint32_t site = 0; site < reader->site_count && ok; site++) {
+        if (!measures[site].count || !keeps_name(self->filter, tl_reader_site(reader, site)))
+            continue;
+        uint32_t row = tl_intern_add(&stats->sites, tl_reader_site(reader, site));
+        ok = row != TL_INTERN_FAILED && (row < TL_LENGTH(tl_measure, &stats->measures) ||
+                                         tl_buffer_extend(&stats->measures, sizeof(tl_measure)));
+        encoded.size = 0;
+        tl_measure_encode(&measures[site], &encoded);
+        if (ok && !tl_measure_merge(&TL_ITEMS(tl_measure, &stats->measures)[row], &stats->pool,
+                                    tl_buffer_text(&encoded)))
+            reader->trace->damaged = true;
+    }
+    ok = ok && !encoded.failed && !stats->pool.failed;
+    tl_buffer_free(&encoded);
+    return ok;
+}
+
+static bool gather_span(void *context, tl_reader *reader, pthread_mutex_t *lock) {
+    const query *self = context;
+    size_t size = reader->site_count * sizeof(tl_measure);
+    share part = {
+        self,       reader->trace, tl_allocate_zeroed(&tl_heap, size), tl_pool_make(&tl_heap),
+        UINT32_MAX, false};
+    if (!part.measures)
+        return false;
+    tl_visitor visitor = {.zone = add_zone, .cell = add_cell, .context = &part};
+    bool whole = reader->span->first_ns >= self->from_ns && reader->span->last_ns < self->to_ns;
+    if (!whole || self->filter->ignore_summaries || !tl_reader_visit_summary(reader, &visitor))
+        tl_reader_visit_events(reader, &visitor, self->from_ns, self->to_ns);
+
+    pthread_mutex_lock(lock);
+    bool ok = !part.pool.failed && add_share(self, reader, part.measures);
+    pthread_mutex_unlock(lock);
+    tl_release(&tl_heap, part.measures, size);
+    tl_pool_free(&part.pool);
+    return ok;
+}
+
+static bool choose_threads(query *self, const tl_trace *trace, const char *pattern,
+                           tl_error *error) {
+    bool found = false;
+    for (size_t i = 0; i < tl_roster_count(&trace->threads); i++) {
+        const tl_member *thread = &TL_ITEMS(tl_member, &trace->threads.members)[i];
+        char id[16];
+        (void)snprintf(id, sizeof id, "%" PRIu32, thread->system_id);
+        if (strcmp(id, pattern) != 0 && !tl_text_matches(tl_trace_name(trace, thread), pattern))
+            continue;
+        if (!tl_map_put(&self->threads, thread->id))
+            return tl_error_set(error, "out of memory");
+        found = true;
+    }
+    return found ||
+           tl_error_set(error, "no thread has the name or id '%s'; tickline info lists them",
+                        pattern);
+}
+
+static uint64_t on_file_clock(const tl_trace *trace, uint64_t ns) {
+    return trace->header.origin_ns + tl_min(ns, UINT64_MAX - trace->header.origin_ns);
+}
+
+bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
+                     tl_error *error) {
+    query self = {stats, filter, tl_map_make(&tl_heap),
+                  filter->from_ns ? on_file_clock(trace, filter->from_ns) : 0,
+                  on_file_clock(trace, filter->to_ns)};
+    bool ok = true;
+    for (size_t i = 0; i < filter->thread_count && ok; i++)
+        ok = choose_threads(&self, trace, filter->threads[i], error);
+    ok = ok && (tl_spans_run(&(tl_span_job){trace, self.from_ns, self.to_ns, gather_span, &self}) ||
+                tl_error_set(error, "out of memory; --name or --from and --to would need less"));
+    stats->table.row_count = TL_LENGTH(tl_measure, &stats->measures);
+    tl_map_free(&self.threads);
+    return ok;
+}

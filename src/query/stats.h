@@ -1,0 +1,33 @@
+/* Statistics of finished zones, a row for each site. A span that the filter takes whole is answered
+ * from its summary; any other is decoded. Both give the same figures. */
+#ifndef TL_QUERY_STATS_H
+#define TL_QUERY_STATS_H
+
+#include "format/measure.h"
+#include "format/trace.h"
+#include "query/table.h"
+
+/* A zone is kept if it fits any of the names, any of the threads, and the range. */
+typedef struct {
+    const char *const *names; /* patterns (tl_text_matches); none keeps all */
+    size_t name_count;
+    const char *const *threads; /* patterns of names, or system ids; none keeps all */
+    size_t thread_count;
+    uint64_t from_ns, to_ns; /* it starts in [from_ns, to_ns), counted from the trace's start */
+    bool ignore_summaries;
+} tl_stats_filter;
+
+typedef struct {
+    tl_intern sites;    /* encoded; the id is the row */
+    tl_buffer measures; /* tl_measure */
+    tl_pool pool;
+    tl_table table;
+} tl_stats;
+
+/* Makes an empty table, whose columns can already be looked up. `stats` must not move. */
+void tl_stats_start(tl_stats *stats);
+bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
+                     tl_error *error);
+void tl_stats_free(tl_stats *stats);
+
+#endif

@@ -1,0 +1,147 @@
+#include "record/launch.h"
+
+#include "drain/drain.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define PROGRESS_NS (250 * TL_MILLISECOND)
+
+typedef struct {
+    const tl_launch *launch;
+    tl_recording *recording;
+    tl_os_file file;
+    tl_os_inbox inbox;
+    uint64_t origin_ns, wall_ns;
+    tl_writer writer;
+    tl_drain drain;
+} recorder;
+
+static int write_file(void *file, const void *data, size_t size) {
+    return tl_os_write(((tl_os_file *)file)->descriptor, data, size);
+}
+
+static void fail_to_write(recorder *self, int error) {
+    tl_error_set(&self->recording->failure, "cannot write %s: %s", self->launch->output,
+                 error == -EBUSY ? "another process is recording to it" : tl_os_error_text(error));
+}
+
+static bool start_draining(recorder *self, const tl_arena *arena, int descriptor) {
+    int emptied = tl_os_output_empty(&self->file);
+    if (emptied < 0) {
+        fail_to_write(self, emptied);
+        return false;
+    }
+    /* The claim ends with this process, which is how the program learns that we were killed. */
+    atomic_store(&arena->header->claimed, tl_os_shared_claim(descriptor));
+    (void)tl_writer_start(&self->writer, &tl_heap, write_file, &self->file, self->origin_ns,
+                          self->wall_ns);
+    tl_drain_start(&self->drain, arena, &self->writer);
+    self->recording->failure.message[0] = '\0';
+    return self->recording->recorded = true;
+}
+
+/* The first instrumented process is recorded. Any other is switched off again. */
+static void take_arenas(recorder *self) {
+    for (int descriptor; (descriptor = tl_os_inbox_take(&self->inbox)) >= 0;) {
+        size_t size = tl_os_shared_size(descriptor);
+        void *memory = size ? tl_os_map_shared(descriptor, size) : NULL;
+        tl_arena arena;
+        tl_error why;
+        bool valid = memory ? tl_arena_view(&arena, memory, size, &why)
+                            : tl_error_set(&why, "cannot map the program's shared memory");
+        if (self->recording->recorded)
+            self->recording->processes_left_out++;
+        else if (!valid)
+            self->recording->failure = why;
+        else if (start_draining(self, &arena, descriptor))
+            continue;
+        if (valid)
+            tl_arena_switch(&arena, false);
+        if (memory)
+            tl_os_unmap(memory, size);
+        tl_os_close(descriptor);
+    }
+}
+
+static void take_stock(recorder *self) {
+    tl_recording *recording = self->recording;
+    recording->elapsed_ns = tl_os_monotonic_ns() - self->origin_ns;
+    recording->zones = self->writer.zones;
+    recording->lost_events = self->writer.lost_events;
+    recording->problems = self->writer.problems;
+    recording->threads = self->writer.threads;
+    recording->bytes = self->writer.sink.bytes;
+    if (self->writer.sink.error && !recording->failure.message[0]) {
+        fail_to_write(self, self->writer.sink.error);
+        tl_arena_switch(&self->drain.arena, false);
+    }
+}
+
+static void follow_program(recorder *self, tl_os_child *child) {
+    tl_recording *recording = self->recording;
+    uint64_t wait_ns = PROGRESS_NS, shown_ns = 0;
+    for (bool mail = false; tl_os_child_wait(child, &self->inbox, wait_ns, &mail);) {
+        if (mail)
+            take_arenas(self);
+        if (recording->recorded)
+            wait_ns = tl_drain_poll(&self->drain);
+        take_stock(self);
+        if (self->launch->progress && recording->elapsed_ns - shown_ns >= PROGRESS_NS) {
+            shown_ns = recording->elapsed_ns;
+            self->launch->progress(recording);
+        }
+    }
+    take_arenas(self);
+    if (recording->recorded) {
+        uint32_t process_id = self->drain.arena.layout.process_id;
+        recording->still_running =
+            process_id != (uint32_t)child->process_id && tl_os_process_exists(process_id);
+        tl_arena_switch(&self->drain.arena, false);
+        tl_drain_seal(&self->drain, true);
+        take_stock(self);
+        tl_drain_free(&self->drain);
+        tl_writer_free(&self->writer);
+    }
+}
+
+static tl_launch_result run_program(recorder *self, tl_os_child *child) {
+    int result = tl_os_inbox_open(&self->inbox);
+    if (result < 0) {
+        tl_error_set(&self->recording->failure, "cannot make a socket in TMPDIR or /tmp: %s",
+                     tl_os_error_text(result));
+        return TL_LAUNCH_NO_RECORDER;
+    }
+    self->origin_ns = tl_os_monotonic_ns();
+    self->wall_ns = tl_os_wall_ns();
+    result = tl_os_child_start(child, self->launch->arguments, TL_ARENA_RECORDER_VARIABLE,
+                               self->inbox.path);
+    if (result == 0)
+        follow_program(self, child);
+    else
+        tl_error_set(&self->recording->failure, "cannot run %s: %s", self->launch->arguments[0],
+                     tl_os_error_text(result));
+    tl_os_inbox_close(&self->inbox);
+    return result == 0         ? TL_LAUNCH_RAN
+           : result == -ENOENT ? TL_LAUNCH_NOT_FOUND
+                               : TL_LAUNCH_NOT_RUNNABLE;
+}
+
+tl_launch_result tl_launch_record(const tl_launch *launch, tl_recording *recording,
+                                  tl_os_child *child) {
+    *recording = (tl_recording){0};
+    recorder self = {.launch = launch, .recording = recording};
+    int opened = tl_os_output_open(&self.file, launch->output, true);
+    bool created = opened == 0;
+    if (opened == -EEXIST)
+        opened = tl_os_output_open(&self.file, launch->output, false);
+    if (opened < 0) {
+        fail_to_write(&self, opened);
+        return TL_LAUNCH_NO_RECORDER;
+    }
+    tl_launch_result result = run_program(&self, child);
+    if (created && !recording->recorded)
+        (void)remove(launch->output);
+    tl_os_file_close(&self.file);
+    return result;
+}

@@ -1,0 +1,108 @@
+/* The library's exported functions. Each copy of the library has its own; they forward to the
+ * elected runtime, and keep the program's errno. */
+#define TICKLINE_ENABLE
+#include <tickline/tickline.h>
+
+#include "runtime/runtime.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+/* Shared by all threads until their first event. With no room, it only ever sends them here. */
+static tickline_thread no_pen;
+
+__thread tickline_thread *tickline_abi_thread_v1 __attribute__((tls_model("initial-exec"))) =
+    &no_pen;
+
+static const tl_runtime *runtime(void) {
+    return tl_os_module_elect(&tl_runtime_own);
+}
+
+/* Before the program's own constructors. Events that come even earlier wait in the arena. */
+__attribute__((constructor(101))) static void on_load(void) {
+    int saved_errno = errno;
+    runtime()->start();
+    errno = saved_errno;
+}
+
+uint32_t tickline_abi_bind(tickline_site *site) {
+    int saved_errno = errno;
+    uint32_t tag = runtime()->bind(site);
+    errno = saved_errno;
+    return tag;
+}
+
+static uint32_t put(const tl_probe_event *event) {
+    int saved_errno = errno;
+    uint32_t tag = runtime()->put(event, &tickline_abi_thread_v1);
+    errno = saved_errno;
+    return tag;
+}
+
+uint32_t tickline_abi_put(uint32_t tag, uint64_t value) {
+    /* An end whose handle was never initialised may have any kind. This form carries no bytes. */
+    return (tag & TL_KIND_MASK) < TICKLINE_KIND_PART
+               ? put(&(tl_probe_event){.tag = tag, .value = value})
+               : 0;
+}
+
+static size_t size_of(const char *text, size_t size) {
+    return !text ? 0 : size == TICKLINE_TERMINATED_ ? strlen(text) : size;
+}
+
+uint32_t tickline_abi_put_detail(uint32_t tag, uint32_t zone, uint64_t value, const char *name,
+                                 const char *text, size_t size) {
+    tl_probe_event event = {tag, zone, value, name, {text, size_of(text, size)}};
+    if ((tag & TL_KIND_MASK) == TICKLINE_KIND_ZONE_TEXT && !event.text.size)
+        return 0;
+    return put(&event);
+}
+
+uint32_t tickline_abi_put_format(uint32_t tag, const char *format, ...) {
+    int saved_errno = errno;
+    /* Most names are short, and the caller's stack may be too. */
+    char short_name[256];
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vsnprintf(short_name, sizeof short_name, format, arguments);
+    va_end(arguments);
+    enum { LONG_SIZE = TL_NAME_LIMIT + 2 }; /* one byte too many shows that it was cut */
+    char *long_name = size >= (int)sizeof short_name ? tl_os_map(LONG_SIZE) : NULL;
+    if (long_name) {
+        errno = saved_errno; /* for %m */
+        va_start(arguments, format);
+        (void)vsnprintf(long_name, LONG_SIZE, format, arguments);
+        va_end(arguments);
+    }
+    tag = put(&(tl_probe_event){.tag = tag,
+                                .name = size < 0    ? format
+                                        : long_name ? long_name
+                                                    : short_name});
+    if (long_name)
+        tl_os_unmap(long_name, LONG_SIZE);
+    errno = saved_errno;
+    return tag;
+}
+
+uint32_t tickline_abi_put_message(uint32_t tag, const char *text, size_t size) {
+    size = size_of(text, size);
+#ifdef TICKLINE_HAS_INLINE_PATH_
+    if (TL_LIKELY(size && size <= 1024)) {
+        uint32_t gate, tick, *cursor;
+        tickline_thread *thread = tickline_inline_enter(&gate, &cursor, &tick);
+        size_t length = 4 + tl_padded(size) / sizeof *cursor;
+        bool fits = cursor && length <= (size_t)(thread->limit - cursor);
+        if (TL_LIKELY(fits)) {
+            memcpy(cursor, &(tl_word){tick, tag + TICKLINE_KIND_SHORT_MESSAGE}, sizeof(tl_word));
+            memcpy(cursor + 2, &(tl_extent){(uint32_t)size, 0}, sizeof(tl_extent));
+            memcpy(cursor + 4, text, size);
+            tickline_inline_publish(thread, cursor + length);
+        }
+        tickline_inline_leave(thread, gate);
+        if (TL_LIKELY(fits))
+            return tag;
+    }
+#endif
+    return put(&(tl_probe_event){.tag = tag + TICKLINE_KIND_MESSAGE, .text = {text, size}});
+}
