@@ -27,11 +27,13 @@
 
 #ifdef __cplusplus
 #define TICKLINE_NULL_ nullptr
+#define TICKLINE_ADDRESS_(pointer) reinterpret_cast<uintptr_t>(pointer)
 #define TICKLINE_CAST_(type, value) static_cast<type>(value)
 #define TICKLINE_NUMBER_(type, value) static_cast<type>(value)
 extern "C" {
 #else
 #define TICKLINE_NULL_ NULL
+#define TICKLINE_ADDRESS_(pointer) ((uintptr_t)(pointer))
 #define TICKLINE_CAST_(type, value) ((type)(value))
 #define TICKLINE_NUMBER_(type, value) ((type) + (value)) /* the plus refuses pointers */
 #endif
@@ -111,7 +113,7 @@ TICKLINE_API uint32_t tickline_abi_put_format(uint32_t tag, const char *format, 
     TICKLINE_PRINTF_(2);
 TICKLINE_API uint32_t tickline_abi_put_message(uint32_t tag, const char *text, size_t size);
 
-/* As a size: the text ends at its null byte. */
+/* As the size of a detail's text: it ends at its null byte. */
 #define TICKLINE_TERMINATED_ SIZE_MAX
 
 #ifdef __cplusplus

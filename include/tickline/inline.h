@@ -19,23 +19,20 @@ TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
     /* Acquire pairs with the release in tl_site_bind, which stores the tag first. */
     int32_t state =
         __atomic_load_n(__atomic_load_n(&site->state, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED);
-    if (state == 0)
-        return 0;
-    if (TICKLINE_LIKELY_(state > 0)) {
-        uint32_t tag = __atomic_load_n(&site->tag, __ATOMIC_RELAXED);
-        if (tag == 0)
-            __builtin_unreachable(); /* spares the caller a test */
-        return tag;
+    if (!TICKLINE_LIKELY_(state > 0)) {
+        __asm__(""
+                : "+r"(state)); /* or the compiler would test for 0 first, on the path above too */
+        return TICKLINE_LIKELY_(state == 0) ? 0 : tickline_abi_bind(site);
     }
-    return tickline_abi_bind(site);
+    uint32_t tag = __atomic_load_n(&site->tag, __ATOMIC_RELAXED);
+    if (tag == 0)
+        __builtin_unreachable(); /* spares the caller a test */
+    return tag;
 }
 
-/* Takes the thread's pen and reads the timer. Where `*cursor` comes back null the event is one for
- * the library; either way the caller then hands the pen back with tickline_inline_leave. */
-TICKLINE_INLINE_ tickline_thread *tickline_inline_enter(uint32_t *gate, uint32_t **cursor,
-                                                        uint32_t *tick) {
+/* Takes the thread's pen. Whatever happens next, tickline_inline_leave hands it back. */
+TICKLINE_INLINE_ tickline_thread *tickline_inline_enter(uint32_t *gate) {
     tickline_thread *thread;
-    uint32_t high;
 #if defined(__PIC__) && !defined(__PIE__)
     /* Through %fs each time, never a saved address: a fiber may have changed threads. */
     __asm__ volatile("{movq tickline_abi_thread_v1@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0"
@@ -51,21 +48,22 @@ TICKLINE_INLINE_ tickline_thread *tickline_inline_enter(uint32_t *gate, uint32_t
      * cursor is read; one that runs after it finds the gate closed. */
     *gate = __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
     __atomic_store_n(&thread->gate, TICKLINE_GATE_BUSY, __ATOMIC_RELAXED);
-    __asm__ volatile("rdtsc" : "=a"(*tick), "=d"(high) : : "memory");
-    *cursor = thread->cursor;
-    if (!TICKLINE_LIKELY_(high == *gate) || !TICKLINE_LIKELY_(*cursor < thread->limit))
-        *cursor = TICKLINE_NULL_;
-    else if (*cursor == TICKLINE_NULL_)
-        __builtin_unreachable();
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     return thread;
 }
 
+/* Reads the timer's low half. False if its high half is not the gate, and so not the chunk's. */
+TICKLINE_INLINE_ int tickline_inline_tick(uint32_t gate, uint32_t *tick) {
+    uint32_t high;
+    __asm__ volatile("rdtsc" : "=a"(*tick), "=d"(high) : : "memory");
+    return high == gate;
+}
+
 TICKLINE_INLINE_ void tickline_inline_publish(tickline_thread *thread, uint32_t *cursor) {
-    uintptr_t address;
-    __builtin_memcpy(&address, &cursor, sizeof address);
     thread->cursor = cursor;
     /* Release pairs with the drain's acquire of the chunk's `published`. */
-    __atomic_store_n(thread->published, TICKLINE_CAST_(uint32_t, address), __ATOMIC_RELEASE);
+    __atomic_store_n(thread->published, TICKLINE_CAST_(uint32_t, TICKLINE_ADDRESS_(cursor)),
+                     __ATOMIC_RELEASE);
 }
 
 TICKLINE_INLINE_ void tickline_inline_leave(tickline_thread *thread, uint32_t gate) {
@@ -74,9 +72,11 @@ TICKLINE_INLINE_ void tickline_inline_leave(tickline_thread *thread, uint32_t ga
 
 /* `kind` is a constant below TICKLINE_KIND_PART. Returns `tag`, or 0 if the event was dropped. */
 TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value) {
-    uint32_t gate, tick, *cursor;
-    tickline_thread *thread = tickline_inline_enter(&gate, &cursor, &tick);
-    if (!TICKLINE_LIKELY_(cursor)) {
+    uint32_t gate, tick;
+    tickline_thread *thread = tickline_inline_enter(&gate);
+    uint32_t *cursor = thread->cursor;
+    if (!TICKLINE_LIKELY_(cursor < thread->limit) ||
+        !TICKLINE_LIKELY_(tickline_inline_tick(gate, &tick))) {
         tickline_inline_leave(thread, gate);
         return tickline_abi_put(tag + kind, value);
     }
@@ -89,6 +89,7 @@ TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint6
     tickline_inline_leave(thread, gate);
     return tag;
 }
+
 #define TICKLINE_HAS_INLINE_PATH_ 1
 
 #else /* Other compilers and processors call the library for every event. */
@@ -136,6 +137,22 @@ TICKLINE_INLINE_ uint64_t tickline_inline_bits(double value) {
     bits = both.bits;
 #endif
     return bits;
+}
+
+TICKLINE_INLINE_ size_t tickline_inline_size(const char *text, size_t size) {
+    if (!text || size != TICKLINE_TERMINATED_)
+        return text ? size : 0;
+#if defined(__GNUC__)
+    return __builtin_strlen(text); /* known at compile time for a literal */
+#else
+    for (size = 0; text[size];)
+        size++;
+    return size;
+#endif
+}
+
+TICKLINE_INLINE_ void tickline_inline_message(uint32_t tag, const char *text, size_t size) {
+    (void)tickline_abi_put_message(tag, text, tickline_inline_size(text, size));
 }
 
 /* Where every site's state points until its first use. */

@@ -155,7 +155,7 @@
                              TICKLINE_NUMBER_(size_t, size));                                      \
     } while (0)
 #define TICKLINE_MESSAGE_(text, size)                                                              \
-    TICKLINE_IF_ON_("", (void)tickline_abi_put_message(tickline_tag, text, size))
+    TICKLINE_IF_ON_("", tickline_inline_message(tickline_tag, text, size))
 
 #else
 

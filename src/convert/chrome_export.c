@@ -95,8 +95,7 @@ static void free_waiting(exporter *self, waiting *zone) {
     tl_release(&tl_heap, zone, sizeof *zone);
 }
 
-static void add_zone(void *context, const tl_zone *zone) {
-    exporter *self = context;
+static void add_zone(exporter *self, const tl_zone *zone) {
     tl_site site = tl_site_decode(tl_reader_site(&self->reader, zone->site));
     open_at(self, "\"X\"", site.name, zone->thread, zone->start_ns);
     add_time(self, ",\"dur\":", zone->duration_ns);
@@ -127,6 +126,11 @@ static void add_zone(void *context, const tl_zone *zone) {
         add(self, "}");
     }
     add(self, "}");
+}
+
+static void add_zones(void *context, const tl_zone *zones, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        add_zone(context, &zones[i]);
 }
 
 static double real_of(const tl_record *record) {
@@ -272,7 +276,7 @@ bool tl_chrome_export(tl_trace *trace, FILE *out) {
     add(&self, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     add_roster(&self, &trace->processes, false);
     add_roster(&self, &trace->threads, true);
-    tl_visitor visitor = {.zone = add_zone, .record = add_record, .context = &self};
+    tl_visitor visitor = {.zones = add_zones, .record = add_record, .context = &self};
     for (size_t i = 0; i < TL_LENGTH(tl_span, &trace->spans) && !ferror(out); i++) {
         tl_reader_enter(&self.reader, &TL_ITEMS(tl_span, &trace->spans)[i]);
         tl_reader_visit_events(&self.reader, &visitor, 0, UINT64_MAX);

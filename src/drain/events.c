@@ -34,7 +34,8 @@ static bool read_site(const tl_drain *drain, uint32_t tag, tl_site *site, bool *
     return entry.kind == TL_ENTRY_SITE && !input.failed;
 }
 
-tl_cell *tl_drain_cell(tl_drain *drain, uint32_t tag) {
+/* The site that a tag names, on the selected track. Null if the catalog has none such. */
+static tl_cell *cell_of(tl_drain *drain, uint32_t tag) {
     tl_writer *writer = drain->writer;
     size_t id = tag >> TL_TAG_SHIFT, known = TL_LENGTH(tl_drain_site, &drain->sites);
     if (id < known && TL_ITEMS(tl_drain_site, &drain->sites)[id].stamp == writer->stamp)
@@ -57,52 +58,47 @@ tl_cell *tl_drain_cell(tl_drain *drain, uint32_t tag) {
     return cell;
 }
 
+static uint32_t end_tag_of(uint32_t tag) {
+    return (tag & ~(uint32_t)TL_KIND_MASK) + TICKLINE_KIND_END;
+}
+
 /* The depth, from 1, of the innermost zone that `end_tag` ends; 0 if none is open. */
 static uint32_t find_open(const tl_track *track, uint32_t end_tag) {
     uint32_t depth = track->depth;
-    while (depth && track->stack[depth].tag != end_tag)
+    while (depth && track->stack[depth].end_tag != end_tag)
         depth--;
     return depth;
 }
 
-/* A step that the writer would not take. */
-static void settle(tl_drain *drain, tl_drain_thread *thread, const tl_step *step) {
-    tl_writer *writer = drain->writer;
-    if (step->tag % 2 == 0) {
+static bool begin(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, tl_cell *cell,
+                  uint64_t time_ns) {
+    if (cell && !tl_writer_begin(drain->writer, cell, end_tag_of(tag), time_ns)) {
         thread->too_deep++;
-        tl_writer_record(writer, &(tl_record){.kind = TL_RECORD_LOSS,
-                                              .time_ns = step->time_ns,
-                                              .value = 1,
-                                              .extra = TL_LOSS_TOO_DEEP});
-    } else if (thread->too_deep) {
-        thread->too_deep--;
-    } else {
-        /* If its zone is open further out, the ones inside it were never ended. Otherwise it was
-         * ended twice, or on another thread. */
-        tl_drain_problem(drain, TL_PROBLEM_MISMATCHED_END, step->cell->site, step->time_ns);
-        uint32_t depth = find_open(thread->track, step->tag);
-        while (depth && thread->track->depth > depth && !writer->sink.error)
-            tl_writer_abandon(writer, step->time_ns, TL_ABANDON_UNFINISHED);
-        if (depth)
-            (void)tl_writer_steps(writer, step, 1);
+        tl_writer_record(drain->writer, &(tl_record){.kind = TL_RECORD_LOSS,
+                                                     .time_ns = time_ns,
+                                                     .value = 1,
+                                                     .extra = TL_LOSS_TOO_DEEP});
     }
-}
-
-void tl_drain_steps(tl_drain *drain, tl_drain_thread *thread, const tl_step *steps, size_t count) {
-    for (size_t done = 0; done < count && !drain->writer->sink.error;) {
-        if (!thread->too_deep)
-            done += tl_writer_steps(drain->writer, steps + done, count - done);
-        if (done < count)
-            settle(drain, thread, &steps[done++]);
-    }
-}
-
-static bool step(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint32_t kind,
-                 uint64_t time_ns, tl_cell *cell) {
-    if (cell)
-        tl_drain_steps(drain, thread,
-                       &(tl_step){time_ns, cell, (tag & ~(uint32_t)TL_KIND_MASK) + kind}, 1);
     return cell != NULL;
+}
+
+static void end(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns) {
+    tl_writer *writer = drain->writer;
+    if (thread->too_deep) {
+        thread->too_deep--;
+        return;
+    }
+    /* If its zone is open further out, the ones inside it were never ended. If it is not open at
+     * all, it was ended twice or on another thread, or its handle was never a zone's. */
+    uint32_t depth = find_open(thread->track, end_tag_of(tag));
+    if (!depth || depth != thread->track->depth) {
+        tl_cell *cell = cell_of(drain, tag);
+        tl_drain_problem(drain, TL_PROBLEM_MISMATCHED_END, cell ? cell->site : 0, time_ns);
+    }
+    while (depth && thread->track->depth > depth && !writer->sink.error)
+        tl_writer_abandon(writer, time_ns, TL_ABANDON_UNFINISHED);
+    if (depth)
+        tl_writer_end(writer, time_ns);
 }
 
 /* The depth, from 1, of the lexically nearest zone. The macro names the nearest scoped zone, but it
@@ -111,7 +107,7 @@ static uint32_t find_nearest(const tl_drain *drain, const tl_track *track, uint3
                              uint32_t site) {
     if (zone == TICKLINE_ZONE_INNERMOST)
         return track->depth;
-    uint32_t scoped = find_open(track, zone + TICKLINE_KIND_END);
+    uint32_t scoped = find_open(track, end_tag_of(zone));
     for (uint32_t depth = track->depth; scoped && depth > scoped; depth--)
         if (tl_text_equal(tl_writer_site_of(drain->writer, track->stack[depth].cell->site).function,
                           tl_writer_site_of(drain->writer, site).function))
@@ -167,13 +163,13 @@ static bool read_detail(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, 
         return true;
     }
     tl_cell *cell =
-        detail.flags & TL_DETAIL_NAMED ? renamed(drain, tag, name) : tl_drain_cell(drain, tag);
+        detail.flags & TL_DETAIL_NAMED ? renamed(drain, tag, name) : cell_of(drain, tag);
     if (!cell)
         return false;
     if (detail.flags & TL_DETAIL_CUT)
         tl_drain_problem(drain, TL_PROBLEM_TEXT_CUT, cell->site, time_ns);
     if (kind == TICKLINE_KIND_NAMED_BEGIN)
-        return step(drain, thread, tag, TICKLINE_KIND_BEGIN, time_ns, cell);
+        return begin(drain, thread, tag, cell, time_ns);
     tl_record record = {record_kinds[kind], cell->site, time_ns, 0, detail.value, 0, text};
     if (kind >= TICKLINE_KIND_ZONE_TEXT)
         attach(drain, thread, detail.zone, &record);
@@ -204,39 +200,22 @@ static bool read_long(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, ui
     return sound;
 }
 
-static bool read_plain(tl_drain *drain, uint32_t tag, tl_record record) {
-    tl_cell *cell = tl_drain_cell(drain, tag);
-    if (cell) {
-        record.site = cell->site;
-        tl_writer_record(drain->writer, &record);
-    }
-    return cell != NULL;
-}
-
 bool tl_drain_event(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns,
                     uint64_t value, tl_text bytes) {
     uint32_t kind = tag & TL_KIND_MASK;
-    switch (kind) {
-    case TICKLINE_KIND_BEGIN:
-    case TICKLINE_KIND_END:
-        return step(drain, thread, tag, kind, time_ns, tl_drain_cell(drain, tag));
-    case TICKLINE_KIND_NEXT:
-        /* A handle that names no site was never a zone's. The new zone is sound all the same. */
-        if (value && !step(drain, thread, (uint32_t)value, TICKLINE_KIND_END, time_ns,
-                           tl_drain_cell(drain, (uint32_t)value)))
-            tl_drain_problem(drain, TL_PROBLEM_MISMATCHED_END, 0, time_ns);
-        return step(drain, thread, tag, TICKLINE_KIND_BEGIN, time_ns, tl_drain_cell(drain, tag));
-    case TICKLINE_KIND_FRAME:
-        return read_plain(drain, tag, (tl_record){.kind = TL_RECORD_FRAME, .time_ns = time_ns});
-    case TICKLINE_KIND_PLOT:
-        return read_plain(drain, tag,
-                          (tl_record){.kind = TL_RECORD_PLOT, .time_ns = time_ns, .value = value});
-    case TICKLINE_KIND_SHORT_MESSAGE:
-        return read_plain(
-            drain, tag, (tl_record){.kind = TL_RECORD_MESSAGE, .time_ns = time_ns, .text = bytes});
-    default:
-        if (kind < TICKLINE_KIND_PART || kind > TICKLINE_KIND_ZONE_STRING)
-            return true; /* from a later version */
-        return read_long(drain, thread, tag, time_ns, (uint32_t)(value >> 32), bytes);
+    if (kind == TICKLINE_KIND_END || (kind == TICKLINE_KIND_NEXT && value))
+        end(drain, thread, kind == TICKLINE_KIND_END ? tag : (uint32_t)value, time_ns);
+    if (kind == TICKLINE_KIND_BEGIN || kind == TICKLINE_KIND_NEXT)
+        return begin(drain, thread, tag, cell_of(drain, tag), time_ns);
+    if (tl_drain_plain_kind(kind)) {
+        tl_cell *cell = cell_of(drain, tag);
+        if (cell)
+            tl_writer_record(drain->writer,
+                             &(tl_record){tl_drain_plain_kind(kind), cell->site, time_ns, 0,
+                                          kind == TICKLINE_KIND_PLOT ? value : 0, 0, bytes});
+        return cell != NULL;
     }
+    /* Any kind beyond these is from a later version. */
+    return kind < TICKLINE_KIND_PART || kind > TICKLINE_KIND_ZONE_STRING ||
+           read_long(drain, thread, tag, time_ns, (uint32_t)(value >> 32), bytes);
 }

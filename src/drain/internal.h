@@ -30,16 +30,18 @@ typedef struct {
     tl_cell *cell;
 } tl_drain_site;
 
+/* The record that an event of this kind becomes with no more thought; 0 for the other kinds. */
+static inline uint32_t tl_drain_plain_kind(uint32_t kind) {
+    return kind == TICKLINE_KIND_PLOT            ? TL_RECORD_PLOT
+           : kind == TICKLINE_KIND_SHORT_MESSAGE ? TL_RECORD_MESSAGE
+           : kind == TICKLINE_KIND_FRAME         ? TL_RECORD_FRAME
+                                                 : 0;
+}
+
 /* Reads the thread's chunk from `read` to `readable`. */
 void tl_drain_words(tl_drain *drain, tl_drain_thread *thread);
 
 /* The rest need the thread's track selected in the writer. */
-
-/* The site that a tag names, on the selected track. Null if the catalog has none such. */
-tl_cell *tl_drain_cell(tl_drain *drain, uint32_t tag);
-
-/* Writes begins and ends, and reports those that do not pair. */
-void tl_drain_steps(tl_drain *drain, tl_drain_thread *thread, const tl_step *steps, size_t count);
 
 /* Any one event. A long one's `value` is its tl_extent. False if it makes no sense. */
 bool tl_drain_event(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns,

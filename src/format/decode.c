@@ -2,7 +2,8 @@
 #include "format/reader.h"
 
 typedef struct {
-    uint64_t start_ns, child_ns;
+    _Alignas(16) uint64_t start_ns; /* a size of 32 makes a depth a shift */
+    uint64_t child_ns;
     uint32_t site;
 } open_zone;
 
@@ -10,14 +11,16 @@ typedef struct {
 typedef struct {
     uint32_t id;
     uint64_t now_ns;
-    tl_buffer stack; /* open_zone */
+    tl_buffer stack; /* open_zone; the first is a floor, so that every zone has a parent */
 } block_thread;
 
 typedef struct {
     tl_reader *reader;
     const tl_visitor *visitor;
-    tl_input codes, begins, times, high, data;
+    tl_input high, data;
+    const uint8_t *codes, *codes_end, *begins, *leaves, *times;
     size_t thread_count;
+    tl_zone zones[128];
 } decoder;
 
 void tl_reader_free_decoder(tl_reader *reader) {
@@ -26,48 +29,11 @@ void tl_reader_free_decoder(tl_reader *reader) {
     tl_buffer_free(&reader->threads);
 }
 
-/* Moves `*now_ns` on by the next step in `column`. */
-static inline bool take_step(decoder *self, tl_input *column, uint64_t *now_ns) {
-    if (TL_UNLIKELY(column->at == column->end))
+static bool make_room(decoder *self, tl_buffer *stack) {
+    if (stack->size > TL_DEPTH_LIMIT * sizeof(open_zone))
         return false;
-    uint64_t step_ns = *column->at++;
-    if (TL_UNLIKELY(step_ns >= TL_STEP_DIRECT))
-        step_ns += tl_input_number(&self->high) << TL_STEP_LOW_BITS;
-    return !__builtin_add_overflow(*now_ns, step_ns, now_ns);
-}
-
-static inline bool push(decoder *self, block_thread *thread, uint64_t site, uint64_t start_ns,
-                        uint64_t child_ns) {
-    tl_buffer *stack = &thread->stack;
-    if (TL_UNLIKELY(stack->size == TL_DEPTH_LIMIT * sizeof(open_zone)))
-        return false;
-    if (TL_UNLIKELY(!tl_buffer_reserve(stack, sizeof(open_zone)))) {
-        self->reader->out_of_memory = true;
-        return false;
-    }
-    *(open_zone *)(void *)(stack->data + stack->size) =
-        (open_zone){start_ns, child_ns, tl_reader_known_site(self->reader, site)};
-    stack->size += sizeof(open_zone);
-    return true;
-}
-
-static inline bool pop(decoder *self, block_thread *thread, tl_zone_fate fate, bool nested) {
-    tl_buffer *stack = &thread->stack;
-    if (TL_UNLIKELY(!stack->size))
-        return false;
-    stack->size -= sizeof(open_zone);
-    open_zone *top = (open_zone *)(void *)(stack->data + stack->size);
-    uint64_t duration_ns = thread->now_ns - top->start_ns;
-    if (TL_UNLIKELY(top->child_ns > duration_ns))
-        return false;
-    if (stack->size)
-        top[-1].child_ns += fate == TL_ZONE_FINISHED ? duration_ns : top->child_ns;
-    tl_zone zone = {top->start_ns, duration_ns, duration_ns - top->child_ns,
-                    top->site,     thread->id,  (uint32_t)TL_LENGTH(open_zone, stack),
-                    nested,        fate};
-    if (self->visitor->zone)
-        self->visitor->zone(self->visitor->context, &zone);
-    return true;
+    self->reader->out_of_memory |= !tl_buffer_reserve(stack, sizeof(open_zone));
+    return !self->reader->out_of_memory;
 }
 
 static block_thread *enter(decoder *self) {
@@ -83,14 +49,19 @@ static block_thread *enter(decoder *self) {
     thread->id = tl_input_index(&self->data, UINT32_MAX);
     thread->now_ns = tl_input_number(&self->data);
     thread->stack.size = 0;
-    for (uint32_t depth = tl_input_index(&self->data, TL_DEPTH_LIMIT + 1); depth; depth--) {
-        uint64_t site = tl_input_number(&self->data), age_ns = tl_input_number(&self->data);
-        uint64_t child_ns = tl_input_number(&self->data);
-        if (self->data.failed || age_ns > thread->now_ns ||
-            !push(self, thread, site, thread->now_ns - age_ns, child_ns))
+    uint32_t depth = tl_input_index(&self->data, TL_DEPTH_LIMIT + 1);
+    for (uint32_t level = 0; level <= depth; level++) {
+        open_zone zone = {0};
+        if (level) {
+            zone.site = tl_reader_known_site(self->reader, tl_input_number(&self->data));
+            zone.start_ns = thread->now_ns - tl_input_number(&self->data);
+            zone.child_ns = tl_input_number(&self->data);
+        }
+        if (self->data.failed || zone.start_ns > thread->now_ns || !make_room(self, &thread->stack))
             return NULL;
+        tl_buffer_add(&thread->stack, &zone, sizeof zone);
     }
-    return self->data.failed ? NULL : thread;
+    return thread;
 }
 
 static block_thread *resume(decoder *self) {
@@ -98,64 +69,200 @@ static block_thread *resume(decoder *self) {
     return self->data.failed ? NULL : &TL_ITEMS(block_thread, &self->reader->threads)[place];
 }
 
-static bool take_record(decoder *self, const block_thread *thread) {
-    tl_record record = {.time_ns = thread->now_ns};
-    record.kind = tl_input_index(&self->data, UINT16_MAX);
-    tl_input fields = tl_input_of(tl_input_text(&self->data));
-    record.site = tl_reader_known_site(self->reader, tl_input_number(&fields));
-    record.value = tl_input_number(&fields);
-    record.extra = tl_input_number(&fields);
-    record.duration_ns = tl_input_number(&fields);
-    record.text = tl_input_text(&fields);
-    if (!fields.failed && self->visitor->record)
-        self->visitor->record(self->visitor->context, thread->id, &record);
-    return !fields.failed;
+static bool take_record(decoder *self, uint32_t thread, uint64_t time_ns) {
+    tl_input *data = &self->data;
+    tl_record record = {.time_ns = time_ns};
+    record.kind = tl_input_index(data, UINT16_MAX);
+    tl_text flags = tl_input_take(data, 1);
+    unsigned present = flags.size ? (uint8_t)flags.data[0] : 0;
+    record.site = tl_reader_known_site(self->reader, tl_input_number(data));
+    uint64_t numbers[7] = {0};
+    for (unsigned field = 0; field < TL_COUNT(numbers); field++)
+        if (present >> field & 1)
+            numbers[field] = tl_input_number(data);
+    record.value = tl_record_stored_value(record.kind, numbers[0]);
+    record.extra = numbers[1];
+    record.duration_ns = numbers[2];
+    record.text = present & TL_FIELD_TEXT ? tl_input_text(data) : tl_text_of("");
+    if (!data->failed && self->visitor->record)
+        self->visitor->record(self->visitor->context, thread, &record);
+    return !data->failed;
 }
 
-/* Decodes one thread's run of events, up to the next change of thread. */
-static bool take_run(decoder *self, block_thread *thread) {
-    for (const uint8_t *at = self->codes.at; at < self->codes.end; at++) {
-        uint8_t code = *at;
-        bool ok;
-        if (code >= TL_CODE_BEGIN_WIDE) {
-            uint64_t site = TL_LIKELY(code >= TL_CODE_BEGIN) ? code - (uint64_t)TL_CODE_BEGIN
-                                                             : tl_input_number(&self->data);
-            ok = take_step(self, &self->begins, &thread->now_ns) &&
-                 push(self, thread, site, thread->now_ns, 0);
-        } else if (TL_LIKELY(code <= TL_CODE_END_NESTED)) {
-            ok = take_step(self, &self->times, &thread->now_ns) &&
-                 pop(self, thread, TL_ZONE_FINISHED, code == TL_CODE_END_NESTED);
-        } else if (code == TL_CODE_RECORD) {
-            ok = take_step(self, &self->times, &thread->now_ns) && take_record(self, thread);
-        } else if (code == TL_CODE_ABANDON) {
-            bool unfinished = tl_input_number(&self->data) == TL_ABANDON_UNFINISHED;
-            ok = take_step(self, &self->times, &thread->now_ns) &&
-                 pop(self, thread, unfinished ? TL_ZONE_UNFINISHED : TL_ZONE_END_LOST, false);
-        } else {
-            self->codes.at = at;
-            return true;
-        }
-        if (TL_UNLIKELY(!ok))
-            return false;
+/* One thread's run of events, in locals for speed. Zones are handed over a batch at a time. */
+typedef struct {
+    const uint8_t *begins, *leaves, *times;
+    open_zone *floor, *top, *ceiling;
+    tl_zone *next_zone;
+    uint64_t now_ns;
+    uint32_t thread, last_site;
+    tl_gauge *gauge;
+    tl_measure *measures;
+    uint64_t from_ns, range_ns;
+} run;
+
+#define RUN_INLINE static inline __attribute__((always_inline))
+
+/* The columns' lengths were checked against the codes beforehand. Time may wrap in a crafted file,
+ * which gives wrong figures and nothing worse. */
+RUN_INLINE uint64_t take_step(decoder *self, run *now, const uint8_t **column) {
+    uint64_t step_ns = *(*column)++;
+    if (TL_UNLIKELY(step_ns >= TL_STEP_DIRECT))
+        step_ns += tl_input_number(&self->high) << TL_STEP_LOW_BITS;
+    now->now_ns += step_ns;
+    return step_ns;
+}
+
+RUN_INLINE void hand_over(decoder *self, run *now) {
+    if (now->next_zone != self->zones && self->visitor->zones)
+        self->visitor->zones(self->visitor->context, self->zones,
+                             (size_t)(now->next_zone - self->zones));
+    now->next_zone = self->zones;
+}
+
+RUN_INLINE void give(run *now, tl_zone zone) {
+    if (!now->gauge)
+        *now->next_zone++ = zone;
+    else if (zone.fate == TL_ZONE_FINISHED &&
+             TL_LIKELY(zone.start_ns - now->from_ns < now->range_ns))
+        tl_measure_add(&now->measures[zone.site], &now->gauge->pool, zone.duration_ns,
+                       zone.child_ns, zone.nested);
+}
+
+RUN_INLINE void take_up_stack(run *now, const tl_buffer *stack) {
+    now->floor = TL_ITEMS(open_zone, stack);
+    now->top = now->floor + TL_LENGTH(open_zone, stack) - 1;
+    now->ceiling = now->floor + tl_min(stack->capacity / sizeof(open_zone) - 1, TL_DEPTH_LIMIT);
+}
+
+RUN_INLINE void put_down_stack(const run *now, tl_buffer *stack) {
+    stack->size = (size_t)(now->top + 1 - now->floor) * sizeof(open_zone);
+}
+
+RUN_INLINE bool take_begin(decoder *self, run *now, tl_buffer *stack, uint8_t code) {
+    uint32_t site = (uint32_t)tl_min(now->last_site, TL_LIKELY(code >= TL_CODE_BEGIN)
+                                                         ? (code - (uint64_t)TL_CODE_BEGIN) / 2
+                                                         : tl_input_number(&self->data));
+    (void)take_step(self, now, &now->begins);
+    uint64_t start_ns = now->now_ns;
+    if (code % 2) {
+        uint64_t duration_ns = take_step(self, now, &now->leaves);
+        now->top->child_ns += duration_ns;
+        give(now, (tl_zone){start_ns, duration_ns, 0, site, now->thread,
+                            (uint32_t)(now->top - now->floor), false, TL_ZONE_FINISHED});
+        return true;
     }
-    self->codes.at = self->codes.end;
+    if (TL_UNLIKELY(now->top == now->ceiling)) {
+        put_down_stack(now, stack);
+        if (!make_room(self, stack))
+            return false;
+        take_up_stack(now, stack);
+    }
+    *++now->top = (open_zone){start_ns, 0, site};
     return true;
 }
 
+RUN_INLINE bool take_end(decoder *self, run *now, tl_zone_fate fate, bool nested) {
+    (void)take_step(self, now, &now->times);
+    const open_zone *zone = now->top;
+    uint64_t duration_ns = now->now_ns - zone->start_ns;
+    if (TL_UNLIKELY(zone == now->floor || zone->child_ns > duration_ns))
+        return false;
+    (--now->top)->child_ns += fate == TL_ZONE_FINISHED ? duration_ns : zone->child_ns;
+    give(now, (tl_zone){zone->start_ns, duration_ns, zone->child_ns, zone->site, now->thread,
+                        (uint32_t)(now->top - now->floor), nested, (uint8_t)fate});
+    return true;
+}
+
+/* Decodes up to the next change of thread. It is compiled twice: with a gauge, and with null. */
+RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
+    run now = {self->begins,
+               self->leaves,
+               self->times,
+               .next_zone = self->zones,
+               .now_ns = thread->now_ns,
+               .thread = thread->id,
+               .last_site = self->reader->site_count - 1,
+               .gauge = gauge};
+    if (gauge) {
+        now.measures = gauge->by_site;
+        now.from_ns = gauge->from_ns;
+        now.range_ns = gauge->to_ns - gauge->from_ns;
+    }
+    take_up_stack(&now, &thread->stack);
+    const uint8_t *at = self->codes, *end = self->codes_end;
+    bool ok = true;
+    for (; at < end && ok; at++) {
+        if (!gauge && TL_UNLIKELY(now.next_zone == self->zones + TL_COUNT(self->zones)))
+            hand_over(self, &now);
+        uint8_t code = *at;
+        if (code >= TL_CODE_BEGIN_WIDE) {
+            ok = take_begin(self, &now, &thread->stack, code);
+        } else if (TL_LIKELY(code <= TL_CODE_END_NESTED)) {
+            ok = take_end(self, &now, TL_ZONE_FINISHED, code == TL_CODE_END_NESTED);
+        } else if (code == TL_CODE_RECORD) {
+            hand_over(self, &now);
+            (void)take_step(self, &now, &now.times);
+            ok = take_record(self, now.thread, now.now_ns);
+        } else if (code == TL_CODE_ABANDON) {
+            bool unfinished = tl_input_number(&self->data) == TL_ABANDON_UNFINISHED;
+            ok = take_end(self, &now, unfinished ? TL_ZONE_UNFINISHED : TL_ZONE_END_LOST, false);
+        } else {
+            break;
+        }
+    }
+    hand_over(self, &now);
+    put_down_stack(&now, &thread->stack);
+    thread->now_ns = now.now_ns;
+    self->codes = at;
+    self->begins = now.begins;
+    self->leaves = now.leaves;
+    self->times = now.times;
+    return ok;
+}
+
+/* Whether the columns of one byte an event are as long as the codes need. */
+static bool columns_agree(const tl_text *columns) {
+    enum { STRIDE = 128 }; /* a fixed count of one-byte sums, which compilers turn into vectors */
+    size_t begins = 0, leaves = 0, changes = 0, count = columns[TL_COLUMN_CODES].size;
+    for (size_t at = 0; at < count; at += STRIDE) {
+        uint8_t codes[STRIDE] = {TL_CODE_END}, some_begins = 0, some_leaves = 0, some_changes = 0;
+        memcpy(codes, columns[TL_COLUMN_CODES].data + at, tl_min(STRIDE, count - at));
+        for (size_t i = 0; i < STRIDE; i++) {
+            uint8_t begin = codes[i] >= TL_CODE_BEGIN_WIDE;
+            some_begins += begin;
+            some_leaves += begin & codes[i];
+            some_changes += (uint8_t)((codes[i] == TL_CODE_ENTER) | (codes[i] == TL_CODE_RESUME));
+        }
+        begins += some_begins;
+        leaves += some_leaves;
+        changes += some_changes;
+    }
+    return begins == columns[TL_COLUMN_BEGINS].size && leaves == columns[TL_COLUMN_LEAVES].size &&
+           count - begins - changes == columns[TL_COLUMN_TIMES].size;
+}
+
 bool tl_reader_decode(tl_reader *reader, const tl_visitor *visitor) {
+    const tl_text *columns = reader->columns;
+    if (!columns_agree(columns))
+        return false;
     decoder self = {.reader = reader,
                     .visitor = visitor,
-                    .codes = tl_input_of(reader->columns[TL_COLUMN_CODES]),
-                    .begins = tl_input_of(reader->columns[TL_COLUMN_BEGINS]),
-                    .times = tl_input_of(reader->columns[TL_COLUMN_TIMES]),
-                    .high = tl_input_of(reader->columns[TL_COLUMN_HIGH]),
-                    .data = tl_input_of(reader->columns[TL_COLUMN_DATA])};
-    while (tl_input_more(&self.codes)) {
-        uint8_t code = *self.codes.at++;
+                    .high = tl_input_of(columns[TL_COLUMN_HIGH]),
+                    .data = tl_input_of(columns[TL_COLUMN_DATA]),
+                    .codes = tl_input_of(columns[TL_COLUMN_CODES]).at,
+                    .codes_end = tl_input_of(columns[TL_COLUMN_CODES]).end,
+                    .begins = tl_input_of(columns[TL_COLUMN_BEGINS]).at,
+                    .leaves = tl_input_of(columns[TL_COLUMN_LEAVES]).at,
+                    .times = tl_input_of(columns[TL_COLUMN_TIMES]).at};
+    while (self.codes < self.codes_end) {
+        uint8_t code = *self.codes++;
         block_thread *thread = code == TL_CODE_ENTER    ? enter(&self)
                                : code == TL_CODE_RESUME ? resume(&self)
                                                         : NULL;
-        if (!thread || !take_run(&self, thread))
+        tl_gauge *gauge =
+            thread && visitor->gauge ? visitor->gauge(visitor->context, thread->id) : NULL;
+        if (!thread || !(gauge ? take_run(&self, thread, gauge) : take_run(&self, thread, NULL)))
             return false;
     }
     return !self.high.failed && !self.data.failed;

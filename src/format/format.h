@@ -59,6 +59,7 @@ _Static_assert(sizeof(tl_file_header) == 40 && sizeof(tl_block_header) == 48, "n
 enum {
     TL_COLUMN_CODES,
     TL_COLUMN_BEGINS,
+    TL_COLUMN_LEAVES,
     TL_COLUMN_TIMES,
     TL_COLUMN_HIGH,
     TL_COLUMN_DATA,
@@ -72,12 +73,15 @@ enum {
     TL_CODE_ENTER,  /* a thread's first events in the block follow, after its open zones */
     TL_CODE_RESUME, /* more events of a thread that has entered */
     TL_CODE_ABANDON,
-    TL_CODE_BEGIN_WIDE,
-    TL_CODE_BEGIN, /* plus the site */
+    TL_CODE_BEGIN_WIDE = 6, /* the site is in the data */
+    TL_CODE_BEGIN = 8,      /* plus twice the site; one more, for both, makes it a leaf */
 };
 
 /* A time step below this is one byte. A longer one puts its low 5 bits there, the rest in HIGH. */
 enum { TL_STEP_DIRECT = 224, TL_STEP_LOW_BITS = 5 };
+
+/* The fields that a record has, beyond its kind and site. Bits 3 to 6 are for further numbers. */
+enum { TL_FIELD_VALUE = 1, TL_FIELD_EXTRA = 2, TL_FIELD_DURATION = 4, TL_FIELD_TEXT = 128 };
 
 enum { TL_ROSTER_PROCESS = 1, TL_ROSTER_THREAD = 2 }; /* the entries of a THREADS block */
 enum { TL_NO_THREAD = 0 };                            /* the thread of process-wide records */
@@ -133,6 +137,11 @@ typedef struct {
     uint64_t value, extra;
     tl_text text;
 } tl_record;
+
+/* A real is stored with its bytes reversed, which makes round ones short. Its own inverse. */
+static inline uint64_t tl_record_stored_value(uint32_t kind, uint64_t value) {
+    return kind == TL_RECORD_PLOT || kind == TL_RECORD_ZONE_REAL ? __builtin_bswap64(value) : value;
+}
 
 /* Equal sites have equal bytes, so the bytes serve as the site's identity too. */
 static inline void tl_site_encode(tl_buffer *out, const tl_site *site) {

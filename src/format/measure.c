@@ -69,8 +69,8 @@ static uint64_t seek_bucket(const tl_measure *measure, uint32_t *bucket) {
 void tl_measure_encode(const tl_measure *measure, tl_buffer *out) {
     tl_buffer_add_number(out, measure->count);
     tl_buffer_add_number(out, measure->total_ns);
-    tl_buffer_add_number(out, measure->total_ns - measure->outer_ns);
-    tl_buffer_add_number(out, measure->total_ns - measure->self_ns);
+    tl_buffer_add_number(out, measure->nested_ns);
+    tl_buffer_add_number(out, measure->child_ns);
     if (measure->count == 1)
         return;
     tl_buffer_add_number(out, measure->min_ns);
@@ -117,8 +117,8 @@ bool tl_measure_merge(tl_measure *into, tl_pool *pool, tl_text encoded) {
         into->max_ns = tl_max(into->max_ns, max_ns);
     }
     into->total_ns += total_ns;
-    into->outer_ns += total_ns - nested_ns;
-    into->self_ns += total_ns - child_ns;
+    into->nested_ns += nested_ns;
+    into->child_ns += child_ns;
     return true;
 }
 

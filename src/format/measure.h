@@ -13,27 +13,30 @@ enum { TL_PAGE_BUCKETS = 64, TL_PAGES = 59, TL_BUCKETS = TL_PAGES * TL_PAGE_BUCK
 /* All zeros is empty. Most run-time names are used once or a few times, so the histogram grows in
  * steps: nothing (the one duration is the minimum), a short list, then pages as they are needed. */
 typedef struct {
-    uint64_t count, total_ns, outer_ns, self_ns, min_ns, max_ns;
+    uint64_t count, total_ns, min_ns, max_ns;
+    uint64_t child_ns;  /* of the total, the part spent in zones inside */
+    uint64_t nested_ns; /* and the part of zones that are inside another of their site */
     uint64_t **pages;
     uint16_t *list; /* each zone's bucket, while there are no pages */
 } tl_measure;
 
 static inline uint32_t tl_bucket_of(uint64_t ns) {
-    unsigned shift = 57 - (unsigned)__builtin_clzll(ns | TL_PAGE_BUCKETS);
+    unsigned shift = (63 ^ (unsigned)__builtin_clzll(ns | TL_PAGE_BUCKETS)) - 6;
     return shift * TL_PAGE_BUCKETS + (uint32_t)(ns >> shift);
 }
 
 /* Adds a zone that has no page yet. */
 void tl_measure_add_rare(tl_measure *measure, tl_pool *pool, uint64_t duration_ns);
 
-/* `outer_ns` is the duration, or 0 for a zone inside another of its site. */
-static inline void tl_measure_add(tl_measure *measure, tl_pool *pool, uint64_t duration_ns,
-                                  uint64_t outer_ns, uint64_t self_ns) {
+static inline __attribute__((always_inline)) void tl_measure_add(tl_measure *measure, tl_pool *pool,
+                                                                 uint64_t duration_ns,
+                                                                 uint64_t child_ns, bool nested) {
     uint32_t bucket = tl_bucket_of(duration_ns);
     uint64_t *page = TL_LIKELY(measure->pages) ? measure->pages[bucket / TL_PAGE_BUCKETS] : NULL;
     measure->total_ns += duration_ns;
-    measure->outer_ns += outer_ns;
-    measure->self_ns += self_ns;
+    measure->child_ns += child_ns;
+    if (TL_UNLIKELY(nested))
+        measure->nested_ns += duration_ns;
     if (TL_LIKELY(page && duration_ns >= measure->min_ns && duration_ns <= measure->max_ns)) {
         page[bucket % TL_PAGE_BUCKETS]++;
         measure->count++;

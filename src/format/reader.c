@@ -145,7 +145,7 @@ static void visit_end(tl_reader *reader, const tl_visitor *visitor) {
         !load_at(reader, offset, &header, 1))
         return;
     for (tl_input input = tl_input_of(reader->columns[0]);
-         visitor->zone && tl_input_more(&input);) {
+         visitor->zones && tl_input_more(&input);) {
         tl_zone zone = {.fate = TL_ZONE_UNFINISHED};
         zone.thread = tl_input_index(&input, UINT32_MAX);
         zone.depth = tl_input_index(&input, TL_DEPTH_LIMIT);
@@ -153,7 +153,7 @@ static void visit_end(tl_reader *reader, const tl_visitor *visitor) {
         zone.start_ns = tl_input_number(&input);
         zone.duration_ns = header.last_ns - zone.start_ns;
         if (require(reader, !input.failed && zone.start_ns <= header.last_ns))
-            visitor->zone(visitor->context, &zone);
+            visitor->zones(visitor->context, &zone, 1);
     }
 }
 

@@ -6,27 +6,37 @@
 #ifndef TL_FORMAT_READER_H
 #define TL_FORMAT_READER_H
 
+#include "format/measure.h"
 #include "format/trace.h"
 
 typedef enum { TL_ZONE_FINISHED, TL_ZONE_UNFINISHED, TL_ZONE_END_LOST } tl_zone_fate;
 
 typedef struct {
     uint64_t start_ns, duration_ns;
-    uint64_t self_ns; /* of a finished zone */
+    uint64_t child_ns; /* spent in finished zones inside it */
     uint32_t site, thread;
     uint32_t depth; /* 0 is outermost */
     bool nested;    /* inside another zone of the same site */
-    tl_zone_fate fate;
+    uint8_t fate;   /* tl_zone_fate */
 } tl_zone;
+
+/* Where the decoder itself adds up the finished zones that start in [from_ns, to_ns). */
+typedef struct {
+    tl_measure *by_site;
+    tl_pool pool;
+    uint64_t from_ns, to_ns;
+} tl_gauge;
 
 /* Each thread's zones come as they end, in order with its records. Those still open at the end of
  * the file come last, even after a summary, which does not count them. Any function may be null. */
 typedef struct {
-    void (*zone)(void *context, const tl_zone *zone);
+    void (*zones)(void *context, const tl_zone *zones, size_t count); /* all of one thread */
     void (*record)(void *context, uint32_t thread, const tl_record *record);
     /* From a summary. `measure` is for tl_measure_merge. */
     void (*cell)(void *context, uint32_t thread, uint32_t site, tl_text measure);
     void (*tally)(void *context, tl_tally tally);
+    /* In place of `zones`, and faster. It returns null to leave the thread out. */
+    tl_gauge *(*gauge)(void *context, uint32_t thread);
     void *context;
 } tl_visitor;
 

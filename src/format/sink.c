@@ -9,24 +9,38 @@
 
 enum { LEVEL = 1 };
 
-/* Returns false if the column is to be stored as it is. */
-static bool pack(tl_sink *sink, const tl_buffer *column) {
-    if (column->size < 64)
-        return false;
+static bool start_compressor(tl_sink *sink) {
     if (!sink->compressor && tl_buffer_reserve(&sink->workspace, ZSTD_estimateCCtxSize(LEVEL)))
         sink->compressor = ZSTD_initStaticCCtx(sink->workspace.data, sink->workspace.capacity);
+    return sink->compressor != NULL;
+}
+
+/* Returns false if the column is to be stored as it is. */
+static bool pack(tl_sink *sink, const tl_buffer *column, bool is_noise) {
     sink->packed.size = 0;
-    if (!sink->compressor || !tl_buffer_reserve(&sink->packed, column->size))
+    if (column->size < 64 || !start_compressor(sink) ||
+        !tl_buffer_reserve(&sink->packed, column->size))
         return false;
-    size_t size = ZSTD_compressCCtx(sink->compressor, sink->packed.data, column->size - 1,
-                                    column->data, column->size, LEVEL);
+    /* Times do not repeat, and looking for repeats in them costs more than all the rest. A very
+     * long stride leaves only the Huffman coding, which zstd must then be told to keep (1). */
+    ZSTD_CCtx *context = sink->compressor;
+    (void)ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+    (void)ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, LEVEL);
+    (void)ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, 1);
+    (void)ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength,
+                                 is_noise ? ZSTD_TARGETLENGTH_MAX : 0);
+    (void)ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, is_noise ? 8 : 12);
+    (void)ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, 7);
+    size_t size =
+        ZSTD_compress2(context, sink->packed.data, column->size - 1, column->data, column->size);
     sink->packed.size = ZSTD_isError(size) ? 0 : size;
     return sink->packed.size > 0;
 }
 
 #else
 
-static bool pack(tl_sink *sink, const tl_buffer *column) {
+static bool pack(tl_sink *sink, const tl_buffer *column, bool is_noise) {
+    (void)is_noise;
     (void)sink;
     (void)column;
     return false;
@@ -59,8 +73,12 @@ void tl_sink_block(tl_sink *sink, tl_block_header header, const tl_buffer *colum
     block->size = 0;
     tl_buffer_add(block, &header, sizeof header);
     for (const tl_buffer *column = columns; column < columns + count && !sink->error; column++) {
+        size_t index = (size_t)(column - columns);
+        bool is_noise =
+            header.kind == TL_BLOCK_EVENTS && index >= TL_COLUMN_BEGINS && index <= TL_COLUMN_TIMES;
         tl_buffer_add_number(block, column->size);
-        tl_buffer_add_text(block, tl_buffer_text(pack(sink, column) ? &sink->packed : column));
+        tl_buffer_add_text(block,
+                           tl_buffer_text(pack(sink, column, is_noise) ? &sink->packed : column));
         if (column->failed || block->failed)
             tl_sink_out_of_memory(sink);
         else if (column->size > TL_COLUMN_LIMIT || block->size > TL_COLUMN_LIMIT)

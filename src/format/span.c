@@ -33,16 +33,10 @@ tl_cell *tl_span_cell(tl_span_state *span, uint32_t thread, uint32_t site) {
     }
     cell->site = site;
     cell->thread = thread;
+    cell->begin_code =
+        TL_CODE_BEGIN + 2 * site < UINT8_MAX ? TL_CODE_BEGIN + 2 * site : TL_CODE_BEGIN_WIDE;
     *(span->last_cell ? &span->last_cell->next : &span->first_cell) = cell;
     return entry->pointer = span->last_cell = cell;
-}
-
-void tl_span_count(tl_span_state *span, tl_tally tally) {
-    tl_map_entry *entry = tl_map_put(&span->tallies, tl_tally_key(tally));
-    if (entry)
-        entry->number += tally.count;
-    else
-        span->failed = true;
 }
 
 size_t tl_span_weight(const tl_span_state *span) {

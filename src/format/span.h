@@ -12,6 +12,7 @@ typedef struct tl_cell {
     tl_measure measure;
     uint32_t site, thread;
     uint32_t open; /* its zones on the thread's stack */
+    uint32_t begin_code;
     struct tl_cell *next;
 } tl_cell;
 
@@ -20,6 +21,7 @@ typedef struct {
     tl_map cells;    /* by thread and site */
     tl_cell *first_cell, *last_cell;
     tl_map tallies;
+    tl_map_entry *last_tally; /* most records are of the kind before them */
     tl_pool pool;
     bool failed;
 } tl_span_state;
@@ -30,7 +32,15 @@ void tl_span_free(tl_span_state *span);
 /* Out of memory, these set `failed` and return site 0 or null. */
 uint32_t tl_span_site(tl_span_state *span, tl_text encoded);
 tl_cell *tl_span_cell(tl_span_state *span, uint32_t thread, uint32_t site);
-void tl_span_count(tl_span_state *span, tl_tally tally);
+
+static inline void tl_span_count(tl_span_state *span, tl_tally tally) {
+    if (!span->last_tally || span->last_tally->key != tl_tally_key(tally))
+        span->last_tally = tl_map_put(&span->tallies, tl_tally_key(tally));
+    if (span->last_tally)
+        span->last_tally->number += tally.count;
+    else
+        span->failed = true;
+}
 
 /* Roughly the memory it holds. */
 size_t tl_span_weight(const tl_span_state *span);

@@ -12,32 +12,25 @@
 #include "format/sink.h"
 #include "format/span.h"
 
-/* The most steps and records, together, that may follow one tl_writer_select. */
-enum { TL_WRITER_BATCH = 512 };
+/* The most events in one run. Blocks and spans end only between runs. */
+enum { TL_RUN_EVENTS = 2048 };
 
 typedef struct {
     uint64_t start_ns, child_ns;
     tl_cell *cell;
-    uint32_t tag; /* of the step that will end it */
+    uint32_t end_tag; /* the caller's, to pair an end with it */
 } tl_open_zone;
 
 /* A thread. */
 typedef struct tl_track {
     uint32_t id, process, thread_id;
     uint32_t depth, capacity;
-    tl_open_zone *stack; /* from 1 to `depth`; 0 is a floor that no end matches */
+    tl_open_zone *stack; /* from 1 to `depth`; 0 is a floor, whose end_tag is 0 */
     uint64_t last_ns;
     uint64_t block; /* the last that it entered, and its place among that block's threads */
     uint32_t place;
     struct tl_track *previous, *next;
 } tl_track;
-
-/* A zone's begin, or its end. `tag` is even and not 0 for a begin, and one more for its end. */
-typedef struct {
-    uint64_t time_ns;
-    tl_cell *cell; /* needed for a begin only */
-    uint32_t tag;
-} tl_step;
 
 typedef struct {
     uint64_t first_ns, last_ns;
@@ -89,10 +82,10 @@ tl_cell *tl_writer_cell(tl_writer *writer, uint32_t site);
 /* Valid until the next tl_writer_site. */
 tl_site tl_writer_site_of(const tl_writer *writer, uint32_t site);
 
-/* Writes steps and returns how many. It stops before an end that does not match the innermost zone,
- * and before a begin past TL_DEPTH_LIMIT. A time before the track's last is moved up to it. */
-size_t tl_writer_steps(tl_writer *writer, const tl_step *steps, size_t count);
-
+/* These write one event, and move a time before the track's last up to it. format/run.h is the fast
+ * way to write many. `begin` returns false at TL_DEPTH_LIMIT; `end` needs an open zone. */
+bool tl_writer_begin(tl_writer *writer, tl_cell *cell, uint32_t end_tag, uint64_t time_ns);
+void tl_writer_end(tl_writer *writer, uint64_t time_ns);
 void tl_writer_record(tl_writer *writer, const tl_record *record);
 
 /* Takes the innermost zone off the stack without counting it. */

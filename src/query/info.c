@@ -40,12 +40,16 @@ static void add_record(void *context, uint32_t thread, const tl_record *record) 
     add_tally(context, tl_tally_of(record));
 }
 
-static void add_zone(void *context, const tl_zone *zone) {
+static void add_zones(void *context, const tl_zone *zones, size_t count) {
     share *self = context;
-    if (zone->fate == TL_ZONE_FINISHED)
-        self->failed |= !add(&self->thread_zones, zone->thread, 1);
-    else if (zone->fate == TL_ZONE_UNFINISHED)
-        add_tally(self, (tl_tally){TL_RECORD_PROBLEM, TL_PROBLEM_UNFINISHED_ZONE, zone->site, 1});
+    uint64_t finished = 0;
+    for (const tl_zone *zone = zones; zone < zones + count; zone++) {
+        finished += zone->fate == TL_ZONE_FINISHED;
+        if (zone->fate == TL_ZONE_UNFINISHED)
+            add_tally(self,
+                      (tl_tally){TL_RECORD_PROBLEM, TL_PROBLEM_UNFINISHED_ZONE, zone->site, 1});
+    }
+    self->failed |= !add(&self->thread_zones, zones->thread, finished);
 }
 
 static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text measure) {
@@ -78,7 +82,7 @@ static bool add_share(tl_info *info, const tl_reader *reader, const share *part)
 
 static bool gather_span(void *info, tl_reader *reader, pthread_mutex_t *lock) {
     share part = {tl_map_make(&tl_heap), tl_map_make(&tl_heap), false};
-    tl_visitor visitor = {add_zone, add_record, add_cell, add_tally, &part};
+    tl_visitor visitor = {add_zones, add_record, add_cell, add_tally, .context = &part};
     if (!tl_reader_visit_summary(reader, &visitor))
         tl_reader_visit_events(reader, &visitor, 0, UINT64_MAX);
     pthread_mutex_lock(lock);

@@ -30,11 +30,13 @@ static tl_value value_of(const void *source, size_t row, size_t column) {
     if (column == P50 || column == P99)
         return (tl_value){.number = tl_measure_percentile(measure, column == P50 ? 50 : 99)};
     uint64_t count = tl_max(measure->count, 1);
-    const uint64_t numbers[] = {
-        [COUNT] = measure->count,    [TOTAL] = measure->total_ns,
-        [OUTER] = measure->outer_ns, [SELF] = measure->self_ns,
-        [MIN] = measure->min_ns,     [MEAN] = (measure->total_ns + count / 2) / count,
-        [MAX] = measure->max_ns};
+    const uint64_t numbers[] = {[COUNT] = measure->count,
+                                [TOTAL] = measure->total_ns,
+                                [OUTER] = measure->total_ns - measure->nested_ns,
+                                [SELF] = measure->total_ns - measure->child_ns,
+                                [MIN] = measure->min_ns,
+                                [MEAN] = (measure->total_ns + count / 2) / count,
+                                [MAX] = measure->max_ns};
     return (tl_value){.number = numbers[column]};
 }
 
@@ -63,34 +65,19 @@ typedef struct {
 typedef struct {
     const query *query;
     tl_trace *trace;
-    tl_measure *measures;
-    tl_pool pool;
-    uint32_t last_thread; /* a thread's zones come in runs, so the verdict is kept */
-    bool keeps_last;
+    tl_gauge gauge;
 } share;
 
-static inline bool keeps_thread(share *self, uint32_t thread) {
-    if (TL_UNLIKELY(thread != self->last_thread)) {
-        self->last_thread = thread;
-        self->keeps_last =
-            !self->query->filter->thread_count || tl_map_find(&self->query->threads, thread);
-    }
-    return self->keeps_last;
-}
-
-static void add_zone(void *context, const tl_zone *zone) {
+static tl_gauge *gauge_for(void *context, uint32_t thread) {
     share *self = context;
-    if (zone->fate == TL_ZONE_FINISHED && zone->start_ns >= self->query->from_ns &&
-        zone->start_ns < self->query->to_ns && keeps_thread(self, zone->thread))
-        tl_measure_add(&self->measures[zone->site], &self->pool, zone->duration_ns,
-                       zone->nested ? 0 : zone->duration_ns, zone->self_ns);
+    bool kept = !self->query->filter->thread_count || tl_map_find(&self->query->threads, thread);
+    return kept ? &self->gauge : NULL;
 }
 
 static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text measure) {
-    share *self = context;
-    if (keeps_thread(self, thread) &&
-        !tl_measure_merge(&self->measures[site], &self->pool, measure))
-        self->trace->damaged = true;
+    tl_gauge *gauge = gauge_for(context, thread);
+    if (gauge && !tl_measure_merge(&gauge->by_site[site], &gauge->pool, measure))
+        ((share *)context)->trace->damaged = true;
 }
 
 static bool keeps_name(const tl_stats_filter *filter, tl_text site) {
@@ -126,20 +113,21 @@ static bool gather_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
     const query *self = context;
     size_t size = reader->site_count * sizeof(tl_measure);
     share part = {
-        self,       reader->trace, tl_allocate_zeroed(&tl_heap, size), tl_pool_make(&tl_heap),
-        UINT32_MAX, false};
-    if (!part.measures)
+        self,
+        reader->trace,
+        {tl_allocate_zeroed(&tl_heap, size), tl_pool_make(&tl_heap), self->from_ns, self->to_ns}};
+    if (!part.gauge.by_site)
         return false;
-    tl_visitor visitor = {.zone = add_zone, .cell = add_cell, .context = &part};
+    tl_visitor visitor = {.gauge = gauge_for, .cell = add_cell, .context = &part};
     bool whole = reader->span->first_ns >= self->from_ns && reader->span->last_ns < self->to_ns;
     if (!whole || self->filter->ignore_summaries || !tl_reader_visit_summary(reader, &visitor))
         tl_reader_visit_events(reader, &visitor, self->from_ns, self->to_ns);
 
     pthread_mutex_lock(lock);
-    bool ok = !part.pool.failed && add_share(self, reader, part.measures);
+    bool ok = !part.gauge.pool.failed && add_share(self, reader, part.gauge.by_site);
     pthread_mutex_unlock(lock);
-    tl_release(&tl_heap, part.measures, size);
-    tl_pool_free(&part.pool);
+    tl_release(&tl_heap, part.gauge.by_site, size);
+    tl_pool_free(&part.gauge.pool);
     return ok;
 }
 

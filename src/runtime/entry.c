@@ -47,13 +47,9 @@ uint32_t tickline_abi_put(uint32_t tag, uint64_t value) {
                : 0;
 }
 
-static size_t size_of(const char *text, size_t size) {
-    return !text ? 0 : size == TICKLINE_TERMINATED_ ? strlen(text) : size;
-}
-
 uint32_t tickline_abi_put_detail(uint32_t tag, uint32_t zone, uint64_t value, const char *name,
                                  const char *text, size_t size) {
-    tl_probe_event event = {tag, zone, value, name, {text, size_of(text, size)}};
+    tl_probe_event event = {tag, zone, value, name, {text, tickline_inline_size(text, size)}};
     if ((tag & TL_KIND_MASK) == TICKLINE_KIND_ZONE_TEXT && !event.text.size)
         return 0;
     return put(&event);
@@ -85,24 +81,48 @@ uint32_t tickline_abi_put_format(uint32_t tag, const char *format, ...) {
     return tag;
 }
 
+/* Apart, so that the function below needs no stack frame. */
+static __attribute__((noinline)) uint32_t put_any_message(uint32_t tag, const char *text,
+                                                          size_t size) {
+    return put(&(tl_probe_event){.tag = tag + TICKLINE_KIND_MESSAGE, .text = {text, size}});
+}
+
+/* A call to memcpy would cost as much as the rest of a short message. Last steps may overlap. */
+static inline __attribute__((unused)) void copy_short(char *to, const char *from, size_t size) {
+    if (TL_LIKELY(size >= 16)) {
+        for (size_t at = 0; at + 16 < size; at += 16) {
+            memcpy(to + at, from + at, 16);
+            __asm__("" : "+r"(at)); /* or the compiler turns the loop back into the call */
+        }
+        memcpy(to + size - 16, from + size - 16, 16);
+    } else if (size >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else {
+        for (size_t at = 0; at < size; at++)
+            ((volatile char *)to)[at] = from[at];
+    }
+}
+
 uint32_t tickline_abi_put_message(uint32_t tag, const char *text, size_t size) {
-    size = size_of(text, size);
 #ifdef TICKLINE_HAS_INLINE_PATH_
-    if (TL_LIKELY(size && size <= 1024)) {
-        uint32_t gate, tick, *cursor;
-        tickline_thread *thread = tickline_inline_enter(&gate, &cursor, &tick);
-        size_t length = 4 + tl_padded(size) / sizeof *cursor;
-        bool fits = cursor && length <= (size_t)(thread->limit - cursor);
-        if (TL_LIKELY(fits)) {
-            memcpy(cursor, &(tl_word){tick, tag + TICKLINE_KIND_SHORT_MESSAGE}, sizeof(tl_word));
-            memcpy(cursor + 2, &(tl_extent){(uint32_t)size, 0}, sizeof(tl_extent));
-            memcpy(cursor + 4, text, size);
-            tickline_inline_publish(thread, cursor + length);
+    if (TL_LIKELY(size <= 256)) {
+        uint32_t gate, tick;
+        tickline_thread *thread = tickline_inline_enter(&gate);
+        uint32_t *cursor = thread->cursor;
+        size_t length = sizeof(tl_word) + sizeof(tl_extent) + tl_padded(size);
+        if (TL_LIKELY((uintptr_t)cursor + length <= (uintptr_t)thread->limit) &&
+            TL_LIKELY(tickline_inline_tick(gate, &tick))) {
+            *(volatile uint32_t *)cursor = tick;
+            cursor[1] = tag + TICKLINE_KIND_SHORT_MESSAGE;
+            memcpy(cursor + 2, &(uint64_t){size}, sizeof(tl_extent)); /* at offset 0 */
+            copy_short((char *)(cursor + 4), text, size);
+            tickline_inline_publish(thread, cursor + length / sizeof *cursor);
+            tickline_inline_leave(thread, gate);
+            return tag;
         }
         tickline_inline_leave(thread, gate);
-        if (TL_LIKELY(fits))
-            return tag;
     }
 #endif
-    return put(&(tl_probe_event){.tag = tag + TICKLINE_KIND_MESSAGE, .text = {text, size}});
+    return put_any_message(tag, text, size);
 }

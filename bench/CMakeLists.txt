@@ -1,0 +1,40 @@
+set(TICKLINE_TRACY "" CACHE PATH "An installed Tracy (bin, include, lib) to measure beside Tickline")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+# The reference workload is kept exactly as it was published, so its figures stay comparable.
+set_source_files_properties(workload.c PROPERTIES COMPILE_OPTIONS -w)
+set_source_files_properties(events.c trivial.c bench.c process.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+
+function(bench_program name library)
+    add_executable(${name} ${ARGN})
+    target_link_libraries(${name} PRIVATE ${library} Threads::Threads)
+endfunction()
+
+bench_program(workload_bare "" workload.c)
+bench_program(workload tickline::tickline workload.c)
+bench_program(trivial_bare "" trivial.c)
+bench_program(trivial tickline::tickline trivial.c)
+bench_program(names tickline::tickline names.c)
+bench_program(events_c tickline::tickline events_main.c events.c)
+bench_program(events_cpp tickline::tickline events_main.c events.cpp)
+add_library(events_library SHARED events.c)
+target_link_libraries(events_library PRIVATE tickline::shared Threads::Threads)
+bench_program(events_shared events_library events_main.c)
+
+bench_program(bench "" bench.c process.c)
+target_compile_definitions(bench PRIVATE
+    SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+    TICKLINE="$<TARGET_FILE:tickline_cli>" C_COMPILER="${CMAKE_C_COMPILER}" TRACY_DIR="${TICKLINE_TRACY}")
+
+if(TICKLINE_TRACY)
+    find_library(tracy_client NAMES libTracyClient.a PATHS ${TICKLINE_TRACY}/lib ${TICKLINE_TRACY}/lib64
+                 NO_DEFAULT_PATH NO_CACHE REQUIRED)
+    add_library(tracy INTERFACE)
+    target_include_directories(tracy SYSTEM INTERFACE ${TICKLINE_TRACY}/include ${TICKLINE_TRACY}/include/tracy)
+    target_compile_definitions(tracy INTERFACE TRACY_ENABLE)
+    target_link_libraries(tracy INTERFACE ${tracy_client} stdc++ m ${CMAKE_DL_LIBS})
+    bench_program(tracy_workload tracy workload.c)
+    bench_program(tracy_trivial tracy trivial.c)
+    bench_program(tracy_events_c tracy events_main.c events.c)
+    bench_program(tracy_events_cpp tracy events_main.c events.cpp)
+endif()

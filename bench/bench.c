@@ -1,0 +1,245 @@
+/* Measures each speed and memory target, and says whether it is met. docs/performance.md has the
+ * method. Exits with 1 if any is missed.
+ *
+ * usage: bench [events] [workload] [start] [billion]; the first three by default */
+#include "events.h"
+#include "process.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NONE NAN
+#define ZONES "100000000"
+#define TRACE "bench.tick"
+#define TRACY_TRACE "bench.tracy"
+#define RECORD TICKLINE, "run", "-q", "-o", TRACE, "--"
+
+enum { REPEATS = 5, SHORT_REPEATS = 101 };
+
+static const bool with_tracy = sizeof TRACY_DIR > 1;
+static int misses;
+
+static void heading(const char *title) {
+    printf("\n%-52s %9s %9s %9s\n", title, "Tickline", "target", with_tracy ? "Tracy" : "");
+}
+
+static void figure(double value, int places) {
+    if (isnan(value))
+        printf(" %9s", "");
+    else
+        printf(" %9.*f", places, value);
+}
+
+static void row(const char *name, int places, double ours, double target, double tracy) {
+    printf("  %-50s", name);
+    figure(ours, places);
+    figure(target, places);
+    figure(tracy, places);
+    printf("%s\n", ours > target ? "  MISS" : "");
+    misses += ours > target;
+    (void)fflush(stdout);
+}
+
+static double file_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? (double)status.st_size : NONE;
+}
+
+static double trace_total(const char *key) {
+    cost info = RUN(TICKLINE, "info", TRACE, "--json");
+    const char *at = strstr(info.output, key);
+    return at ? strtod(at + strlen(key), NULL) : INFINITY;
+}
+
+/* The events that the last trace lacks, by its own count or against the number that were made. */
+static double missing(double zones_made) {
+    return trace_total("\"lost_events\":") + fabs(zones_made - trace_total("\"zones\":"));
+}
+
+static cost under_tracy(const char *program, const char *first, const char *second) {
+    static const char capture[] = TRACY_DIR "/bin/tracy-capture";
+    return run_together(COMMAND("WAIT=1", "TRACY_NO_EXIT=1", program, first, second),
+                        COMMAND(capture, "-f", "-o", TRACY_TRACE));
+}
+
+static double floor_ns, events_lost;
+
+static void event_row(const char *name, const char *program, const char *tracy_program,
+                      const char *kind, const char *threads, double target) {
+    double ratios[REPEATS], tracy[REPEATS];
+    for (int i = 0; i < REPEATS; i++) {
+        cost run = RUN(RECORD, program, kind, threads);
+        char *rest;
+        ratios[i] = strtod(run.output, &rest);
+        floor_ns = strtod(rest, NULL);
+        events_lost += trace_total("\"lost_events\":");
+        tracy[i] = with_tracy && tracy_program
+                       ? strtod(under_tracy(tracy_program, kind, threads).output, NULL)
+                       : NONE;
+    }
+    row(name, 3, median(ratios, REPEATS), target, median(tracy, REPEATS));
+}
+
+static void idle_row(const char *name, const char *program) {
+    double ratios[REPEATS];
+    for (int i = 0; i < REPEATS; i++)
+        ratios[i] = strtod(RUN(program, "zone", "1").output, NULL);
+    row(name, 3, median(ratios, REPEATS), 0.05, NONE);
+}
+
+static void events(void) {
+    heading("Cost to the calling thread (x floor)");
+    event_row("zone, C, static", "./events_c", "./tracy_events_c", "zone", "1", 1.10);
+    event_row("zone, C++, static", "./events_cpp", "./tracy_events_cpp", "zone", "1", 1.10);
+    event_row("zone, C, shared", "./events_shared", NULL, "zone", "1", 1.10);
+    event_row("zone, C, static, 2 threads", "./events_c", "./tracy_events_c", "zone", "2", 1.10);
+    event_row("TICKLINE_NEXT", "./events_c", NULL, "next", "1", 0.60);
+    event_row("plot value", "./events_c", "./tracy_events_cpp", "plot", "1", 0.65);
+    event_row("32-byte message", "./events_c", "./tracy_events_cpp", "message", "1", 0.90);
+    idle_row("zone while nothing records, static", "./events_c");
+    idle_row("zone while nothing records, shared", "./events_shared");
+    row("events lost in all of these", 0, events_lost, 0, NONE);
+    row("floor (ns)", 1, floor_ns, NONE, NONE);
+}
+
+enum { BARE, WALL, CPU, MEMORY, BYTES, STATS, STATS_MEMORY, SCAN, OWN_WALL, OWN_MEMORY, FIGURES };
+
+static void tracy_workload(double figures[FIGURES]) {
+    double bare_s = RUN("./workload_bare", ZONES).wall_s;
+    cost run = under_tracy("./tracy_workload", ZONES, NULL);
+    static const char csvexport[] = TRACY_DIR "/bin/tracy-csvexport";
+    cost stats = RUN(csvexport, TRACY_TRACE);
+    figures[WALL] = run.wall_s / bare_s;
+    figures[CPU] = run.cpu_s / bare_s;
+    figures[MEMORY] = run.peak_mib;
+    figures[BYTES] = file_size(TRACY_TRACE) / strtod(run.output, NULL);
+    figures[STATS] = figures[SCAN] = stats.wall_s / bare_s;
+    figures[STATS_MEMORY] = stats.peak_mib;
+}
+
+static void workload(void) {
+    double runs[FIGURES][REPEATS], ours[FIGURES], tracy[FIGURES], lost = 0;
+    for (int i = 0; i < REPEATS; i++) {
+        double bare_s = RUN("./workload_bare", ZONES).wall_s;
+        unlink(TRACE);
+        cost run = RUN(RECORD, "./workload", ZONES), stats = RUN(TICKLINE, "stats", TRACE);
+        double zones = strtod(run.output, NULL);
+        runs[BARE][i] = bare_s / zones * 1e9;
+        runs[WALL][i] = run.wall_s / bare_s;
+        runs[CPU][i] = run.cpu_s / bare_s;
+        runs[MEMORY][i] = run.peak_mib;
+        runs[BYTES][i] = file_size(TRACE) / zones;
+        runs[STATS][i] = stats.wall_s / bare_s;
+        runs[STATS_MEMORY][i] = stats.peak_mib;
+        runs[SCAN][i] = RUN(TICKLINE, "stats", TRACE, "--scan").wall_s / bare_s;
+        lost += missing(zones);
+        unlink(TRACE);
+        static const char own_file[] = "TICKLINE_OUTPUT=" TRACE;
+        run = RUN(own_file, "./workload", ZONES);
+        runs[OWN_WALL][i] = run.wall_s / bare_s;
+        runs[OWN_MEMORY][i] = run.peak_mib;
+        lost += missing(zones);
+    }
+    for (int i = 0; i < FIGURES; i++) {
+        ours[i] = median(runs[i], REPEATS);
+        tracy[i] = NONE;
+    }
+    if (with_tracy)
+        tracy_workload(tracy);
+    heading("workload.c, 100 million zones");
+    row("start to file saved (x bare)", 2, ours[WALL], 2.0, tracy[WALL]);
+    row("the same with TICKLINE_OUTPUT", 2, ours[OWN_WALL], 2.0, NONE);
+    row("zones lost in all runs", 0, lost, 0, NONE);
+    row("CPU time, program and recorder (x bare)", 2, ours[CPU], 3.2, tracy[CPU]);
+    row("peak memory, program and recorder (MiB)", 0, ours[MEMORY], 128, tracy[MEMORY]);
+    row("the same with TICKLINE_OUTPUT", 0, ours[OWN_MEMORY], 128, NONE);
+    row("the same with 3 million names instead", 0, RUN(RECORD, "./names").peak_mib, 128, NONE);
+    row("file (bytes a zone)", 2, ours[BYTES], 1.6, tracy[BYTES]);
+    row("statistics (x bare)", 3, ours[STATS], 0.05, tracy[STATS]);
+    row("statistics, peak memory (MiB)", 0, ours[STATS_MEMORY], 128, tracy[STATS_MEMORY]);
+    row("statistics that decode every zone (x bare)", 3, ours[SCAN], 0.35, tracy[SCAN]);
+    row("bare (ns a zone)", 1, ours[BARE], NONE, NONE);
+}
+
+static void billion(void) {
+    cost run = RUN(RECORD, "./workload", "1000000000");
+    cost stats = RUN(TICKLINE, "stats", TRACE);
+    heading("workload.c, 1 billion zones");
+    row("zones lost", 0, missing(strtod(run.output, NULL)), 0, NONE);
+    row("peak memory, program and recorder (MiB)", 0, run.peak_mib, 128, NONE);
+    row("statistics (s)", 2, stats.wall_s, NONE, NONE);
+    row("statistics, peak memory (MiB)", 0, stats.peak_mib, 128, NONE);
+}
+
+/* The median of how much longer `command` takes than `plain`. */
+static double extra_ms(const char *const *command, const char *const *plain, size_t repeats) {
+    double extra[SHORT_REPEATS];
+    for (size_t i = 0; i < repeats; i++)
+        extra[i] = (run_together(command, NULL).wall_s - run_together(plain, NULL).wall_s) * 1e3;
+    return median(extra, repeats);
+}
+
+/* What the two definitions add to compiling trivial.c. */
+static double compile_ms(const char *language, const char *enable, const char *zone,
+                         const char *folder) {
+    static const char source[] = SOURCE_DIR "/bench/trivial.c";
+#define COMPILE C_COMPILER, "-x", language, "-O2", "-c", source, "-o", "/dev/null"
+    return extra_ms(COMMAND(COMPILE, enable, zone, "-I", folder), COMMAND(COMPILE), 21);
+}
+
+static void start(void) {
+    const char *const *bare = COMMAND("./trivial_bare");
+    static const char own_file[] = "TICKLINE_OUTPUT=" TRACE, ours[] = SOURCE_DIR "/include",
+                      theirs[] = TRACY_DIR "/include/tracy";
+    heading("Extra time (ms)");
+    row("start and exit, idle", 2, extra_ms(COMMAND("./trivial"), bare, SHORT_REPEATS), 1,
+        with_tracy ? extra_ms(COMMAND("./tracy_trivial"), bare, REPEATS) : NONE);
+    row("start and exit, under tickline run", 2,
+        extra_ms(COMMAND(RECORD, "./trivial"), bare, SHORT_REPEATS), 25, NONE);
+    row("start and exit, with TICKLINE_OUTPUT", 2,
+        extra_ms(COMMAND(own_file, "./trivial"), bare, SHORT_REPEATS), 25, NONE);
+    for (int cpp = 0; cpp < 2; cpp++) {
+        const char *language = cpp ? "c++" : "c";
+        row(cpp ? "including the header, C++" : "including the header, C", 1,
+            compile_ms(language, "-DTICKLINE_ENABLE", "-DNO_ZONE", ours), 30,
+            with_tracy ? compile_ms(language, "-DTRACY_ENABLE", "-DNO_ZONE", theirs) : NONE);
+        row("the same with a first zone", 1,
+            compile_ms(language, "-DTICKLINE_ENABLE", "-DZONE", ours), NONE,
+            with_tracy ? compile_ms(language, "-DTRACY_ENABLE", "-DZONE", theirs) : NONE);
+    }
+}
+
+int main(int count, char **arguments) {
+    static const struct {
+        const char *name;
+        void (*measure)(void);
+    } parts[] = {
+        {"events", events}, {"workload", workload}, {"start", start}, {"billion", billion}};
+    enum { PARTS = sizeof parts / sizeof *parts };
+    bool chosen[PARTS] = {count == 1, count == 1, count == 1, false};
+    for (int i = 1, part; i < count; i++) {
+        for (part = 0; part < PARTS && strcmp(arguments[i], parts[part].name) != 0;)
+            part++;
+        if (part == PARTS) {
+            (void)fprintf(stderr, "bench: '%s' is none of events, workload, start, billion\n",
+                          arguments[i]);
+            return 2;
+        }
+        chosen[part] = true;
+    }
+    if (with_tracy)
+        leave_network();
+    if (chdir(BUILD_DIR) != 0)
+        return 2;
+    for (int part = 0; part < PARTS; part++)
+        if (chosen[part])
+            parts[part].measure();
+    unlink(TRACE);
+    unlink(TRACY_TRACE);
+    printf("\n%d %s missed\n", misses, misses == 1 ? "target" : "targets");
+    return misses > 0;
+}

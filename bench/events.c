@@ -1,0 +1,144 @@
+/* What one kind of event costs the thread that raises it, as a multiple of the floor: two bare
+ * timer reads. Short bursts of floor and event alternate, and the median of their ratios is
+ * printed, so that a busy machine slows both alike. It compiles as C and as C++, for Tickline and
+ * for Tracy.
+ *
+ * Prints the ratio and the floor in nanoseconds. */
+#include "events.h"
+
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#if defined TRACY_ENABLE
+#include <tracy/TracyC.h>
+#ifdef __cplusplus
+#include <tracy/Tracy.hpp>
+#define ZONE() ZoneScopedN("zone")
+#else
+#define ZONE()                                                                                     \
+    TracyCZoneN(zone, "zone", 1);                                                                  \
+    TracyCZoneEnd(zone)
+#endif
+#define PLOT(value) TracyCPlot("plot", value)
+#define MESSAGE(text, size) TracyCMessage(text, size)
+#define IS_READY() TracyCIsConnected
+enum { PAUSE_NS = 4000000 }; /* Tracy's best case: its queue is empty when each burst starts */
+#else
+#include <tickline/tickline.h>
+#define ZONE() TICKLINE_ZONE("zone")
+#define PLOT(value) TICKLINE_PLOT("plot", value)
+#define MESSAGE(text, size) TICKLINE_MESSAGE_SIZED(text, size)
+#define IS_READY() 1
+enum { PAUSE_NS = 0 };
+#endif
+
+/* A burst fills several chunks, so changing chunks is part of every sample. */
+enum { BURST = 16384, ROUNDS = 401, WARM_UP = 40 };
+
+static char message[] = "thirty-two bytes of message text";
+
+static inline void read_timer(void) {
+#if defined(__x86_64__)
+    __asm__ volatile("rdtsc" : : : "rax", "rdx");
+#else
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+#endif
+}
+
+/* The barrier stands for the program's own work: nothing stays in a register across it for free. */
+#define LOOP(...)                                                                                  \
+    for (int i = 0; i < BURST; i++) {                                                              \
+        __VA_ARGS__;                                                                               \
+        __asm__ volatile("" : : : "memory");                                                       \
+    }
+#define BURST_OF(name) static __attribute__((noinline, aligned(64))) void name(void)
+
+BURST_OF(floors) {
+    LOOP(read_timer(); read_timer())
+}
+
+BURST_OF(zones){LOOP(ZONE())}
+
+BURST_OF(plots){LOOP(PLOT(i))}
+
+BURST_OF(messages){LOOP(MESSAGE(message, sizeof message - 1))}
+
+#ifndef TRACY_ENABLE
+BURST_OF(nexts) {
+    TICKLINE_BEGIN(zone, "first");
+    LOOP(TICKLINE_NEXT(zone, "next"))
+    TICKLINE_END(zone);
+}
+#endif
+
+typedef struct {
+    void (*burst)(void);
+    double ratio, floor_ns;
+} measurement;
+
+static double time_ns(void (*burst)(void)) {
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    burst();
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return (double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec);
+}
+
+static void *measure(void *argument) {
+    measurement *result = (measurement *)argument;
+    double ratios[ROUNDS], floors_ns[ROUNDS];
+    const struct timespec pause = {0, PAUSE_NS};
+    for (int round = -WARM_UP; round < ROUNDS; round++) {
+        if (pause.tv_nsec)
+            nanosleep(&pause, NULL);
+        double floor_ns = time_ns(floors), burst_ns = time_ns(result->burst);
+        if (round >= 0) {
+            ratios[round] = burst_ns / floor_ns;
+            floors_ns[round] = floor_ns / BURST;
+        }
+    }
+    result->ratio = median(ratios, ROUNDS);
+    result->floor_ns = median(floors_ns, ROUNDS);
+    return NULL;
+}
+
+int events_main(int count, char **arguments) {
+    static const struct {
+        const char *name;
+        void (*burst)(void);
+    } cases[] = {
+        {"zone", zones},
+        {"plot", plots},
+        {"message", messages},
+#ifndef TRACY_ENABLE
+        {"next", nexts},
+#endif
+    };
+    measurement first = {NULL, 0, 0};
+    for (size_t i = 0; count == 3 && i < sizeof cases / sizeof *cases; i++)
+        if (strcmp(arguments[1], cases[i].name) == 0)
+            first.burst = cases[i].burst;
+    if (!first.burst) {
+        (void)fputs("usage: events zone|next|plot|message 1|2\n", stderr);
+        return 2;
+    }
+    const struct timespec moment = {0, 1000000};
+    while (getenv("WAIT") && !IS_READY())
+        nanosleep(&moment, NULL);
+
+    measurement second = first;
+    pthread_t thread;
+    int two = strcmp(arguments[2], "2") == 0;
+    if (two && pthread_create(&thread, NULL, measure, &second) != 0)
+        return 1;
+    measure(&first);
+    if (two)
+        pthread_join(thread, NULL);
+    printf("%.4f %.2f\n", second.ratio > first.ratio ? second.ratio : first.ratio, first.floor_ns);
+    return 0;
+}

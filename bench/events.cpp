@@ -1,0 +1,2 @@
+/* The same measurements, compiled as C++. */
+#include "events.c" /* NOLINT(bugprone-suspicious-include) */
