@@ -6,8 +6,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#pragma weak dlopen /* a fully static program neither needs nor wants it */
-
 enum { NOTE_TYPE = 1 };
 static const char note_name[] = "Tickline";
 
@@ -89,6 +87,11 @@ static int find_own_name(struct dl_phdr_info *module, size_t size, void *result)
 void tl_os_module_pin(void) {
     const char *name = NULL; /* empty for the executable, which stays anyway */
     (void)dl_iterate_phdr(find_own_name, &name);
-    if (name && *name && dlopen)
-        (void)dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (!name || !*name)
+        return;
+    /* Naming dlopen would make the linker warn about every fully static program. */
+    void *(*load)(const char *, int);
+    *(void **)&load = dlsym(RTLD_DEFAULT, "dlopen");
+    if (load)
+        (void)load(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }

@@ -1,0 +1,56 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(test_libraries REQUIRED IMPORTED_TARGET cmocka jansson libxxhash)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_compile_definitions(_GNU_SOURCE)
+if(TICKLINE_SANITIZE)
+    add_compile_definitions(SANITIZED)
+endif()
+
+# ---- The programs that get profiled ----
+
+add_executable(subject programs/subject.c programs/events.c programs/deaths.c programs/habits.c)
+target_link_libraries(subject PRIVATE tickline::tickline Threads::Threads ${CMAKE_DL_LIBS})
+add_executable(subject_cpp programs/subject_cpp.cpp)
+target_link_libraries(subject_cpp PRIVATE tickline::shared Threads::Threads)
+
+foreach(kind static shared)
+    foreach(name a b)
+        add_library(plugin_${kind}_${name} MODULE programs/plugin.c)
+        target_compile_definitions(plugin_${kind}_${name} PRIVATE NAME="${name}")
+        target_link_libraries(plugin_${kind}_${name} PRIVATE tickline_${kind})
+    endforeach()
+endforeach()
+foreach(kind static shared disabled)
+    add_executable(host_${kind} programs/host.c)
+    target_link_libraries(host_${kind} PRIVATE tickline_${kind} Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+
+# Sanitizers bring their own malloc and their own start-up.
+if(NOT TICKLINE_SANITIZE)
+    add_executable(own_malloc programs/own_malloc.c)
+    target_link_libraries(own_malloc PRIVATE tickline::tickline Threads::Threads)
+endif()
+
+# ---- The tests ----
+
+add_library(test_support STATIC support.c)
+target_link_libraries(test_support PUBLIC tickline_tools PkgConfig::test_libraries)
+target_compile_definitions(test_support PUBLIC
+    TICKLINE="$<TARGET_FILE:tickline_cli>" GAME="$<TARGET_FILE:game>" PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/")
+
+foreach(name base format damage drain events deaths guest run reports)
+    add_executable(test_${name} test_${name}.c)
+    target_link_libraries(test_${name} PRIVATE test_support m)
+    add_test(NAME ${name} COMMAND test_${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endforeach()
+target_sources(test_format PRIVATE model.c)
+target_sources(test_damage PRIVATE model.c)
+
+# These build things of their own, which sanitizers would not reach.
+if(NOT TICKLINE_SANITIZE)
+    foreach(name header package)
+        add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+    endforeach()
+endif()

@@ -1,0 +1,49 @@
+// Zones before main, after it, in thread-local destructors, and across an exception.
+#include <tickline/tickline.h>
+
+#include <stdexcept>
+#include <thread>
+
+namespace {
+
+struct marked {
+    const char *name;
+    explicit marked(const char *given) noexcept : name(given) {
+        TICKLINE_ZONEF("%s made", name);
+    }
+    ~marked() {
+        TICKLINE_ZONEF("%s destroyed", name);
+    }
+};
+
+marked global("global");
+
+__attribute__((constructor(101))) void earliest() {
+    TICKLINE_FUNCTION();
+}
+
+__attribute__((destructor(101))) void latest() {
+    TICKLINE_FUNCTION();
+}
+
+template <typename T> void instantiated() {
+    TICKLINE_ZONE("template");
+}
+
+void thrower() {
+    TICKLINE_FUNCTION();
+    throw std::runtime_error("thrown");
+}
+
+} // namespace
+
+int main() {
+    std::thread([] { thread_local marked local("thread-local"); }).join();
+    instantiated<int>();
+    instantiated<char>();
+    try {
+        thrower();
+    } catch (const std::exception &) {
+        TICKLINE_ZONE("caught");
+    }
+}

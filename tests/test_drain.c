@@ -1,0 +1,185 @@
+/* The drain on arenas made by hand, for what no real machine does on request. */
+#include "drain/drain.h"
+#include "support.h"
+
+#include <fcntl.h>
+
+static uint64_t convert(const tl_clock *clock, uint64_t tick) {
+    tl_line line;
+    assert_true(tl_clock_line(clock, tick, &line));
+    assert_true(tl_line_covers(&line, tick));
+    return tl_line_ns(&line, tick);
+}
+
+static void the_clock_is_increasing_exact_and_never_revised(void **state) {
+    (void)state;
+    static tl_clock clock;
+    /* Up for months, at 3 GHz. Knots are microseconds to weeks apart, and a little noisy. */
+    tl_knot knot = {3 * 300ULL * 86400 * TL_SECOND, 300ULL * 86400 * TL_SECOND};
+    tl_clock_start(&clock, knot);
+    uint64_t first_tick = knot.tick, latest_ns = 0, earlier_tick = knot.tick, earlier_ns = knot.ns;
+    for (int i = 0; i < 2 * TL_KNOTS; i++) {
+        uint64_t step_ns = 1000 + random_below(1ULL << random_below(i % 100 ? 34 : 51));
+        tl_knot next = {knot.tick + 3 * step_ns + random_below(60), knot.ns + step_ns};
+        assert_true(tl_clock_add(&clock, next));
+        assert_int_equal(convert(&clock, earlier_tick), earlier_ns);
+        assert_int_equal(convert(&clock, knot.tick), knot.ns);
+        for (uint64_t tick = knot.tick; tick < next.tick; tick += 1 + random_below(step_ns)) {
+            uint64_t ns = convert(&clock, tick), ideal_ns = knot.ns + (tick - knot.tick) / 3;
+            assert_true(ns >= latest_ns);
+            assert_in_range(ns, ideal_ns - 25, ideal_ns + 1);
+            earlier_tick = tick;
+            earlier_ns = latest_ns = ns;
+        }
+        knot = next;
+    }
+    assert_true(convert(&clock, first_tick + 5) < latest_ns); /* older than every knot kept */
+    tl_line line;
+    assert_false(tl_clock_line(&clock, knot.tick + 1, &line));
+    assert_false(tl_clock_line(&clock, first_tick - 1, &line));
+    assert_false(tl_clock_add(&clock, (tl_knot){knot.tick - 1, knot.ns + 1}));
+}
+
+static tl_arena arena;
+static tl_chunk *chunk;
+static uint64_t chunk_tick;
+enum { SITE = 1 << TL_TAG_SHIFT };
+
+/* An arena that began 50 ms ago, with one site and one thread's empty chunk. */
+static void make_arena(void) {
+    assert_true(tl_arena_plan(&arena.layout, 1 << 20));
+    arena.mapped_size = arena.layout.size;
+    arena.header = keep(aligned_alloc(TL_CHUNK_UNIT, arena.mapped_size));
+    memset(arena.header, 0, arena.mapped_size);
+    do { /* until the ticks that the tests use share their high half */
+        tl_os_counter_pair(&arena.layout.start_tick, &arena.layout.start_ns);
+        sleep_ms(50);
+    } while (tl_os_counter() >> 32 != arena.layout.start_tick >> 32);
+    arena.header->layout = arena.layout;
+    arena.header->timer = TL_TIMER_COUNTER;
+    char *entry = (char *)arena.header + arena.layout.catalog_offset + TL_CATALOG_UNIT;
+    tl_site_entry site = {.kind = TL_ENTRY_SITE, .header_size = sizeof site, .sizes = {1}};
+    memcpy(entry, &site, sizeof site);
+    entry[sizeof site] = 'z';
+    uint32_t size, id = tl_arena_take(&arena, TL_POOL_SMALL);
+    chunk = tl_arena_chunk(&arena, id, &size);
+    chunk->thread = 1;
+    chunk->timer = TL_TIMER_COUNTER;
+    chunk->tick = chunk_tick = arena.layout.start_tick;
+    tl_arena_announce(&arena, id);
+}
+
+static void add_word(uint32_t low, uint32_t high) {
+    memcpy((char *)(chunk + 1) + chunk->published, &(tl_word){low, high}, sizeof(tl_word));
+    chunk->published += sizeof(tl_word);
+}
+
+static void add_event(uint32_t kind, uint32_t ticks) {
+    add_word((uint32_t)chunk_tick + ticks, SITE + kind);
+}
+
+static int write_to(void *file, const void *data, size_t size) {
+    return tl_os_write(*(int *)file, data, size);
+}
+
+static void drain_to_file(void) {
+    int file = open(TRACE, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    static tl_drain drain;
+    tl_writer writer;
+    assert_true(tl_writer_start(&writer, &tl_heap, write_to, &file, arena.layout.start_ns, 0));
+    tl_drain_start(&drain, &arena, &writer);
+    tl_drain_seal(&drain, true);
+    assert_int_equal(writer.sink.error, 0);
+    tl_drain_free(&drain);
+    tl_writer_free(&writer);
+    close(file);
+}
+
+static void a_timer_that_steps_back_is_replaced(void **state) {
+    (void)state;
+    make_arena();
+    for (uint32_t i = 0; i < 10; i++) {
+        add_event(TICKLINE_KIND_BEGIN, 1000000 + 100 * i);
+        add_event(TICKLINE_KIND_END, i == 5 ? 1000 : 1000050 + 100 * i);
+    }
+    drain_to_file();
+    assert_int_equal(problems(INFO(), "timer_fault"), 1);
+    assert_int_equal(arena.header->timer, TL_TIMER_MONOTONIC);
+    json_t *row = named(STATS(), "z");
+    assert_int_equal(number(row, "count"), 10);
+    assert_int_equal(number(row, "min_ns"), 0);
+    assert_in_range(number(row, "max_ns"), 1, 100);
+}
+
+static void events_from_a_later_version_are_skipped(void **state) {
+    (void)state;
+    make_arena();
+    add_event(TICKLINE_KIND_BEGIN, 10);
+    add_event(0x3f, 20);
+    add_event(0x7f, 30);
+    add_word(UINT32_MAX, UINT32_MAX);
+    add_event(0xff, 40);
+    add_word(9, 0);
+    add_word(UINT32_MAX, UINT32_MAX);
+    add_word(UINT32_MAX, UINT32_MAX);
+    add_event(TICKLINE_KIND_END, 50);
+    drain_to_file();
+    assert_int_equal(number(assert_clean(), "zones"), 1);
+}
+
+static void random_words_give_a_sound_file(void **state) {
+    (void)state;
+    make_arena();
+    tl_text pristine = {memcpy(keep(malloc(arena.mapped_size)), arena.header, arena.mapped_size),
+                        arena.mapped_size};
+    static const uint32_t kinds[] = {0,    0,    0,    1,    1,    1,    2,    0x40, 0x41, 0x42,
+                                     0x80, 0x81, 0x82, 0x83, 0x84, 0x85, 0x86, 0x88, 0x8a};
+    long long zones = 0;
+    for (int round = 0; round < 100; round++) {
+        memcpy(arena.header, pristine.data, pristine.size);
+        for (uint32_t i = 0; i < 60; i++) {
+            uint32_t kind = kinds[random_below(TL_COUNT(kinds))],
+                     words = kind < 0x80 ? 0 : 2 + (uint32_t)random_below(3);
+            add_event(kind, 100 * i);
+            if (kind >= 0x40)
+                add_word(kind < 0x80 ? SITE : words * 8, 0);
+            while (words--)
+                add_word((uint32_t)random_below(300),
+                         (uint32_t)(random_below(2) | random_below(4) << 16));
+        }
+        for (uint64_t i = random_below(6); i; i--)
+            ((uint8_t *)chunk)[random_below(sizeof *chunk + chunk->published % 3900)] =
+                (uint8_t)random_below(256);
+        drain_to_file();
+        process *child = assert_exit(RUN(TICKLINE, "stats", TRACE, "--scan", "--csv"), 0);
+        assert_string_equal(child->errors, "");
+        zones += (long long)count_lines(child->output) - 1;
+    }
+    assert_true(zones > 50);
+}
+
+static void a_bad_layout_is_refused(void **state) {
+    (void)state;
+    make_arena();
+    tl_arena view;
+    tl_error error;
+    assert_true(tl_arena_view(&view, arena.header, arena.mapped_size, &error));
+    assert_false(tl_arena_view(&view, arena.header, arena.mapped_size - 1, &error));
+    assert_false(tl_arena_view(&view, arena.header, 8, &error));
+    arena.header->layout.pools[TL_POOL_SMALL].chunk_size = 0;
+    assert_false(tl_arena_view(&view, arena.header, arena.mapped_size, &error));
+    arena.header->layout.version++;
+    assert_false(tl_arena_view(&view, arena.header, arena.mapped_size, &error));
+    assert_contains(error.message, "newer");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(the_clock_is_increasing_exact_and_never_revised),
+        TEST(a_timer_that_steps_back_is_replaced),
+        TEST(events_from_a_later_version_are_skipped),
+        TEST(random_words_give_a_sound_file),
+        TEST(a_bad_layout_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

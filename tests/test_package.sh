@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# The libraries as built, and each way that another project takes them.
+# shellcheck source=tests/support.sh
+source "$(dirname "$0")/support.sh"
+
+library=$build_dir/libtickline.so
+needs=$(nm -D --undefined-only "$library")
+[[ $needs == *mmap* ]]
+grep -E ' (malloc|calloc|realloc|free|strdup|fopen|setenv|qsort|ZSTD_createCCtx|_Unwind_[A-Za-z]*)(@|$)' <<<"$needs" &&
+    fail "libtickline uses these"
+nm -D --defined-only "$library" | grep -v ' tickline_' && fail "libtickline exports these"
+thread_local_size=$(readelf -lW "$library" | awk '$1 == "TLS" { print $6 }')
+((thread_local_size > 0 && thread_local_size < 128)) || fail "$thread_local_size bytes of thread-local storage"
+grep -q "^Version: $("$build_dir/tickline" --version | cut -d' ' -f2)$" "$build_dir/tickline.pc" ||
+    fail "the header's version is not the project's"
+
+cat >main.c <<'END'
+#include <tickline/tickline.h>
+int main(void) {
+    for (int i = 0; i < 1000; i++) {
+        TICKLINE_ZONE("step");
+    }
+    return 0;
+}
+END
+
+cmake --install "$build_dir" --prefix "$scratch/first" >/dev/null
+mv first prefix # an installation may be moved
+prefix/bin/tickline --version >/dev/null
+PKG_CONFIG_PATH=$(dirname "$(find "$scratch/prefix" -name tickline.pc)")
+export PKG_CONFIG_PATH
+read -ra flags <<<"$(pkg-config --cflags --libs tickline)"
+cc main.c "${flags[@]}" -o by_pkg_config
+expect_zones 1000 ./by_pkg_config
+read -ra flags <<<"$(pkg-config --static --cflags --libs tickline)"
+cc -static main.c "${flags[@]}" -Wl,--fatal-warnings -o fully_static
+expect_zones 1000 ./fully_static
+
+# A program's own race detector must find nothing to say about a library built without one.
+read -ra flags <<<"$(pkg-config --cflags --libs tickline)"
+cc -O1 -D_GNU_SOURCE -fsanitize=thread "$source_dir"/tests/programs/{subject,events,deaths,habits}.c "${flags[@]}" -o raced
+printf '#!/bin/sh\nexec setarch -R ./raced threads 5 4 100000\n' >raced.sh
+setarch -R true || sed -i 's/setarch -R//' raced.sh
+chmod +x raced.sh
+TICKLINE_OUTPUT=raced.tick ./raced.sh || fail "ThreadSanitizer objects, with TICKLINE_OUTPUT"
+"$build_dir/tickline" run -q -o raced.tick ./raced.sh || fail "ThreadSanitizer objects, under run"
+
+# consume NAME HOW [CMAKE OPTION]...
+consume() {
+    mkdir "$1"
+    cat >"$1/CMakeLists.txt" <<END
+cmake_minimum_required(VERSION 3.22)
+project(consumer C)
+$2
+foreach(kind tickline shared disabled)
+    add_executable(with_\${kind} ../main.c)
+    target_link_libraries(with_\${kind} PRIVATE tickline::\${kind})
+endforeach()
+END
+    CXX=/bin/false cmake -S "$1" -B "$1/build" "${@:3}" >/dev/null
+    cmake --build "$1/build" --parallel 2 >/dev/null
+    expect_zones 1000 "$1/build/with_tickline"
+    expect_zones 1000 "$1/build/with_shared"
+    TICKLINE_OUTPUT=none.tick "$1/build/with_disabled"
+    [[ ! -e none.tick ]] || fail "tickline::disabled records"
+}
+
+consume installed "find_package(tickline 0.1 REQUIRED)" -DCMAKE_PREFIX_PATH="$scratch/prefix"
+fetch="include(FetchContent)
+FetchContent_Declare(tickline SOURCE_DIR \"$source_dir\")
+FetchContent_MakeAvailable(tickline)"
+# With no library or header to be found anywhere, and a linker that drops all it can.
+consume fetched "$fetch" -DCMAKE_FIND_ROOT_PATH=/nonexistent -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE}=ONLY \
+    -DCMAKE_C_FLAGS="-O2 -flto -ffunction-sections -fdata-sections" -DCMAKE_EXE_LINKER_FLAGS="-Wl,--gc-sections -s"
+[[ $(readelf -d fetched/build/with_tickline) != *zstd* ]] || fail "zstd was found after all"
+[[ $(readelf -n fetched/build/with_tickline) == *Tickline* ]] || fail "the linker dropped the note"
+[[ -z $(find fetched/build -type f \( -name tickline -o -name game \)) ]] || fail "a subproject builds the tools"
+consume by_clang "$fetch" -DCMAKE_C_COMPILER=clang -DTICKLINE_WERROR=ON -DTICKLINE_TOOLS=ON
+echo "the packages pass"
