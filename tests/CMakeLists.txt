@@ -14,6 +14,10 @@ target_link_libraries(subject PRIVATE tickline::tickline Threads::Threads ${CMAK
 add_executable(subject_cpp programs/subject_cpp.cpp)
 target_link_libraries(subject_cpp PRIVATE tickline::shared Threads::Threads)
 
+# test_header.sh compiles this in many ways. It is here so that the linter knows its flags.
+add_library(every_macro OBJECT programs/every_macro.c)
+target_link_libraries(every_macro PRIVATE tickline::tickline)
+
 foreach(kind static shared)
     foreach(name a b)
         add_library(plugin_${kind}_${name} MODULE programs/plugin.c)

@@ -4,8 +4,9 @@
 
 #include "format/writer.h"
 
-#define MODEL_ORIGIN_NS (200ULL * 24 * 3600 * TL_SECOND) /* a machine that has been up for months  \
-                                                          */
+#define MODEL_ORIGIN_NS                                                                            \
+    (200ULL * 24 * 3600 * TL_SECOND) /* a machine that has been up for months                      \
+                                      */
 enum { MODEL_THREADS = 5, MODEL_TEXT_SIZE = 40 };
 
 /* A zone or a record. Sites are numbered; site n is named "site n". All fields are 8 bytes wide, so

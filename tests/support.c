@@ -259,7 +259,7 @@ json_t *assert_clean(void) {
     json_t *info = INFO(), *kinds = json_object_get(info, "problems");
     assert_true(json_is_true(json_object_get(info, "complete")));
     assert_int_equal(number(info, "lost_events"), 0);
-    if (json_object_size(kinds) != (problems(info, "stall") > 0))
+    if (json_object_size(kinds))
         fail_msg("problems: %s",
                  (char *)keep(json_dumps(json_object_get(info, "problem_list"), 0)));
     return info;

@@ -94,7 +94,7 @@ long long count_of(const json_t *rows, const char *name);
 /* From info's "problems" or "losses"; 0 if absent. */
 long long problems(const json_t *info, const char *kind);
 long long losses(const json_t *info, const char *cause);
-/* The trace is whole, with nothing lost, and no problem but perhaps stalls. Returns its info. */
+/* The trace is whole, with nothing lost, and no problem. Returns its info. */
 json_t *assert_clean(void);
 
 /* Keeps memory from malloc until the end of the test. */

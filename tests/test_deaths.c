@@ -137,9 +137,9 @@ static void a_stopped_recorder_costs_counted_zones_only(void **state) {
     assert_true(losses(info, "pool_full") > 1000000);
     assert_int_equal(number(info, "zones") + number(info, "lost_events"),
                      1000 + 1 + 4000000 + 50000);
-    assert_true(problems(info, "stall") >= 1);
+    assert_true(number(info, "stalls") >= 1);
     assert_int_equal(json_object_size(json_object_get(info, "problems")),
-                     1); /* none is the user's */
+                     0); /* none is the user's */
     /* Recording took up again. The pair that was open at the gap may have kept its inner zone. */
     assert_in_range(count_of(rows, "unit") - count_of(rows, "pair"), 51000, 51001);
 }

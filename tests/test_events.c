@@ -123,9 +123,14 @@ static void zones_past_the_depth_limit_are_counted(void **state) {
     SKIP_IF_SANITIZED("the sanitizers' own record of calls is not this deep");
     assert_exit(RECORD(subject, "recursion", "70000"), 0);
     json_t *info = INFO();
-    assert_int_equal(number(info, "zones"), 65536 + 1);
-    assert_int_equal(losses(info, "too_deep"), 70000 - 65536);
+    assert_int_equal(number(info, "zones"), 70000 - 65536 + 1);
+    assert_int_equal(losses(info, "too_deep"), 65536);
     assert_int_equal(problems(info, "mismatched_end") + problems(info, "unfinished_zone"), 0);
+
+    assert_exit(RECORD(subject, "never-ending", "200000"), 0);
+    assert_int_equal(count_of(STATS(), "unit"), 200000);
+    assert_contains(strstr(RUN(TICKLINE, "info", TRACE)->output, "lost to too_deep"),
+                    "  never ended\n");
 }
 
 static void names_and_sites_have_no_small_limit(void **state) {

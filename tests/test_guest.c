@@ -187,8 +187,7 @@ static void events_inside_events_are_recorded_or_counted(void **state) {
     assert_int_equal(number(info, "messages"), rounds);
     assert_true(losses(info, "nested_event") > 0);
     assert_int_equal(count_of(rows, "in the handler") + losses(info, "nested_event"), signals);
-    assert_int_equal(json_object_size(json_object_get(info, "problems")),
-                     problems(info, "stall") > 0);
+    assert_int_equal(json_object_size(json_object_get(info, "problems")), 0);
 }
 
 static void an_event_is_no_cancellation_point(void **state) {

@@ -6,7 +6,7 @@ source "$(dirname "$0")/support.sh"
 program=$source_dir/tests/programs/every_macro.c
 strict=(-Wall -Wextra -Wshadow -Wconversion -Wpedantic -Wundef -Wcast-qual -Werror -I "$source_dir/include")
 
-for name in $(grep -oE '^#define TICKLINE_[A-Z_]*[A-Z]\(' "$source_dir/include/tickline/tickline.h" | cut -c9-); do
+grep -oE '^#define TICKLINE_[A-Z_]*[A-Z]\(' "$source_dir/include/tickline/tickline.h" | while read -r _ name; do
     grep -qF "$name" "$program" || fail "every_macro.c does not use $name"
 done
 

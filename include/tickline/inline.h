@@ -163,7 +163,9 @@ static const tickline_zone tickline_scope TICKLINE_UNUSED_ = {TICKLINE_ZONE_INNE
 
 #ifdef __cplusplus
 struct tickline_scoped_zone : tickline_zone {
-    tickline_scoped_zone() : tickline_zone{0} {}
+    tickline_scoped_zone() {
+        tag = 0;
+    }
     tickline_scoped_zone(const tickline_scoped_zone &) = delete;
     tickline_scoped_zone &operator=(const tickline_scoped_zone &) = delete;
 #if defined(__GNUC__)

@@ -27,7 +27,7 @@ typedef struct {
     void (*readable)(tl_buffer *out, uint64_t value);
 } total;
 
-enum { TOTALS = 10 };
+enum { TOTALS = 11 };
 
 static void list_totals(const report *self, total totals[TOTALS]) {
     const tl_trace *trace = self->trace;
@@ -40,6 +40,7 @@ static void list_totals(const report *self, total totals[TOTALS]) {
         {"plot_values", "plot values", self->info.plot_values, tl_text_grouped},
         {"messages", "messages", self->info.messages, tl_text_grouped},
         {"lost_events", "lost events", self->info.lost_events, tl_text_grouped},
+        {"stalls", "stalls", self->info.stalls, tl_text_grouped},
         {"processes", "processes", tl_roster_count(&trace->processes), tl_text_grouped},
         {"threads", "threads", tl_roster_count(&trace->threads), tl_text_grouped}};
     memcpy(totals, all, sizeof all);
@@ -80,7 +81,7 @@ static void add_members_text(report *self, const tl_roster *roster, bool threads
                               : threads ? "\n   thread          zones  name\n"
                                         : "\n  process  program\n");
     for (size_t i = 0; i < tl_min(count, THREADS_SHOWN); i++) {
-        const tl_member *member = &TL_ITEMS(tl_member, &roster->members)[i];
+        const tl_member *member = tl_roster_at(roster, i);
         tl_text_format(out, "%9" PRIu32 "  ", member->system_id);
         if (threads) {
             tl_buffer zones = tl_buffer_make(&tl_heap);
@@ -157,11 +158,10 @@ static void add_members_json(report *self, const tl_roster *roster, bool threads
     tl_buffer *out = &self->out;
     tl_text_format(out, ",\n\"%s_list\":[", threads ? "thread" : "process");
     for (size_t i = 0; i < tl_roster_count(roster); i++) {
-        const tl_member *member = &TL_ITEMS(tl_member, &roster->members)[i];
-        const tl_member *process =
-            threads ? tl_roster_find(&self->trace->processes, member->process) : member;
+        const tl_member *member = tl_roster_at(roster, i);
+
         tl_text_format(out, "%s\n{\"pid\":%" PRIu32 ",", i ? "," : "",
-                       process ? process->system_id : 0);
+                       tl_trace_process_id(self->trace, threads ? member->process : member->id));
         if (threads)
             tl_text_format(out, "\"id\":%" PRIu32 ",\"zones\":%" PRIu64 ",", member->system_id,
                            zones_on(self, member));

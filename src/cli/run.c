@@ -56,6 +56,13 @@ static void print_summary(const tl_recording *recording, const char *output) {
     tl_text_size(&out, recording->bytes);
     tl_cli_say("%.*s)", (int)out.size, tl_buffer_text(&out).data);
 
+    if (recording->stalls) {
+        out.size = 0;
+        add_count(&out, recording->stalls, "time");
+        tl_cli_say("threads waited %.*s for the recorder, which lengthened their open zones",
+                   (int)out.size, tl_buffer_text(&out).data);
+    }
+
     tl_buffer_add_string(&file, output[0] == '-' ? "./" : "");
     tl_text_shell(&file, output);
     if (recording->problems) {

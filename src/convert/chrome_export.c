@@ -56,9 +56,8 @@ static void open_event(exporter *self, const char *phase, tl_text name, uint32_t
     add(self, phase);
     add(self, ",\"name\":");
     tl_text_json(&self->out, name);
-    const tl_member *owner = tl_roster_find(&self->trace->processes, process);
     add(self, ",\"pid\":");
-    tl_text_decimal(&self->out, owner ? owner->system_id : 0);
+    tl_text_decimal(&self->out, tl_trace_process_id(self->trace, process));
     add(self, ",\"tid\":");
     tl_text_decimal(&self->out, thread_id);
 }
@@ -74,7 +73,7 @@ static void open_at(exporter *self, const char *phase, tl_text name, uint32_t th
 
 static void add_roster(exporter *self, const tl_roster *roster, bool threads) {
     for (size_t i = 0; i < tl_roster_count(roster); i++) {
-        const tl_member *member = &TL_ITEMS(tl_member, &roster->members)[i];
+        const tl_member *member = tl_roster_at(roster, i);
         open_event(self, "\"M\"", tl_text_of(threads ? "thread_name" : "process_name"),
                    threads ? member->process : member->id, threads ? member->id : 0);
         add(self, ",\"args\":{\"name\":");
@@ -254,6 +253,11 @@ static void add_record(void *context, uint32_t thread, const tl_record *record) 
     case TL_RECORD_ZONE_REAL:
     case TL_RECORD_ZONE_STRING:
         attach(self, thread, record, site.name);
+        break;
+    case TL_RECORD_STALL:
+        open_at(self, "\"i\",\"s\":\"t\",\"cat\":\"stall\"", tl_text_of("waited for the recorder"),
+                thread, record->time_ns);
+        tl_text_format(&self->out, ",\"args\":{\"duration_ns\":%" PRIu64 "}}", record->duration_ns);
         break;
     case TL_RECORD_PROBLEM:
     case TL_RECORD_LOSS:

@@ -78,7 +78,7 @@ static void report_full(tl_drain *drain, tl_drain_thread *thread, uint64_t until
     uint64_t stalled_until_ns = atomic_load(&thread->chunk->stalled_until_ns);
     uint64_t full_ns = atomic_load(&thread->chunk->full_ns);
     if (stalled_until_ns && !thread->stall_reported && tl_writer_select(writer, thread->track)) {
-        report_interval(drain, TL_RECORD_PROBLEM, TL_PROBLEM_STALL, 1, full_ns, stalled_until_ns);
+        report_interval(drain, TL_RECORD_STALL, 0, 0, full_ns, stalled_until_ns);
         thread->stall_reported = true;
     }
     if (thread->dropped > thread->reported && tl_writer_select(writer, thread->track)) {
@@ -92,10 +92,7 @@ static void report_full(tl_drain *drain, tl_drain_thread *thread, uint64_t until
     for (; thread->reported_ends < thread->dropped_ends && thread->track->depth &&
            tl_writer_select(writer, thread->track);
          thread->reported_ends++) {
-        if (thread->too_deep)
-            thread->too_deep--;
-        else
-            tl_writer_abandon(writer, thread->track->last_ns, TL_ABANDON_END_LOST);
+        tl_writer_abandon(writer, thread->track->last_ns, TL_ABANDON_END_LOST);
     }
 }
 
@@ -135,7 +132,7 @@ static void follow(tl_drain *drain, uint32_t id) {
         release_chunk(drain, thread);
     }
     *thread = (tl_drain_thread){.track = thread->track,
-                                .too_deep = thread->too_deep,
+                                .given_up = thread->given_up,
                                 .has_dropped = thread->has_dropped,
                                 .parts = thread->parts,
                                 .chunk_id = id,

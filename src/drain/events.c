@@ -70,28 +70,39 @@ static uint32_t find_open(const tl_track *track, uint32_t end_tag) {
     return depth;
 }
 
+/* A full stack most likely means an end is missing in a loop. So it is the old zones that are given
+ * up, with their sites, and recording goes on. */
+static void give_up_stack(tl_drain *drain, tl_drain_thread *thread, uint64_t time_ns) {
+    tl_writer *writer = drain->writer;
+    const tl_track *track = thread->track;
+    thread->given_up += track->depth;
+    while (track->depth && !writer->sink.error) {
+        tl_writer_record(writer, &(tl_record){.kind = TL_RECORD_LOSS,
+                                              .site = track->stack[track->depth].cell->site,
+                                              .time_ns = time_ns,
+                                              .value = 1,
+                                              .extra = TL_LOSS_TOO_DEEP});
+        tl_writer_abandon(writer, time_ns, TL_ABANDON_END_LOST);
+    }
+}
+
 static bool begin(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, tl_cell *cell,
                   uint64_t time_ns) {
-    if (cell && !tl_writer_begin(drain->writer, cell, end_tag_of(tag), time_ns)) {
-        thread->too_deep++;
-        tl_writer_record(drain->writer, &(tl_record){.kind = TL_RECORD_LOSS,
-                                                     .time_ns = time_ns,
-                                                     .value = 1,
-                                                     .extra = TL_LOSS_TOO_DEEP});
-    }
+    if (cell && thread->track->depth == TL_DEPTH_LIMIT)
+        give_up_stack(drain, thread, time_ns);
+    if (cell)
+        (void)tl_writer_begin(drain->writer, cell, end_tag_of(tag), time_ns);
     return cell != NULL;
 }
 
 static void end(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns) {
     tl_writer *writer = drain->writer;
-    if (thread->too_deep) {
-        thread->too_deep--;
-        return;
-    }
     /* If its zone is open further out, the ones inside it were never ended. If it is not open at
      * all, it was ended twice or on another thread, or its handle was never a zone's. */
     uint32_t depth = find_open(thread->track, end_tag_of(tag));
-    if (!depth || depth != thread->track->depth) {
+    if (!depth && thread->given_up) {
+        thread->given_up--;
+    } else if (!depth || depth != thread->track->depth) {
         tl_cell *cell = cell_of(drain, tag);
         tl_drain_problem(drain, TL_PROBLEM_MISMATCHED_END, cell ? cell->site : 0, time_ns);
     }
@@ -116,13 +127,12 @@ static uint32_t find_nearest(const tl_drain *drain, const tl_track *track, uint3
 }
 
 static void attach(tl_drain *drain, tl_drain_thread *thread, uint32_t zone, tl_record *record) {
-    if (thread->too_deep)
-        return;
     uint32_t depth = find_nearest(drain, thread->track, zone, record->site);
     record->extra = depth - 1;
     if (depth)
         tl_writer_record(drain->writer, record);
-    else if (!thread->has_dropped) /* or else its zone may be one that was dropped */
+    else if (!thread->has_dropped &&
+             !thread->given_up) /* or else its zone may be one that was dropped */
         tl_drain_problem(drain, TL_PROBLEM_NO_OPEN_ZONE, record->site, record->time_ns);
 }
 

@@ -8,7 +8,7 @@
 /* A thread, and how far its current chunk has been read. */
 typedef struct {
     tl_track *track;
-    uint32_t too_deep; /* open zones beyond TL_DEPTH_LIMIT */
+    uint64_t given_up; /* zones taken off a full stack, whose ends may yet come */
     bool has_dropped;
     tl_buffer parts; /* the leading bytes of a long event */
 

@@ -161,8 +161,7 @@ void tl_drain_words(tl_drain *drain, tl_drain_thread *thread) {
     tl_line line = {0};
     while (at < end && tl_writer_select(drain->writer, thread->track)) {
         const uint8_t *from = at;
-        if (!thread->too_deep)
-            at = take_run(drain, shorten(&line, thread->high_half), at, end);
+        at = take_run(drain, shorten(&line, thread->high_half), at, end);
         if (at == from)
             at += take_one(drain, thread, &line, at, end);
         if (at == from) {

@@ -60,6 +60,7 @@ uint8_t tl_run_long_step(tl_writer *writer, uint64_t step_ns) {
 TL_RUN_INLINE void count(tl_writer *writer, tl_tally tally) {
     tl_span_count(&writer->span, tally);
     writer->problems += tally.kind == TL_RECORD_PROBLEM ? tally.count : 0;
+    writer->stalls += tally.kind == TL_RECORD_STALL;
     writer->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
 }
 

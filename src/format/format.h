@@ -98,6 +98,7 @@ typedef enum {
     TL_RECORD_ZONE_STRING = 8, /* text */
     TL_RECORD_PROBLEM = 9,     /* extra: tl_problem; value: how many */
     TL_RECORD_LOSS = 10,       /* extra: tl_loss; value: how many; duration_ns */
+    TL_RECORD_STALL = 11,      /* duration_ns: the thread waited for the recorder */
 } tl_record_kind;
 
 /* Number, name in reports, explanation. */
@@ -107,14 +108,13 @@ typedef enum {
     X(3, NO_OPEN_ZONE, "no_open_zone", "text or an argument had no zone to go on")                 \
     X(4, TEXT_CUT, "text_cut", "a name over 4 KiB or text over 1 MiB was cut")                     \
     X(5, TIMER_FAULT, "timer_fault", "the CPU's counter jumped; the system clock took over")       \
-    X(6, ARENA_OVERWRITTEN, "arena_overwritten", "the program wrote over Tickline's memory")       \
-    X(7, STALL, "stall", "a thread waited for the recorder to catch up")
+    X(6, ARENA_OVERWRITTEN, "arena_overwritten", "the program wrote over Tickline's memory")
 
 #define TL_LOSSES(X)                                                                               \
     X(1, POOL_FULL, "pool_full", "the recorder made no progress for a second")                     \
     X(2, NESTED, "nested_event", "raised inside another event, as by a signal handler")            \
     X(3, CATALOG_FULL, "catalog_full", "there was no room for another site")                       \
-    X(4, TOO_DEEP, "too_deep", "zones nested more than 65,536 deep")
+    X(4, TOO_DEEP, "too_deep", "65,536 zones were open at once; is an end missing?")
 
 #define TL_AS_PROBLEM(number, symbol, name, why) TL_PROBLEM_##symbol = (number),
 #define TL_AS_LOSS(number, symbol, name, why) TL_LOSS_##symbol = (number),

@@ -47,7 +47,7 @@ bool tl_trace_find_block(tl_trace *trace, uint64_t *offset, uint64_t end, tl_blo
 
 const tl_member *tl_roster_find(const tl_roster *roster, uint32_t id) {
     const tl_map_entry *entry = tl_map_find(&roster->places, id);
-    return entry ? &TL_ITEMS(tl_member, &roster->members)[entry->number - 1] : NULL;
+    return entry ? tl_roster_at(roster, entry->number - 1) : NULL;
 }
 
 /* Returns false when out of memory. A later entry for the same id replaces the earlier one. */

@@ -60,8 +60,18 @@ static inline size_t tl_roster_count(const tl_roster *roster) {
     return TL_LENGTH(tl_member, &roster->members);
 }
 
+static inline const tl_member *tl_roster_at(const tl_roster *roster, size_t place) {
+    return &TL_ITEMS(tl_member, &roster->members)[place];
+}
+
 static inline tl_text tl_trace_name(const tl_trace *trace, const tl_member *member) {
     return tl_intern_get(&trace->names, member->name);
+}
+
+/* The system's id of a process; 0 if the file does not define it. */
+static inline uint32_t tl_trace_process_id(const tl_trace *trace, uint32_t process) {
+    const tl_member *member = tl_roster_find(&trace->processes, process);
+    return member ? member->system_id : 0;
 }
 
 /* Nanoseconds from the start of the trace. */

@@ -41,7 +41,7 @@ typedef struct {
     tl_allocator *allocator;
     uint64_t stamp;      /* changes with the span and with the selected track; never 0 */
     uint64_t span_stamp; /* the first of this span */
-    uint64_t zones, lost_events, problems;
+    uint64_t zones, lost_events, problems, stalls;
     uint32_t threads, processes;
     /* Where blocks and spans end. Tests lower them. */
     size_t block_events, span_events, span_weight;

@@ -69,6 +69,7 @@ static bool add_share(tl_info *info, const tl_reader *reader, const share *part)
         info->frames += tally.kind == TL_RECORD_FRAME ? tally.count : 0;
         info->plot_values += tally.kind == TL_RECORD_PLOT ? tally.count : 0;
         info->messages += tally.kind == TL_RECORD_MESSAGE ? tally.count : 0;
+        info->stalls += tally.kind == TL_RECORD_STALL ? tally.count : 0;
         info->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
         if (tally.kind == TL_RECORD_PROBLEM || tally.kind == TL_RECORD_LOSS) {
             tally.cause = known_cause(tally.kind, tally.cause);

@@ -13,7 +13,7 @@ typedef struct {
 } tl_finding;
 
 typedef struct {
-    uint64_t zones, frames, plot_values, messages, lost_events;
+    uint64_t zones, frames, plot_values, messages, lost_events, stalls;
     tl_map thread_zones; /* by the thread's id in the file */
     tl_buffer findings;  /* tl_finding: by kind, then cause, then the most frequent first */
     tl_intern sites;     /* where the findings' text lies */

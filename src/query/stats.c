@@ -135,7 +135,7 @@ static bool choose_threads(query *self, const tl_trace *trace, const char *patte
                            tl_error *error) {
     bool found = false;
     for (size_t i = 0; i < tl_roster_count(&trace->threads); i++) {
-        const tl_member *thread = &TL_ITEMS(tl_member, &trace->threads.members)[i];
+        const tl_member *thread = tl_roster_at(&trace->threads, i);
         char id[16];
         (void)snprintf(id, sizeof id, "%" PRIu32, thread->system_id);
         if (strcmp(id, pattern) != 0 && !tl_text_matches(tl_trace_name(trace, thread), pattern))

@@ -70,6 +70,7 @@ static void take_stock(recorder *self) {
     recording->zones = self->writer.zones;
     recording->lost_events = self->writer.lost_events;
     recording->problems = self->writer.problems;
+    recording->stalls = self->writer.stalls;
     recording->threads = self->writer.threads;
     recording->bytes = self->writer.sink.bytes;
     if (self->writer.sink.error && !recording->failure.message[0]) {

@@ -8,7 +8,7 @@
 
 typedef struct {
     bool recorded; /* an instrumented process was found, and the file is its trace */
-    uint64_t zones, lost_events, problems, bytes, elapsed_ns;
+    uint64_t zones, lost_events, problems, stalls, bytes, elapsed_ns;
     uint32_t threads;
     uint32_t processes_left_out; /* further instrumented ones */
     bool still_running;          /* the recorded process outlived the one that was launched */

@@ -106,6 +106,13 @@ static void recursion(void) {
     make_zones(1);
 }
 
+static void never_ending(void) {
+    for (long i = 0; i < number(0); i++) {
+        TICKLINE_BEGIN(zone, "never ended");
+        make_zones(1);
+    }
+}
+
 static void many_names(void) {
     TICKLINE_ZONE("all");
     for (long i = 0; i < number(0); i++) {
@@ -210,10 +217,18 @@ static void then_wait(void) {
     make_zones(number(2));
 }
 
-const scene event_scenes[] = {{"units", units},           {"vocabulary", vocabulary},
-                              {"messages", messages},     {"awkward-names", awkward_names},
-                              {"timed", timed},           {"recursion", recursion},
-                              {"many-names", many_names}, {"many-sites", many_sites},
-                              {"threads", threads},       {"crowd", crowd},
-                              {"mistakes", mistakes},     {"open-at-exit", open_at_exit},
-                              {"then-wait", then_wait},   {NULL, NULL}};
+const scene event_scenes[] = {{"units", units},
+                              {"vocabulary", vocabulary},
+                              {"messages", messages},
+                              {"awkward-names", awkward_names},
+                              {"timed", timed},
+                              {"recursion", recursion},
+                              {"never-ending", never_ending},
+                              {"many-names", many_names},
+                              {"many-sites", many_sites},
+                              {"threads", threads},
+                              {"crowd", crowd},
+                              {"mistakes", mistakes},
+                              {"open-at-exit", open_at_exit},
+                              {"then-wait", then_wait},
+                              {NULL, NULL}};
