@@ -107,6 +107,21 @@ static void times_agree_with_the_system_clock(void **state) {
     check_times("TICKLINE_TIMER=monotonic", mode == OWN_FILE ? "4400" : "10");
 }
 
+static void stages_abut_and_never_overlap_in_a_viewer(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "stages", "10000"), 0);
+    assert_int_equal(number(assert_clean(), "zones"), 10000);
+    json_t *events = EXPORTED();
+    for (size_t i = json_array_size(events) - 10000; i + 1 < json_array_size(events); i++) {
+        json_t *zone = json_array_get(events, i), *next = json_array_get(events, i + 1);
+        assert_int_equal(nanoseconds(zone, "ts") + nanoseconds(zone, "dur"),
+                         nanoseconds(next, "ts"));
+        assert_true(json_number_value(json_object_get(zone, "ts")) +
+                        json_number_value(json_object_get(zone, "dur")) <=
+                    json_number_value(json_object_get(next, "ts")));
+    }
+}
+
 static void recursion_counts_once_in_outer_time(void **state) {
     (void)state;
     assert_exit(RECORD(subject, "recursion", "10000"), 0);
@@ -259,6 +274,7 @@ int main(void) {
         TEST_BOTH(every_macro_arrives),
         TEST_BOTH(text_is_whole_up_to_its_limit),
         TEST_BOTH(times_agree_with_the_system_clock),
+        TEST_BOTH(stages_abut_and_never_overlap_in_a_viewer),
         TEST_BOTH(recursion_counts_once_in_outer_time),
         TEST_UNDER_RUN(zones_past_the_depth_limit_are_counted),
         TEST_BOTH(names_and_sites_have_no_small_limit),

@@ -6,6 +6,7 @@
 #include "format/reader.h"
 #include "query/info.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -94,10 +95,24 @@ static void free_waiting(exporter *self, waiting *zone) {
     tl_release(&tl_heap, zone, sizeof *zone);
 }
 
+/* Viewers add "ts" and "dur" as doubles. If the sum came out a hair past the start of the next
+ * zone, they would draw that one inside this one, so there the duration gives up that hair. */
+static void add_duration(exporter *self, const tl_zone *zone) {
+    uint64_t start_ns = tl_trace_since_start(self->trace, zone->start_ns);
+    double start = (double)start_ns / 1000, end = (double)(start_ns + zone->duration_ns) / 1000;
+    if (!zone->abutted || start + (double)zone->duration_ns / 1000 <= end) {
+        add_time(self, ",\"dur\":", zone->duration_ns);
+        return;
+    }
+    double duration = end - start;
+    add(self, ",\"dur\":");
+    tl_text_json_real(&self->out, start + duration > end ? duration * (1 - DBL_EPSILON) : duration);
+}
+
 static void add_zone(exporter *self, const tl_zone *zone) {
     tl_site site = tl_site_decode(tl_reader_site(&self->reader, zone->site));
     open_at(self, "\"X\"", site.name, zone->thread, zone->start_ns);
-    add_time(self, ",\"dur\":", zone->duration_ns);
+    add_duration(self, zone);
 
     uint64_t key = zone_key(zone->thread, zone->depth);
     tl_map_entry *entry = self->waiting.count ? tl_map_find(&self->waiting, key) : NULL;

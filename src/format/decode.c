@@ -91,7 +91,7 @@ static bool take_record(decoder *self, uint32_t thread, uint64_t time_ns) {
 
 /* One thread's run of events, in locals for speed. Zones are handed over a batch at a time. */
 typedef struct {
-    const uint8_t *begins, *leaves, *times;
+    const uint8_t *code, *begins, *leaves, *times;
     open_zone *floor, *top, *ceiling;
     tl_zone *next_zone;
     uint64_t now_ns;
@@ -118,6 +118,11 @@ RUN_INLINE void hand_over(decoder *self, run *now) {
         self->visitor->zones(self->visitor->context, self->zones,
                              (size_t)(now->next_zone - self->zones));
     now->next_zone = self->zones;
+}
+
+RUN_INLINE bool is_abutted(const decoder *self, const run *now) {
+    return !now->gauge && now->code + 1 < self->codes_end && now->code[1] >= TL_CODE_BEGIN_WIDE &&
+           *now->begins == 0;
 }
 
 RUN_INLINE void give(run *now, tl_zone zone) {
@@ -149,7 +154,8 @@ RUN_INLINE bool take_begin(decoder *self, run *now, tl_buffer *stack, uint8_t co
         uint64_t duration_ns = take_step(self, now, &now->leaves);
         now->top->child_ns += duration_ns;
         give(now, (tl_zone){start_ns, duration_ns, 0, site, now->thread,
-                            (uint32_t)(now->top - now->floor), false, TL_ZONE_FINISHED});
+                            (uint32_t)(now->top - now->floor), false, is_abutted(self, now),
+                            TL_ZONE_FINISHED});
         return true;
     }
     if (TL_UNLIKELY(now->top == now->ceiling)) {
@@ -170,13 +176,15 @@ RUN_INLINE bool take_end(decoder *self, run *now, tl_zone_fate fate, bool nested
         return false;
     (--now->top)->child_ns += fate == TL_ZONE_FINISHED ? duration_ns : zone->child_ns;
     give(now, (tl_zone){zone->start_ns, duration_ns, zone->child_ns, zone->site, now->thread,
-                        (uint32_t)(now->top - now->floor), nested, (uint8_t)fate});
+                        (uint32_t)(now->top - now->floor), nested, is_abutted(self, now),
+                        (uint8_t)fate});
     return true;
 }
 
 /* Decodes up to the next change of thread. It is compiled twice: with a gauge, and with null. */
 RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
-    run now = {self->begins,
+    run now = {self->codes,
+               self->begins,
                self->leaves,
                self->times,
                .next_zone = self->zones,
@@ -190,12 +198,12 @@ RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
         now.range_ns = gauge->to_ns - gauge->from_ns;
     }
     take_up_stack(&now, &thread->stack);
-    const uint8_t *at = self->codes, *end = self->codes_end;
+    const uint8_t *end = self->codes_end;
     bool ok = true;
-    for (; at < end && ok; at++) {
+    for (; now.code < end && ok; now.code++) {
         if (!gauge && TL_UNLIKELY(now.next_zone == self->zones + TL_COUNT(self->zones)))
             hand_over(self, &now);
-        uint8_t code = *at;
+        uint8_t code = *now.code;
         if (code >= TL_CODE_BEGIN_WIDE) {
             ok = take_begin(self, &now, &thread->stack, code);
         } else if (TL_LIKELY(code <= TL_CODE_END_NESTED)) {
@@ -214,7 +222,7 @@ RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
     hand_over(self, &now);
     put_down_stack(&now, &thread->stack);
     thread->now_ns = now.now_ns;
-    self->codes = at;
+    self->codes = now.code;
     self->begins = now.begins;
     self->leaves = now.leaves;
     self->times = now.times;

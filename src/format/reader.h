@@ -17,6 +17,7 @@ typedef struct {
     uint32_t site, thread;
     uint32_t depth; /* 0 is outermost */
     bool nested;    /* inside another zone of the same site */
+    bool abutted;   /* the next zone begins in the nanosecond that this one ends */
     uint8_t fate;   /* tl_zone_fate */
 } tl_zone;
 

@@ -106,6 +106,13 @@ static void recursion(void) {
     make_zones(1);
 }
 
+static void stages(void) {
+    TICKLINE_BEGIN(zone, "stage");
+    for (long i = 1; i < number(0); i++)
+        TICKLINE_NEXT(zone, "stage");
+    TICKLINE_END(zone);
+}
+
 static void never_ending(void) {
     for (long i = 0; i < number(0); i++) {
         TICKLINE_BEGIN(zone, "never ended");
@@ -224,6 +231,7 @@ const scene event_scenes[] = {{"units", units},
                               {"timed", timed},
                               {"recursion", recursion},
                               {"never-ending", never_ending},
+                              {"stages", stages},
                               {"many-names", many_names},
                               {"many-sites", many_sites},
                               {"threads", threads},
