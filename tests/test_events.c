@@ -116,9 +116,12 @@ static void stages_abut_and_never_overlap_in_a_viewer(void **state) {
         json_t *zone = json_array_get(events, i), *next = json_array_get(events, i + 1);
         assert_int_equal(nanoseconds(zone, "ts") + nanoseconds(zone, "dur"),
                          nanoseconds(next, "ts"));
-        assert_true(json_number_value(json_object_get(zone, "ts")) +
-                        json_number_value(json_object_get(zone, "dur")) <=
-                    json_number_value(json_object_get(next, "ts")));
+        double start = json_number_value(json_object_get(zone, "ts")),
+               duration = json_number_value(json_object_get(zone, "dur"));
+        double next_start = json_number_value(json_object_get(next, "ts"));
+        assert_true(start + duration <= next_start);
+        assert_true(!nanoseconds(zone, "dur") ||
+                    trunc(start * 1000) + trunc(duration * 1000) <= trunc(next_start * 1000));
     }
 }
 

@@ -9,8 +9,7 @@ static const char help[] =
     "\n"
     "Writes a trace in another tool's format.\n"
     "\n"
-    "  -f, --format chrome  Trace Event JSON, for ui.perfetto.dev, chrome://tracing and "
-    "speedscope\n"
+    "  -f, --format chrome  Trace Event JSON, for ui.perfetto.dev and speedscope\n"
     "  -o, --output FILE    where to write (default, and -: standard output)\n";
 
 static int export(int count, char **arguments) {

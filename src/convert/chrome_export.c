@@ -6,7 +6,6 @@
 #include "format/reader.h"
 #include "query/info.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -95,18 +94,16 @@ static void free_waiting(exporter *self, waiting *zone) {
     tl_release(&tl_heap, zone, sizeof *zone);
 }
 
-/* Viewers add "ts" and "dur" as doubles. If the sum came out a hair past the start of the next
- * zone, they would draw that one inside this one, so there the duration gives up that hair. */
+/* Viewers read times as doubles: speedscope adds "ts" and "dur", and Perfetto truncates each to
+ * nanoseconds. Where either would make this zone overlap the next, it gives up a tenth of one. */
 static void add_duration(exporter *self, const tl_zone *zone) {
-    uint64_t start_ns = tl_trace_since_start(self->trace, zone->start_ns);
-    double start = (double)start_ns / 1000, end = (double)(start_ns + zone->duration_ns) / 1000;
-    if (!zone->abutted || start + (double)zone->duration_ns / 1000 <= end) {
-        add_time(self, ",\"dur\":", zone->duration_ns);
-        return;
-    }
-    double duration = end - start;
-    add(self, ",\"dur\":");
-    tl_text_json_real(&self->out, start + duration > end ? duration * (1 - DBL_EPSILON) : duration);
+    uint64_t start_ns = tl_trace_since_start(self->trace, zone->start_ns),
+             end_ns = start_ns + zone->duration_ns;
+    double start = (double)start_ns / 1000, end = (double)end_ns / 1000;
+    bool shorten = zone->abutted && zone->duration_ns &&
+                   (start + (double)zone->duration_ns / 1000 > end || end * 1000 < (double)end_ns);
+    add_time(self, ",\"dur\":", zone->duration_ns - shorten);
+    add(self, shorten ? "9" : "");
 }
 
 static void add_zone(exporter *self, const tl_zone *zone) {
