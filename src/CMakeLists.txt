@@ -44,13 +44,21 @@ foreach(kind static shared)
     target_link_libraries(tickline_${kind} PRIVATE ${system_libraries})
     set_target_properties(tickline_${kind} PROPERTIES OUTPUT_NAME tickline LINKER_LANGUAGE C)
 endforeach()
-set_target_properties(tickline_static PROPERTIES EXPORT_NAME tickline)
+set_target_properties(tickline_static PROPERTIES EXPORT_NAME static)
 set_target_properties(tickline_shared PROPERTIES
     EXPORT_NAME shared VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # Lazy binding would run the loader in signal handlers, on stacks with little room.
 target_link_options(tickline_shared PRIVATE LINKER:-z,now LINKER:-z,nodelete)
-add_library(tickline::tickline ALIAS tickline_static)
+add_library(tickline::static ALIAS tickline_static)
 add_library(tickline::shared ALIAS tickline_shared)
+
+# A static copy puts all of a shared object's thread-local storage into the loader's small reserve,
+# where dlopen may find no room for it. So shared objects get the shared library by default.
+add_library(tickline_default INTERFACE)
+set(is_shared_object "$<IN_LIST:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY$<SEMICOLON>MODULE_LIBRARY>")
+target_link_libraries(tickline_default INTERFACE "$<IF:${is_shared_object},tickline::shared,tickline::static>")
+set_target_properties(tickline_default PROPERTIES EXPORT_NAME tickline)
+add_library(tickline::tickline ALIAS tickline_default)
 
 # The header with its macros off, for builds that leave profiling out.
 add_library(tickline_disabled INTERFACE)

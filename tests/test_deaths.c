@@ -99,6 +99,14 @@ static void a_killed_writer_leaves_a_file_that_opens(void **state) {
     }
 }
 
+static void the_earliest_death_leaves_a_file_that_opens(void **state) {
+    (void)state;
+    for (int round = 0; round < 20; round++) {
+        assert_killed(RECORD(subject, "crash", "9"), SIGKILL);
+        assert_int_equal(is_complete(INFO()), mode == UNDER_RUN);
+    }
+}
+
 static void the_program_outlives_a_killed_recorder(void **state) {
     (void)state;
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); /* so that its exit status comes here */
@@ -207,6 +215,7 @@ int main(void) {
         TEST_BOTH(the_programs_own_handler_still_runs),
         TEST_UNDER_RUN(a_kill_at_any_moment_loses_no_finished_zone),
         TEST_BOTH(a_killed_writer_leaves_a_file_that_opens),
+        TEST_BOTH(the_earliest_death_leaves_a_file_that_opens),
         TEST_UNDER_RUN(the_program_outlives_a_killed_recorder),
         TEST_UNDER_RUN(a_stopped_recorder_costs_counted_zones_only),
         TEST_BOTH(a_full_disk_does_not_harm_the_program),

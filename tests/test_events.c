@@ -210,12 +210,19 @@ static void thousands_of_quiet_threads_are_cheap(void **state) {
     assert_int_equal(number(assert_clean(), "zones"), 3000);
 }
 
+static void thousands_of_busy_threads_do_not_starve_the_drain(void **state) {
+    (void)state;
+    SKIP_IF_SANITIZED("a sanitized drain may really take a second to get its turn");
+    assert_exit(RECORD(subject, "crowd", "2000", "3000"), 0);
+    assert_int_equal(number(assert_clean(), "zones"), 2000 * 3001);
+}
+
 static void mistakes_are_findings(void **state) {
     (void)state;
     assert_exit(RECORD(subject, "mistakes"), 0);
     json_t *info = INFO(), *list = json_object_get(info, "problem_list"), *rows = STATS();
     assert_int_equal(problems(info, "no_open_zone"), 1);
-    assert_int_equal(problems(info, "mismatched_end"), 3);
+    assert_int_equal(problems(info, "mismatched_end"), 4);
     assert_int_equal(problems(info, "unfinished_zone"), 2);
     assert_string_equal(string(named(list, "ended twice"), "kind"), "mismatched_end");
     assert_string_equal(string(named(list, "forgotten"), "kind"), "unfinished_zone");
@@ -248,6 +255,9 @@ static void cpp_works_before_main_and_after(void **state) {
     for (; *once; once++)
         assert_int_equal(count_of(rows, *once), 1);
     assert_int_equal(number(named(rows, "template"), "count"), 2); /* one row for both copies */
+    json_t *events = EXPORTED();
+    assert_int_equal(json_integer_value(argument(named(events, "around lambdas"), "here")), 1);
+    assert_int_equal(json_integer_value(argument(named(events, "in a lambda"), "there")), 2);
 }
 
 static void events_reach_the_file_while_the_program_waits(void **state) {
@@ -285,6 +295,7 @@ int main(void) {
         TEST_BOTH(busy_threads_lose_nothing),
         TEST_BOTH(short_lived_threads_leave_nothing_behind),
         TEST_BOTH(thousands_of_quiet_threads_are_cheap),
+        TEST_BOTH(thousands_of_busy_threads_do_not_starve_the_drain),
         TEST_BOTH(mistakes_are_findings),
         TEST_BOTH(exit_keeps_open_zones_and_quiet_threads),
         TEST_BOTH(cpp_works_before_main_and_after),

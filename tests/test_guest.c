@@ -240,6 +240,13 @@ static void every_copy_of_the_library_shares_one_trace(void **state) {
     }
 }
 
+static void a_cpp_plugin_still_loads_and_unloads(void **state) {
+    (void)state;
+    process *child = assert_exit(RECORD(PROGRAMS "host_static", PROGRAMS "libplugin_cpp.so"), 0);
+    assert_string_equal(child->output, "unloaded\n");
+    assert_int_equal(number(assert_clean(), "zones"), 18);
+}
+
 static void a_scribbled_arena_harms_neither_side(void **state) {
     (void)state;
     for (int seed = 1; seed <= 6; seed++) {
@@ -277,6 +284,7 @@ int main(void) {
         TEST_UNDER_RUN(a_fiber_records_on_the_thread_that_runs_it),
         TEST_BOTH(malloc_is_never_called),
         TEST_BOTH(every_copy_of_the_library_shares_one_trace),
+        TEST_UNDER_RUN(a_cpp_plugin_still_loads_and_unloads),
         TEST_UNDER_RUN(a_scribbled_arena_harms_neither_side),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,11 +39,8 @@ expect_zones 1000 ./fully_static
 # A program's own race detector must find nothing to say about a library built without one.
 read -ra flags <<<"$(pkg-config --cflags --libs tickline)"
 cc -O1 -D_GNU_SOURCE -fsanitize=thread "$source_dir"/tests/programs/{subject,events,deaths,habits}.c "${flags[@]}" -o raced
-printf '#!/bin/sh\nexec setarch -R ./raced threads 5 4 100000\n' >raced.sh
-setarch -R true || sed -i 's/setarch -R//' raced.sh
-chmod +x raced.sh
-TICKLINE_OUTPUT=raced.tick ./raced.sh || fail "ThreadSanitizer objects, with TICKLINE_OUTPUT"
-"$build_dir/tickline" run -q -o raced.tick ./raced.sh || fail "ThreadSanitizer objects, under run"
+TICKLINE_OUTPUT=raced.tick ./raced threads 5 4 100000 || fail "ThreadSanitizer objects, with TICKLINE_OUTPUT"
+"$build_dir/tickline" run -q -o raced.tick ./raced threads 5 4 100000 || fail "ThreadSanitizer objects, under run"
 
 # consume NAME HOW [CMAKE OPTION]...
 consume() {
@@ -52,7 +49,9 @@ consume() {
 cmake_minimum_required(VERSION 3.22)
 project(consumer C)
 $2
-foreach(kind tickline shared disabled)
+add_library(plugin MODULE ../main.c)
+target_link_libraries(plugin PRIVATE tickline::tickline)
+foreach(kind tickline static shared disabled)
     add_executable(with_\${kind} ../main.c)
     target_link_libraries(with_\${kind} PRIVATE tickline::\${kind})
 endforeach()
@@ -61,6 +60,8 @@ END
     cmake --build "$1/build" --parallel 2 >/dev/null
     expect_zones 1000 "$1/build/with_tickline"
     expect_zones 1000 "$1/build/with_shared"
+    [[ $(readelf -d "$1/build/libplugin.so") == *libtickline* && $(readelf -d "$1/build/with_tickline") != *libtickline* ]] ||
+        fail "tickline::tickline chose the wrong library"
     TICKLINE_OUTPUT=none.tick "$1/build/with_disabled"
     [[ ! -e none.tick ]] || fail "tickline::disabled records"
 }

@@ -68,6 +68,16 @@ static void it_stops_and_continues_with_the_program(void **state) {
     assert_clean();
 }
 
+static void it_stops_with_a_program_that_suspends_itself(void **state) {
+    (void)state;
+    process *child = start_recorded(WORDS("sh", "-c", "kill -TSTP $$; echo back"));
+    int status;
+    assert_int_equal(waitpid(child->id, &status, WUNTRACED), child->id);
+    assert_true(WIFSTOPPED(status));
+    assert_int_equal(kill(child->id, SIGCONT), 0);
+    assert_string_equal(assert_exit(finish(child), 0)->output, "back\n");
+}
+
 static void read_terminal_until(int terminal, tl_buffer *screen, const char *text) {
     while (!memmem(tl_buffer_text(screen).data, screen->size, text, strlen(text))) {
         char piece[1024];
@@ -109,7 +119,7 @@ static void the_summary_names_the_next_command(void **state) {
     assert_contains(child->errors, "next: tickline stats 'it'\\''s.tick'\n");
     assert_null(strchr(child->errors, '\033'));
     assert_contains(RUN(TICKLINE, "run", subject, "mistakes")->errors,
-                    "6 problems; see: tickline info subject.tick");
+                    "7 problems; see: tickline info subject.tick");
     assert_int_equal(number(REPORT("info", "subject.tick", "--json"), "zones"), 4);
 }
 
@@ -144,6 +154,7 @@ int main(void) {
         TEST(signal_settings_are_inherited),
         TEST_UNDER_RUN(each_signal_arrives_once),
         TEST_UNDER_RUN(it_stops_and_continues_with_the_program),
+        TEST_UNDER_RUN(it_stops_with_a_program_that_suspends_itself),
         TEST(a_terminal_gets_progress_and_ctrl_c),
         TEST(the_summary_names_the_next_command),
         TEST_UNDER_RUN(an_uninstrumented_program_is_told_how),

@@ -94,7 +94,8 @@ typedef struct tickline_thread {
 } tickline_thread;
 
 #define TICKLINE_GATE_BUSY 0xffffffffu
-#define TICKLINE_ZONE_INNERMOST 1u /* in place of a handle's tag: whichever zone is innermost */
+#define TICKLINE_ZONE_INNERMOST                                                                    \
+    1u /* in place of a scoped zone's tag: whichever zone is innermost */
 
 #if defined(__GNUC__)
 /* Never null: it starts at a pen with no room. */

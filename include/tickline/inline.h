@@ -72,17 +72,23 @@ TICKLINE_INLINE_ void tickline_inline_leave(tickline_thread *thread, uint32_t ga
 
 /* `kind` is a constant below TICKLINE_KIND_PART. Returns `tag`, or 0 if the event was dropped. */
 TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value) {
-    uint32_t gate, tick;
+    uint32_t gate, tick, word = tag + kind;
+    if (kind == TICKLINE_KIND_END) {
+        /* The same for the same cost, and a handle that holds garbage cannot pass for another kind.
+         */
+        word = tag;
+        __asm__("{movb %1, %b0|mov %b0, %1}" : "+r"(word) : "i"(TICKLINE_KIND_END));
+    }
     tickline_thread *thread = tickline_inline_enter(&gate);
     uint32_t *cursor = thread->cursor;
     if (!TICKLINE_LIKELY_(cursor < thread->limit) ||
         !TICKLINE_LIKELY_(tickline_inline_tick(gate, &tick))) {
         tickline_inline_leave(thread, gate);
-        return tickline_abi_put(tag + kind, value);
+        return tickline_abi_put(word, value);
     }
     /* Volatile keeps the two halves from being packed through a vector register. */
     *TICKLINE_CAST_(volatile uint32_t *, cursor) = tick;
-    cursor[1] = tag + kind;
+    cursor[1] = word;
     if (kind >= TICKLINE_KIND_TICK)
         __builtin_memcpy(cursor + 2, &value, sizeof value);
     tickline_inline_publish(thread, cursor + (kind >= TICKLINE_KIND_TICK ? 4 : 2));
@@ -101,7 +107,7 @@ TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
 }
 
 TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value) {
-    return tickline_abi_put(tag + kind, value);
+    return tickline_abi_put((tag & ~0xffu) + kind, value);
 }
 
 #endif
@@ -155,11 +161,38 @@ TICKLINE_INLINE_ void tickline_inline_message(uint32_t tag, const char *text, si
     (void)tickline_abi_put_message(tag, text, tickline_inline_size(text, size));
 }
 
+/* The site's tag if it is known to record now, else 0. */
+TICKLINE_INLINE_ uint32_t tickline_inline_bound_tag(const tickline_site *site) {
+#if defined(__GNUC__)
+    const int32_t *state = __atomic_load_n(&site->state, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(state, __ATOMIC_RELAXED) > 0
+               ? __atomic_load_n(&site->tag, __ATOMIC_RELAXED)
+               : 0;
+#else
+    return *site->state > 0 ? site->tag : 0;
+#endif
+}
+
+/* With a type of no linkage, a site stays private to its file even in an inline function. GCC would
+ * otherwise make it a "unique" symbol, and its shared object could never be unloaded. */
+#ifdef __cplusplus
+namespace { /* NOLINT(cert-dcl59-cpp) */
+#endif
+struct tickline_local {
+    tickline_site site;
+};
+#ifdef __cplusplus
+}
+#endif
+
 /* Where every site's state points until its first use. */
 static const int32_t tickline_inline_unbound TICKLINE_UNUSED_ = -1;
 
-/* Each scoped zone hides this with its own handle. That is how text finds the nearest zone. */
-static const tickline_zone tickline_scope TICKLINE_UNUSED_ = {TICKLINE_ZONE_INNERMOST};
+/* Each scoped zone hides this with its own site. That is how text finds the nearest zone; being
+ * static, it needs no capture in a lambda. */
+static const int32_t tickline_inline_on TICKLINE_UNUSED_ = 1;
+static const struct tickline_local tickline_scope TICKLINE_UNUSED_ = {
+    {&tickline_inline_on, TICKLINE_ZONE_INNERMOST, 0, 0, 0, "", "", "", TICKLINE_NULL_}};
 
 #ifdef __cplusplus
 struct tickline_scoped_zone : tickline_zone {

@@ -18,11 +18,10 @@
 
 /* A zone from here to the end of the block; one a block. In C it needs GCC or Clang. */
 #define TICKLINE_ZONE(name) TICKLINE_ZONE_COLORED(name, 0)
-#define TICKLINE_ZONE_COLORED(name, rgb)                                                           \
-    TICKLINE_SCOPE_ TICKLINE_BEGIN_(tickline_scope, "" name "", rgb)
-#define TICKLINE_FUNCTION() TICKLINE_SCOPE_ TICKLINE_BEGIN_(tickline_scope, __func__, 0)
-#define TICKLINE_ZONEF(...) TICKLINE_SCOPE_ TICKLINE_BEGINF_(tickline_scope, __VA_ARGS__)
-#define TICKLINE_ZONE_DYNAMIC(name) TICKLINE_SCOPE_ TICKLINE_BEGIN_DYNAMIC_(tickline_scope, name)
+#define TICKLINE_ZONE_COLORED(name, rgb) TICKLINE_SCOPED_("" name "", rgb)
+#define TICKLINE_FUNCTION() TICKLINE_SCOPED_(__func__, 0)
+#define TICKLINE_ZONEF(...) TICKLINE_SCOPEDF_(__VA_ARGS__)
+#define TICKLINE_ZONE_DYNAMIC(name) TICKLINE_SCOPED_DYNAMIC_(name)
 
 /* A zone with a handle, in standard C. BEGIN declares `zone`, a tickline_zone. */
 #define TICKLINE_BEGIN(zone, name) TICKLINE_BEGIN_COLORED(zone, name, 0)
@@ -87,50 +86,61 @@
 
 #include "inline.h"
 
-#ifdef __cplusplus
-#define TICKLINE_SCOPE_                                                                            \
-    TICKLINE_MAY_SHADOW_ tickline_scoped_zone tickline_scope;                                      \
-    TICKLINE_END_SHADOW_
-#else
-#define TICKLINE_SCOPE_                                                                            \
-    TICKLINE_MAY_SHADOW_ tickline_zone tickline_scope                                              \
-        __attribute__((cleanup(tickline_inline_end))) = {0};                                       \
-    TICKLINE_END_SHADOW_
-#endif
-#define TICKLINE_HANDLE_(zone)                                                                     \
-    TICKLINE_MAY_SHADOW_ tickline_zone zone TICKLINE_UNUSED_ = {0};                                \
-    TICKLINE_END_SHADOW_
+#define TICKLINE_SITE_(symbol, name, rgb)                                                          \
+    static struct tickline_local symbol = {                                                        \
+        {&tickline_inline_unbound, 0, __LINE__, rgb, 0, name, __func__, __FILE__, TICKLINE_NULL_}}
 
 /* Runs a statement with `tickline_here`, this line's site, in scope. */
 #define TICKLINE_AT_SITE_(name, rgb, ...)                                                          \
     do {                                                                                           \
-        static tickline_site tickline_here = {&tickline_inline_unbound,                            \
-                                              0,                                                   \
-                                              __LINE__,                                            \
-                                              rgb,                                                 \
-                                              0,                                                   \
-                                              name,                                                \
-                                              __func__,                                            \
-                                              __FILE__,                                            \
-                                              TICKLINE_NULL_};                                     \
+        TICKLINE_SITE_(tickline_here, name, rgb);                                                  \
         __VA_ARGS__;                                                                               \
     } while (0)
-/* Runs a statement with `tickline_tag` in scope, if this line's site records. */
+/* Runs a statement with `tickline_tag` in scope, if the site records. */
+#define TICKLINE_WITH_TAG_(symbol, ...)                                                            \
+    do {                                                                                           \
+        uint32_t tickline_tag = tickline_inline_tag(&(symbol).site);                               \
+        if (tickline_tag)                                                                          \
+            __VA_ARGS__;                                                                           \
+    } while (0)
 #define TICKLINE_IF_ON_(name, ...)                                                                 \
-    TICKLINE_AT_SITE_(name, 0, uint32_t tickline_tag = tickline_inline_tag(&tickline_here);        \
-                      if (tickline_tag) __VA_ARGS__)
+    TICKLINE_AT_SITE_(name, 0, TICKLINE_WITH_TAG_(tickline_here, __VA_ARGS__))
 
+#define TICKLINE_PUT_FORMAT_(...)                                                                  \
+    tickline_abi_put_format(tickline_tag + TICKLINE_KIND_NAMED_BEGIN, __VA_ARGS__)
+#define TICKLINE_PUT_NAMED_(name)                                                                  \
+    tickline_abi_put_detail(tickline_tag + TICKLINE_KIND_NAMED_BEGIN, 0, 0, name, TICKLINE_NULL_, 0)
+
+#ifdef __cplusplus
+#define TICKLINE_GUARD_ tickline_scoped_zone tickline_guard
+#else
+#define TICKLINE_GUARD_                                                                            \
+    tickline_zone tickline_guard __attribute__((cleanup(tickline_inline_end))) = {0}
+#endif
+#define TICKLINE_SCOPE_(name, rgb)                                                                 \
+    TICKLINE_MAY_SHADOW_ TICKLINE_SITE_(tickline_scope, name, rgb);                                \
+    TICKLINE_GUARD_;                                                                               \
+    TICKLINE_END_SHADOW_
+#define TICKLINE_SCOPED_(name, rgb)                                                                \
+    TICKLINE_SCOPE_(name, rgb) tickline_guard.tag = tickline_inline_begin(&tickline_scope.site)
+#define TICKLINE_SCOPEDF_(...)                                                                     \
+    TICKLINE_SCOPE_("", 0)                                                                         \
+    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_PUT_FORMAT_(__VA_ARGS__))
+#define TICKLINE_SCOPED_DYNAMIC_(name)                                                             \
+    TICKLINE_SCOPE_("", 0)                                                                         \
+    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_PUT_NAMED_(name))
+
+#define TICKLINE_HANDLE_(zone)                                                                     \
+    TICKLINE_MAY_SHADOW_ tickline_zone zone TICKLINE_UNUSED_ = {0};                                \
+    TICKLINE_END_SHADOW_
 #define TICKLINE_BEGIN_(zone, name, rgb)                                                           \
-    TICKLINE_AT_SITE_(name, rgb, (zone).tag = tickline_inline_begin(&tickline_here))
+    TICKLINE_AT_SITE_(name, rgb, (zone).tag = tickline_inline_begin(&tickline_here.site))
 #define TICKLINE_BEGINF_(zone, ...)                                                                \
-    TICKLINE_IF_ON_("", (zone).tag = tickline_abi_put_format(                                      \
-                            tickline_tag + TICKLINE_KIND_NAMED_BEGIN, __VA_ARGS__))
+    TICKLINE_IF_ON_("", (zone).tag = TICKLINE_PUT_FORMAT_(__VA_ARGS__))
 #define TICKLINE_BEGIN_DYNAMIC_(zone, name)                                                        \
-    TICKLINE_IF_ON_("",                                                                            \
-                    (zone).tag = tickline_abi_put_detail(tickline_tag + TICKLINE_KIND_NAMED_BEGIN, \
-                                                         0, 0, name, TICKLINE_NULL_, 0))
+    TICKLINE_IF_ON_("", (zone).tag = TICKLINE_PUT_NAMED_(name))
 #define TICKLINE_NEXT_(zone, name)                                                                 \
-    TICKLINE_AT_SITE_(name, 0, tickline_inline_next(&(zone), &tickline_here))
+    TICKLINE_AT_SITE_(name, 0, tickline_inline_next(&(zone), &tickline_here.site))
 #define TICKLINE_END_(zone)                                                                        \
     do {                                                                                           \
         const tickline_zone tickline_ending = (zone);                                              \
@@ -150,8 +160,9 @@
                                                            name, text, size))
 #define TICKLINE_ATTACH_(kind, literal, key, value, text, size)                                    \
     do {                                                                                           \
-        if (tickline_scope.tag)                                                                    \
-            TICKLINE_DETAIL_(kind, literal, tickline_scope.tag, key, value, text,                  \
+        uint32_t tickline_nearest = tickline_inline_bound_tag(&tickline_scope.site);               \
+        if (tickline_nearest)                                                                      \
+            TICKLINE_DETAIL_(kind, literal, tickline_nearest, key, value, text,                    \
                              TICKLINE_NUMBER_(size_t, size));                                      \
     } while (0)
 #define TICKLINE_MESSAGE_(text, size)                                                              \
@@ -168,7 +179,9 @@ int tickline_check_zone(tickline_zone zone);
 uint64_t tickline_check_real(double value);
 #define TICKLINE_CHECK_(call) ((void)(0 && (call)))
 
-#define TICKLINE_SCOPE_
+#define TICKLINE_SCOPED_(name, rgb) TICKLINE_BEGIN_(0, name, rgb)
+#define TICKLINE_SCOPEDF_(...) TICKLINE_BEGINF_(0, __VA_ARGS__)
+#define TICKLINE_SCOPED_DYNAMIC_(name) TICKLINE_BEGIN_DYNAMIC_(0, name)
 /* Static, so that not even a store is emitted for it. */
 #define TICKLINE_HANDLE_(zone)                                                                     \
     TICKLINE_MAY_SHADOW_ static tickline_zone zone TICKLINE_UNUSED_;                               \

@@ -56,6 +56,9 @@ static void print_summary(const tl_recording *recording, const char *output) {
     tl_text_size(&out, recording->bytes);
     tl_cli_say("%.*s)", (int)out.size, tl_buffer_text(&out).data);
 
+    if (!recording->zones)
+        tl_cli_say(
+            "no zone ended in the recorded process; children that it forked are not recorded");
     if (recording->stalls) {
         out.size = 0;
         add_count(&out, recording->stalls, "time");
@@ -84,7 +87,8 @@ static void report(const tl_recording *recording, const tl_launch *launch, bool 
         return;
     }
     if (!recording->recorded) {
-        tl_cli_say("nothing was recorded: %s is not instrumented (or cannot reach the recorder)",
+        tl_cli_say("nothing was recorded: %s is not instrumented, and no instrumented process "
+                   "under it reached the recorder in time",
                    launch->arguments[0]);
         tl_cli_say(
             "include <tickline/tickline.h>, mark code with TICKLINE_ZONE(\"name\"), and build "

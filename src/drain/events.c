@@ -118,12 +118,12 @@ static uint32_t find_nearest(const tl_drain *drain, const tl_track *track, uint3
                              uint32_t site) {
     if (zone == TICKLINE_ZONE_INNERMOST)
         return track->depth;
-    uint32_t scoped = find_open(track, end_tag_of(zone));
-    for (uint32_t depth = track->depth; scoped && depth > scoped; depth--)
-        if (tl_text_equal(tl_writer_site_of(drain->writer, track->stack[depth].cell->site).function,
+    uint32_t depth = track->depth;
+    while (depth && track->stack[depth].end_tag != end_tag_of(zone) &&
+           !tl_text_equal(tl_writer_site_of(drain->writer, track->stack[depth].cell->site).function,
                           tl_writer_site_of(drain->writer, site).function))
-            return depth;
-    return scoped;
+        depth--;
+    return depth;
 }
 
 static void attach(tl_drain *drain, tl_drain_thread *thread, uint32_t zone, tl_record *record) {

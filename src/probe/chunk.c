@@ -34,16 +34,18 @@ static uint32_t wait_and_take(tl_probe *probe, tl_pen *pen, bool may_exceed_back
         return 0;
 
     uint32_t id = 0;
-    bool collected = false;
+    atomic_fetch_add(&probe->waiting, 1);
     uint64_t now_ns = tl_os_monotonic_ns(), seen_ns = now_ns;
     while (!id && tl_arena_is_on(&probe->arena) && atomic_load(&probe->stuck_at) != seen + 1) {
-        if (recorder_has_died(probe))
-            tl_arena_switch(&probe->arena, false);
-        bool slow = now_ns - seen_ns > 10 * TL_MILLISECOND;
-        if (slow && !collected)
-            tl_pen_collect_dead(probe);
-        collected = slow;
-        tl_os_sleep(slow ? 5 * TL_MILLISECOND : 200 * TL_MICROSECOND);
+        if (now_ns - seen_ns > 10 * TL_MILLISECOND) {
+            if (recorder_has_died(probe))
+                tl_arena_switch(&probe->arena, false);
+            tl_pen_collect_dead(probe, now_ns);
+        }
+        /* The more are waiting, the less often each looks, or they would starve the drain. */
+        uint64_t pause_ns =
+            200 * TL_MICROSECOND * atomic_load(&probe->waiting) + (now_ns - seen_ns) / 8;
+        tl_os_sleep(tl_min(pause_ns, PATIENCE_NS / 10));
         /* Time for which the whole process was stopped is not the drain's fault. */
         uint64_t slept_ns = tl_os_monotonic_ns() - now_ns;
         now_ns += slept_ns;
@@ -55,6 +57,7 @@ static uint32_t wait_and_take(tl_probe *probe, tl_pen *pen, bool may_exceed_back
         }
         id = try_take(probe, pen, may_exceed_backlog);
     }
+    atomic_fetch_sub(&probe->waiting, 1);
     if (first_time)
         atomic_store(&pen->chunk->stalled_until_ns, now_ns);
     return id;

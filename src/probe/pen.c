@@ -44,7 +44,11 @@ static uint32_t take_if_dead(tl_probe *probe, tl_pen *pen) {
     return owner;
 }
 
-void tl_pen_collect_dead(tl_probe *probe) {
+void tl_pen_collect_dead(tl_probe *probe, uint64_t now_ns) {
+    uint64_t due_ns = atomic_load(&probe->collect_after_ns);
+    if (now_ns < due_ns ||
+        !atomic_compare_exchange_strong(&probe->collect_after_ns, &due_ns, now_ns + TL_SECOND / 10))
+        return;
     uint32_t made = atomic_load(&probe->pens_made);
     for (uint32_t index = 0; index < made; index++) {
         tl_pen *pen = pen_at(probe, index);

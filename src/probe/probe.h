@@ -17,6 +17,8 @@ typedef struct {
 
     _Atomic uint64_t threads_met;
     _Atomic uint32_t pens_made, pens_checked;
+    _Atomic uint32_t waiting; /* threads, for a chunk */
+    _Atomic uint64_t collect_after_ns;
     _Atomic uint64_t stuck_at; /* 1 + freed_bytes, when a wait for the drain last timed out */
     struct tl_pen *_Atomic slabs[4096];
 } tl_probe;
@@ -54,8 +56,9 @@ uint32_t tl_event_put(tl_probe *probe, tl_pen *pen, const tl_probe_event *event)
 /* A pen for the calling thread, which keeps it for life; null when out of memory. */
 tl_pen *tl_pen_acquire(tl_probe *probe);
 
-/* Tells the drain of the chunks that dead threads left, so that it can free them. */
-void tl_pen_collect_dead(tl_probe *probe);
+/* Tells the drain of the chunks that dead threads left, so that it can free them. It costs a
+ * system call a pen, so of all the threads that call it, one a tenth of a second does it. */
+void tl_pen_collect_dead(tl_probe *probe, uint64_t now_ns);
 
 /* Moves the pen to a new chunk, waiting for the drain if need be. */
 bool tl_chunk_advance(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog);

@@ -41,10 +41,7 @@ static uint32_t put(const tl_probe_event *event) {
 }
 
 uint32_t tickline_abi_put(uint32_t tag, uint64_t value) {
-    /* An end whose handle was never initialised may have any kind. This form carries no bytes. */
-    return (tag & TL_KIND_MASK) < TICKLINE_KIND_PART
-               ? put(&(tl_probe_event){.tag = tag, .value = value})
-               : 0;
+    return put(&(tl_probe_event){.tag = tag, .value = value});
 }
 
 uint32_t tickline_abi_put_detail(uint32_t tag, uint32_t zone, uint64_t value, const char *name,

@@ -22,7 +22,7 @@ static struct {
     _Atomic uint32_t service_id;
     _Atomic uint32_t asked, answered; /* seals, counted */
     _Atomic bool exiting, finished;
-    _Atomic uint64_t writes;
+    _Atomic uint32_t writes;
     _Atomic uint32_t handled_saves;
 
     /* The service thread's own. */
@@ -64,7 +64,8 @@ static void seal(bool for_good) {
 static void ask_for_seal(void) {
     uint32_t ticket = atomic_fetch_add(&output.asked, 1) + 1;
     tl_os_wake_all(&output.asked);
-    uint64_t start_ns = tl_os_monotonic_ns(), moved_ns = start_ns, writes = output.writes;
+    uint64_t start_ns = tl_os_monotonic_ns(), moved_ns = start_ns;
+    uint32_t writes = output.writes;
     for (uint32_t answered;
          (int32_t)((answered = output.answered) - ticket) < 0 && !output.finished;) {
         uint64_t now_ns = tl_os_monotonic_ns();
@@ -100,6 +101,7 @@ static void serve(void) {
     uint64_t wall_ns = tl_os_wall_ns() - (checked_ns - arena->layout.start_ns);
     (void)tl_writer_start(&output.writer, &output.heap.allocator, write_file, &output.place,
                           arena->layout.start_ns, wall_ns);
+    tl_os_wake_all(&output.writes);
     tl_drain_start(&output.drain, arena, &output.writer);
 
     while (!output.finished) {
@@ -167,6 +169,8 @@ void tl_output_start(void) {
     int result = tl_os_service_start(serve);
     if (result == 0) {
         on_first_use(&stack);
+        /* With its header written, the file opens however soon the program dies. */
+        tl_os_wait_while(&output.writes, 0, STALLED_NS);
         return;
     }
     output.process_id = 0;

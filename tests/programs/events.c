@@ -158,6 +158,7 @@ static pthread_barrier_t everyone;
 static void *wait_in_zone(void *unused) {
     TICKLINE_ZONE("waiting");
     pthread_barrier_wait(&everyone);
+    make_zones(number(1));
     return unused;
 }
 
@@ -181,6 +182,8 @@ static void mistakes(void) {
     TICKLINE_BEGIN(twice, "ended twice");
     TICKLINE_END(twice);
     TICKLINE_END(twice);
+    tickline_zone garbage = {0x1234567f};
+    TICKLINE_END(garbage);
     TICKLINE_BEGIN(forgotten, "forgotten");
     make_zones(1);
     TICKLINE_END(outer);

@@ -1,4 +1,4 @@
-// Zones before main, after it, in thread-local destructors, and across an exception.
+// Zones before main, after it, in thread-local destructors, in lambdas, and across an exception.
 #include <tickline/tickline.h>
 
 #include <stdexcept>
@@ -35,10 +35,21 @@ void thrower() {
     throw std::runtime_error("thrown");
 }
 
+void with_lambdas() {
+    TICKLINE_ZONE("around lambdas");
+    [] { TICKLINE_ZONE_INT("here", 1); }();
+    std::thread([] {
+        TICKLINE_BEGIN(zone, "in a lambda");
+        TICKLINE_ZONE_INT("there", 2);
+        TICKLINE_END(zone);
+    }).join();
+}
+
 } // namespace
 
 int main() {
     std::thread([] { thread_local marked local("thread-local"); }).join();
+    with_lambdas();
     instantiated<int>();
     instantiated<char>();
     try {

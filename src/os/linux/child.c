@@ -159,6 +159,8 @@ bool tl_os_child_wait(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns,
 
     for (int status; waitpid(child->process_id, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
         child->stopped = WIFSTOPPED(status);
+        if (child->stopped && WSTOPSIG(status) != SIGSTOP) /* it may have suspended itself */
+            child->stop_signal = WSTOPSIG(status);
         if (WIFEXITED(status) || WIFSIGNALED(status)) {
             child->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
             child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
