@@ -170,14 +170,22 @@
 
 #else
 
-/* Declared and never defined: calls to these sit behind `0 &&`, which compilers fold away at every
+/* Declared and never defined: calls to these sit in dead code, which compilers fold away at every
  * level of optimisation, after checking the arguments and counting them as used. */
 int tickline_check_event(const char *literal, const char *name, uint64_t value, const char *text,
                          size_t size);
 int tickline_check_format(const char *format, ...) TICKLINE_PRINTF_(1);
 int tickline_check_zone(tickline_zone zone);
 uint64_t tickline_check_real(double value);
+#if defined(__GNUC__) && !defined(__clang__) /* newer ones check no formats behind `0 &&` */
+#define TICKLINE_CHECK_(call)                                                                      \
+    __extension__({                                                                                \
+        if (0)                                                                                     \
+            (void)(call);                                                                          \
+    })
+#else
 #define TICKLINE_CHECK_(call) ((void)(0 && (call)))
+#endif
 
 #define TICKLINE_SCOPED_(name, rgb) TICKLINE_BEGIN_(0, name, rgb)
 #define TICKLINE_SCOPEDF_(...) TICKLINE_BEGINF_(0, __VA_ARGS__)
