@@ -43,6 +43,7 @@ static void the_clock_is_increasing_exact_and_never_revised(void **state) {
 static tl_arena arena;
 static tl_chunk *chunk;
 static uint64_t chunk_tick;
+static uint32_t used;
 enum { SITE = 1 << TL_TAG_SHIFT };
 
 /* An arena that began 50 ms ago, with one site and one thread's empty chunk. */
@@ -63,19 +64,28 @@ static void make_arena(void) {
     entry[sizeof site] = 'z';
     uint32_t size, id = tl_arena_take(&arena, TL_POOL_SMALL);
     chunk = tl_arena_chunk(&arena, id, &size);
+    used = 0;
     chunk->thread = 1;
     chunk->timer = TL_TIMER_COUNTER;
     chunk->tick = chunk_tick = arena.layout.start_tick;
     tl_arena_announce(&arena, id);
 }
 
-static void add_word(uint32_t low, uint32_t high) {
-    memcpy((char *)(chunk + 1) + chunk->published, &(tl_word){low, high}, sizeof(tl_word));
-    chunk->published += sizeof(tl_word);
+static void add_half(uint32_t half) {
+    memcpy((char *)(chunk + 1) + TL_FIRST_TAG + used, &half, sizeof half);
+    used += sizeof half;
+}
+
+/* `added` is what its kind adds, in halves of words. */
+static void add_long_event(uint32_t kind, uint32_t ticks, const uint32_t *added, size_t count) {
+    add_half(SITE + kind);
+    for (size_t i = 0; i < count; i++)
+        add_half(added[i]);
+    add_half((uint32_t)chunk_tick + ticks);
 }
 
 static void add_event(uint32_t kind, uint32_t ticks) {
-    add_word((uint32_t)chunk_tick + ticks, SITE + kind);
+    add_long_event(kind, ticks, NULL, 0);
 }
 
 static int write_to(void *file, const void *data, size_t size) {
@@ -116,12 +126,8 @@ static void events_from_a_later_version_are_skipped(void **state) {
     make_arena();
     add_event(TICKLINE_KIND_BEGIN, 10);
     add_event(0x3f, 20);
-    add_event(0x7f, 30);
-    add_word(UINT32_MAX, UINT32_MAX);
-    add_event(0xff, 40);
-    add_word(9, 0);
-    add_word(UINT32_MAX, UINT32_MAX);
-    add_word(UINT32_MAX, UINT32_MAX);
+    add_long_event(0x7f, 30, (uint32_t[]){UINT32_MAX, UINT32_MAX}, 2);
+    add_long_event(0xff, 40, (uint32_t[]){9, 0, 1, 2, 3, 4}, 6);
     add_event(TICKLINE_KIND_END, 50);
     drain_to_file();
     assert_int_equal(number(assert_clean(), "zones"), 1);
@@ -137,19 +143,19 @@ static void random_words_give_a_sound_file(void **state) {
     long long zones = 0;
     for (int round = 0; round < 100; round++) {
         memcpy(arena.header, pristine.data, pristine.size);
+        used = 0;
         for (uint32_t i = 0; i < 60; i++) {
             uint32_t kind = kinds[random_below(TL_COUNT(kinds))],
                      words = kind < 0x80 ? 0 : 2 + (uint32_t)random_below(3);
-            add_event(kind, 100 * i);
-            if (kind >= 0x40)
-                add_word(kind < 0x80 ? SITE : words * 8, 0);
-            while (words--)
-                add_word((uint32_t)random_below(300),
-                         (uint32_t)(random_below(2) | random_below(4) << 16));
+            uint32_t added[10] = {kind < 0x80 ? SITE : words * 8};
+            for (size_t half = 2; half < TL_COUNT(added); half++)
+                added[half] = (uint32_t)(half % 2 ? random_below(2) | random_below(4) << 16
+                                                  : random_below(300));
+            add_long_event(kind, 100 * i, added, kind < 0x40 ? 0 : 2 + 2 * words);
         }
+        chunk->filled = round % 2 ? used : 0;
         for (uint64_t i = random_below(6); i; i--)
-            ((uint8_t *)chunk)[random_below(sizeof *chunk + chunk->published % 3900)] =
-                (uint8_t)random_below(256);
+            ((uint8_t *)chunk)[random_below(sizeof *chunk + used)] = (uint8_t)random_below(256);
         drain_to_file();
         process *child = assert_exit(RUN(TICKLINE, "stats", TRACE, "--scan", "--csv"), 0);
         assert_string_equal(child->errors, "");

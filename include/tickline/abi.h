@@ -27,13 +27,11 @@
 
 #ifdef __cplusplus
 #define TICKLINE_NULL_ nullptr
-#define TICKLINE_ADDRESS_(pointer) reinterpret_cast<uintptr_t>(pointer)
 #define TICKLINE_CAST_(type, value) static_cast<type>(value)
 #define TICKLINE_NUMBER_(type, value) static_cast<type>(value)
 extern "C" {
 #else
 #define TICKLINE_NULL_ NULL
-#define TICKLINE_ADDRESS_(pointer) ((uintptr_t)(pointer))
 #define TICKLINE_CAST_(type, value) ((type)(value))
 #define TICKLINE_NUMBER_(type, value) ((type) + (value)) /* the plus refuses pointers */
 #endif
@@ -57,18 +55,21 @@ typedef struct tickline_site {
     const void *channel; /* null for the default channel */
 } tickline_site;
 
-/* An event is one 8-byte word (the timer's low half, then a site's tag plus a kind) and what its
- * kind adds. The kind's range gives the length, so a reader can skip a kind it does not know. */
+/* An event is a 32-bit tag (its site's plus a kind, never 0), what its kind adds, and the timer's
+ * low half. The kind's range gives the length, so a reader can skip a kind it does not know.
+ *
+ * Events start 4 bytes into an 8-byte word. One store thus writes an event's time and a zero where
+ * the next tag will be, and the store of its own tag, last, is what publishes it. */
 enum tickline_kind {
-    /* 0x00-0x3f: nothing follows. */
+    /* 0x00-0x3f add nothing. */
     TICKLINE_KIND_BEGIN = 0x00,
     TICKLINE_KIND_END = 0x01,
     TICKLINE_KIND_FRAME = 0x02,
-    /* 0x40-0x7f: one 8-byte value follows. */
+    /* 0x40-0x7f add one 8-byte value. */
     TICKLINE_KIND_TICK = 0x40, /* the whole timer value, after its high half changed */
     TICKLINE_KIND_NEXT = 0x41, /* the tag of the zone that ends */
     TICKLINE_KIND_PLOT = 0x42,
-    /* 0x80-0xff: a length and that many bytes follow (src/arena/arena.h). */
+    /* 0x80-0xff add a length and that many bytes (src/arena/arena.h). */
     TICKLINE_KIND_PART = 0x80,
     TICKLINE_KIND_SHORT_MESSAGE = 0x81,
     TICKLINE_KIND_MESSAGE = 0x82,
@@ -88,9 +89,8 @@ typedef struct tickline_thread {
      * event. One comparison thus finds both a long gap and an event inside an event. */
     uint32_t gate;
     uint32_t reserved;
-    uint32_t *cursor;
-    uint32_t *limit;     /* 16 bytes fit while cursor < limit; null sends all to the library */
-    uint32_t *published; /* in the arena: the cursor's low 32 bits, for the drain */
+    uint64_t *cursor; /* the word after the next event's tag */
+    uint64_t *limit;  /* two words fit while cursor < limit; null sends all to the library */
 } tickline_thread;
 
 #define TICKLINE_GATE_BUSY 0xffffffffu

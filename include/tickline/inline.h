@@ -1,5 +1,5 @@
-/* The path of an event inside the program: test the site, read the timer, store one word, publish
- * the cursor. Everything else is left to libtickline. Included by <tickline/tickline.h>. */
+/* The path of an event inside the program: test the site, read the timer, make two stores.
+ * Everything else is left to libtickline. Included by <tickline/tickline.h>. */
 #ifndef TICKLINE_INLINE_H
 #define TICKLINE_INLINE_H
 
@@ -7,6 +7,19 @@
 
 /* Parameter names below must not trouble a program that has globals of the same names. */
 TICKLINE_MAY_SHADOW_
+
+#if defined(__GNUC__)
+/* Finishes the event at `cursor`, whose kind has added `words`. `tick` is below 2^32. */
+static inline __attribute__((always_inline, no_instrument_function, unused)) void
+tickline_inline_publish(tickline_thread *thread, uint64_t *cursor, size_t words, uint32_t tag,
+                        uint64_t tick) {
+    __atomic_store_n(cursor + words, tick, __ATOMIC_RELAXED);
+    /* Release pairs with the drain's acquire as it looks for the zero tag. */
+    __atomic_store_n(TICKLINE_CAST_(uint32_t *, TICKLINE_CAST_(void *, cursor)) - 1, tag,
+                     __ATOMIC_RELEASE);
+    thread->cursor = cursor + words + 1;
+}
+#endif
 
 #if defined(__GNUC__) && defined(__x86_64__)
 
@@ -53,17 +66,10 @@ TICKLINE_INLINE_ tickline_thread *tickline_inline_enter(uint32_t *gate) {
 }
 
 /* Reads the timer's low half. False if its high half is not the gate, and so not the chunk's. */
-TICKLINE_INLINE_ int tickline_inline_tick(uint32_t gate, uint32_t *tick) {
+TICKLINE_INLINE_ int tickline_inline_tick(uint32_t gate, uint64_t *tick) {
     uint32_t high;
     __asm__ volatile("rdtsc" : "=a"(*tick), "=d"(high) : : "memory");
     return high == gate;
-}
-
-TICKLINE_INLINE_ void tickline_inline_publish(tickline_thread *thread, uint32_t *cursor) {
-    thread->cursor = cursor;
-    /* Release pairs with the drain's acquire of the chunk's `published`. */
-    __atomic_store_n(thread->published, TICKLINE_CAST_(uint32_t, TICKLINE_ADDRESS_(cursor)),
-                     __ATOMIC_RELEASE);
 }
 
 TICKLINE_INLINE_ void tickline_inline_leave(tickline_thread *thread, uint32_t gate) {
@@ -72,7 +78,8 @@ TICKLINE_INLINE_ void tickline_inline_leave(tickline_thread *thread, uint32_t ga
 
 /* `kind` is a constant below TICKLINE_KIND_PART. Returns `tag`, or 0 if the event was dropped. */
 TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value) {
-    uint32_t gate, tick, word = tag + kind;
+    uint32_t gate, word = tag + kind;
+    uint64_t tick;
     if (kind == TICKLINE_KIND_END) {
         /* The same for the same cost, and a handle that holds garbage cannot pass for another kind.
          */
@@ -80,18 +87,15 @@ TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint6
         __asm__("{movb %1, %b0|mov %b0, %1}" : "+r"(word) : "i"(TICKLINE_KIND_END));
     }
     tickline_thread *thread = tickline_inline_enter(&gate);
-    uint32_t *cursor = thread->cursor;
+    uint64_t *cursor = thread->cursor;
     if (!TICKLINE_LIKELY_(cursor < thread->limit) ||
         !TICKLINE_LIKELY_(tickline_inline_tick(gate, &tick))) {
         tickline_inline_leave(thread, gate);
         return tickline_abi_put(word, value);
     }
-    /* Volatile keeps the two halves from being packed through a vector register. */
-    *TICKLINE_CAST_(volatile uint32_t *, cursor) = tick;
-    cursor[1] = word;
     if (kind >= TICKLINE_KIND_TICK)
-        __builtin_memcpy(cursor + 2, &value, sizeof value);
-    tickline_inline_publish(thread, cursor + (kind >= TICKLINE_KIND_TICK ? 4 : 2));
+        *cursor = value;
+    tickline_inline_publish(thread, cursor, kind >= TICKLINE_KIND_TICK, word, tick);
     tickline_inline_leave(thread, gate);
     return tag;
 }

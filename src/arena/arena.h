@@ -101,14 +101,14 @@ typedef struct {
     uint32_t thread_id;    /* the system's */
     uint32_t timer;
     uint64_t tick, monotonic_ns; /* one moment; `tick` gives the first words their high half */
-    uint32_t origin;             /* `published` when the chunk is empty */
+    uint32_t reserved[2];
 
-    /* Written while it is being filled. */
-    _Atomic uint32_t published;
+    /* Written by whichever thread finds this one dead. */
     _Atomic uint32_t thread_ended;
-    uint32_t reserved;
 
-    /* Written once it is full: what happened before the thread had another. */
+    /* Written once it is full: its events' size, and what happened before the thread had another.
+     */
+    _Atomic uint32_t filled;
     _Atomic uint64_t full_ns, stalled_until_ns;
     _Atomic uint64_t dropped;      /* events; a zone is one */
     _Atomic uint64_t dropped_ends; /* of those, the ends of zones that had begun */
@@ -117,15 +117,14 @@ typedef struct {
 
 _Static_assert(sizeof(tl_chunk) == 128, "a chunk's header grows into its spare words");
 
-/* Events follow the chunk's header, each a multiple of 8 bytes; tickline/abi.h has the kinds.
+/* Events start TL_FIRST_TAG bytes after the chunk's header, and end at a zero tag. Each is a
+ * multiple of 8 bytes; tickline/abi.h has the kinds.
  *
- *   tl_word [ uint64_t value | tl_extent, bytes, padding ]
+ *   tag [ uint64_t value | tl_extent, bytes, padding ] tick
  *
  * A SHORT_MESSAGE's bytes are its text. Those of the other long kinds are a tl_detail, a run-time
  * name and text; when they do not fit in one chunk, PART events carry the leading bytes. */
-typedef struct {
-    uint32_t tick, tag;
-} tl_word;
+enum { TL_FIRST_TAG = 4, TL_WORD = 8 };
 
 typedef struct {
     uint32_t size;

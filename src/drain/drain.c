@@ -52,8 +52,10 @@ static void look_at(tl_drain *drain, tl_drain_thread *thread) {
     thread->has_ended = atomic_load(&chunk->thread_ended);
     thread->dropped_ends = atomic_load(&chunk->dropped_ends);
     thread->dropped = atomic_load(&chunk->dropped);
-    uint32_t size = atomic_load(&chunk->published) - thread->origin;
-    if (size >= thread->readable && size <= thread->capacity && size % sizeof(tl_word) == 0) {
+    uint32_t size = atomic_load(&chunk->filled);
+    if (!size)
+        size = tl_drain_find_end(thread);
+    if (size >= thread->readable && size <= thread->capacity && size % TL_WORD == 0) {
         thread->readable = size;
     } else if (thread->capacity) {
         report_overwritten(drain);
@@ -137,9 +139,9 @@ static void follow(tl_drain *drain, uint32_t id) {
                                 .parts = thread->parts,
                                 .chunk_id = id,
                                 .chunk = chunk,
-                                .words = (const uint8_t *)chunk + header_size,
-                                .capacity = size - header_size,
-                                .origin = chunk->origin,
+                                .words = (const uint8_t *)chunk + header_size + TL_FIRST_TAG,
+                                .capacity = size - header_size - TL_WORD,
+
                                 .uses_counter = chunk->timer == TL_TIMER_COUNTER,
                                 .high_half = chunk->tick & ~(uint64_t)UINT32_MAX};
 }

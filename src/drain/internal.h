@@ -15,7 +15,7 @@ typedef struct {
     uint32_t chunk_id;
     tl_chunk *chunk;
     const uint8_t *words;
-    uint32_t capacity, origin;
+    uint32_t capacity; /* 0 once the chunk has proved unsound */
     bool uses_counter;
     uint64_t high_half; /* of the timer */
     uint32_t read, readable;
@@ -37,6 +37,9 @@ static inline uint32_t tl_drain_plain_kind(uint32_t kind) {
            : kind == TICKLINE_KIND_FRAME         ? TL_RECORD_FRAME
                                                  : 0;
 }
+
+/* How far a chunk that is still being filled can be read; past `capacity` if it makes no sense. */
+uint32_t tl_drain_find_end(const tl_drain_thread *thread);
 
 /* Reads the thread's chunk from `read` to `readable`. */
 void tl_drain_words(tl_drain *drain, tl_drain_thread *thread);

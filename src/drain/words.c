@@ -6,28 +6,49 @@
 /* A counter read can be a little out of order with the instructions around it. */
 #define TOLERANCE_NS TL_MICROSECOND
 
-static inline tl_word word_at(const uint8_t *at) {
-    tl_word word;
-    memcpy(&word.tick, at, sizeof word.tick);
-    memcpy(&word.tag, at + sizeof word.tick, sizeof word.tag);
-    return word;
+static inline uint32_t half_at(const uint8_t *at) {
+    uint32_t half;
+    memcpy(&half, at, sizeof half);
+    return half;
 }
 
-/* The bytes of the event at `at`, its word included, and what follows the word; 0 if it would pass
- * `end`. A long event's `value` is its tl_extent. */
-static inline size_t parse(const uint8_t *at, const uint8_t *end, uint32_t kind, uint64_t *value,
-                           tl_text *bytes) {
-    *value = 0;
-    *bytes = (tl_text){0};
-    if (kind < TICKLINE_KIND_TICK)
-        return sizeof(tl_word);
-    size_t size = sizeof(tl_word) + sizeof *value;
-    if (size > (size_t)(end - at))
-        return 0;
-    memcpy(value, at + sizeof(tl_word), sizeof *value);
-    *bytes = (tl_text){(const char *)at + size, kind < TICKLINE_KIND_PART ? 0 : (uint32_t)*value};
-    size += tl_padded(bytes->size);
-    return size <= (size_t)(end - at) ? size : 0;
+typedef struct {
+    size_t size; /* 0 if the event would pass the end */
+    uint32_t tick;
+    uint64_t value; /* a long event's is its tl_extent */
+    tl_text bytes;
+} event;
+
+/* The event at `at`, which is before `end`. */
+static inline event parse(const uint8_t *at, const uint8_t *end, uint32_t tag) {
+    uint32_t kind = tag & TL_KIND_MASK;
+    event found = {.size = kind < TICKLINE_KIND_TICK ? TL_WORD : 2 * TL_WORD};
+    if (kind >= TICKLINE_KIND_TICK && found.size <= (size_t)(end - at))
+        memcpy(&found.value, at + sizeof tag, sizeof found.value);
+    if (kind >= TICKLINE_KIND_PART)
+        found.bytes =
+            (tl_text){(const char *)at + sizeof tag + sizeof(tl_extent), (uint32_t)found.value};
+    found.size += tl_padded(found.bytes.size);
+    if (found.size > (size_t)(end - at))
+        return (event){0};
+    found.tick = half_at(at + found.size - sizeof found.tick);
+    return found;
+}
+
+uint32_t tl_drain_find_end(const tl_drain_thread *thread) {
+    uint32_t size = thread->readable;
+    while (size < thread->capacity) {
+        const uint8_t *at = thread->words + size;
+        /* Acquire pairs with the release in tickline_inline_publish. */
+        uint32_t tag = __atomic_load_n((const uint32_t *)(const void *)at, __ATOMIC_ACQUIRE);
+        if (!tag)
+            break;
+        size_t step = parse(at, thread->words + thread->capacity, tag).size;
+        if (!step)
+            return UINT32_MAX;
+        size += (uint32_t)step;
+    }
+    return size;
 }
 
 /* A tl_line cut down to one high half of the timer, so that words need no widening. */
@@ -51,23 +72,21 @@ static inline bool convert_quickly(const short_line *line, uint32_t tick, uint64
     return TL_LIKELY(along < line->ticks) && TL_LIKELY(*time_ns >= now_ns);
 }
 
-/* A NEXT that pairs, a frame, a plot value or a short message. Returns its size, or 0. */
-TL_RUN_INLINE size_t take_other(tl_run *run, const uint8_t *at, const uint8_t *end, uint32_t tag,
-                                tl_cell *cell, uint64_t time_ns) {
-    uint32_t kind = tag & TL_KIND_MASK;
-    tl_record record = {.kind = tl_drain_plain_kind(kind), .site = cell->site, .time_ns = time_ns};
-    size_t size = parse(at, end, kind, &record.value, &record.text);
-    if (size && kind == TICKLINE_KIND_NEXT &&
-        record.value + TICKLINE_KIND_END == run->top->end_tag && run->top->end_tag) {
+/* A NEXT that pairs, a frame, a plot value or a short message. False for anything else. */
+TL_RUN_INLINE bool take_other(tl_run *run, uint32_t tag, const event *found, tl_cell *cell,
+                              uint64_t time_ns) {
+    uint32_t kind = tag & TL_KIND_MASK, record_kind = tl_drain_plain_kind(kind);
+    if (kind == TICKLINE_KIND_NEXT && found->value + TICKLINE_KIND_END == run->top->end_tag &&
+        run->top->end_tag) {
         tl_run_end(run, time_ns);
         tl_run_begin(run, cell, tag - kind + TICKLINE_KIND_END, time_ns);
-        return size;
+        return true;
     }
-    if (!size || !record.kind)
-        return 0;
-    record.value = kind == TICKLINE_KIND_PLOT ? record.value : 0;
-    tl_run_record(run, &record);
-    return size;
+    if (record_kind)
+        tl_run_record(run,
+                      &(tl_record){record_kind, cell->site, time_ns, 0,
+                                   kind == TICKLINE_KIND_PLOT ? found->value : 0, 0, found->bytes});
+    return record_kind != 0;
 }
 
 /* Takes events up to the first that needs thought: a rare kind, a site not yet looked up, a tick
@@ -79,43 +98,44 @@ static const uint8_t *take_run(const tl_drain *drain, const short_line line, con
     const uint64_t stamp = drain->writer->stamp;
     /* Each word makes at most one event. The last is left out, so that there is always a next. */
     const uint8_t *stop =
-        at + tl_min((size_t)(end - at), TL_RUN_EVENTS * sizeof(tl_word)) - sizeof(tl_word);
+        at + tl_min((size_t)(end - at), (size_t)TL_RUN_EVENTS * TL_WORD) - TL_WORD;
+    event first = parse(at, end, half_at(at));
     uint64_t time_ns, end_ns;
     tl_run run;
-    if (!convert_quickly(&line, word_at(at).tick, 0, &time_ns) ||
+    if (!first.size || !convert_quickly(&line, first.tick, 0, &time_ns) ||
         !tl_run_open(&run, drain->writer, time_ns))
         return at;
     while (at < stop) {
         __builtin_prefetch(at + 1024); /* they come from another core's cache */
-        tl_word word = word_at(at);
-        if (!convert_quickly(&line, word.tick, run.now_ns, &time_ns))
-            break;
-        if (word.tag == run.top->end_tag && TL_LIKELY(word.tag)) {
+        uint32_t tag = half_at(at), id = tag >> TL_TAG_SHIFT;
+        if (tag == run.top->end_tag && TL_LIKELY(tag)) {
+            if (!convert_quickly(&line, half_at(at + sizeof tag), run.now_ns, &time_ns))
+                break;
             tl_run_end(&run, time_ns);
-            at += sizeof word;
+            at += TL_WORD;
             continue;
         }
-        uint32_t id = word.tag >> TL_TAG_SHIFT;
         if (TL_UNLIKELY(id >= site_count || sites[id].stamp != stamp))
             break;
         tl_cell *cell = sites[id].cell;
-        if (TL_UNLIKELY((word.tag & TL_KIND_MASK) != TICKLINE_KIND_BEGIN)) {
-            size_t size = take_other(&run, at, end, word.tag, cell, time_ns);
-            if (!size)
+        if (TL_UNLIKELY((tag & TL_KIND_MASK) != TICKLINE_KIND_BEGIN)) {
+            event found = parse(at, end, tag);
+            if (!found.size || !convert_quickly(&line, found.tick, run.now_ns, &time_ns) ||
+                !take_other(&run, tag, &found, cell, time_ns))
                 break;
-            at += size;
+            at += found.size;
             continue;
         }
-        if (TL_UNLIKELY(run.top == run.ceiling))
+        if (TL_UNLIKELY(run.top == run.ceiling) ||
+            !convert_quickly(&line, half_at(at + sizeof tag), run.now_ns, &time_ns))
             break;
-        tl_word next = word_at(at + sizeof word);
-        if (next.tag == word.tag + TICKLINE_KIND_END && TL_LIKELY(!cell->open) &&
-            convert_quickly(&line, next.tick, time_ns, &end_ns)) {
+        at += TL_WORD;
+        if (half_at(at) == tag + TICKLINE_KIND_END && TL_LIKELY(!cell->open) &&
+            convert_quickly(&line, half_at(at + sizeof tag), time_ns, &end_ns)) {
             tl_run_leaf(&run, cell, time_ns, end_ns);
-            at += 2 * sizeof word;
+            at += TL_WORD;
         } else {
-            tl_run_begin(&run, cell, word.tag + TICKLINE_KIND_END, time_ns);
-            at += sizeof word;
+            tl_run_begin(&run, cell, tag + TICKLINE_KIND_END, time_ns);
         }
     }
     tl_run_close(&run);
@@ -143,16 +163,16 @@ static uint64_t convert(tl_drain *drain, const tl_drain_thread *thread, tl_line 
 /* Takes one event of any kind. Returns its size, or 0 if it makes no sense. */
 static size_t take_one(tl_drain *drain, tl_drain_thread *thread, tl_line *line, const uint8_t *at,
                        const uint8_t *end) {
-    tl_word word = word_at(at);
-    uint64_t value;
-    tl_text bytes;
-    size_t size = parse(at, end, word.tag & TL_KIND_MASK, &value, &bytes);
-    if (size && word.tag == TICKLINE_KIND_TICK) {
-        thread->high_half = value & ~(uint64_t)UINT32_MAX;
-        return size;
+    uint32_t tag = half_at(at);
+    event found = parse(at, end, tag);
+    if (!found.size)
+        return 0;
+    if (tag == TICKLINE_KIND_TICK) {
+        thread->high_half = found.value & ~(uint64_t)UINT32_MAX;
+        return found.size;
     }
-    uint64_t time_ns = size ? convert(drain, thread, line, thread->high_half | word.tick) : 0;
-    return size && tl_drain_event(drain, thread, word.tag, time_ns, value, bytes) ? size : 0;
+    uint64_t time_ns = convert(drain, thread, line, thread->high_half | found.tick);
+    return tl_drain_event(drain, thread, tag, time_ns, found.value, found.bytes) ? found.size : 0;
 }
 
 void tl_drain_words(tl_drain *drain, tl_drain_thread *thread) {

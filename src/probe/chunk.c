@@ -67,10 +67,11 @@ static void start_chunk(const tl_arena *arena, tl_pen *pen, uint32_t id) {
     tl_chunk *chunk = pen->chunk = tl_arena_chunk(arena, id, &pen->chunk_size);
     pen->chunks_taken += pen->chunks_taken < SMALL_CHUNKS_FIRST;
     pen->timer = atomic_load(&arena->header->timer) ? TL_TIMER_COUNTER : TL_TIMER_MONOTONIC;
-    pen->end = (uint32_t *)(void *)chunk + pen->chunk_size / sizeof(uint32_t);
-    pen->abi.cursor = (uint32_t *)(void *)(chunk + 1);
-    pen->abi.limit = pen->timer == TL_TIMER_COUNTER ? pen->end - 2 : NULL;
-    pen->abi.published = (uint32_t *)&chunk->published;
+    uint64_t *words = (uint64_t *)(void *)(chunk + 1);
+    words[0] = 0;
+    pen->end = (uint64_t *)(void *)chunk + pen->chunk_size / TL_WORD;
+    pen->abi.cursor = words + 1;
+    pen->abi.limit = pen->timer == TL_TIMER_COUNTER ? pen->end - 1 : NULL;
 
     chunk->generation++;
     chunk->thread = pen->thread;
@@ -78,8 +79,7 @@ static void start_chunk(const tl_arena *arena, tl_pen *pen, uint32_t id) {
     chunk->timer = pen->timer;
     chunk->monotonic_ns = tl_os_monotonic_ns();
     chunk->tick = pen->timer == TL_TIMER_COUNTER ? tl_os_counter() : chunk->monotonic_ns;
-    chunk->origin = (uint32_t)(uintptr_t)pen->abi.cursor;
-    atomic_init(&chunk->published, chunk->origin);
+    atomic_init(&chunk->filled, 0);
     atomic_init(&chunk->thread_ended, 0);
     atomic_init(&chunk->full_ns, 0);
     atomic_init(&chunk->stalled_until_ns, 0);
@@ -93,6 +93,10 @@ bool tl_chunk_advance(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog) {
      * happened after its last word. */
     pen->abi.limit = NULL;
     pen->end = pen->abi.cursor;
+    if (pen->chunk) /* spares the drain a search for the end */
+        atomic_store_explicit(&pen->chunk->filled,
+                              (uint32_t)((char *)pen->end - (char *)(pen->chunk + 1) - TL_WORD),
+                              memory_order_release);
     uint32_t id = try_take(probe, pen, may_exceed_backlog);
     if (!id)
         id = wait_and_take(probe, pen, may_exceed_backlog);

@@ -2,35 +2,24 @@
 #include "probe/probe.h"
 
 /* Every event keeps room for a TICK event before it. */
-enum { TICK_SIZE = sizeof(tl_word) + 8, LONG_HEAD_SIZE = sizeof(tl_word) + sizeof(tl_extent) };
+enum { TICK_SIZE = 2 * TL_WORD, LONG_HEAD_SIZE = TL_WORD + sizeof(tl_extent) };
 
 static size_t room(const tl_pen *pen) {
     return (size_t)((uintptr_t)pen->end - (uintptr_t)pen->abi.cursor);
 }
 
-static void append(tl_pen *pen, const void *data, size_t size) {
-    memcpy(pen->abi.cursor, data, size);
-    pen->abi.cursor += size / sizeof(uint32_t);
-}
-
-static void publish(tl_pen *pen) {
-    /* Release pairs with the drain's acquire. */
-    atomic_store_explicit(&pen->chunk->published, (uint32_t)(uintptr_t)pen->abi.cursor,
-                          memory_order_release);
-}
-
-/* Reads the timer, and starts an event with its word. */
-static void append_word(tl_probe *probe, tl_pen *pen, uint32_t tag) {
+/* Returns the timer's low half, after an event for its high half if that has changed. */
+static uint32_t read_timer(tl_probe *probe, tl_pen *pen) {
     uint64_t tick = pen->timer == TL_TIMER_COUNTER ? tl_os_counter() : tl_os_monotonic_ns();
     uint32_t epoch = (uint32_t)(tick >> 32);
     if (epoch != pen->epoch) {
         if (epoch < pen->epoch)
             atomic_store(&probe->arena.header->timer, TL_TIMER_MONOTONIC);
-        append(pen, &(tl_word){(uint32_t)tick, TICKLINE_KIND_TICK}, sizeof(tl_word));
-        append(pen, &tick, sizeof tick);
+        *pen->abi.cursor = tick;
+        tickline_inline_publish(&pen->abi, pen->abi.cursor, 1, TICKLINE_KIND_TICK, (uint32_t)tick);
         pen->epoch = epoch;
     }
-    append(pen, &(tl_word){(uint32_t)tick, tag}, sizeof(tl_word));
+    return (uint32_t)tick;
 }
 
 static bool make_room(tl_probe *probe, tl_pen *pen, size_t size, uint32_t kind) {
@@ -44,12 +33,13 @@ static bool make_room(tl_probe *probe, tl_pen *pen, size_t size, uint32_t kind) 
 
 static bool put_short(tl_probe *probe, tl_pen *pen, const tl_probe_event *event) {
     uint32_t kind = event->tag & TL_KIND_MASK;
-    if (!make_room(probe, pen, sizeof(tl_word) + sizeof event->value, kind))
+    if (!make_room(probe, pen, TL_WORD + sizeof event->value, kind))
         return false;
-    append_word(probe, pen, event->tag);
+    uint32_t tick = read_timer(probe, pen);
     if (kind >= TICKLINE_KIND_TICK)
-        append(pen, &event->value, sizeof event->value);
-    publish(pen);
+        *pen->abi.cursor = event->value;
+    tickline_inline_publish(&pen->abi, pen->abi.cursor, kind >= TICKLINE_KIND_TICK, event->tag,
+                            tick);
     return true;
 }
 
@@ -68,9 +58,9 @@ static bool put_long(tl_probe *probe, tl_pen *pen, const tl_probe_event *event) 
         if (!make_room(probe, pen, LONG_HEAD_SIZE + worth_starting, event->tag & TL_KIND_MASK))
             return false;
         size_t size = tl_min(total - done, room(pen) - TICK_SIZE - LONG_HEAD_SIZE);
-        append_word(probe, pen, done + size == total ? event->tag : TICKLINE_KIND_PART);
-        append(pen, &(tl_extent){(uint32_t)size, (uint32_t)done}, sizeof(tl_extent));
-        char *at = (char *)pen->abi.cursor, *end = at + size;
+        uint32_t tick = read_timer(probe, pen);
+        memcpy(pen->abi.cursor, &(tl_extent){(uint32_t)size, (uint32_t)done}, sizeof(tl_extent));
+        char *at = (char *)(pen->abi.cursor + 1), *end = at + size;
         for (tl_text *piece = pieces; piece < pieces + TL_COUNT(pieces); piece++) {
             size_t step = tl_min(piece->size, (size_t)(end - at));
             if (step) {
@@ -79,9 +69,9 @@ static bool put_long(tl_probe *probe, tl_pen *pen, const tl_probe_event *event) 
                 *piece = (tl_text){piece->data + step, piece->size - step};
             }
         }
-        pen->abi.cursor += tl_padded(size) / sizeof(uint32_t);
-        publish(pen);
         done += size;
+        tickline_inline_publish(&pen->abi, pen->abi.cursor, 1 + tl_padded(size) / TL_WORD,
+                                done == total ? event->tag : TICKLINE_KIND_PART, tick);
     }
     return true;
 }

@@ -7,6 +7,8 @@
 
 #include "arena/arena.h"
 
+#include <tickline/inline.h>
+
 /* The process's one probe. It reads as zeros in a forked child, which so records nothing. */
 typedef struct {
     tl_arena arena;
@@ -34,7 +36,7 @@ typedef struct tl_pen {
     tl_timer timer;
     uint64_t thread;
     tl_chunk *chunk;
-    uint32_t *end;
+    uint64_t *end;
     void *thread_word;
 } tl_pen;
 

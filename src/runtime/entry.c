@@ -104,17 +104,16 @@ static inline __attribute__((unused)) void copy_short(char *to, const char *from
 uint32_t tickline_abi_put_message(uint32_t tag, const char *text, size_t size) {
 #ifdef TICKLINE_HAS_INLINE_PATH_
     if (TL_LIKELY(size <= 256)) {
-        uint32_t gate, tick;
+        uint32_t gate;
+        uint64_t tick;
         tickline_thread *thread = tickline_inline_enter(&gate);
-        uint32_t *cursor = thread->cursor;
-        size_t length = sizeof(tl_word) + sizeof(tl_extent) + tl_padded(size);
-        if (TL_LIKELY((uintptr_t)cursor + length <= (uintptr_t)thread->limit) &&
+        uint64_t *cursor = thread->cursor;
+        size_t words = 1 + tl_padded(size) / TL_WORD;
+        if (TL_LIKELY((uintptr_t)cursor + words * TL_WORD < (uintptr_t)thread->limit) &&
             TL_LIKELY(tickline_inline_tick(gate, &tick))) {
-            *(volatile uint32_t *)cursor = tick;
-            cursor[1] = tag + TICKLINE_KIND_SHORT_MESSAGE;
-            memcpy(cursor + 2, &(uint64_t){size}, sizeof(tl_extent)); /* at offset 0 */
-            copy_short((char *)(cursor + 4), text, size);
-            tickline_inline_publish(thread, cursor + length / sizeof *cursor);
+            *cursor = size; /* a tl_extent at offset 0 */
+            copy_short((char *)(cursor + 1), text, size);
+            tickline_inline_publish(thread, cursor, words, tag + TICKLINE_KIND_SHORT_MESSAGE, tick);
             tickline_inline_leave(thread, gate);
             return tag;
         }
