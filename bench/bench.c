@@ -66,22 +66,24 @@ static cost under_tracy(const char *program, const char *first, const char *seco
                         COMMAND(capture, "-f", "-o", TRACY_TRACE));
 }
 
-static double floor_ns, events_lost;
+static double events_lost;
 
 static void event_row(const char *name, const char *program, const char *tracy_program,
                       const char *kind, const char *threads, double target) {
-    double ratios[REPEATS], tracy[REPEATS];
+    double ratios[REPEATS], floors_ns[REPEATS], tracy[REPEATS];
     for (int i = 0; i < REPEATS; i++) {
         cost run = RUN(RECORD, program, kind, threads);
         char *rest;
         ratios[i] = strtod(run.output, &rest);
-        floor_ns = strtod(rest, NULL);
+        floors_ns[i] = strtod(rest, NULL);
         events_lost += trace_total("\"lost_events\":");
         tracy[i] = with_tracy && tracy_program
                        ? strtod(under_tracy(tracy_program, kind, threads).output, NULL)
                        : NONE;
     }
-    row(name, 3, median(ratios, REPEATS), target, median(tracy, REPEATS));
+    char label[80];
+    (void)snprintf(label, sizeof label, "%s (floor %.0f ns)", name, median(floors_ns, REPEATS));
+    row(label, 3, median(ratios, REPEATS), target, median(tracy, REPEATS));
 }
 
 static void idle_row(const char *name, const char *program) {
@@ -103,7 +105,6 @@ static void events(void) {
     idle_row("zone while nothing records, static", "./events_c");
     idle_row("zone while nothing records, shared", "./events_shared");
     row("events lost in all of these", 0, events_lost, 0, NONE);
-    row("floor (ns)", 1, floor_ns, NONE, NONE);
 }
 
 enum { BARE, WALL, CPU, MEMORY, BYTES, STATS, STATS_MEMORY, SCAN, OWN_WALL, OWN_MEMORY, FIGURES };

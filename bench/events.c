@@ -37,7 +37,7 @@ enum { PAUSE_NS = 0 };
 #endif
 
 /* A burst fills several chunks, so changing chunks is part of every sample. */
-enum { BURST = 16384, ROUNDS = 401, WARM_UP = 40 };
+enum { BURST = 16384, ROUNDS = 101, WARM_UP = 10 };
 
 static char message[] = "thirty-two bytes of message text";
 
@@ -56,32 +56,37 @@ static inline void read_timer(void) {
         __VA_ARGS__;                                                                               \
         __asm__ volatile("" : : : "memory");                                                       \
     }
-#define BURST_OF(name) static __attribute__((noinline, aligned(64))) void name(void)
 
-BURST_OF(floors) {
-    LOOP(read_timer(); read_timer())
-}
+/* Where a loop lies against 32-byte lines moves its cost by several cycles on some processors. So
+ * each is compiled at four places, and the result is their mean, not the luck of one. */
+enum { PLACES = 4 };
+typedef void (*burst_function)(void);
+#define AT_PLACE(name, padding, ...)                                                               \
+    static __attribute__((noinline, aligned(64))) void name##padding(void) {                       \
+        __asm__ volatile(".rept " #padding "\nnop\n.endr");                                        \
+        __VA_ARGS__;                                                                               \
+    }
+#define BURSTS(name, ...)                                                                          \
+    AT_PLACE(name, 0, __VA_ARGS__)                                                                 \
+    AT_PLACE(name, 8, __VA_ARGS__)                                                                 \
+    AT_PLACE(name, 16, __VA_ARGS__)                                                                \
+        AT_PLACE(name, 24, __VA_ARGS__) static const burst_function name[PLACES] = {               \
+            name##0, name##8, name##16, name##24}
 
-BURST_OF(zones){LOOP(ZONE())}
-
-BURST_OF(plots){LOOP(PLOT(i))}
-
-BURST_OF(messages){LOOP(MESSAGE(message, sizeof message - 1))}
-
+BURSTS(floors, LOOP(read_timer(); read_timer()));
+BURSTS(zones, LOOP(ZONE()));
+BURSTS(plots, LOOP(PLOT(i)));
+BURSTS(messages, LOOP(MESSAGE(message, sizeof message - 1)));
 #ifndef TRACY_ENABLE
-BURST_OF(nexts) {
-    TICKLINE_BEGIN(zone, "first");
-    LOOP(TICKLINE_NEXT(zone, "next"))
-    TICKLINE_END(zone);
-}
+BURSTS(nexts, TICKLINE_BEGIN(zone, "first"); LOOP(TICKLINE_NEXT(zone, "next")) TICKLINE_END(zone));
 #endif
 
 typedef struct {
-    void (*burst)(void);
+    const burst_function *bursts;
     double ratio, floor_ns;
 } measurement;
 
-static double time_ns(void (*burst)(void)) {
+static double time_ns(burst_function burst) {
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
     burst();
@@ -91,26 +96,30 @@ static double time_ns(void (*burst)(void)) {
 
 static void *measure(void *argument) {
     measurement *result = (measurement *)argument;
-    double ratios[ROUNDS], floors_ns[ROUNDS];
+    double ratios[PLACES][ROUNDS], floors_ns[PLACES][ROUNDS];
     const struct timespec pause = {0, PAUSE_NS};
     for (int round = -WARM_UP; round < ROUNDS; round++) {
-        if (pause.tv_nsec)
-            nanosleep(&pause, NULL);
-        double floor_ns = time_ns(floors), burst_ns = time_ns(result->burst);
-        if (round >= 0) {
-            ratios[round] = burst_ns / floor_ns;
-            floors_ns[round] = floor_ns / BURST;
+        for (int place = 0; place < PLACES; place++) {
+            if (pause.tv_nsec)
+                nanosleep(&pause, NULL);
+            double floor_ns = time_ns(floors[place]), burst_ns = time_ns(result->bursts[place]);
+            if (round >= 0) {
+                ratios[place][round] = burst_ns / floor_ns;
+                floors_ns[place][round] = floor_ns / BURST;
+            }
         }
     }
-    result->ratio = median(ratios, ROUNDS);
-    result->floor_ns = median(floors_ns, ROUNDS);
+    for (int place = 0; place < PLACES; place++) {
+        result->ratio += median(ratios[place], ROUNDS) / PLACES;
+        result->floor_ns += median(floors_ns[place], ROUNDS) / PLACES;
+    }
     return NULL;
 }
 
 int events_main(int count, char **arguments) {
     static const struct {
         const char *name;
-        void (*burst)(void);
+        const burst_function *bursts;
     } cases[] = {
         {"zone", zones},
         {"plot", plots},
@@ -122,8 +131,8 @@ int events_main(int count, char **arguments) {
     measurement first = {NULL, 0, 0};
     for (size_t i = 0; count == 3 && i < sizeof cases / sizeof *cases; i++)
         if (strcmp(arguments[1], cases[i].name) == 0)
-            first.burst = cases[i].burst;
-    if (!first.burst) {
+            first.bursts = cases[i].bursts;
+    if (!first.bursts) {
         (void)fputs("usage: events zone|next|plot|message 1|2\n", stderr);
         return 2;
     }

@@ -32,11 +32,10 @@ TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
     /* Acquire pairs with the release in tl_site_bind, which stores the tag first. */
     int32_t state =
         __atomic_load_n(__atomic_load_n(&site->state, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED);
-    if (!TICKLINE_LIKELY_(state > 0)) {
-        __asm__(""
-                : "+r"(state)); /* or the compiler would test for 0 first, on the path above too */
-        return TICKLINE_LIKELY_(state == 0) ? 0 : tickline_abi_bind(site);
-    }
+    if (state == 0)
+        return 0;
+    if (!TICKLINE_LIKELY_(state > 0))
+        return tickline_abi_bind(site);
     uint32_t tag = __atomic_load_n(&site->tag, __ATOMIC_RELAXED);
     if (tag == 0)
         __builtin_unreachable(); /* spares the caller a test */
