@@ -70,8 +70,8 @@ typedef void (*burst_function)(void);
     AT_PLACE(name, 0, __VA_ARGS__)                                                                 \
     AT_PLACE(name, 8, __VA_ARGS__)                                                                 \
     AT_PLACE(name, 16, __VA_ARGS__)                                                                \
-        AT_PLACE(name, 24, __VA_ARGS__) static const burst_function name[PLACES] = {               \
-            name##0, name##8, name##16, name##24}
+    AT_PLACE(name, 24, __VA_ARGS__)                                                                \
+    static const burst_function name[PLACES] = {name##0, name##8, name##16, name##24}
 
 BURSTS(floors, LOOP(read_timer(); read_timer()));
 BURSTS(zones, LOOP(ZONE()));

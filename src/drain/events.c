@@ -210,6 +210,14 @@ static bool read_long(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, ui
     return sound;
 }
 
+/* The record that an event of this kind becomes with no more thought; 0 for the other kinds. */
+static uint32_t plain_kind(uint32_t kind) {
+    return kind == TICKLINE_KIND_PLOT            ? TL_RECORD_PLOT
+           : kind == TICKLINE_KIND_SHORT_MESSAGE ? TL_RECORD_MESSAGE
+           : kind == TICKLINE_KIND_FRAME         ? TL_RECORD_FRAME
+                                                 : 0;
+}
+
 bool tl_drain_event(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns,
                     uint64_t value, tl_text bytes) {
     uint32_t kind = tag & TL_KIND_MASK;
@@ -217,11 +225,11 @@ bool tl_drain_event(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint
         end(drain, thread, kind == TICKLINE_KIND_END ? tag : (uint32_t)value, time_ns);
     if (kind == TICKLINE_KIND_BEGIN || kind == TICKLINE_KIND_NEXT)
         return begin(drain, thread, tag, cell_of(drain, tag), time_ns);
-    if (tl_drain_plain_kind(kind)) {
+    if (plain_kind(kind)) {
         tl_cell *cell = cell_of(drain, tag);
         if (cell)
             tl_writer_record(drain->writer,
-                             &(tl_record){tl_drain_plain_kind(kind), cell->site, time_ns, 0,
+                             &(tl_record){plain_kind(kind), cell->site, time_ns, 0,
                                           kind == TICKLINE_KIND_PLOT ? value : 0, 0, bytes});
         return cell != NULL;
     }

@@ -30,14 +30,6 @@ typedef struct {
     tl_cell *cell;
 } tl_drain_site;
 
-/* The record that an event of this kind becomes with no more thought; 0 for the other kinds. */
-static inline uint32_t tl_drain_plain_kind(uint32_t kind) {
-    return kind == TICKLINE_KIND_PLOT            ? TL_RECORD_PLOT
-           : kind == TICKLINE_KIND_SHORT_MESSAGE ? TL_RECORD_MESSAGE
-           : kind == TICKLINE_KIND_FRAME         ? TL_RECORD_FRAME
-                                                 : 0;
-}
-
 /* How far a chunk that is still being filled can be read; past `capacity` if it makes no sense. */
 uint32_t tl_drain_find_end(const tl_drain_thread *thread);
 

@@ -72,21 +72,24 @@ static inline bool convert_quickly(const short_line *line, uint32_t tick, uint64
     return TL_LIKELY(along < line->ticks) && TL_LIKELY(*time_ns >= now_ns);
 }
 
-/* A NEXT that pairs, a frame, a plot value or a short message. False for anything else. */
+/* A NEXT that pairs, a plot value or a short message. False for anything else. */
 TL_RUN_INLINE bool take_other(tl_run *run, uint32_t tag, const event *found, tl_cell *cell,
                               uint64_t time_ns) {
-    uint32_t kind = tag & TL_KIND_MASK, record_kind = tl_drain_plain_kind(kind);
+    uint32_t kind = tag & TL_KIND_MASK;
     if (kind == TICKLINE_KIND_NEXT && found->value + TICKLINE_KIND_END == run->top->end_tag &&
         run->top->end_tag) {
         tl_run_end(run, time_ns);
         tl_run_begin(run, cell, tag - kind + TICKLINE_KIND_END, time_ns);
         return true;
     }
-    if (record_kind)
+    /* With a constant kind, each of these compiles to only the fields that it has. */
+    if (kind == TICKLINE_KIND_PLOT)
         tl_run_record(run,
-                      &(tl_record){record_kind, cell->site, time_ns, 0,
-                                   kind == TICKLINE_KIND_PLOT ? found->value : 0, 0, found->bytes});
-    return record_kind != 0;
+                      &(tl_record){TL_RECORD_PLOT, cell->site, time_ns, .value = found->value});
+    else if (kind == TICKLINE_KIND_SHORT_MESSAGE)
+        tl_run_record(run,
+                      &(tl_record){TL_RECORD_MESSAGE, cell->site, time_ns, .text = found->bytes});
+    return kind == TICKLINE_KIND_PLOT || kind == TICKLINE_KIND_SHORT_MESSAGE;
 }
 
 /* Takes events up to the first that needs thought: a rare kind, a site not yet looked up, a tick

@@ -57,40 +57,6 @@ uint8_t tl_run_long_step(tl_writer *writer, uint64_t step_ns) {
     return (uint8_t)(TL_STEP_DIRECT + step_ns % (1U << TL_STEP_LOW_BITS));
 }
 
-TL_RUN_INLINE void count(tl_writer *writer, tl_tally tally) {
-    tl_span_count(&writer->span, tally);
-    writer->problems += tally.kind == TL_RECORD_PROBLEM ? tally.count : 0;
-    writer->stalls += tally.kind == TL_RECORD_STALL;
-    writer->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
-}
-
-void tl_run_put_fields(tl_writer *writer, const tl_record *record) {
-    tl_buffer *data = &writer->columns[TL_COLUMN_DATA];
-    if (!tl_buffer_reserve(data, (size_t)7 * TL_NUMBER_MAX_SIZE + record->text.size))
-        return;
-    uint64_t value = tl_record_stored_value(record->kind, record->value);
-    uint8_t *at = tl_number_put(data->data + data->size, record->kind), *present = at++;
-    at = tl_number_put(at, record->site);
-    *present = (uint8_t)((value ? TL_FIELD_VALUE : 0) | (record->extra ? TL_FIELD_EXTRA : 0) |
-                         (record->duration_ns ? TL_FIELD_DURATION : 0) |
-                         (record->text.size ? TL_FIELD_TEXT : 0));
-    if (value)
-        at = tl_number_put(at, value);
-    if (record->extra)
-        at = tl_number_put(at, record->extra);
-    if (record->duration_ns) {
-        at = tl_number_put(at, record->duration_ns);
-        writer->block_times.last_ns =
-            tl_max(writer->block_times.last_ns, record->time_ns + record->duration_ns);
-    }
-    if (record->text.size) {
-        at = tl_number_put(at, record->text.size);
-        at = (uint8_t *)memcpy(at, record->text.data, record->text.size) + record->text.size;
-    }
-    data->size = (size_t)(at - data->data);
-    count(writer, tl_tally_of(record));
-}
-
 bool tl_writer_begin(tl_writer *writer, tl_cell *cell, uint32_t end_tag, uint64_t time_ns) {
     tl_run run;
     if (writer->track->depth == TL_DEPTH_LIMIT || !tl_run_open(&run, writer, time_ns))
@@ -123,8 +89,8 @@ void tl_writer_abandon(tl_writer *writer, uint64_t time_ns, tl_abandon why) {
     if (!tl_run_open(&run, writer, time_ns))
         return;
     if (why == TL_ABANDON_UNFINISHED)
-        count(writer,
-              (tl_tally){TL_RECORD_PROBLEM, TL_PROBLEM_UNFINISHED_ZONE, run.top->cell->site, 1});
+        tl_run_count(writer, (tl_tally){TL_RECORD_PROBLEM, TL_PROBLEM_UNFINISHED_ZONE,
+                                        run.top->cell->site, 1});
     *run.codes++ = TL_CODE_ABANDON;
     tl_buffer_add_number(&writer->columns[TL_COLUMN_DATA], why);
     /* Its finished children are still not its parent's own time. */

@@ -26,9 +26,6 @@ bool tl_run_prepare(tl_writer *writer, uint64_t first_ns);
 /* The byte for a long time step; the rest goes into its own column. */
 uint8_t tl_run_long_step(tl_writer *writer, uint64_t step_ns);
 
-/* A record's fields, all but its time. */
-void tl_run_put_fields(tl_writer *writer, const tl_record *record);
-
 static inline uint8_t *tl_run_column_end(const tl_writer *writer, size_t column) {
     return writer->columns[column].data + writer->columns[column].size;
 }
@@ -121,6 +118,41 @@ TL_RUN_INLINE void tl_run_leaf(tl_run *run, tl_cell *cell, uint64_t start_ns, ui
     tl_run_step(run, &run->leaves, end_ns);
     run->top->child_ns += end_ns - start_ns;
     tl_measure_add(&cell->measure, &run->writer->span.pool, end_ns - start_ns, 0, false);
+}
+
+TL_RUN_INLINE void tl_run_count(tl_writer *writer, tl_tally tally) {
+    tl_span_count(&writer->span, tally);
+    writer->problems += tally.kind == TL_RECORD_PROBLEM ? tally.count : 0;
+    writer->stalls += tally.kind == TL_RECORD_STALL;
+    writer->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
+}
+
+/* A record's fields, all but its time. */
+TL_RUN_INLINE void tl_run_put_fields(tl_writer *writer, const tl_record *record) {
+    tl_buffer *data = &writer->columns[TL_COLUMN_DATA];
+    if (!tl_buffer_reserve(data, (size_t)7 * TL_NUMBER_MAX_SIZE + record->text.size))
+        return;
+    uint64_t value = tl_record_stored_value(record->kind, record->value);
+    uint8_t *at = tl_number_put(data->data + data->size, record->kind), *present = at++;
+    at = tl_number_put(at, record->site);
+    *present = (uint8_t)((value ? TL_FIELD_VALUE : 0) | (record->extra ? TL_FIELD_EXTRA : 0) |
+                         (record->duration_ns ? TL_FIELD_DURATION : 0) |
+                         (record->text.size ? TL_FIELD_TEXT : 0));
+    if (value)
+        at = tl_number_put(at, value);
+    if (record->extra)
+        at = tl_number_put(at, record->extra);
+    if (record->duration_ns) {
+        at = tl_number_put(at, record->duration_ns);
+        writer->block_times.last_ns =
+            tl_max(writer->block_times.last_ns, record->time_ns + record->duration_ns);
+    }
+    if (record->text.size) {
+        at = tl_number_put(at, record->text.size);
+        at = (uint8_t *)memcpy(at, record->text.data, record->text.size) + record->text.size;
+    }
+    data->size = (size_t)(at - data->data);
+    tl_run_count(writer, tl_tally_of(record));
 }
 
 TL_RUN_INLINE void tl_run_record(tl_run *run, const tl_record *record) {
