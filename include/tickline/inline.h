@@ -80,8 +80,7 @@ TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint6
     uint32_t gate, word = tag + kind;
     uint64_t tick;
     if (kind == TICKLINE_KIND_END) {
-        /* The same for the same cost, and a handle that holds garbage cannot pass for another kind.
-         */
+        /* As cheap as the sum, and a garbage handle cannot pass for another kind. */
         word = tag;
         __asm__("{movb %1, %b0|mov %b0, %1}" : "+r"(word) : "i"(TICKLINE_KIND_END));
     }

@@ -1,8 +1,5 @@
 /* The library's exported functions. Each copy of the library has its own; they forward to the
  * elected runtime, and keep the program's errno. */
-#define TICKLINE_ENABLE
-#include <tickline/tickline.h>
-
 #include "runtime/runtime.h"
 
 #include <errno.h>

@@ -26,7 +26,7 @@ extern const scene event_scenes[], death_scenes[], habit_scenes[];
 const char *argument(int index);
 long number(int index);
 
-void make_zones(long count); /* each named "unit" */
+void make_zones(long count); /* each named "unit"; for ever if negative */
 void sleep_ms(long ms);
 int64_t now_ns(void);
 void say(const char *line); /* unbuffered */
