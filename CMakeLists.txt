@@ -27,7 +27,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${TICKLINE_WERR
 if(TICKLINE_SANITIZE)
     add_compile_options(-fsanitize=${TICKLINE_SANITIZE} -fno-sanitize-recover=all)
     add_link_options(-fsanitize=${TICKLINE_SANITIZE})
-    add_compile_definitions(TL_CHECK_OWN_RACES)
+    add_compile_definitions(TL_SANITIZED)
 endif()
 
 include(GNUInstallDirs)

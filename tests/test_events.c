@@ -154,20 +154,20 @@ static void zones_past_the_depth_limit_are_counted(void **state) {
 static void names_and_sites_have_no_small_limit(void **state) {
     (void)state;
 #ifdef SANITIZED
-    enum { NAMES = 300000 };
+    enum { NAMES = 30000, SITES = 10000 }; /* a sanitized drain is some 30 times slower */
 #else
-    enum { NAMES = 3000000 };
+    enum { NAMES = 3000000, SITES = 100000 };
 #endif
     process *child = assert_exit(RECORD(subject, "many-names", format("%d", NAMES)), 0);
     assert_true(NAMES < 3000000 || child->peak_kib < 128L * 1024);
     assert_int_equal(number(assert_clean(), "zones"), NAMES + 1);
-    json_t *rows = REPORT("stats", TRACE, "--json", "--name", "name 29999?", "--name", "all");
+    json_t *rows = REPORT("stats", TRACE, "--json", "--name", "name 2999?", "--name", "all");
     assert_int_equal(json_array_size(rows), 11);
     assert_int_equal(count_of(rows, "all"), 1);
 
-    assert_exit(RECORD(subject, "many-sites", "100000"), 0);
+    assert_exit(RECORD(subject, "many-sites", format("%d", SITES)), 0);
     assert_clean();
-    assert_int_equal(count_lines(RUN(TICKLINE, "stats", TRACE, "--csv")->output), 1 + 100000);
+    assert_int_equal(count_lines(RUN(TICKLINE, "stats", TRACE, "--csv")->output), 1 + SITES);
 }
 
 static void a_full_catalog_is_counted(void **state) {

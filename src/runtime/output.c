@@ -9,7 +9,11 @@
 
 /* A wait ends when the file has not grown for the first, or after the second in any case. */
 #define STALLED_NS (2 * TL_SECOND)
+#ifdef TL_SANITIZED /* the drain then takes far longer over the same backlog */
+#define LONGEST_WAIT_NS (50 * TL_SECOND)
+#else
 #define LONGEST_WAIT_NS (10 * TL_SECOND)
+#endif
 #define CHECK_NS (50 * TL_MILLISECOND)
 
 /* Some runtimes take faults all the time, and handle them. Those must stay cheap. */

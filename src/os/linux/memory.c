@@ -40,7 +40,7 @@ extern void AnnotateBenignRaceSized(const char *file, int line, const volatile v
                                     size_t size, const char *why) __attribute__((weak));
 
 void tl_os_hide_from_race_detector(void *memory, size_t size) {
-#ifdef TL_CHECK_OWN_RACES
+#ifdef TL_SANITIZED
     (void)memory;
     (void)size;
 #else
