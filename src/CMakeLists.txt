@@ -71,16 +71,19 @@ if(NOT TICKLINE_TOOLS)
     return()
 endif()
 
-add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core>
+# Each report is a file or two in these folders.
+file(GLOB report_sources CONFIGURE_DEPENDS query/*.c convert/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+find_package(JPEG REQUIRED)
+
+add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sources}
     base/heap.c base/text.c
     os/linux/child.c os/linux/inbox.c os/linux/tools.c
-    format/decode.c format/reader.c format/trace.c
-    record/launch.c
-    query/info.c query/spans.c query/stats.c query/table.c
-    convert/chrome_export.c)
+    format/decode.c format/jpeg.c format/reader.c format/trace.c
+    record/launch.c)
 tickline_internal(tickline_tools)
-target_link_libraries(tickline_tools PUBLIC ${system_libraries})
+target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG m)
 
-add_executable(tickline_cli cli/cli.c cli/export.c cli/info.c cli/main.c cli/run.c cli/stats.c)
+add_executable(tickline_cli ${command_sources})
 target_link_libraries(tickline_cli PRIVATE tickline_tools)
 set_target_properties(tickline_cli PROPERTIES OUTPUT_NAME tickline)

@@ -9,8 +9,10 @@ endif()
 
 # ---- The programs that get profiled ----
 
-add_executable(subject programs/subject.c programs/events.c programs/deaths.c programs/habits.c)
-target_link_libraries(subject PRIVATE tickline::tickline Threads::Threads ${CMAKE_DL_LIBS})
+file(GLOB scene_sources CONFIGURE_DEPENDS programs/scenes/*.c)
+add_executable(subject programs/subject.c ${scene_sources})
+target_include_directories(subject PRIVATE programs)
+target_link_libraries(subject PRIVATE tickline::tickline Threads::Threads ${CMAKE_DL_LIBS} m)
 add_executable(subject_cpp programs/subject_cpp.cpp)
 target_link_libraries(subject_cpp PRIVATE tickline::shared Threads::Threads)
 
@@ -40,12 +42,15 @@ endif()
 
 # ---- The tests ----
 
-add_library(test_support STATIC support.c)
+file(GLOB support_sources CONFIGURE_DEPENDS support*.c)
+add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC tickline_tools PkgConfig::test_libraries)
 target_compile_definitions(test_support PUBLIC
     TICKLINE="$<TARGET_FILE:tickline_cli>" GAME="$<TARGET_FILE:game>" PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/")
 
-foreach(name base format damage drain events deaths guest run reports)
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+foreach(source ${test_sources})
+    string(REGEX REPLACE "^test_(.*)\\.c$" "\\1" name ${source})
     add_executable(test_${name} test_${name}.c)
     target_link_libraries(test_${name} PRIVATE test_support m)
     add_test(NAME ${name} COMMAND test_${name})

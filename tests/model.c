@@ -26,7 +26,7 @@ static uint32_t site_id(tl_writer *writer, uint64_t number) {
     char name[32];
     (void)snprintf(name, sizeof name, "site %llu", (unsigned long long)number);
     return tl_writer_site(writer, &(tl_site){tl_text_of(name), tl_text_of("function"),
-                                             tl_text_of("file.c"), (uint32_t)number, 0});
+                                             tl_text_of("file.c"), .line = (uint32_t)number});
 }
 
 /* Of every size, from none to hours. */
@@ -81,13 +81,9 @@ static void add_record(model *self, tl_writer *writer, const model_thread *threa
     size_t size = random_below(2) * random_below(MODEL_TEXT_SIZE);
     for (size_t i = 0; i < size; i++)
         event.text[i] = (char)random_below(256);
-    tl_writer_record(writer, &(tl_record){(uint32_t)event.kind,
-                                          site_id(writer, site),
-                                          event.start_ns,
-                                          event.duration_ns,
-                                          event.value,
-                                          event.extra,
-                                          {event.text, size}});
+    tl_writer_record(writer, &(tl_record){(uint32_t)event.kind, site_id(writer, site),
+                                          event.start_ns, event.duration_ns, event.value,
+                                          event.extra, .text = {event.text, size}});
     tl_buffer_add(&self->events, &event, sizeof event);
 }
 

@@ -57,7 +57,7 @@ static void every_macro_arrives(void **state) {
     assert_string_equal(string(named(events, "hello"), "cat"), "message");
 
     json_t *function = named(STATS(), "vocabulary");
-    assert_contains(string(function, "file"), "programs/events.c");
+    assert_contains(string(function, "file"), "scenes/events.c");
     assert_contains(
         RUN("sed", "-n", format("%lldp", number(function, "line")), string(function, "file"))
             ->output,

@@ -10,7 +10,7 @@ static int write_to(void *file, const void *data, size_t size) {
 }
 
 static void begin(tl_writer *writer, const char *name, uint32_t line, uint64_t time_ns) {
-    tl_site site = {tl_text_of(name), tl_text_of("run"), tl_text_of("src/game.c"), line, 0};
+    tl_site site = {tl_text_of(name), tl_text_of("run"), tl_text_of("src/game.c"), .line = line};
     assert_true(
         tl_writer_begin(writer, tl_writer_cell(writer, tl_writer_site(writer, &site)), 1, time_ns));
 }

@@ -180,7 +180,8 @@ static bool read_detail(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, 
         tl_drain_problem(drain, TL_PROBLEM_TEXT_CUT, cell->site, time_ns);
     if (kind == TICKLINE_KIND_NAMED_BEGIN)
         return begin(drain, thread, tag, cell, time_ns);
-    tl_record record = {record_kinds[kind], cell->site, time_ns, 0, detail.value, 0, text};
+    tl_record record = {record_kinds[kind], cell->site, time_ns, .value = detail.value,
+                        .text = text};
     if (kind >= TICKLINE_KIND_ZONE_TEXT)
         attach(drain, thread, detail.zone, &record);
     else
@@ -230,7 +231,7 @@ bool tl_drain_event(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint
         if (cell)
             tl_writer_record(drain->writer,
                              &(tl_record){plain_kind(kind), cell->site, time_ns, 0,
-                                          kind == TICKLINE_KIND_PLOT ? value : 0, 0, bytes});
+                                          kind == TICKLINE_KIND_PLOT ? value : 0, .text = bytes});
         return cell != NULL;
     }
     /* Any kind beyond these is from a later version. */

@@ -20,6 +20,7 @@ typedef struct {
     tl_input high, data;
     const uint8_t *codes, *codes_end, *begins, *leaves, *times;
     size_t thread_count;
+    uint64_t last_address;
     tl_zone zones[128];
 } decoder;
 
@@ -69,9 +70,9 @@ static block_thread *resume(decoder *self) {
     return self->data.failed ? NULL : &TL_ITEMS(block_thread, &self->reader->threads)[place];
 }
 
-static bool take_record(decoder *self, uint32_t thread, uint64_t time_ns) {
+static bool take_record(decoder *self, uint32_t thread, uint32_t zone_site, uint64_t time_ns) {
     tl_input *data = &self->data;
-    tl_record record = {.time_ns = time_ns};
+    tl_record record = {.time_ns = time_ns, .zone_site = zone_site};
     record.kind = tl_input_index(data, UINT16_MAX);
     tl_text flags = tl_input_take(data, 1);
     unsigned present = flags.size ? (uint8_t)flags.data[0] : 0;
@@ -81,6 +82,8 @@ static bool take_record(decoder *self, uint32_t thread, uint64_t time_ns) {
         if (present >> field & 1)
             numbers[field] = tl_input_number(data);
     record.value = tl_record_stored_value(record.kind, numbers[0]);
+    if (tl_record_is_addressed(record.kind))
+        record.value = self->last_address += tl_unzigzag(record.value);
     record.extra = numbers[1];
     record.duration_ns = numbers[2];
     record.text = present & TL_FIELD_TEXT ? tl_input_text(data) : tl_text_of("");
@@ -211,7 +214,7 @@ RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
         } else if (code == TL_CODE_RECORD) {
             hand_over(self, &now);
             (void)take_step(self, &now, &now.times);
-            ok = take_record(self, now.thread, now.now_ns);
+            ok = take_record(self, now.thread, now.top->site, now.now_ns);
         } else if (code == TL_CODE_ABANDON) {
             bool unfinished = tl_input_number(&self->data) == TL_ABANDON_UNFINISHED;
             ok = take_end(self, &now, unfinished ? TL_ZONE_UNFINISHED : TL_ZONE_END_LOST, false);

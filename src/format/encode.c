@@ -84,6 +84,20 @@ void tl_writer_record(tl_writer *writer, const tl_record *record) {
     tl_run_close(&run);
 }
 
+void tl_writer_place_zone(tl_writer *writer, tl_cell *cell, uint64_t start_ns, uint64_t end_ns) {
+    tl_track *track = writer->track;
+    if (start_ns < track->last_ns) { /* steps only go forward, but a thread can enter again */
+        track->last_ns = start_ns;
+        track->block = 0;
+        writer->entered = false;
+    }
+    tl_run run;
+    if (!tl_run_open(&run, writer, start_ns))
+        return;
+    tl_run_leaf(&run, cell, start_ns, end_ns);
+    tl_run_close(&run);
+}
+
 void tl_writer_abandon(tl_writer *writer, uint64_t time_ns, tl_abandon why) {
     tl_run run;
     if (!tl_run_open(&run, writer, time_ns))

@@ -83,14 +83,38 @@ enum { TL_STEP_DIRECT = 224, TL_STEP_LOW_BITS = 5 };
 /* The fields that a record has, beyond its kind and site. Bits 3 to 6 are for further numbers. */
 enum { TL_FIELD_VALUE = 1, TL_FIELD_EXTRA = 2, TL_FIELD_DURATION = 4, TL_FIELD_TEXT = 128 };
 
-enum { TL_ROSTER_PROCESS = 1, TL_ROSTER_THREAD = 2 }; /* the entries of a THREADS block */
-enum { TL_NO_THREAD = 0 };                            /* the thread of process-wide records */
+/* The entries of a THREADS block. */
+enum { TL_ROSTER_PROCESS = 1, TL_ROSTER_THREAD = 2, TL_ROSTER_FACT = 3, TL_ROSTER_GROUP = 4 };
+enum { TL_NO_THREAD = 0 }; /* the thread of process-wide records */
 
-/* Everything that is not a zone's begin or end. A field that a kind does not list is zero. */
+/* To the file, anything with zones on it is a thread. */
 typedef enum {
-    TL_RECORD_FRAME = 1,
+    TL_TRACK_THREAD,
+    TL_TRACK_FIBER,
+    TL_TRACK_CUSTOM, /* its zones are all at depth 0, come in any order, and may overlap */
+    TL_TRACK_DRAIN,  /* Tickline's own work */
+} tl_track_kind;
+
+/* What is known of a process, each as text. Number, key in reports. */
+#define TL_FACTS(X)                                                                                \
+    X(1, ARGUMENT, "arguments") /* one each, from the program's own name on */                     \
+    X(2, APP_INFO, "app_info")  /* any number */                                                   \
+    X(3, HOST, "host")                                                                             \
+    X(4, SYSTEM, "system")                                                                         \
+    X(5, CPU, "cpu")                                                                               \
+    X(6, CORES, "cores") /* this and those below, but the timer, are decimal numbers */            \
+    X(7, TIMER, "timer")                                                                           \
+    X(8, TIMER_RESOLUTION, "timer_resolution_ps")                                                  \
+    X(9, ZONE_COST, "zone_cost_ps")
+#define TL_AS_FACT(number, symbol, key) TL_FACT_##symbol = (number),
+typedef enum { TL_FACTS(TL_AS_FACT) } tl_fact_kind;
+
+/* Everything that is not a zone's begin or end. A field that a kind does not list is zero. Where a
+ * kind belongs to a set, series, pool or lock, the site's name is that one's. */
+typedef enum {
+    TL_RECORD_FRAME = 1,       /* the site's name is the set; empty for the main one */
     TL_RECORD_PLOT = 2,        /* value: a double's bits */
-    TL_RECORD_MESSAGE = 3,     /* text */
+    TL_RECORD_MESSAGE = 3,     /* text; value: a colour; extra: tickline_severity, 0 for info */
     TL_RECORD_ZONE_TEXT = 4,   /* text; for this and the next four, extra: the zone's depth */
     TL_RECORD_ZONE_COLOR = 5,  /* value */
     TL_RECORD_ZONE_INT = 6,    /* value: two's complement; the site's name is the key */
@@ -99,7 +123,51 @@ typedef enum {
     TL_RECORD_PROBLEM = 9,     /* extra: tl_problem; value: how many */
     TL_RECORD_LOSS = 10,       /* extra: tl_loss; value: how many; duration_ns */
     TL_RECORD_STALL = 11,      /* duration_ns: the thread waited for the recorder */
+    TL_RECORD_FRAME_BEGIN = 12,
+    TL_RECORD_FRAME_END = 13,
+    TL_RECORD_FRAME_IMAGE = 14,   /* tl_image_of */
+    TL_RECORD_PLOT_INT = 15,      /* value: two's complement */
+    TL_RECORD_PLOT_UINT = 16,     /* value */
+    TL_RECORD_PLOT_SETTINGS = 17, /* value: a colour; extra: tl_plot_format, plus TL_PLOT_STEPS */
+    TL_RECORD_INSTANT = 18,       /* extra: 1 if it is the whole process's */
+    TL_RECORD_FIBER = 19,         /* value: the fiber that this thread now runs; 0 for none */
+    TL_RECORD_HALF_ZONE = 20,     /* the end of a zone whose begin is not in the trace */
+    TL_RECORD_PARAMETER = 21,     /* value: two's complement; extra: TL_PARAMETER_ flags */
+    TL_RECORD_CHANNEL = 22,     /* the site's channel; value: its mask; extra: TL_CHANNEL_ flags */
+    TL_RECORD_MASK = 23,        /* value: the capture mask from here on */
+    TL_RECORD_JOINED_LATE = 24, /* the program ran for a while before the trace starts */
+
+    /* From here to TL_RECORD_KINDS, the value is an id or an address. */
+    TL_RECORD_FIRST_ADDRESSED = 32,
+    TL_RECORD_FLOW_BEGIN = 32,
+    TL_RECORD_FLOW_STEP = 33,
+    TL_RECORD_FLOW_END = 34,
+    TL_RECORD_ASYNC_BEGIN = 35,
+    TL_RECORD_ASYNC_END = 36,
+    TL_RECORD_ALLOC = 37, /* extra: the size */
+    TL_RECORD_FREE = 38,
+    TL_RECORD_REALLOC_BEGIN = 39, /* the old address, before the call */
+    TL_RECORD_REALLOC_END = 40, /* the new; extra: the size. Null with a size: the old one stays */
+    TL_RECORD_DISCARD = 41,     /* everything in the pool is freed */
+    TL_RECORD_LOCK_CREATE = 42,
+    TL_RECORD_LOCK_NAME = 43,
+    TL_RECORD_LOCK_MARK = 44, /* the site is a place of note in this thread's hold or wait */
+    TL_RECORD_LOCK_DESTROY = 45,
+    TL_RECORD_LOCK_WAIT = 46, /* for this and the next three, extra: 1 if shared */
+    TL_RECORD_LOCK_OBTAINED = 47,
+    TL_RECORD_LOCK_RELEASED = 48,
+    TL_RECORD_LOCK_FAILED = 49, /* a try that failed, or a wait that was given up */
+    TL_RECORD_KINDS = 64,
 } tl_record_kind;
+
+typedef enum { TL_PLOT_NUMBER, TL_PLOT_BYTES, TL_PLOT_PERCENT } tl_plot_format;
+enum { TL_PLOT_FORMAT_MASK = 15, TL_PLOT_STEPS = 16 };
+
+/* With neither of the last two, the program set it. */
+enum { TL_PARAMETER_BOOLEAN = 1, TL_PARAMETER_LISTED = 2, TL_PARAMETER_BY_RECORDER = 4 };
+
+/* ON: it records at the end of the record's duration. SWITCHED: it went on or off within that. */
+enum { TL_CHANNEL_ON = 1, TL_CHANNEL_SWITCHED = 2 };
 
 /* Number, name in reports, explanation. */
 #define TL_PROBLEMS(X)                                                                             \
@@ -108,7 +176,9 @@ typedef enum {
     X(3, NO_OPEN_ZONE, "no_open_zone", "text or an argument had no zone to go on")                 \
     X(4, TEXT_CUT, "text_cut", "a name over 4 KiB or text over 1 MiB was cut")                     \
     X(5, TIMER_FAULT, "timer_fault", "the CPU's counter jumped; the system clock took over")       \
-    X(6, ARENA_OVERWRITTEN, "arena_overwritten", "the program wrote over Tickline's memory")
+    X(6, ARENA_OVERWRITTEN, "arena_overwritten", "the program wrote over Tickline's memory")       \
+    X(7, BAD_IMAGE, "bad_image", "a frame image was null, empty or over 32 MiB")                   \
+    X(8, BAD_TIMES, "bad_times", "a zone on a custom track ended before it began")
 
 #define TL_LOSSES(X)                                                                               \
     X(1, POOL_FULL, "pool_full", "the recorder made no progress for a second")                     \
@@ -129,6 +199,7 @@ typedef enum { TL_ABANDON_UNFINISHED, TL_ABANDON_END_LOST } tl_abandon;
 typedef struct {
     tl_text name, function, file;
     uint32_t line, color;
+    tl_text channel; /* empty for the default one */
 } tl_site;
 
 typedef struct {
@@ -136,7 +207,42 @@ typedef struct {
     uint64_t time_ns, duration_ns;
     uint64_t value, extra;
     tl_text text;
+    uint32_t zone_site; /* from a reader: the site of the innermost open zone, or 0 */
 } tl_record;
+
+typedef enum { TL_IMAGE_RGB, TL_IMAGE_JPEG } tl_image_encoding;
+
+/* Rows go from the top. RGB has three bytes a pixel. */
+typedef struct {
+    uint32_t width, height;
+    uint32_t frames_ago; /* 0 is the frame that is under way */
+    uint32_t encoding;
+    tl_text bytes;
+} tl_image;
+
+static inline tl_image tl_image_of(const tl_record *record) {
+    return (tl_image){(uint32_t)(record->value >> 32), (uint32_t)record->value,
+                      (uint32_t)(record->extra >> 8), (uint8_t)record->extra, record->text};
+}
+
+static inline void tl_image_store(const tl_image *image, tl_record *record) {
+    record->value = (uint64_t)image->width << 32 | image->height;
+    record->extra = (uint64_t)image->frames_ago << 8 | image->encoding;
+    record->text = image->bytes;
+}
+
+static inline bool tl_record_is_addressed(uint32_t kind) {
+    return kind >= TL_RECORD_FIRST_ADDRESSED && kind < TL_RECORD_KINDS;
+}
+
+/* Makes small differences of either sign small numbers. */
+static inline uint64_t tl_zigzag(uint64_t difference) {
+    return difference << 1 ^ (0 - (difference >> 63));
+}
+
+static inline uint64_t tl_unzigzag(uint64_t number) {
+    return number >> 1 ^ (0 - (number & 1));
+}
 
 /* A real is stored with its bytes reversed, which makes round ones short. Its own inverse. */
 static inline uint64_t tl_record_stored_value(uint32_t kind, uint64_t value) {
@@ -150,6 +256,8 @@ static inline void tl_site_encode(tl_buffer *out, const tl_site *site) {
     tl_buffer_add_text(out, site->file);
     tl_buffer_add_number(out, site->line);
     tl_buffer_add_number(out, site->color);
+    if (site->channel.size)
+        tl_buffer_add_text(out, site->channel);
 }
 
 static inline tl_site tl_site_decode(tl_text bytes) {
@@ -160,6 +268,7 @@ static inline tl_site tl_site_decode(tl_text bytes) {
     site.file = tl_input_text(&input);
     site.line = (uint32_t)tl_input_number(&input);
     site.color = (uint32_t)tl_input_number(&input);
+    site.channel = tl_input_text(&input); /* empty where the entry has ended */
     return site;
 }
 

@@ -87,6 +87,7 @@ TL_RUN_INLINE void tl_run_begin(tl_run *run, tl_cell *cell, uint32_t end_tag, ui
     top->child_ns = 0;
     top->cell = cell;
     top->end_tag = end_tag;
+    top->skipped = 0;
     cell->open++;
     tl_run_start(run, cell, false, time_ns);
 }
@@ -133,6 +134,10 @@ TL_RUN_INLINE void tl_run_put_fields(tl_writer *writer, const tl_record *record)
     if (!tl_buffer_reserve(data, (size_t)7 * TL_NUMBER_MAX_SIZE + record->text.size))
         return;
     uint64_t value = tl_record_stored_value(record->kind, record->value);
+    if (tl_record_is_addressed(record->kind)) {
+        value = tl_zigzag(value - writer->last_address);
+        writer->last_address = record->value;
+    }
     uint8_t *at = tl_number_put(data->data + data->size, record->kind), *present = at++;
     at = tl_number_put(at, record->site);
     *present = (uint8_t)((value ? TL_FIELD_VALUE : 0) | (record->extra ? TL_FIELD_EXTRA : 0) |

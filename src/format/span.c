@@ -45,15 +45,20 @@ size_t tl_span_weight(const tl_span_state *span) {
     return 2 * span->sites.bytes.size + span->pool.size + entries * 2 * sizeof(tl_map_entry);
 }
 
+static void add_tally(tl_buffer *out, tl_tally tally) {
+    tl_buffer_add_number(out, tally.kind);
+    tl_buffer_add_number(out, tally.cause);
+    tl_buffer_add_number(out, tally.site);
+    tl_buffer_add_number(out, tally.count);
+}
+
 void tl_span_summarise(const tl_span_state *span, tl_buffer *tallies, tl_buffer *cells,
                        tl_buffer *scratch) {
-    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&span->tallies, entry));) {
-        tl_tally tally = tl_tally_from(entry->key, entry->number);
-        tl_buffer_add_number(tallies, tally.kind);
-        tl_buffer_add_number(tallies, tally.cause);
-        tl_buffer_add_number(tallies, tally.site);
-        tl_buffer_add_number(tallies, tally.count);
-    }
+    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&span->tallies, entry));)
+        add_tally(tallies, tl_tally_from(entry->key, entry->number));
+    for (uint32_t kind = 0; kind < TL_RECORD_KINDS; kind++)
+        if (span->counts[kind])
+            add_tally(tallies, (tl_tally){.kind = kind, .count = span->counts[kind]});
     for (const tl_cell *cell = span->first_cell; cell; cell = cell->next) {
         if (!cell->measure.count)
             continue;

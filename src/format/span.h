@@ -20,8 +20,8 @@ typedef struct {
     tl_intern sites; /* encoded; the id is the site's */
     tl_map cells;    /* by thread and site */
     tl_cell *first_cell, *last_cell;
-    tl_map tallies;
-    tl_map_entry *last_tally; /* most records are of the kind before them */
+    tl_map tallies;                   /* those with a cause or a site, or of no known kind */
+    uint64_t counts[TL_RECORD_KINDS]; /* the others */
     tl_pool pool;
     bool failed;
 } tl_span_state;
@@ -34,10 +34,13 @@ uint32_t tl_span_site(tl_span_state *span, tl_text encoded);
 tl_cell *tl_span_cell(tl_span_state *span, uint32_t thread, uint32_t site);
 
 static inline void tl_span_count(tl_span_state *span, tl_tally tally) {
-    if (!span->last_tally || span->last_tally->key != tl_tally_key(tally))
-        span->last_tally = tl_map_put(&span->tallies, tl_tally_key(tally));
-    if (span->last_tally)
-        span->last_tally->number += tally.count;
+    if (!tally.cause && !tally.site && tally.kind < TL_RECORD_KINDS) {
+        span->counts[tally.kind] += tally.count;
+        return;
+    }
+    tl_map_entry *entry = tl_map_put(&span->tallies, tl_tally_key(tally));
+    if (entry)
+        entry->number += tally.count;
     else
         span->failed = true;
 }

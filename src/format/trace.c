@@ -50,30 +50,54 @@ const tl_member *tl_roster_find(const tl_roster *roster, uint32_t id) {
     return entry ? tl_roster_at(roster, entry->number - 1) : NULL;
 }
 
-/* Returns false when out of memory. A later entry for the same id replaces the earlier one. */
+/* A later entry for the same id replaces the earlier one. */
+static bool add_member(tl_roster *roster, tl_member member) {
+    tl_map_entry *place = tl_map_put(&roster->places, member.id);
+    if (!place || (!place->number && !tl_buffer_extend(&roster->members, sizeof member)))
+        return false;
+    if (!place->number)
+        place->number = tl_roster_count(roster);
+    tl_member *kept = &TL_ITEMS(tl_member, &roster->members)[place->number - 1];
+    member.group = kept->group;
+    *kept = member;
+    return true;
+}
+
+/* Returns false when out of memory. */
+static bool add_entry(tl_trace *trace, uint64_t kind, tl_member entry) {
+    if (kind == TL_ROSTER_FACT) {
+        tl_buffer_add(&trace->facts, &(tl_fact){entry.process, entry.id, entry.name},
+                      sizeof(tl_fact));
+        return !trace->facts.failed;
+    }
+    if (kind != TL_ROSTER_GROUP)
+        return add_member(kind == TL_ROSTER_PROCESS ? &trace->processes : &trace->threads, entry);
+    const tl_map_entry *place = tl_map_find(&trace->threads.places, entry.id);
+    if (place)
+        TL_ITEMS(tl_member, &trace->threads.members)[place->number - 1].group = entry.name;
+    return true;
+}
+
+/* Returns false when out of memory. */
 static bool read_roster(tl_trace *trace, tl_input input) {
     while (tl_input_more(&input)) {
         uint64_t kind = tl_input_number(&input);
         tl_input fields = tl_input_of(tl_input_text(&input));
-        if (kind != TL_ROSTER_PROCESS && kind != TL_ROSTER_THREAD && !input.failed)
+        if ((kind < TL_ROSTER_PROCESS || kind > TL_ROSTER_GROUP) && !input.failed)
             continue;
-        tl_member member;
-        member.id = tl_input_index(&fields, UINT32_MAX);
-        member.process = (uint32_t)tl_input_number(&fields);
-        member.system_id = (uint32_t)tl_input_number(&fields);
-        member.name = tl_intern_add(&trace->names, tl_input_text(&fields));
+        tl_member entry = {0};
+        entry.id = tl_input_index(&fields, UINT32_MAX);
+        entry.process = (uint32_t)tl_input_number(&fields);
+        entry.system_id = (uint32_t)tl_input_number(&fields);
+        entry.name = tl_intern_add(&trace->names, tl_input_text(&fields));
+        if (tl_input_more(&fields))
+            entry.kind = (uint32_t)tl_input_number(&fields);
         if (fields.failed) {
             trace->damaged = true;
             break;
         }
-        tl_roster *roster = kind == TL_ROSTER_PROCESS ? &trace->processes : &trace->threads;
-        tl_map_entry *place = tl_map_put(&roster->places, member.id);
-        if (member.name == TL_INTERN_FAILED || !place ||
-            (!place->number && !tl_buffer_extend(&roster->members, sizeof member)))
+        if (entry.name == TL_INTERN_FAILED || !add_entry(trace, kind, entry))
             return false;
-        if (!place->number)
-            place->number = tl_roster_count(roster);
-        TL_ITEMS(tl_member, &roster->members)[place->number - 1] = member;
     }
     return true;
 }
@@ -102,7 +126,7 @@ static bool add_to_span(tl_trace *trace, uint64_t offset, const tl_block_header 
 static bool scan(tl_trace *trace, uint64_t offset) {
     tl_reader reader = tl_reader_make(trace);
     tl_block_header header;
-    bool ok = true;
+    bool ok = tl_intern_add(&trace->names, tl_text_of("")) == 0;
     for (uint64_t next = 0; ok && tl_trace_find_block(trace, &offset, trace->size, &header);) {
         trace->damaged |= header.sequence != next;
         if (header.sequence < next) /* another trace was appended, and its ids are its own */
@@ -142,7 +166,9 @@ static bool read_header(tl_trace *trace, const char *path, tl_error *error) {
 }
 
 bool tl_trace_open(tl_trace *trace, const char *path, tl_error *error) {
-    *trace = (tl_trace){.spans = tl_buffer_make(&tl_heap), .names = tl_intern_make(&tl_heap)};
+    *trace = (tl_trace){.spans = tl_buffer_make(&tl_heap),
+                        .facts = tl_buffer_make(&tl_heap),
+                        .names = tl_intern_make(&tl_heap)};
     trace->processes = trace->threads =
         (tl_roster){tl_buffer_make(&tl_heap), tl_map_make(&tl_heap)};
     trace->descriptor = tl_os_input_open(path, &trace->size);
@@ -176,6 +202,7 @@ static void free_roster(tl_roster *roster) {
 void tl_trace_close(tl_trace *trace) {
     tl_os_close(trace->descriptor);
     tl_buffer_free(&trace->spans);
+    tl_buffer_free(&trace->facts);
     free_roster(&trace->processes);
     free_roster(&trace->threads);
     tl_intern_free(&trace->names);

@@ -23,7 +23,15 @@ typedef struct {
     uint32_t process;   /* a thread's, by its id in the file */
     uint32_t system_id; /* the pid or the thread id */
     uint32_t name;      /* in the trace's `names` */
+    uint32_t group;     /* the same; 0 is the empty text */
+    uint32_t kind;      /* tl_track_kind, or one from a later version */
 } tl_member;
+
+typedef struct {
+    uint32_t process;
+    uint32_t kind; /* tl_fact_kind, or one from a later version */
+    uint32_t text; /* in the trace's `names` */
+} tl_fact;
 
 typedef struct {
     tl_buffer members; /* tl_member, in order of appearance */
@@ -36,6 +44,7 @@ typedef struct {
     tl_file_header header;
     tl_buffer spans; /* tl_span */
     tl_roster processes, threads;
+    tl_buffer facts; /* tl_fact, in the order written */
     tl_intern names;
     uint64_t last_ns;
     uint64_t end_block; /* the offset of the END block that closes the file; 0 if it is cut short */

@@ -54,6 +54,7 @@ void tl_writer_flush(tl_writer *writer) {
     writer->block_times = no_times;
     writer->block++;
     writer->block_tracks = 0;
+    writer->last_address = 0;
     writer->entered = false;
 }
 
@@ -145,14 +146,16 @@ tl_cell *tl_writer_cell(tl_writer *writer, uint32_t site) {
     return tl_span_cell(&writer->span, writer->track->id, site);
 }
 
-static void add_to_roster(tl_writer *writer, unsigned kind, uint32_t id, uint32_t process,
-                          uint32_t system_id, tl_text name) {
+/* Every entry starts with three numbers and a text. */
+static void add_to_roster(tl_writer *writer, unsigned kind, const uint32_t numbers[3], tl_text text,
+                          tl_track_kind track_kind) {
     tl_buffer *entry = &writer->scratch;
     entry->size = 0;
-    tl_buffer_add_number(entry, id);
-    tl_buffer_add_number(entry, process);
-    tl_buffer_add_number(entry, system_id);
-    tl_buffer_add_text(entry, name);
+    for (size_t i = 0; i < 3; i++)
+        tl_buffer_add_number(entry, numbers[i]);
+    tl_buffer_add_text(entry, text);
+    if (track_kind)
+        tl_buffer_add_number(entry, track_kind);
     tl_buffer_add_number(&writer->roster, kind);
     tl_buffer_add_text(&writer->roster, tl_buffer_text(entry));
     if (writer->roster.size >= writer->block_events)
@@ -160,12 +163,22 @@ static void add_to_roster(tl_writer *writer, unsigned kind, uint32_t id, uint32_
 }
 
 uint32_t tl_writer_add_process(tl_writer *writer, uint32_t process_id, tl_text program) {
-    add_to_roster(writer, TL_ROSTER_PROCESS, ++writer->processes, 0, process_id, program);
+    add_to_roster(writer, TL_ROSTER_PROCESS, (uint32_t[]){++writer->processes, 0, process_id},
+                  program, 0);
     return writer->processes;
 }
 
+void tl_writer_add_fact(tl_writer *writer, uint32_t process, tl_fact_kind kind, tl_text text) {
+    add_to_roster(writer, TL_ROSTER_FACT, (uint32_t[]){kind, process, 0}, text, 0);
+}
+
 void tl_writer_name_track(tl_writer *writer, const tl_track *track, tl_text name) {
-    add_to_roster(writer, TL_ROSTER_THREAD, track->id, track->process, track->thread_id, name);
+    add_to_roster(writer, TL_ROSTER_THREAD,
+                  (uint32_t[]){track->id, track->process, track->thread_id}, name, track->kind);
+}
+
+void tl_writer_group_track(tl_writer *writer, const tl_track *track, tl_text group) {
+    add_to_roster(writer, TL_ROSTER_GROUP, (uint32_t[]){track->id, 0, 0}, group, 0);
 }
 
 static tl_track *link_track(tl_writer *writer) {
@@ -190,15 +203,27 @@ static void unlink_track(tl_writer *writer, tl_track *track) {
     tl_release(writer->allocator, track, sizeof *track);
 }
 
-tl_track *tl_writer_add_track(tl_writer *writer, uint32_t process, uint32_t thread_id) {
+static tl_track *add_track(tl_writer *writer, uint32_t process, uint32_t thread_id,
+                           tl_track_kind kind, tl_text name) {
     tl_track *track = link_track(writer);
     if (track) {
-        track->id = ++writer->threads;
+        track->id = ++writer->last_track;
         track->process = process;
         track->thread_id = thread_id;
-        tl_writer_name_track(writer, track, tl_text_of(""));
+        track->kind = kind;
+        tl_writer_name_track(writer, track, name);
     }
     return track;
+}
+
+tl_track *tl_writer_add_track(tl_writer *writer, uint32_t process, uint32_t thread_id) {
+    writer->threads++;
+    return add_track(writer, process, thread_id, TL_TRACK_THREAD, tl_text_of(""));
+}
+
+tl_track *tl_writer_add_named_track(tl_writer *writer, uint32_t process, tl_track_kind kind,
+                                    tl_text name) {
+    return add_track(writer, process, 0, kind, name);
 }
 
 void tl_writer_end_track(tl_writer *writer, tl_track *track) {

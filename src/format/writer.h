@@ -19,11 +19,13 @@ typedef struct {
     uint64_t start_ns, child_ns;
     tl_cell *cell;
     uint32_t end_tag; /* the caller's, to pair an end with it */
+    uint32_t skipped; /* the caller's too, and 0 at the begin */
 } tl_open_zone;
 
-/* A thread. */
+/* A thread, a fiber or a custom track. */
 typedef struct tl_track {
     uint32_t id, process, thread_id;
+    tl_track_kind kind;
     uint32_t depth, capacity;
     tl_open_zone *stack; /* from 1 to `depth`; 0 is a floor, whose end_tag is 0 */
     uint64_t last_ns;
@@ -42,7 +44,7 @@ typedef struct {
     uint64_t stamp;      /* changes with the span and with the selected track; never 0 */
     uint64_t span_stamp; /* the first of this span */
     uint64_t zones, lost_events, problems, stalls;
-    uint32_t threads, processes;
+    uint32_t threads, processes, last_track;
     /* Where blocks and spans end. Tests lower them. */
     size_t block_events, span_events, span_weight;
 
@@ -52,6 +54,7 @@ typedef struct {
     uint64_t block;        /* counts EVENTS blocks from 1 */
     uint32_t block_tracks; /* how many have entered this one */
     bool entered;          /* whether `track` is the one that the block's last codes were for */
+    uint64_t last_address; /* in this block */
     tl_interval block_times, span_times;
 
     tl_span_state span;
@@ -67,9 +70,14 @@ void tl_writer_free(tl_writer *writer);
 /* Returns the process's id in the file. */
 uint32_t tl_writer_add_process(tl_writer *writer, uint32_t process_id, tl_text program);
 
-/* Null when out of memory. */
+void tl_writer_add_fact(tl_writer *writer, uint32_t process, tl_fact_kind kind, tl_text text);
+
+/* Both return null when out of memory. The first adds a thread. */
 tl_track *tl_writer_add_track(tl_writer *writer, uint32_t process, uint32_t thread_id);
+tl_track *tl_writer_add_named_track(tl_writer *writer, uint32_t process, tl_track_kind kind,
+                                    tl_text name);
 void tl_writer_name_track(tl_writer *writer, const tl_track *track, tl_text name);
+void tl_writer_group_track(tl_writer *writer, const tl_track *track, tl_text group);
 /* The thread is gone. Zones still open on it are recorded as unfinished. */
 void tl_writer_end_track(tl_writer *writer, tl_track *track);
 
@@ -87,6 +95,9 @@ tl_site tl_writer_site_of(const tl_writer *writer, uint32_t site);
 bool tl_writer_begin(tl_writer *writer, tl_cell *cell, uint32_t end_tag, uint64_t time_ns);
 void tl_writer_end(tl_writer *writer, uint64_t time_ns);
 void tl_writer_record(tl_writer *writer, const tl_record *record);
+
+/* A whole zone on a track that has none open, at any time at all. */
+void tl_writer_place_zone(tl_writer *writer, tl_cell *cell, uint64_t start_ns, uint64_t end_ns);
 
 /* Takes the innermost zone off the stack without counting it. */
 void tl_writer_abandon(tl_writer *writer, uint64_t time_ns, tl_abandon why);

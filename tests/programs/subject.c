@@ -6,6 +6,15 @@
 static int argument_count;
 static char **arguments;
 
+static scene all_scenes[256];
+static size_t scene_count;
+
+void add_scenes(const scene *scenes, size_t count) {
+    REQUIRE(scene_count + count <= sizeof all_scenes / sizeof *all_scenes);
+    memcpy(all_scenes + scene_count, scenes, count * sizeof *scenes);
+    scene_count += count;
+}
+
 const char *argument(int index) {
     return index + 2 < argument_count ? arguments[index + 2] : "";
 }
@@ -63,13 +72,10 @@ int main(int count, char **words) {
     REQUIRE(errno == 0); /* as the C standard has it at the start */
     argument_count = count;
     arguments = words;
-    const scene *const lists[] = {event_scenes, death_scenes, habit_scenes};
-    for (size_t i = 0; count > 1 && i < sizeof lists / sizeof(void *); i++) {
-        for (const scene *one = lists[i]; one->name; one++) {
-            if (strcmp(one->name, words[1]) == 0) {
-                one->play();
-                return 0;
-            }
+    for (size_t i = 0; count > 1 && i < scene_count; i++) {
+        if (strcmp(all_scenes[i].name, words[1]) == 0) {
+            all_scenes[i].play();
+            return 0;
         }
     }
     give_up("the scene is known", __LINE__);

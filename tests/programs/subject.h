@@ -19,8 +19,13 @@ typedef struct {
     void (*play)(void);
 } scene;
 
-/* Each ends with a null name. */
-extern const scene event_scenes[], death_scenes[], habit_scenes[];
+/* Each file in scenes/ ends with this, around a list of scenes. */
+#define SCENES(...)                                                                                \
+    __attribute__((constructor)) static void add_these_scenes(void) {                              \
+        static const scene these[] = {__VA_ARGS__};                                                \
+        add_scenes(these, sizeof these / sizeof *these);                                           \
+    }
+void add_scenes(const scene *scenes, size_t count);
 
 /* The scene's own arguments, from 0; "" and 0 where there are fewer. */
 const char *argument(int index);

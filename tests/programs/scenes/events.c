@@ -227,19 +227,8 @@ static void then_wait(void) {
     make_zones(number(2));
 }
 
-const scene event_scenes[] = {{"units", units},
-                              {"vocabulary", vocabulary},
-                              {"messages", messages},
-                              {"awkward-names", awkward_names},
-                              {"timed", timed},
-                              {"recursion", recursion},
-                              {"never-ending", never_ending},
-                              {"stages", stages},
-                              {"many-names", many_names},
-                              {"many-sites", many_sites},
-                              {"threads", threads},
-                              {"crowd", crowd},
-                              {"mistakes", mistakes},
-                              {"open-at-exit", open_at_exit},
-                              {"then-wait", then_wait},
-                              {NULL, NULL}};
+SCENES({"units", units}, {"vocabulary", vocabulary}, {"messages", messages},
+       {"awkward-names", awkward_names}, {"timed", timed}, {"recursion", recursion},
+       {"never-ending", never_ending}, {"stages", stages}, {"many-names", many_names},
+       {"many-sites", many_sites}, {"threads", threads}, {"crowd", crowd}, {"mistakes", mistakes},
+       {"open-at-exit", open_at_exit}, {"then-wait", then_wait})

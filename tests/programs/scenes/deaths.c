@@ -137,10 +137,6 @@ static void exit_while_busy(void) {
     exit(3);
 }
 
-const scene death_scenes[] = {{"crash", crash},
-                              {"handled-crash", handled_crash},
-                              {"until-killed", until_killed},
-                              {"report-signals", report_signals},
-                              {"main-leaves", main_leaves},
-                              {"exit-while-busy", exit_while_busy},
-                              {NULL, NULL}};
+SCENES({"crash", crash}, {"handled-crash", handled_crash}, {"until-killed", until_killed},
+       {"report-signals", report_signals}, {"main-leaves", main_leaves},
+       {"exit-while-busy", exit_while_busy})

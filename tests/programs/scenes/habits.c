@@ -230,14 +230,7 @@ static void scribble(void) {
     }
 }
 
-const scene habit_scenes[] = {{"look-around", look_around},
-                              {"keep-errno", keep_errno},
-                              {"write-to-nothing", write_to_nothing},
-                              {"take-descriptors", take_descriptors},
-                              {"forks", forks},
-                              {"executes", executes},
-                              {"interrupted", interrupted},
-                              {"cancelled", cancelled},
-                              {"moving-fiber", moving_fiber},
-                              {"scribble", scribble},
-                              {NULL, NULL}};
+SCENES({"look-around", look_around}, {"keep-errno", keep_errno},
+       {"write-to-nothing", write_to_nothing}, {"take-descriptors", take_descriptors},
+       {"forks", forks}, {"executes", executes}, {"interrupted", interrupted},
+       {"cancelled", cancelled}, {"moving-fiber", moving_fiber}, {"scribble", scribble})
