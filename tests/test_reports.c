@@ -52,9 +52,9 @@ static void the_table_is_aligned_and_readable(void **state) {
         "draw       1  1.50 us  1.50 us  1.50 us  1.50 us  1.50 us  1.50 us  1.50 us  game.c:20\n");
     assert_string_equal(RUN(TICKLINE, "stats", "--csv", TRACE, "--limit", "1")->output,
                         "name,count,total_ns,outer_ns,self_ns,min_ns,mean_ns,p50_ns,p99_ns,max_ns,"
-                        "file,line,function\n"
+                        "file,line,function,channel\n"
                         "frame,2,4000000000,4000000000,3999998500,1000000000,2000000000,1000000000,"
-                        "3000000000,3000000000,src/game.c,1,run\n");
+                        "3000000000,3000000000,src/game.c,1,run,\n");
     const char *text = RUN(TICKLINE, "info", TRACE)->output;
     assert_contains(text,
                     "complete     yes\nstarted      2001-09-09T01:46:40Z\nduration     4.00 s\n");

@@ -5,26 +5,51 @@
 
 #include <inttypes.h>
 
-enum { NAME, COUNT, TOTAL, OUTER, SELF, MIN, MEAN, P50, P99, MAX, FILE_NAME, LINE, FUNCTION };
+enum {
+    NAME,
+    COUNT,
+    TOTAL,
+    OUTER,
+    SELF,
+    MIN,
+    MEAN,
+    P50,
+    P99,
+    MAX,
+    FILE_NAME,
+    LINE,
+    FUNCTION,
+    CHANNEL
+};
 
 static const tl_column columns[] = {
-    [NAME] = {"name", "name", TL_VALUE_TEXT},        [COUNT] = {"count", "count", TL_VALUE_COUNT},
-    [TOTAL] = {"total_ns", "total", TL_VALUE_NS},    [OUTER] = {"outer_ns", NULL, TL_VALUE_NS},
-    [SELF] = {"self_ns", "self", TL_VALUE_NS},       [MIN] = {"min_ns", "min", TL_VALUE_NS},
-    [MEAN] = {"mean_ns", "mean", TL_VALUE_NS},       [P50] = {"p50_ns", "p50", TL_VALUE_NS},
-    [P99] = {"p99_ns", "p99", TL_VALUE_NS},          [MAX] = {"max_ns", "max", TL_VALUE_NS},
-    [FILE_NAME] = {"file", "source", TL_VALUE_PATH}, [LINE] = {"line", NULL, TL_VALUE_LINE},
+    [NAME] = {"name", "name", TL_VALUE_TEXT},
+    [COUNT] = {"count", "count", TL_VALUE_COUNT},
+    [TOTAL] = {"total_ns", "total", TL_VALUE_NS},
+    [OUTER] = {"outer_ns", NULL, TL_VALUE_NS},
+    [SELF] = {"self_ns", "self", TL_VALUE_NS},
+    [MIN] = {"min_ns", "min", TL_VALUE_NS},
+    [MEAN] = {"mean_ns", "mean", TL_VALUE_NS},
+    [P50] = {"p50_ns", "p50", TL_VALUE_NS},
+    [P99] = {"p99_ns", "p99", TL_VALUE_NS},
+    [MAX] = {"max_ns", "max", TL_VALUE_NS},
+    [FILE_NAME] = {"file", "source", TL_VALUE_PATH},
+    [LINE] = {"line", NULL, TL_VALUE_LINE},
     [FUNCTION] = {"function", NULL, TL_VALUE_TEXT},
+    [CHANNEL] = {"channel", "channel", TL_VALUE_TEXT},
 };
+
+const tl_columns tl_stats_columns = TL_COLUMNS_OF(columns);
 
 static tl_value value_of(const void *source, size_t row, size_t column) {
     const tl_stats *stats = source;
     if (columns[column].type <= TL_VALUE_LINE) {
         tl_site site = tl_site_decode(tl_intern_get(&stats->sites, (uint32_t)row));
-        return (tl_value){column == NAME       ? site.name
-                          : column == FUNCTION ? site.function
-                                               : site.file,
-                          site.line};
+        return (tl_value){.text = column == NAME       ? site.name
+                                  : column == FUNCTION ? site.function
+                                  : column == CHANNEL  ? site.channel
+                                                       : site.file,
+                          .number = site.line};
     }
     const tl_measure *measure = &TL_ITEMS(tl_measure, &stats->measures)[row];
     if (column == P50 || column == P99)
@@ -41,10 +66,8 @@ static tl_value value_of(const void *source, size_t row, size_t column) {
 }
 
 void tl_stats_start(tl_stats *stats) {
-    *stats = (tl_stats){tl_intern_make(&tl_heap),
-                        tl_buffer_make(&tl_heap),
-                        tl_pool_make(&tl_heap),
-                        {columns, TL_COUNT(columns), 0, value_of, stats, tl_buffer_make(&tl_heap)}};
+    *stats = (tl_stats){tl_intern_make(&tl_heap), tl_buffer_make(&tl_heap), tl_pool_make(&tl_heap),
+                        .table = {tl_stats_columns, 0, value_of, stats, tl_buffer_make(&tl_heap)}};
 }
 
 void tl_stats_free(tl_stats *stats) {
@@ -80,12 +103,11 @@ static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text meas
         ((share *)context)->trace->damaged = true;
 }
 
-static bool keeps_name(const tl_stats_filter *filter, tl_text site) {
-    tl_text name = tl_site_decode(site).name;
-    for (size_t i = 0; i < filter->name_count; i++)
-        if (tl_text_matches(name, filter->names[i]))
-            return true;
-    return !filter->name_count;
+static bool keeps_site(const query *self, tl_text encoded) {
+    const tl_stats_filter *filter = self->filter;
+    tl_site site = tl_site_decode(encoded);
+    return tl_patterns_keep((tl_patterns){filter->names, filter->name_count}, site.name) &&
+           tl_patterns_keep(self->stats->channels, site.channel);
 }
 
 static bool add_share(const query *self, const tl_reader *reader, const tl_measure *measures) {
@@ -93,7 +115,7 @@ static bool add_share(const query *self, const tl_reader *reader, const tl_measu
     tl_buffer encoded = tl_buffer_make(&tl_heap);
     bool ok = true;
     for (uint32_t site = 0; site < reader->site_count && ok; site++) {
-        if (!measures[site].count || !keeps_name(self->filter, tl_reader_site(reader, site)))
+        if (!measures[site].count || !keeps_site(self, tl_reader_site(reader, site)))
             continue;
         uint32_t row = tl_intern_add(&stats->sites, tl_reader_site(reader, site));
         ok = row != TL_INTERN_FAILED && (row < TL_LENGTH(tl_measure, &stats->measures) ||
@@ -138,26 +160,25 @@ static bool choose_threads(query *self, const tl_trace *trace, const char *patte
         const tl_member *thread = tl_roster_at(&trace->threads, i);
         char id[16];
         (void)snprintf(id, sizeof id, "%" PRIu32, thread->system_id);
-        if (strcmp(id, pattern) != 0 && !tl_text_matches(tl_trace_name(trace, thread), pattern))
+        if (!(thread->kind == TL_TRACK_THREAD && strcmp(id, pattern) == 0) &&
+            !tl_text_matches(tl_trace_name(trace, thread), pattern) &&
+            !(thread->group &&
+              tl_text_matches(tl_intern_get(&trace->names, thread->group), pattern)))
             continue;
         if (!tl_map_put(&self->threads, thread->id))
             return tl_error_set(error, "out of memory");
         found = true;
     }
     return found ||
-           tl_error_set(error, "no thread has the name or id '%s'; tickline info lists them",
+           tl_error_set(error, "no thread has the name, group or id '%s'; tickline info lists them",
                         pattern);
-}
-
-static uint64_t on_file_clock(const tl_trace *trace, uint64_t ns) {
-    return trace->header.origin_ns + tl_min(ns, UINT64_MAX - trace->header.origin_ns);
 }
 
 bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
                      tl_error *error) {
     query self = {stats, filter, tl_map_make(&tl_heap),
-                  filter->from_ns ? on_file_clock(trace, filter->from_ns) : 0,
-                  on_file_clock(trace, filter->to_ns)};
+                  filter->from_ns ? tl_on_file_clock(trace, filter->from_ns) : 0,
+                  tl_on_file_clock(trace, filter->to_ns)};
     bool ok = true;
     for (size_t i = 0; i < filter->thread_count && ok; i++)
         ok = choose_threads(&self, trace, filter->threads[i], error);

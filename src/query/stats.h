@@ -4,14 +4,14 @@
 #define TL_QUERY_STATS_H
 
 #include "format/measure.h"
-#include "format/trace.h"
+#include "query/filter.h"
 #include "query/table.h"
 
 /* A zone is kept if it fits any of the names, any of the threads, and the range. */
 typedef struct {
     const char *const *names; /* patterns (tl_text_matches); none keeps all */
     size_t name_count;
-    const char *const *threads; /* patterns of names, or system ids; none keeps all */
+    const char *const *threads; /* patterns of names or groups, or system ids; none keeps all */
     size_t thread_count;
     uint64_t from_ns, to_ns; /* it starts in [from_ns, to_ns), counted from the trace's start */
     bool ignore_summaries;
@@ -22,9 +22,12 @@ typedef struct {
     tl_buffer measures; /* tl_measure */
     tl_pool pool;
     tl_table table;
+    tl_patterns channels; /* set before gathering, to keep only the sites of these */
 } tl_stats;
 
-/* Makes an empty table, whose columns can already be looked up. `stats` must not move. */
+extern const tl_columns tl_stats_columns;
+
+/* Makes an empty table. `stats` must not move. */
 void tl_stats_start(tl_stats *stats);
 bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
                      tl_error *error);

@@ -1,29 +1,30 @@
 #include "query/table.h"
 
-#include "base/text.h"
-
+#include <math.h>
 #include <stdlib.h>
 
-/* One very long name should not push every other row's numbers off the screen. */
-enum { WIDEST_ALIGNED = 48 };
-
-size_t tl_table_find(const tl_table *table, const char *name) {
-    size_t column = 0, size = strlen(name);
-    for (; column < table->column_count; column++) {
-        const char *full = table->columns[column].name;
-        if (strncmp(full, name, size) == 0 && (!full[size] || strcmp(full + size, "_ns") == 0))
-            break;
-    }
-    return column;
+static bool is_called(const tl_column *column, const char *name) {
+    size_t size = strlen(name);
+    if (strncmp(column->name, name, size) != 0)
+        return false;
+    const char *unit = column->name + size;
+    return !*unit || strcmp(unit, "_ns") == 0 || strcmp(unit, "_bytes") == 0;
 }
 
-static bool is_text(tl_value_type type) {
-    return type == TL_VALUE_TEXT || type == TL_VALUE_PATH;
+size_t tl_columns_find(tl_columns columns, const char *name) {
+    for (size_t column = 0; column < columns.count; column++)
+        if (is_called(&columns.items[column], name))
+            return column;
+    for (size_t column = 0; column < columns.count; column++)
+        if (columns.items[column].heading && strcmp(columns.items[column].heading, name) == 0)
+            return column;
+    return columns.count;
 }
 
 typedef struct {
-    uint64_t key; /* the sort column's number, or its text's first bytes, made to ascend */
+    uint64_t key; /* ascends as the sort column does, but may tie where the column does not */
     uint32_t row;
+    bool absent;
 } sort_entry;
 
 typedef struct {
@@ -32,30 +33,47 @@ typedef struct {
     bool reversed;
 } sort_rule;
 
+/* Exact for 64-bit integers on x86-64 and AArch64. NaN counts as the least. */
+static long double amount_of(tl_value_type type, tl_value value) {
+    type = type == TL_VALUE_MIXED ? value.type : type;
+    if (type == TL_VALUE_REAL)
+        return isnan(value.real) ? -INFINITY : value.real;
+    return type == TL_VALUE_INTEGER ? (long double)value.integer : (long double)value.number;
+}
+
 static int compare_column(const tl_table *table, size_t column, uint32_t a, uint32_t b) {
     tl_value first = table->value(table->source, a, column);
     tl_value second = table->value(table->source, b, column);
-    return is_text(table->columns[column].type)
-               ? tl_text_compare(first.text, second.text)
-               : (first.number > second.number) - (first.number < second.number);
+    tl_value_type type = table->columns.items[column].type;
+    if (type <= TL_VALUE_PATH)
+        return tl_text_compare(first.text, second.text);
+    if (type < TL_VALUE_COUNT)
+        return (first.number > second.number) - (first.number < second.number);
+    long double one = amount_of(type, first), other = amount_of(type, second);
+    return (one < other) - (one > other);
 }
 
 static int compare_entries(const void *left, const void *right, void *context) {
     const sort_entry *a = left, *b = right;
     const sort_rule *rule = context;
     const tl_table *table = rule->table;
+    if (a->absent != b->absent)
+        return a->absent - b->absent;
+    tl_value_type type = table->columns.items[rule->column].type;
     int order = (a->key > b->key) - (a->key < b->key);
-    if (!order && is_text(table->columns[rule->column].type))
+    if (!order && (type <= TL_VALUE_PATH || type >= TL_VALUE_INTEGER))
         order = compare_column(table, rule->column, a->row, b->row);
-    for (size_t column = 0; !order && column < table->column_count; column++)
-        if (table->columns[column].type <= TL_VALUE_LINE)
+    for (size_t column = 0; !order && column < table->columns.count; column++)
+        if (table->columns.items[column].type < TL_VALUE_COUNT)
             order = compare_column(table, column, a->row, b->row);
+    if (!order)
+        return (a->row > b->row) - (a->row < b->row);
     return rule->reversed ? -order : order;
 }
 
 static uint64_t sort_key(tl_value_type type, tl_value value) {
-    if (!is_text(type))
-        return type == TL_VALUE_LINE ? value.number : ~value.number;
+    if (type > TL_VALUE_PATH)
+        return type < TL_VALUE_COUNT ? value.number : type < TL_VALUE_INTEGER ? ~value.number : 0;
     uint64_t key = 0;
     for (size_t i = 0; i < sizeof key; i++)
         key = key << 8 | (i < value.text.size ? (uint8_t)value.text.data[i] : 0);
@@ -63,12 +81,15 @@ static uint64_t sort_key(tl_value_type type, tl_value value) {
 }
 
 bool tl_table_sort(tl_table *table, size_t column, bool reversed) {
-    sort_entry *entries = calloc(table->row_count + 1, sizeof *entries);
+    sort_entry *entries =
+        table->row_count < UINT32_MAX ? calloc(table->row_count + 1, sizeof *entries) : NULL;
     if (!entries)
         return false;
-    for (uint32_t row = 0; row < table->row_count; row++)
-        entries[row] = (sort_entry){
-            sort_key(table->columns[column].type, table->value(table->source, row, column)), row};
+    for (uint32_t row = 0; row < table->row_count; row++) {
+        tl_value value = table->value(table->source, row, column);
+        entries[row] =
+            (sort_entry){sort_key(table->columns.items[column].type, value), row, value.absent};
+    }
     qsort_r(entries, table->row_count, sizeof *entries, compare_entries,
             &(sort_rule){table, column, reversed});
     table->order.size = 0;
@@ -78,107 +99,8 @@ bool tl_table_sort(tl_table *table, size_t column, bool reversed) {
     return !table->order.failed;
 }
 
-/* Row 0 is the headings; the data's rows count from 1 here. */
-static tl_value value_at(const tl_table *table, size_t row, size_t column) {
-    size_t index = table->order.size ? TL_ITEMS(uint32_t, &table->order)[row - 1] : row - 1;
-    return table->value(table->source, index, column);
-}
-
-static void add_readable(tl_buffer *out, const tl_table *table, size_t row, size_t column) {
-    if (row == 0) {
-        tl_buffer_add_string(out, table->columns[column].heading);
-        return;
-    }
-    tl_value value = value_at(table, row, column);
-    switch (table->columns[column].type) {
-    case TL_VALUE_PATH: {
-        const char *slash = value.text.size ? memrchr(value.text.data, '/', value.text.size) : NULL;
-        size_t skipped = slash ? (size_t)(slash + 1 - value.text.data) : 0;
-        tl_text_plain(out, (tl_text){value.text.data + skipped, value.text.size - skipped});
-        if (column + 1 < table->column_count && table->columns[column + 1].type == TL_VALUE_LINE) {
-            tl_buffer_add_byte(out, ':');
-            tl_text_decimal(out, value_at(table, row, column + 1).number);
-        }
-        break;
-    }
-    case TL_VALUE_TEXT:
-        tl_text_plain(out, value.text);
-        break;
-    case TL_VALUE_NS:
-        tl_text_duration(out, value.number);
-        break;
-    default:
-        tl_text_grouped(out, value.number);
-    }
-}
-
-static void add_spaces(tl_buffer *out, size_t count) {
-    while (count--)
-        tl_buffer_add_byte(out, ' ');
-}
-
-/* Also widens `widths` to fit the row. */
-static void add_text_row(tl_buffer *out, tl_buffer *cell, const tl_table *table, size_t row,
-                         size_t *widths) {
-    size_t owed = 0; /* spaces are written only when something follows them */
-    for (size_t column = 0; column < table->column_count; column++) {
-        if (!table->columns[column].heading)
-            continue;
-        cell->size = 0;
-        add_readable(cell, table, row, column);
-        size_t width = tl_text_width(tl_buffer_text(cell));
-        widths[column] = tl_max(widths[column], tl_min(width, WIDEST_ALIGNED));
-        size_t padding = widths[column] - tl_min(width, widths[column]);
-        bool left = is_text(table->columns[column].type);
-        add_spaces(out, owed + (left ? 0 : padding));
-        tl_buffer_add(out, cell->data, cell->size);
-        owed = 2 + (left ? padding : 0);
-    }
-    tl_buffer_add_byte(out, '\n');
-}
-
-static void add_csv_row(tl_buffer *out, const tl_table *table, size_t row) {
-    for (size_t column = 0; column < table->column_count; column++) {
-        if (row == 0)
-            tl_buffer_add_string(out, table->columns[column].name);
-        else if (is_text(table->columns[column].type))
-            tl_text_csv(out, value_at(table, row, column).text);
-        else
-            tl_text_decimal(out, value_at(table, row, column).number);
-        tl_buffer_add_byte(out, column + 1 < table->column_count ? ',' : '\n');
-    }
-}
-
-static void add_json_row(tl_buffer *out, const tl_table *table, size_t row, size_t last) {
-    tl_buffer_add_string(out, row == 0 ? "[" : "\n{");
-    for (size_t column = 0; row && column < table->column_count; column++) {
-        tl_text_json(out, tl_text_of(table->columns[column].name));
-        tl_buffer_add_byte(out, ':');
-        if (is_text(table->columns[column].type))
-            tl_text_json(out, value_at(table, row, column).text);
-        else
-            tl_text_decimal(out, value_at(table, row, column).number);
-        tl_buffer_add_byte(out, column + 1 < table->column_count ? ',' : '}');
-    }
-    tl_buffer_add_string(out, row == last ? (row ? "\n]\n" : "]\n") : row ? "," : "");
-}
-
-bool tl_table_print(const tl_table *table, tl_style style, size_t limit, FILE *out) {
-    tl_buffer line = tl_buffer_make(&tl_heap), cell = line;
-    size_t last = tl_min(limit, table->row_count), widths[TL_TABLE_COLUMN_LIMIT] = {0};
-    for (size_t row = 0; style == TL_STYLE_TEXT && row <= last; row++, line.size = 0)
-        add_text_row(&line, &cell, table, row, widths);
-    for (size_t row = 0; row <= last && !ferror(out); row++, line.size = 0) {
-        if (style == TL_STYLE_TEXT)
-            add_text_row(&line, &cell, table, row, widths);
-        else if (style == TL_STYLE_CSV)
-            add_csv_row(&line, table, row);
-        else
-            add_json_row(&line, table, row, last);
-        (void)fwrite(tl_buffer_text(&line).data, 1, line.size, out);
-    }
-    bool ok = !line.failed && !cell.failed;
-    tl_buffer_free(&line);
-    tl_buffer_free(&cell);
-    return ok;
+void tl_table_row(const tl_table *table, size_t place, tl_value *row) {
+    size_t index = table->order.size ? TL_ITEMS(uint32_t, &table->order)[place] : place;
+    for (size_t column = 0; column < table->columns.count; column++)
+        row[column] = table->value(table->source, index, column);
 }

@@ -1,0 +1,172 @@
+#include "cli/report.h"
+
+#include <stdlib.h>
+
+enum { NAME = 256, FROM, TO, SORT, REVERSE, LIMIT, JSON, CSV };
+enum { OPTION_LIMIT = 32 };
+
+tl_report tl_report_make(const tl_command *command, int count, char **arguments) {
+    return (tl_report){command,
+                       count,
+                       arguments,
+                       TL_KEEP_ALL,
+                       .listing = {.printer.out = stdout, .sort = TL_UNSORTED, .limit = SIZE_MAX},
+                       .names = tl_buffer_make(&tl_heap)};
+}
+
+uint64_t tl_report_time(void) {
+    uint64_t ns;
+    if (!tl_text_parse_duration(optarg, &ns))
+        exit(tl_cli_say("'%s' is not a time; give a number and a unit, such as 250ms or 1.5s",
+                        optarg));
+    return ns;
+}
+
+uint64_t tl_report_number(const char *option) {
+    if (!*optarg || optarg[strspn(optarg, "0123456789")])
+        exit(tl_cli_say("%s needs a whole number, not '%s'", option, optarg));
+    return strtoull(optarg, NULL, 10);
+}
+
+tl_patterns tl_report_pattern(tl_buffer *storage) {
+    tl_buffer_add(storage, &optarg, sizeof optarg);
+    if (storage->failed)
+        exit(tl_cli_say("out of memory"));
+    return (tl_patterns){TL_ITEMS(const char *, storage), TL_LENGTH(char *, storage)};
+}
+
+static void take_option(tl_report *self, int option) {
+    tl_style *style = &self->listing.printer.style;
+    switch (option) {
+    case NAME:
+        self->filter.names = tl_report_pattern(&self->names);
+        break;
+    case FROM:
+    case TO:
+        *(option == FROM ? &self->filter.from_ns : &self->filter.to_ns) = tl_report_time();
+        self->has_range = true;
+        break;
+    case SORT:
+        self->sort = optarg;
+        break;
+    case REVERSE:
+        self->listing.reversed = true;
+        break;
+    case LIMIT:
+        self->listing.limit = tl_report_number("--limit");
+        self->has_limit = true;
+        break;
+    default:
+        if (*style == (option == JSON ? TL_STYLE_CSV : TL_STYLE_JSON))
+            exit(tl_cli_say("choose one of --json and --csv"));
+        *style = option == JSON ? TL_STYLE_JSON : TL_STYLE_CSV;
+    }
+}
+
+int tl_report_option(tl_report *report, const struct option *own) {
+    struct option options[OPTION_LIMIT + 1] = {
+        {"name", required_argument, NULL, NAME}, {"from", required_argument, NULL, FROM},
+        {"to", required_argument, NULL, TO},     {"sort", required_argument, NULL, SORT},
+        {"reverse", no_argument, NULL, REVERSE}, {"limit", required_argument, NULL, LIMIT},
+        {"json", no_argument, NULL, JSON},       {"csv", no_argument, NULL, CSV},
+        {"help", no_argument, NULL, 'h'}};
+    for (size_t i = 0; i < OPTION_LIMIT && own && own->name; i++)
+        if (!options[i].name)
+            options[i] = *own++;
+    for (;;) {
+        int option =
+            tl_cli_option(report->command, report->count, report->arguments, ":h", options);
+        if (option < NAME)
+            return option;
+        take_option(report, option);
+    }
+}
+
+/* Unsorted rows come in order of time, where they have one. */
+static const char *natural_order(tl_columns columns) {
+    for (size_t column = 0; column < columns.count; column++)
+        if (columns.items[column].type == TL_VALUE_TIME)
+            return columns.items[column].name;
+    return columns.items[0].name;
+}
+
+static bool choose_order(tl_report *self, const char *sort) {
+    tl_listing *listing = &self->listing;
+    tl_columns columns = listing->columns;
+    if (!sort && listing->reversed)
+        sort = natural_order(columns);
+    if (!sort || (listing->sort = tl_columns_find(columns, sort)) < columns.count)
+        return true;
+    tl_buffer names = tl_buffer_make(&tl_heap);
+    for (size_t column = 0; column < columns.count; column++)
+        tl_text_format(&names, "%s%s", column ? ", " : "", columns.items[column].name);
+    tl_cli_say("there is no column '%s' to sort by; there are %.*s", sort, (int)names.size,
+               tl_buffer_text(&names).data);
+    tl_buffer_free(&names);
+    return false;
+}
+
+bool tl_report_open(tl_report *report, tl_columns columns, const char *sort) {
+    report->listing.columns = columns;
+    bool ok = report->filter.from_ns <= report->filter.to_ns;
+    if (!ok)
+        tl_cli_say("--from is later than --to");
+    if (!ok || !choose_order(report, report->sort ? report->sort : sort) ||
+        !tl_cli_open(report->command, report->count, report->arguments, &report->trace)) {
+        tl_buffer_free(&report->names);
+        return false;
+    }
+    size_t pid = tl_columns_find(columns, "pid");
+    if (pid < columns.count && tl_roster_count(&report->trace.processes) < 2)
+        report->listing.printer.hidden |= UINT32_C(1) << pid;
+    return true;
+}
+
+static bool note_outcome(tl_report *self, bool ok) {
+    if (!ok)
+        self->status = tl_cli_say("out of memory");
+    (void)fflush(stdout); /* what is said next comes after the table */
+    return ok;
+}
+
+bool tl_report_print(tl_report *report, bool ok) {
+    if (!ok)
+        tl_listing_abandon(&report->listing);
+    return note_outcome(report, ok && tl_listing_finish(&report->listing)) &&
+           !report->listing.count;
+}
+
+bool tl_report_print_table(tl_report *report, tl_table *table) {
+    tl_listing *listing = &report->listing;
+    bool ok =
+        listing->sort == TL_UNSORTED || tl_table_sort(table, listing->sort, listing->reversed);
+    if (ok)
+        tl_printer_start(&listing->printer, table, listing->limit, false);
+    return note_outcome(report, ok && tl_printer_finish(&listing->printer)) && !table->row_count;
+}
+
+void tl_report_empty(const tl_report *report, const char *things, const char *hint) {
+    const tl_patterns *names = &report->filter.names;
+    if (report->listing.printer.style != TL_STYLE_TEXT)
+        return;
+    if (names->count && !strchr(names->items[0], '*'))
+        tl_cli_say("no %s match; a name must match whole, so try '*%s*'", things, names->items[0]);
+    else if (names->count)
+        tl_cli_say("no %s match", things);
+    else if (report->has_range)
+        tl_cli_say("there are no %s in that range of time", things);
+    else
+        tl_cli_say("the trace has no %s%s%s", things, *hint ? "; " : "", hint);
+}
+
+void tl_report_gaps(const tl_report *report, const char *consequence) {
+    if (report->status == TL_EXIT_DONE)
+        tl_cli_say("warning: the trace has gaps (a late start, lost events or a channel switched "
+                   "on or off), so %s",
+                   consequence);
+}
+
+int tl_report_close(tl_report *report) {
+    tl_buffer_free(&report->names);
+    return tl_cli_close(&report->trace, report->arguments[optind], stdout, report->status);
+}

@@ -1,0 +1,376 @@
+#include "query/replay.h"
+
+#include "query/replay_survey.h"
+
+#include <stdlib.h>
+
+#define ENDING_KINDS                                                                               \
+    (TL_GAP_KINDS | TL_KIND(FRAME_END) | TL_KIND(FLOW_END) | TL_KIND(ASYNC_END) | TL_KIND(FREE) |  \
+     TL_KIND(REALLOC_BEGIN) | TL_KIND(DISCARD) | TL_KIND(LOCK_RELEASED))
+
+/* More records than this at one time are put in order a part at a time. */
+enum { TIE_RECORDS = 1 << 16, TIE_TEXT = 16 << 20 };
+
+typedef struct {
+    uint64_t time_ns, duration_ns, value, extra;
+    uint32_t thread, site, zone_site;
+    uint32_t text_offset, text_size;
+    uint16_t kind;
+    uint16_t place; /* among the records of one time, in the file's order */
+} item;
+
+typedef struct {
+    tl_buffer items, text;
+} batch;
+
+/* A block that time has reached. `held` has some of its records, in order; `next` is one of them.
+ */
+typedef struct {
+    uint64_t next_ns, offset;
+    const tl_span *span;
+    size_t given, total; /* of all the block's needed records */
+    size_t next;
+    batch held;
+} source;
+
+typedef struct {
+    tl_replay *replay;
+    tl_replay_function *take;
+    void *context;
+    tl_reader reader;
+    tl_buffer site_ids; /* uint32_t by the span's site: 1 + the replay's, or 0 until it is met */
+    tl_buffer sources;  /* a binary heap, by time and then by offset */
+    size_t held_bytes;
+    batch decoded, ties;
+    tl_buffer spare;          /* for sorting */
+    uint32_t thread, process; /* the last looked up */
+} merger;
+
+static batch batch_make(void) {
+    return (batch){tl_buffer_make(&tl_heap), tl_buffer_make(&tl_heap)};
+}
+
+static void batch_free(batch *self) {
+    tl_buffer_free(&self->items);
+    tl_buffer_free(&self->text);
+}
+
+static size_t batch_weight(const batch *self) {
+    return self->items.capacity + self->text.capacity;
+}
+
+static tl_text text_of(const batch *self, const item *record) {
+    return record->text_size
+               ? (tl_text){(const char *)self->text.data + record->text_offset, record->text_size}
+               : tl_text_of("");
+}
+
+static void batch_add(merger *self, batch *to, item record, tl_text text) {
+    record.text_offset = (uint32_t)to->text.size;
+    record.text_size = (uint32_t)text.size;
+    tl_buffer_add(&to->text, text.data, text.size);
+    tl_buffer_add(&to->items, &record, sizeof record);
+    self->replay->failed |= to->text.failed || to->items.failed;
+}
+
+/* ---- Loading ---- */
+
+static uint32_t add_site(tl_replay *replay, tl_text encoded) {
+    uint32_t id = tl_intern_add(&replay->sites, encoded);
+    if (id < TL_LENGTH(tl_replay_place, &replay->places))
+        return id;
+    tl_site site = tl_site_decode(encoded);
+    tl_replay_place place = {.name = tl_intern_add(&replay->names, site.name)};
+    place.channel = tl_intern_add(&replay->names, site.channel);
+    tl_buffer_add(&replay->places, &place, sizeof place);
+    replay->failed |= id == TL_INTERN_FAILED || place.name == TL_INTERN_FAILED ||
+                      place.channel == TL_INTERN_FAILED || replay->places.failed;
+    return replay->failed ? 0 : id;
+}
+
+static uint32_t resolve(merger *self, uint32_t site) {
+    uint32_t *id = &TL_ITEMS(uint32_t, &self->site_ids)[site];
+    if (!*id)
+        *id = 1 + add_site(self->replay, tl_reader_site(&self->reader, site));
+    return *id - 1;
+}
+
+static void keep_record(void *context, uint32_t thread, const tl_record *record) {
+    merger *self = context;
+    bool wanted = tl_kinds_have(self->replay->kinds, record->kind);
+    if (!wanted && !tl_kinds_have(TL_GAP_KINDS, record->kind))
+        return;
+    item kept = {record->time_ns, record->duration_ns,           record->value, record->extra,
+                 thread,          .kind = (uint16_t)record->kind};
+    kept.site = wanted || record->kind == TL_RECORD_CHANNEL ? resolve(self, record->site) : 0;
+    kept.zone_site = wanted && self->replay->with_zones ? resolve(self, record->zone_site) : 0;
+    batch_add(self, &self->decoded, kept, record->text);
+}
+
+static const item *end_of_ascent(const item *at, const item *end) {
+    while (at < end && ++at < end && at[-1].time_ns <= at->time_ns) {
+    }
+    return at;
+}
+
+/* Stable. A block is a few long ascents, one for each turn of a thread, so these are merged. */
+static bool sort_by_time(tl_buffer *items, tl_buffer *spare) {
+    while (items->size) {
+        const item *at = TL_ITEMS(item, items), *end = at + TL_LENGTH(item, items);
+        if (end_of_ascent(at, end) == end)
+            break;
+        spare->size = 0;
+        if (!tl_buffer_reserve(spare, items->size))
+            return false;
+        for (item *out = TL_ITEMS(item, spare); at < end;) {
+            const item *left = at, *middle = end_of_ascent(at, end), *right = middle;
+            for (at = end_of_ascent(middle, end); left < middle || right < at;)
+                *out++ = right == at || (left < middle && left->time_ns <= right->time_ns)
+                             ? *left++
+                             : *right++;
+        }
+        tl_buffer merged = *spare;
+        merged.size = items->size;
+        *spare = *items;
+        *items = merged;
+    }
+    return true;
+}
+
+/* The source keeps about `bytes` of `from`, starting at `first`, and at least that record. */
+static void hold(merger *self, source *block, const batch *from, size_t first, size_t bytes) {
+    batch kept = batch_make();
+    for (size_t i = first; i < TL_LENGTH(item, &from->items) &&
+                           (i == first || kept.items.size + kept.text.size < bytes);
+         i++) {
+        const item *record = &TL_ITEMS(item, &from->items)[i];
+        batch_add(self, &kept, *record, text_of(from, record));
+    }
+    self->held_bytes += batch_weight(&kept) - batch_weight(&block->held);
+    batch_free(&block->held);
+    block->held = kept;
+    block->next = 0;
+}
+
+static void load(merger *self, source *block) {
+    tl_replay *replay = self->replay;
+    tl_reader *reader = &self->reader;
+    if (reader->span != block->span) {
+        tl_reader_enter(reader, block->span);
+        self->site_ids.size = 0;
+        replay->failed |= !tl_buffer_extend(&self->site_ids, reader->site_count * sizeof(uint32_t));
+    }
+    self->decoded.items.size = self->decoded.text.size = 0;
+    tl_block_header header;
+    uint64_t offset = block->offset;
+    if (!replay->failed && tl_trace_find_block(replay->trace, &offset, block->span->end, &header) &&
+        tl_reader_load(reader, offset, &header, TL_COLUMNS))
+        (void)tl_reader_decode(reader, &(tl_visitor){.record = keep_record, .context = self});
+    if (replay->failed || !sort_by_time(&self->decoded.items, &self->spare)) {
+        replay->failed = true;
+        return;
+    }
+    block->total = TL_LENGTH(item, &self->decoded.items);
+
+    /* A buffer may be half empty, so a quarter leaves room for several loads before the next cut.
+     */
+    size_t count = TL_LENGTH(source, &self->sources), share = replay->budget / 4 / count;
+    if (self->held_bytes > replay->budget)
+        for (source *other = TL_ITEMS(source, &self->sources); count--; other++)
+            hold(self, other, &other->held, other->next, share);
+    hold(self, block, &self->decoded, block->given, share);
+}
+
+/* ---- Giving ---- */
+
+static void note_gap(uint64_t *gap_ns, uint64_t end_ns) {
+    *gap_ns = tl_max(*gap_ns, tl_min(end_ns, UINT64_MAX - 1) + 1);
+}
+
+static void note_gaps(tl_replay *replay, const item *record) {
+    uint64_t end_ns = tl_max(replay->now_ns, record->time_ns + record->duration_ns);
+    if (record->kind != TL_RECORD_CHANNEL) {
+        note_gap(&replay->gap_ns, end_ns);
+    } else if (record->extra & TL_CHANNEL_SWITCHED) {
+        tl_map_entry *channel = tl_map_put(
+            &replay->switches, TL_ITEMS(tl_replay_place, &replay->places)[record->site].channel);
+        if (channel)
+            note_gap(&channel->number, end_ns);
+        note_gap(&replay->switch_ns, end_ns);
+        replay->failed |= !channel;
+    }
+}
+
+static void give(merger *self, const item *record) {
+    tl_replay *replay = self->replay;
+    if (replay->stopped || replay->failed)
+        return;
+    replay->now_ns = tl_max(replay->now_ns, record->time_ns); /* even if the file was replaced */
+    if (tl_kinds_have(TL_GAP_KINDS, record->kind))
+        note_gaps(replay, record);
+    if (!tl_kinds_have(replay->kinds, record->kind))
+        return;
+    if (record->thread != self->thread) {
+        const tl_member *thread = tl_roster_find(&replay->trace->threads, record->thread);
+        self->thread = record->thread;
+        self->process = thread ? thread->process : 0;
+    }
+    tl_event event = {{record->kind, record->site, replay->now_ns, record->duration_ns,
+                       record->value, record->extra, text_of(&self->ties, record),
+                       record->zone_site},
+                      self->thread,
+                      self->process};
+    self->take(self->context, &event);
+}
+
+static int compare_ties(const void *left, const void *right) {
+    const item *a = left, *b = right;
+    return a->thread != b->thread ? (a->thread < b->thread ? -1 : 1) : a->place - b->place;
+}
+
+/* Each thread's leading ends go first. Then each runs on in turn, so that what one takes and gives
+ * back within the nanosecond is free again for the next. */
+static void give_ties(merger *self) {
+    item *ties = TL_ITEMS(item, &self->ties.items);
+    size_t count = TL_LENGTH(item, &self->ties.items), kept = 0;
+    if (count > 1)
+        qsort(ties, count, sizeof *ties, compare_ties);
+    for (size_t i = 0; i < count; i++) {
+        if ((kept && ties[kept - 1].thread == ties[i].thread) ||
+            (count > 1 && ties[i].thread && !tl_kinds_have(ENDING_KINDS, ties[i].kind)))
+            ties[kept++] = ties[i];
+        else
+            give(self, &ties[i]);
+    }
+    for (size_t i = 0; i < kept; i++)
+        give(self, &ties[i]);
+    self->ties.items.size = self->ties.text.size = 0;
+}
+
+/* ---- Merging ---- */
+
+static bool precedes(const source *a, const source *b) {
+    return a->next_ns != b->next_ns ? a->next_ns < b->next_ns : a->offset < b->offset;
+}
+
+static void swap(source *a, source *b) {
+    source kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+static void push(merger *self, const source *block) {
+    tl_buffer_add(&self->sources, block, sizeof *block);
+    self->replay->failed |= self->sources.failed;
+    source *heap = TL_ITEMS(source, &self->sources);
+    for (size_t at = TL_LENGTH(source, &self->sources);
+         at > 1 && precedes(&heap[at - 1], &heap[at / 2 - 1]); at /= 2)
+        swap(&heap[at - 1], &heap[at / 2 - 1]);
+}
+
+static void sink_first(merger *self) {
+    source *heap = TL_ITEMS(source, &self->sources);
+    size_t count = TL_LENGTH(source, &self->sources);
+    for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
+        if (!precedes(&heap[child], &heap[at]))
+            break;
+        swap(&heap[child], &heap[at]);
+    }
+}
+
+/* Moves the earliest record among the ties. */
+static void advance(merger *self) {
+    source *first = TL_ITEMS(source, &self->sources);
+    if (first->next < TL_LENGTH(item, &first->held.items)) {
+        item record = TL_ITEMS(item, &first->held.items)[first->next++];
+        size_t count = TL_LENGTH(item, &self->ties.items);
+        if (count && (TL_ITEMS(item, &self->ties.items)->time_ns != record.time_ns ||
+                      count == TIE_RECORDS || self->ties.text.size > TIE_TEXT))
+            give_ties(self);
+        record.place = (uint16_t)TL_LENGTH(item, &self->ties.items);
+        batch_add(self, &self->ties, record, text_of(&first->held, &record));
+        first->given++;
+    }
+    if (first->next == TL_LENGTH(item, &first->held.items) && first->given < first->total)
+        load(self, first);
+    if (first->next < TL_LENGTH(item, &first->held.items)) {
+        first->next_ns = TL_ITEMS(item, &first->held.items)[first->next].time_ns;
+    } else {
+        self->held_bytes -= batch_weight(&first->held);
+        batch_free(&first->held);
+        self->sources.size -= sizeof *first;
+        *first = first[TL_LENGTH(source, &self->sources)];
+    }
+    sink_first(self);
+}
+
+static void merge(merger *self, const tl_surveyed_block *blocks, size_t count) {
+    tl_replay *replay = self->replay;
+    for (size_t next = 0; !replay->stopped && !replay->failed;) {
+        const source *first = self->sources.size ? TL_ITEMS(source, &self->sources) : NULL;
+        if (next == count || (first && first->next_ns < blocks[next].first_ns)) {
+            if (!first)
+                break;
+            advance(self);
+            continue;
+        }
+        const tl_surveyed_block *block = &blocks[next++];
+        if (block->span)
+            push(self, &(source){block->first_ns, block->offset, block->span, .total = SIZE_MAX,
+                                 .held = batch_make()});
+        else
+            note_gap(&replay->gap_ns, block->last_ns);
+    }
+    give_ties(self);
+}
+
+void tl_replay_start(tl_replay *replay, tl_trace *trace, uint64_t kinds) {
+    *replay = (tl_replay){.kinds = kinds,
+                          .budget = 96 << 20,
+                          .trace = trace,
+                          .sites = tl_intern_make(&tl_heap),
+                          .names = tl_intern_make(&tl_heap),
+                          .places = tl_buffer_make(&tl_heap),
+                          .switches = tl_map_make(&tl_heap)};
+    static const char empty_site[5] = {0};
+    (void)add_site(replay, (tl_text){empty_site, sizeof empty_site});
+}
+
+bool tl_replay_run(tl_replay *replay, tl_replay_function *take, void *context) {
+    merger self = {replay, take, context, .reader = tl_reader_make(replay->trace)};
+    tl_buffer blocks = self.site_ids = self.sources = self.spare = tl_buffer_make(&tl_heap);
+    self.decoded = self.ties = batch_make();
+    replay->failed = replay->failed || !tl_replay_survey(replay, &blocks);
+    merge(&self, TL_ITEMS(tl_surveyed_block, &blocks), TL_LENGTH(tl_surveyed_block, &blocks));
+
+    for (size_t i = 0; i < TL_LENGTH(source, &self.sources); i++)
+        batch_free(&TL_ITEMS(source, &self.sources)[i].held);
+    batch_free(&self.decoded);
+    batch_free(&self.ties);
+    tl_buffer_free(&self.sources);
+    tl_buffer_free(&self.site_ids);
+    tl_buffer_free(&self.spare);
+    tl_buffer_free(&blocks);
+    replay->failed |= !tl_reader_free(&self.reader);
+    return !replay->failed;
+}
+
+void tl_replay_free(tl_replay *replay) {
+    tl_intern_free(&replay->sites);
+    tl_intern_free(&replay->names);
+    tl_buffer_free(&replay->places);
+    tl_map_free(&replay->switches);
+}
+
+bool tl_replay_gap_since(const tl_replay *replay, uint32_t site, uint64_t since_ns) {
+    if (replay->gap_ns > since_ns || replay->switch_ns <= since_ns)
+        return replay->gap_ns > since_ns;
+    const tl_map_entry *channel =
+        tl_map_find(&replay->switches, TL_ITEMS(tl_replay_place, &replay->places)[site].channel);
+    return channel && channel->number > since_ns;
+}
+
+bool tl_replay_had_gaps(const tl_replay *replay) {
+    return replay->gap_ns || replay->switch_ns;
+}

@@ -1,0 +1,83 @@
+/* A trace's records in order of time, across all threads.
+ *
+ * The file's order is only rough, but its blocks decode alone. A first pass (replay_survey.c) finds
+ * each block's earliest wanted record. The second loads a block when time reaches that, and merges
+ * the loaded ones. If those outgrow the budget, each is cut down and decoded again when its part
+ * runs out: disorder costs time, never memory.
+ *
+ * A thread's records keep their order. Among threads at one time, whatever ends something (a free,
+ * a release, a flow's end) goes before the rest. */
+#ifndef TL_QUERY_REPLAY_H
+#define TL_QUERY_REPLAY_H
+
+#include "format/trace.h"
+
+#define TL_KIND(name) (UINT64_C(1) << TL_RECORD_##name)
+
+/* The record's sites are the replay's, and hold across spans. Its text lasts for the call. */
+typedef struct {
+    tl_record record;
+    uint32_t thread, process; /* ids in the file; both 0 for a record of no thread */
+} tl_event;
+
+typedef struct {
+    uint32_t name, channel; /* in the replay's `names` */
+} tl_replay_place;
+
+typedef struct {
+    /* Set these between tl_replay_start and tl_replay_run. */
+    uint64_t kinds;  /* TL_KIND bits */
+    bool with_zones; /* otherwise every zone_site is 0, and no zone's name is kept */
+    size_t budget;   /* bytes of decoded records; tests lower it */
+
+    bool stopped; /* the callback sets this when it needs no more */
+    bool failed;  /* and this when it is out of memory */
+
+    tl_trace *trace;
+    uint64_t now_ns;  /* of the last record given */
+    tl_intern sites;  /* encoded; only those that wanted records refer to. 0 is the empty site */
+    tl_intern names;  /* of those sites and their channels. 0 is the empty name */
+    tl_buffer places; /* tl_replay_place, by site */
+
+    /* Gaps. Each time is 1 + the end of the latest so far, or 0 if there was none. */
+    uint64_t gap_ns;       /* in all channels: a late start, a loss or damage */
+    uint64_t switch_ns;    /* in any one */
+    tl_map switches;       /* the same for each, by its name */
+    bool some_channel_off; /* at any time in the whole trace */
+} tl_replay;
+
+typedef void tl_replay_function(void *context, const tl_event *event);
+
+void tl_replay_start(tl_replay *replay, tl_trace *trace, uint64_t kinds);
+/* Once for each start. False when out of memory. Sites can be looked up until tl_replay_free. */
+bool tl_replay_run(tl_replay *replay, tl_replay_function *take, void *context);
+void tl_replay_free(tl_replay *replay);
+
+/* During the run, the site's text lasts only until the callback returns. */
+static inline tl_site tl_replay_site(const tl_replay *replay, uint32_t site) {
+    return tl_site_decode(tl_intern_get(&replay->sites, site));
+}
+
+/* A small number that sites of equal name share; 0 for the empty name. */
+static inline uint32_t tl_replay_name_of(const tl_replay *replay, uint32_t site) {
+    return TL_ITEMS(tl_replay_place, &replay->places)[site].name;
+}
+
+static inline tl_text tl_replay_name(const tl_replay *replay, uint32_t name) {
+    return tl_intern_get(&replay->names, name);
+}
+
+/* Whether events of the site's channel may be missing between `since_ns` and now. What was known
+ * at `since_ns` is then stale. */
+bool tl_replay_gap_since(const tl_replay *replay, uint32_t site, uint64_t since_ns);
+
+/* Whether a gap so far could explain an unpaired event at this site, which is then no mistake. */
+static inline bool tl_replay_excuses(const tl_replay *replay, uint32_t site) {
+    return replay->trace->damaged || tl_replay_gap_since(replay, site, 0);
+}
+
+/* After the run: whether a loss, a late start or a switched channel may have hidden records of the
+ * wanted kinds. A report says so (tl_report_gaps). */
+bool tl_replay_had_gaps(const tl_replay *replay);
+
+#endif

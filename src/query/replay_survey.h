@@ -1,0 +1,26 @@
+/* The first pass of a replay: which blocks it needs, and when. */
+#ifndef TL_QUERY_REPLAY_SURVEY_H
+#define TL_QUERY_REPLAY_SURVEY_H
+
+#include "format/reader.h"
+#include "query/replay.h"
+
+#define TL_GAP_KINDS (TL_KIND(LOSS) | TL_KIND(JOINED_LATE) | TL_KIND(CHANNEL))
+
+typedef struct {
+    uint64_t first_ns;   /* of its records that the replay needs */
+    const tl_span *span; /* null for a stretch of damage */
+    union {
+        uint64_t offset;
+        uint64_t last_ns; /* of the damage */
+    };
+} tl_surveyed_block;
+
+static inline bool tl_kinds_have(uint64_t kinds, uint32_t kind) {
+    return kind < TL_RECORD_KINDS && (kinds >> kind & 1);
+}
+
+/* Fills `blocks`, earliest first, and sets `some_channel_off`. False when out of memory. */
+bool tl_replay_survey(tl_replay *replay, tl_buffer *blocks);
+
+#endif
