@@ -1,0 +1,68 @@
+#include "query/frames.h"
+
+static tl_frame_outcome judge(const tl_frame_set *set, const tl_replay *replay,
+                              const tl_record *record) {
+    if (!set->is_open)
+        return record->kind == TL_RECORD_FRAME_END && !tl_replay_excuses(replay, record->site)
+                   ? TL_FRAME_END_WITHOUT_BEGIN
+                   : TL_FRAME_NONE;
+    if (tl_replay_gap_since(replay, set->site, set->start_ns) ||
+        tl_replay_gap_since(replay, record->site, set->start_ns))
+        return TL_FRAME_SPOILED;
+    if (record->kind != TL_RECORD_FRAME_BEGIN)
+        return TL_FRAME_FINISHED;
+    return tl_replay_excuses(replay, record->site) ? TL_FRAME_NONE : TL_FRAME_BEGUN_TWICE;
+}
+
+tl_frame_outcome tl_frame_set_take(tl_frame_set *set, const tl_replay *replay,
+                                   const tl_event *event, tl_frame *frame) {
+    const tl_record *record = &event->record;
+    tl_frame_outcome outcome = judge(set, replay, record);
+    *frame = (tl_frame){set->number, set->start_ns, record->time_ns - set->start_ns, set->thread};
+    bool is_mark = record->kind == TL_RECORD_FRAME;
+    set->is_open = record->kind != TL_RECORD_FRAME_END;
+    if (set->is_open) {
+        set->number += is_mark || set->has_marks || set->has_brackets;
+        set->start_ns = record->time_ns;
+        set->site = record->site;
+        set->thread = event->thread;
+    }
+    *(is_mark ? &set->has_marks : &set->has_brackets) = true;
+    return outcome;
+}
+
+bool tl_frame_set_is_kept(const tl_frame_set *set, const tl_replay *replay, tl_patterns names) {
+    tl_text name = tl_replay_name(replay, set->key.name);
+    return tl_patterns_keep(names, name) ||
+           (!name.size && (tl_patterns_keep(names, tl_text_of("main")) ||
+                           tl_patterns_keep(names, tl_text_of(TL_MAIN_FRAMES))));
+}
+
+typedef struct {
+    tl_replay replay;
+    tl_named sets;
+    tl_frame_mistake_function *take;
+    void *context;
+} search;
+
+static void check_event(void *context, const tl_event *event) {
+    search *self = context;
+    bool is_new;
+    tl_frame frame;
+    tl_frame_set *set = tl_named_get(&self->sets, event, &is_new);
+    tl_frame_outcome outcome =
+        set ? tl_frame_set_take(set, &self->replay, event, &frame) : TL_FRAME_NONE;
+    if (outcome >= TL_FRAME_END_WITHOUT_BEGIN)
+        self->replay.failed |= !self->take(self->context, outcome,
+                                           tl_intern_get(&self->replay.sites, event->record.site));
+}
+
+bool tl_frames_find_mistakes(tl_trace *trace, tl_frame_mistake_function *take, void *context) {
+    search self = {.take = take, .context = context};
+    tl_replay_start(&self.replay, trace, TL_FRAME_KINDS);
+    self.sets = tl_named_make(&self.replay, sizeof(tl_frame_set));
+    bool ok = tl_replay_run(&self.replay, check_event, &self);
+    tl_named_free(&self.sets);
+    tl_replay_free(&self.replay);
+    return ok;
+}
