@@ -66,25 +66,27 @@ static tl_plot_format format_of(const series *of) {
 
 /* Appends what the text table shows in the value's place, if anything. */
 static void add_shown(tl_buffer *out, const series *of, tl_value value) {
-    long double amount = amount_of((sample){value.number, value.type});
-    if (value.absent || !isfinite(amount))
+    long double amount = amount_of((sample){value.number, value.type}), size = fabsl(amount);
+    if (value.absent || !isfinite(amount) || size > UINT64_MAX)
         return;
-    if (format_of(of) == TL_PLOT_PERCENT) {
-        tl_value_readable(out, value.type, value);
-        tl_buffer_add_byte(out, '%');
-    } else if (format_of(of) == TL_PLOT_BYTES && fabsl(amount) <= UINT64_MAX) {
+    bool is_bytes = format_of(of) == TL_PLOT_BYTES;
+    if (is_bytes || size >= 100000) { /* a large real is written like the integers beside it */
         tl_buffer_add_string(out, amount <= -0.5 ? "-" : "");
-        tl_text_size(out, (uint64_t)roundl(fabsl(amount)));
+        (is_bytes ? tl_text_size : tl_text_grouped)(out, (uint64_t)roundl(size));
+    } else {
+        tl_value_readable(out, value.type, value);
     }
+    tl_buffer_add_string(out, format_of(of) == TL_PLOT_PERCENT ? "%" : "");
 }
 
 /* Lists a row, with the values of its MIXED columns in the series' format. */
 static bool list_row(query *self, const series *of, tl_value *row) {
     tl_columns columns = self->listing->columns;
+    bool is_text = self->listing->printer.style == TL_STYLE_TEXT;
     self->shown.size = 0;
     for (size_t column = 0; column < columns.count; column++) {
         size_t before = self->shown.size;
-        if (columns.items[column].type == TL_VALUE_MIXED)
+        if (is_text && columns.items[column].type == TL_VALUE_MIXED)
             add_shown(&self->shown, of, row[column]);
         row[column].shown.size = self->shown.size - before;
     }
