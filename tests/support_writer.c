@@ -88,3 +88,40 @@ const char *rows_of(const json_t *rows, const char *keys) {
     tl_buffer_add_byte(&all, 0);
     return keep(all.data);
 }
+
+const char *problem_places(void) {
+    return rows_of(json_object_get(INFO(), "problem_list"), "kind,line,count");
+}
+
+void plan_record(tl_buffer *plan, planned_record record) {
+    tl_buffer_add(plan, &record, sizeof record);
+}
+
+void write_plan(tl_buffer *plan, size_t thread_count) {
+    const planned_record *records = TL_ITEMS(planned_record, plan);
+    size_t count = TL_LENGTH(planned_record, plan),
+           *next = keep(calloc(thread_count, sizeof *next));
+    tl_track **tracks = keep(calloc(thread_count, sizeof(void *)));
+    trace_start();
+    trace_small_blocks(1 + random_below(100), 1 + random_below(1000));
+    for (uint32_t i = 0; i < thread_count; i++)
+        tracks[i] = trace_thread(100 + i, format("t%u", i));
+    for (size_t left = count; left;) {
+        size_t thread = random_below(thread_count);
+        for (size_t turn = random_below(4) ? random_below(20) : random_below(count);
+             turn && next[thread] < count;) {
+            const planned_record *planned = &records[next[thread]++];
+            if (planned->thread != thread)
+                continue;
+            if (planned->zone)
+                put_begin(tracks[thread], planned->record.time_ns, site_at(planned->zone, 1));
+            put_record(tracks[thread], site_at(planned->name, planned->line), planned->record);
+            if (planned->zone)
+                put_end(tracks[thread], planned->record.time_ns);
+            turn--;
+            left--;
+        }
+    }
+    trace_finish(records[count - 1].record.time_ns);
+    tl_buffer_free(plan);
+}

@@ -35,4 +35,20 @@ void put_switch(uint64_t time_ns, const char *channel, bool on);
 /* The given members of each row, as "a,1 b,2 ". `keys` is a list such as "name,count". */
 const char *rows_of(const json_t *rows, const char *keys);
 
+/* Info's problems in the same form: kind, line and count. */
+const char *problem_places(void);
+
+/* A record of thread "t0", "t1" and so on, inside a zone of its own unless `zone` is null. */
+typedef struct {
+    size_t thread;
+    const char *zone, *name;
+    uint32_t line;
+    tl_record record;
+} planned_record;
+
+/* Records are planned in order of time. The whole of TRACE is then written from them, in tiny
+ * blocks and spans, with some threads far ahead of others. That frees the plan. */
+void plan_record(tl_buffer *plan, planned_record record);
+void write_plan(tl_buffer *plan, size_t thread_count);
+
 #endif

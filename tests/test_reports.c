@@ -1,44 +1,20 @@
 /* The reports' options and their three forms, on a trace whose every figure is known. */
-#include "format/writer.h"
-#include "os/os.h"
-#include "support.h"
-
-#include <fcntl.h>
-
-static int write_to(void *file, const void *data, size_t size) {
-    return tl_os_write(*(int *)file, data, size);
-}
-
-static void begin(tl_writer *writer, const char *name, uint32_t line, uint64_t time_ns) {
-    tl_site site = {tl_text_of(name), tl_text_of("run"), tl_text_of("src/game.c"), .line = line};
-    assert_true(
-        tl_writer_begin(writer, tl_writer_cell(writer, tl_writer_site(writer, &site)), 1, time_ns));
-}
+#include "support_writer.h"
 
 /* main (id 10):   frame [0, 1 s) holds draw [1 us, 2.5 us); frame [1 s, 4 s)
  * loader (id 11): load [2 s, 2 s + 40 ms) */
 static void write_known_trace(void) {
-    int file = open(TRACE, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
-    tl_writer writer;
-    assert_true(tl_writer_start(&writer, &tl_heap, write_to, &file, 0, 1000000000 * TL_SECOND));
-    uint32_t owner = tl_writer_add_process(&writer, 10, tl_text_of("game"));
-    tl_track *first = tl_writer_add_track(&writer, owner, 10),
-             *second = tl_writer_add_track(&writer, owner, 11);
-    tl_writer_name_track(&writer, first, tl_text_of("main"));
-    tl_writer_name_track(&writer, second, tl_text_of("loader"));
-    assert_true(tl_writer_select(&writer, first));
-    begin(&writer, "frame", 1, 0);
-    begin(&writer, "draw", 20, 1000);
-    tl_writer_end(&writer, 2500);
-    tl_writer_end(&writer, TL_SECOND);
-    begin(&writer, "frame", 1, TL_SECOND);
-    tl_writer_end(&writer, 4 * TL_SECOND);
-    assert_true(tl_writer_select(&writer, second));
-    begin(&writer, "load", 3, 2 * TL_SECOND);
-    tl_writer_end(&writer, 2 * TL_SECOND + 40 * TL_MILLISECOND);
-    tl_writer_seal(&writer, 4 * TL_SECOND, true);
-    tl_writer_free(&writer);
-    close(file);
+    trace_start();
+    tl_track *first = trace_thread(10, "main"), *second = trace_thread(11, "loader");
+    put_begin(first, 0, site_at("frame", 1));
+    put_begin(first, 1000, site_at("draw", 20));
+    put_end(first, 2500);
+    put_end(first, TL_SECOND);
+    put_begin(first, TL_SECOND, site_at("frame", 1));
+    put_end(first, 4 * TL_SECOND);
+    put_begin(second, 2 * TL_SECOND, site_at("load", 3));
+    put_end(second, 2 * TL_SECOND + 40 * TL_MILLISECOND);
+    trace_finish(4 * TL_SECOND);
 }
 
 static void the_table_is_aligned_and_readable(void **state) {
@@ -149,6 +125,12 @@ static void bad_usage_gets_one_line(void **state) {
         {WORDS(TICKLINE, "stats", TRACE, "--limit", "-1"), "whole number"},
         {WORDS(TICKLINE, "stats", TRACE, "--thread", "nobody"), "no thread has"},
         {WORDS(TICKLINE, "stats", TRACE, "--json", "--csv"), "choose one"},
+        {WORDS(TICKLINE, "memory", TRACE, "--by", "thread"), "pool, zone, site or block"},
+        {WORDS(TICKLINE, "memory", TRACE, "--leaks", "--at", "1s"), "choose one"},
+        {WORDS(TICKLINE, "memory", TRACE, "--step", "0s"), "longer than 0"},
+        {WORDS(TICKLINE, "memory", TRACE, "--over-time", "--by", "block"), "not by block"},
+        {WORDS(TICKLINE, "locks", TRACE, "--waits", "--holders"), "choose one"},
+        {WORDS(TICKLINE, "flows", TRACE, "--sort", "size"), "there are name, count, steps"},
         {WORDS(TICKLINE, "export", TRACE), "needs --format"},
         {WORDS(TICKLINE, "export", TRACE, "-f", "pdf"), "unknown format 'pdf'"},
         {WORDS(TICKLINE, "export", TRACE, "-f", "chrome", "-o", "./t.tick"), "the trace itself"},
@@ -160,8 +142,9 @@ static void bad_usage_gets_one_line(void **state) {
         assert_int_equal(count_lines(child->errors), 1);
     }
     assert_clean();
-    for (const char *const *command = WORDS("run", "info", "stats", "export"); *command;
-         command++) {
+    for (const char *const *command =
+             WORDS("run", "info", "stats", "memory", "locks", "flows", "async", "export");
+         *command; command++) {
         assert_contains(assert_exit(RUN(TICKLINE, "--help"), 0)->output, *command);
         assert_contains(assert_exit(RUN(TICKLINE, *command, "--help"), 0)->output,
                         format("usage: tickline %s", *command));

@@ -1,6 +1,8 @@
-#include "query/info.h"
-#include "base/text.h"
+#include "cli/info.h"
+
 #include "cli/cli.h"
+#include "query/locks_follow.h"
+#include "query/memory_blocks.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -12,46 +14,40 @@ static const char help[] = "usage: tickline info FILE [--json | --csv]\n"
                            "  --json  one object, with every thread and every problem's location\n"
                            "  --csv   one row of totals\n";
 
-enum { THREADS_SHOWN = 20, SITES_SHOWN = 10 }; /* in the text form */
+enum { MEMBERS_SHOWN = 20, SITES_SHOWN = 10 }; /* in the text form */
 
-typedef struct {
-    const tl_trace *trace;
-    tl_info info;
-    tl_buffer out;
-    const tl_finding *findings, *findings_end;
-} report;
-
-typedef struct {
-    const char *name, *label;
-    uint64_t value;
-    void (*readable)(tl_buffer *out, uint64_t value);
-} total;
-
-enum { TOTALS = 11 };
-
-static void list_totals(const report *self, total totals[TOTALS]) {
+static void list_totals(tl_info_page *self) {
     const tl_trace *trace = self->trace;
-    const total all[TOTALS] = {
-        {"duration_ns", "duration", tl_trace_since_start(trace, trace->last_ns), tl_text_duration},
-        {"file_bytes", "size", trace->size, tl_text_size},
-        {"format_version", "format", trace->header.version, tl_text_decimal},
-        {"zones", "zones", self->info.zones, tl_text_grouped},
-        {"frames", "frames", self->info.frames, tl_text_grouped},
-        {"plot_values", "plot values", self->info.plot_values, tl_text_grouped},
-        {"messages", "messages", self->info.messages, tl_text_grouped},
-        {"lost_events", "lost events", self->info.lost_events, tl_text_grouped},
-        {"stalls", "stalls", self->info.stalls, tl_text_grouped},
-        {"processes", "processes", tl_roster_count(&trace->processes), tl_text_grouped},
-        {"threads", "threads", tl_roster_count(&trace->threads), tl_text_grouped}};
-    memcpy(totals, all, sizeof all);
+    const tl_info *info = &self->info;
+    const uint64_t *records = info->records;
+    const tl_info_total all[TL_INFO_TOTALS] = {
+        {"duration_ns", "duration", tl_trace_since_start(trace, trace->last_ns), TL_VALUE_NS, true},
+        {"file_bytes", "size", trace->size, TL_VALUE_BYTES, true},
+        {"format_version", "format", trace->header.version, TL_VALUE_ID, true},
+        {"zones", "zones", info->zones, TL_VALUE_COUNT, true},
+        {"frames", "frames", info->frames + records[TL_RECORD_FRAME_END], TL_VALUE_COUNT, true},
+        {"plot_values", "plot values",
+         tl_info_count(info, TL_KIND(PLOT) | TL_KIND(PLOT_INT) | TL_KIND(PLOT_UINT)),
+         TL_VALUE_COUNT, true},
+        {"messages", "messages", records[TL_RECORD_MESSAGE], TL_VALUE_COUNT, true},
+        {"lost_events", "lost events", info->lost_events, TL_VALUE_COUNT, true},
+        {"stalls", "stalls", records[TL_RECORD_STALL], TL_VALUE_COUNT, true},
+        {"processes", "processes", tl_roster_count(&trace->processes), TL_VALUE_COUNT, true},
+        {"threads", "threads", info->tracks[TL_TRACK_THREAD], TL_VALUE_COUNT, true},
+        {"fibers", "fibers", info->tracks[TL_TRACK_FIBER], TL_VALUE_COUNT, false},
+        {"tracks", "tracks", info->tracks[TL_TRACK_CUSTOM], TL_VALUE_COUNT, false},
+        {"half_zones", "half zones", records[TL_RECORD_HALF_ZONE], TL_VALUE_COUNT, false},
+        {"frame_images", "images", records[TL_RECORD_FRAME_IMAGE], TL_VALUE_COUNT, false},
+        {"instants", "instants", records[TL_RECORD_INSTANT], TL_VALUE_COUNT, false},
+        {"flows", "flows", records[TL_RECORD_FLOW_BEGIN], TL_VALUE_COUNT, false},
+        {"async_zones", "async zones", records[TL_RECORD_ASYNC_BEGIN], TL_VALUE_COUNT, false},
+        {"memory_events", "memory", tl_info_count(info, TL_MEMORY_KINDS), TL_VALUE_COUNT, false},
+        {"lock_events", "locking", tl_info_count(info, TL_LOCK_KINDS), TL_VALUE_COUNT, false},
+        {"parameter_events", "parameters", records[TL_RECORD_PARAMETER], TL_VALUE_COUNT, false}};
+    memcpy(self->totals, all, sizeof all);
 }
 
-static bool is_complete(const tl_trace *trace) {
-    return trace->end_block && !trace->damaged;
-}
-
-/* ISO 8601, in UTC. */
-static void add_start(report *self) {
+void tl_info_add_start(tl_info_page *self) {
     time_t seconds = (time_t)(self->trace->header.wall_ns / TL_SECOND);
     struct tm fields;
     char text[32] = "";
@@ -60,8 +56,8 @@ static void add_start(report *self) {
     tl_buffer_add_string(&self->out, seconds ? text : "unknown");
 }
 
-/* The end of the findings that share `first`'s cause, and their sum. */
-static const tl_finding *end_of_cause(const report *self, const tl_finding *first, uint64_t *sum) {
+const tl_finding *tl_info_end_of_cause(const tl_info_page *self, const tl_finding *first,
+                                       uint64_t *sum) {
     const tl_finding *end = first;
     for (*sum = 0;
          end != self->findings_end && end->kind == first->kind && end->cause == first->cause; end++)
@@ -69,38 +65,104 @@ static const tl_finding *end_of_cause(const report *self, const tl_finding *firs
     return end;
 }
 
-static uint64_t zones_on(const report *self, const tl_member *thread) {
-    const tl_map_entry *entry = tl_map_find(&self->info.thread_zones, thread->id);
-    return entry ? entry->number : 0;
+static void add_more(tl_buffer *out, size_t count) {
+    if (count > MEMBERS_SHOWN)
+        tl_text_format(out, "  and %zu more; --json lists all\n", count - MEMBERS_SHOWN);
 }
 
-static void add_members_text(report *self, const tl_roster *roster, bool threads) {
+/* A fact that is the same as the process before had is left out: mostly they share a machine. */
+static void add_facts_text(tl_info_page *self, uint32_t process, uint32_t before) {
+    static const char *const labels[] = {[TL_FACT_ARGUMENT] = "command",
+                                         [TL_FACT_APP_INFO] = "app info",
+                                         [TL_FACT_HOST] = "host",
+                                         [TL_FACT_SYSTEM] = "system",
+                                         [TL_FACT_CPU] = "cpu",
+                                         [TL_FACT_CORES] = "cores",
+                                         [TL_FACT_TIMER] = "timer",
+                                         [TL_FACT_TIMER_RESOLUTION] = "resolution",
+                                         [TL_FACT_ZONE_COST] = "zone cost"};
     tl_buffer *out = &self->out;
-    size_t count = tl_roster_count(roster);
-    tl_buffer_add_string(out, !count    ? ""
-                              : threads ? "\n   thread          zones  name\n"
-                                        : "\n  process  program\n");
-    for (size_t i = 0; i < tl_min(count, THREADS_SHOWN); i++) {
-        const tl_member *member = tl_roster_at(roster, i);
-        tl_text_format(out, "%9" PRIu32 "  ", member->system_id);
-        if (threads) {
-            tl_buffer zones = tl_buffer_make(&tl_heap);
-            tl_text_grouped(&zones, zones_on(self, member));
-            tl_text_format(out, "%13.*s  ", (int)zones.size, tl_buffer_text(&zones).data);
-            tl_buffer_free(&zones);
+    for (tl_fact_kind kind = TL_FACT_ARGUMENT; kind < TL_COUNT(labels); kind++) {
+        const tl_fact *first = tl_info_next_fact(&self->info, process, kind, NULL);
+        const tl_fact *other = tl_info_next_fact(&self->info, before, kind, NULL);
+        if (first && other && kind > TL_FACT_APP_INFO && first->text == other->text)
+            continue;
+        for (const tl_fact *fact = first, *next; fact; fact = next) {
+            next = tl_info_next_fact(&self->info, process, kind, fact);
+            if (fact == first || kind != TL_FACT_ARGUMENT)
+                tl_text_format(out, "%11s%-12s", "", labels[kind]);
+            tl_text text = tl_intern_get(&self->trace->names, fact->text);
+            uint64_t ps;
+            if (kind >= TL_FACT_TIMER_RESOLUTION && tl_info_fact_number(text, &ps))
+                tl_text_format(out, "%.*f ns", ps < 10000 ? 2 : 1, (double)ps / 1000);
+            else
+                tl_text_plain(out, text);
+            tl_buffer_add_byte(out, next && kind == TL_FACT_ARGUMENT ? ' ' : '\n');
         }
+    }
+}
+
+static void add_processes_text(tl_info_page *self) {
+    const tl_roster *roster = &self->trace->processes;
+    size_t count = tl_roster_count(roster);
+    tl_buffer_add_string(&self->out, count ? "\n  process  program\n" : "");
+    for (size_t i = 0; i < tl_min(count, MEMBERS_SHOWN); i++) {
+        const tl_member *process = tl_roster_at(roster, i);
+        tl_text_format(&self->out, "%9" PRIu32 "  ", process->system_id);
+        tl_text_plain(&self->out, tl_trace_name(self->trace, process));
+        tl_buffer_add_byte(&self->out, '\n');
+        add_facts_text(self, process->id, i ? process[-1].id : UINT32_MAX);
+    }
+    add_more(&self->out, count);
+}
+
+static void add_tracks_text(tl_info_page *self, tl_track_kind kind, const char *heading) {
+    tl_buffer *out = &self->out, zones = tl_buffer_make(&tl_heap);
+    const tl_roster *roster = &self->trace->threads;
+    if (self->info.tracks[kind])
+        tl_text_format(out, "\n%9s          zones  name\n", heading);
+    for (size_t i = 0, shown = 0; i < tl_roster_count(roster) && shown < MEMBERS_SHOWN; i++) {
+        const tl_member *member = tl_roster_at(roster, i);
+        if (tl_listed_kind(member) != kind)
+            continue;
+        shown++;
+        zones.size = 0;
+        tl_text_grouped(&zones, tl_info_zones_on(self, member));
+        tl_text_format(out, "%9.0" PRIu32 "  %13.*s  ", member->system_id, (int)zones.size,
+                       tl_buffer_text(&zones).data);
         tl_text_plain(out, tl_trace_name(self->trace, member));
+        if (member->group) {
+            tl_buffer_add_string(out, member->name ? " (in " : "(in ");
+            tl_text_plain(out, tl_intern_get(&self->trace->names, member->group));
+            tl_buffer_add_byte(out, ')');
+        }
         tl_buffer_add_byte(out, '\n');
     }
-    if (count > THREADS_SHOWN)
-        tl_text_format(out, "  and %zu more; --json lists all\n", count - THREADS_SHOWN);
+    add_more(out, self->info.tracks[kind]);
+    tl_buffer_free(&zones);
 }
 
-static void add_findings_text(report *self) {
+static void add_channels_text(tl_info_page *self) {
+    size_t count = TL_LENGTH(tl_channel_state, &self->info.channels);
+    const tl_channel_state *channels = TL_ITEMS(tl_channel_state, &self->info.channels);
+    if (!count || (count == 1 && !channels->name.size && channels->on))
+        return;
+    tl_text_format(&self->out, "\n%9s  %13s  name\n", "channel", "mask");
+    for (size_t i = 0; i < tl_min(count, MEMBERS_SHOWN); i++) {
+        tl_text_format(&self->out, "%9s  %#13" PRIx64 "  ", channels[i].on ? "on" : "off",
+                       channels[i].mask);
+        tl_text_plain(&self->out,
+                      channels[i].name.size ? channels[i].name : tl_text_of("(default)"));
+        tl_buffer_add_byte(&self->out, '\n');
+    }
+    add_more(&self->out, count);
+}
+
+static void add_findings_text(tl_info_page *self) {
     tl_buffer *out = &self->out;
     uint64_t sum;
     for (const tl_finding *first = self->findings, *end; first != self->findings_end; first = end) {
-        end = end_of_cause(self, first, &sum);
+        end = tl_info_end_of_cause(self, first, &sum);
         tl_cause cause = tl_finding_cause(first->kind, first->cause);
         tl_text_format(out, "\n%s%s: ", first->kind == TL_RECORD_LOSS ? "lost to " : "",
                        cause.name);
@@ -121,92 +183,45 @@ static void add_findings_text(report *self) {
     }
 }
 
-static void add_text(report *self, const total *totals) {
+static void add_text(tl_info_page *self) {
     const tl_trace *trace = self->trace;
     tl_text_format(&self->out, "%-13s%s\n%-13s", "complete",
-                   is_complete(trace) ? "yes"
-                   : trace->damaged   ? "no, damaged"
-                                      : "no, cut short",
+                   tl_info_is_complete(trace) ? "yes"
+                   : trace->damaged           ? "no, damaged"
+                                              : "no, cut short",
                    "started");
-    add_start(self);
-    for (size_t i = 0; i < TOTALS; i++) {
-        tl_text_format(&self->out, "\n%-13s", totals[i].label);
-        totals[i].readable(&self->out, totals[i].value);
+    tl_info_add_start(self);
+    tl_buffer_add_string(&self->out,
+                         self->info.records[TL_RECORD_JOINED_LATE] ? ", after the program" : "");
+    for (const tl_info_total *total = self->totals; total < self->totals + TL_INFO_TOTALS;
+         total++) {
+        if (!total->value && !total->always_shown)
+            continue;
+        tl_text_format(&self->out, "\n%-13s", total->label);
+        tl_value_readable(&self->out, total->type, tl_number_value(total->value));
+        if (strstr(total->name, "_events") && !strstr(total->label, "events"))
+            tl_buffer_add_string(&self->out, total->value == 1 ? " event" : " events");
     }
+    if (self->info.has_capture_mask)
+        tl_text_format(&self->out, "\n%-13s0x%" PRIx64, "capture mask", self->info.capture_mask);
     tl_buffer_add_byte(&self->out, '\n');
-    add_members_text(self, &trace->processes, false);
-    add_members_text(self, &trace->threads, true);
+    add_processes_text(self);
+    add_tracks_text(self, TL_TRACK_THREAD, "thread");
+    add_tracks_text(self, TL_TRACK_FIBER, "fiber");
+    add_tracks_text(self, TL_TRACK_CUSTOM, "track");
+    add_channels_text(self);
     add_findings_text(self);
 }
 
-static void add_causes_json(report *self, const char *key, tl_record_kind kind) {
-    tl_text_format(&self->out, ",\n\"%s\":{", key);
-    const char *separator = "";
-    uint64_t sum;
-    for (const tl_finding *first = self->findings, *end; first != self->findings_end; first = end) {
-        end = end_of_cause(self, first, &sum);
-        if (first->kind == kind) {
-            tl_text_format(&self->out, "%s\"%s\":%" PRIu64, separator,
-                           tl_finding_cause(kind, first->cause).name, sum);
-            separator = ",";
-        }
-    }
-    tl_buffer_add_byte(&self->out, '}');
-}
-
-static void add_members_json(report *self, const tl_roster *roster, bool threads) {
-    tl_buffer *out = &self->out;
-    tl_text_format(out, ",\n\"%s_list\":[", threads ? "thread" : "process");
-    for (size_t i = 0; i < tl_roster_count(roster); i++) {
-        const tl_member *member = tl_roster_at(roster, i);
-
-        tl_text_format(out, "%s\n{\"pid\":%" PRIu32 ",", i ? "," : "",
-                       tl_trace_process_id(self->trace, threads ? member->process : member->id));
-        if (threads)
-            tl_text_format(out, "\"id\":%" PRIu32 ",\"zones\":%" PRIu64 ",", member->system_id,
-                           zones_on(self, member));
-        tl_buffer_add_string(out, "\"name\":");
-        tl_text_json(out, tl_trace_name(self->trace, member));
-        tl_buffer_add_byte(out, '}');
-    }
-    tl_buffer_add_byte(out, ']');
-}
-
-static void add_json(report *self, const total *totals) {
-    tl_buffer *out = &self->out;
-    tl_text_format(out, "{\"complete\":%s,\n\"started\":\"",
-                   is_complete(self->trace) ? "true" : "false");
-    add_start(self);
-    tl_buffer_add_byte(out, '"');
-    for (size_t i = 0; i < TOTALS; i++)
-        tl_text_format(out, ",\n\"%s\":%" PRIu64, totals[i].name, totals[i].value);
-    add_causes_json(self, "losses", TL_RECORD_LOSS);
-    add_causes_json(self, "problems", TL_RECORD_PROBLEM);
-    tl_buffer_add_string(out, ",\n\"problem_list\":[");
-    for (const tl_finding *at = self->findings;
-         at != self->findings_end && at->kind == TL_RECORD_PROBLEM; at++) {
-        tl_text_format(out, "%s\n{\"kind\":\"%s\",\"count\":%" PRIu64 ",\"name\":",
-                       at == self->findings ? "" : ",", tl_finding_cause(at->kind, at->cause).name,
-                       at->count);
-        tl_text_json(out, at->site.name);
-        tl_buffer_add_string(out, ",\"file\":");
-        tl_text_json(out, at->site.file);
-        tl_text_format(out, ",\"line\":%" PRIu32 "}", at->site.line);
-    }
-    tl_buffer_add_byte(out, ']');
-    add_members_json(self, &self->trace->processes, false);
-    add_members_json(self, &self->trace->threads, true);
-    tl_buffer_add_string(out, "}\n");
-}
-
-static void add_csv(report *self, const total *totals) {
+static void add_csv(tl_info_page *self) {
     tl_buffer_add_string(&self->out, "complete,started");
-    for (size_t i = 0; i < TOTALS; i++)
-        tl_text_format(&self->out, ",%s", totals[i].name);
-    tl_text_format(&self->out, ",problems\n%s,", is_complete(self->trace) ? "true" : "false");
-    add_start(self);
-    for (size_t i = 0; i < TOTALS; i++)
-        tl_text_format(&self->out, ",%" PRIu64, totals[i].value);
+    for (size_t i = 0; i < TL_INFO_TOTALS; i++)
+        tl_text_format(&self->out, ",%s", self->totals[i].name);
+    tl_text_format(&self->out, ",problems\n%s,",
+                   tl_info_is_complete(self->trace) ? "true" : "false");
+    tl_info_add_start(self);
+    for (size_t i = 0; i < TL_INFO_TOTALS; i++)
+        tl_text_format(&self->out, ",%" PRIu64, self->totals[i].value);
     uint64_t problems = 0;
     for (const tl_finding *at = self->findings; at != self->findings_end; at++)
         problems += at->kind == TL_RECORD_PROBLEM ? at->count : 0;
@@ -228,15 +243,15 @@ static int info(int count, char **arguments) {
     if (!tl_cli_open(&tl_command_info, count, arguments, &trace))
         return TL_EXIT_BAD;
 
-    report self = {.trace = &trace, .out = tl_buffer_make(&tl_heap)};
-    bool ok = tl_info_gather(&self.info, &trace);
+    tl_info_page self = {.trace = &trace, .out = tl_buffer_make(&tl_heap)};
+    bool ok = tl_info_gather(&self.info, &trace) && tl_info_add_mistakes(&self.info, &trace);
     if (ok && self.info.findings.size) {
         self.findings = TL_ITEMS(tl_finding, &self.info.findings);
         self.findings_end = self.findings + TL_LENGTH(tl_finding, &self.info.findings);
     }
-    total totals[TOTALS];
-    list_totals(&self, totals);
-    (json ? add_json : csv ? add_csv : add_text)(&self, totals);
+    list_totals(&self);
+    if (ok)
+        (json ? tl_info_add_json : csv ? add_csv : add_text)(&self);
     ok = ok && !self.out.failed;
     if (ok)
         (void)fwrite(self.out.data, 1, self.out.size, stdout);

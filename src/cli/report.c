@@ -1,5 +1,6 @@
 #include "cli/report.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { NAME = 256, FROM, TO, SORT, REVERSE, LIMIT, JSON, CSV };
@@ -164,6 +165,15 @@ void tl_report_gaps(const tl_report *report, const char *consequence) {
         tl_cli_say("warning: the trace has gaps (a late start, lost events or a channel switched "
                    "on or off), so %s",
                    consequence);
+}
+
+void tl_report_remarks(const tl_report *report, const tl_remarks *remarks,
+                       const char *consequence) {
+    if (remarks->gaps)
+        tl_report_gaps(report, consequence);
+    if (remarks->mistakes && report->status == TL_EXIT_DONE)
+        tl_cli_say("warning: %" PRIu64 " %s not pair up; tickline info says where",
+                   remarks->mistakes, remarks->mistakes == 1 ? "event does" : "events do");
 }
 
 int tl_report_close(tl_report *report) {

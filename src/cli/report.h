@@ -12,6 +12,7 @@
 
 #include "cli/cli.h"
 #include "query/filter.h"
+#include "query/table_cells.h"
 #include "query/table_listing.h"
 
 /* The last lines of a table command's help. It describes --name, --from, --to and --sort itself. */
@@ -62,6 +63,9 @@ bool tl_report_print_table(tl_report *report, tl_table *table);
 void tl_report_empty(const tl_report *report, const char *things, const char *hint);
 /* Warns that records may be missing (tl_replay_had_gaps), with what follows from that. */
 void tl_report_gaps(const tl_report *report, const char *consequence);
+
+/* That, if there were gaps, and a pointer to tickline info if there were mistakes. */
+void tl_report_remarks(const tl_report *report, const tl_remarks *remarks, const char *consequence);
 
 /* Returns the exit status. */
 int tl_report_close(tl_report *report);

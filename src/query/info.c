@@ -1,6 +1,7 @@
 #include "query/info.h"
 
 #include "format/measure.h"
+#include "query/mistakes_find.h"
 #include "query/spans.h"
 
 #include <stdlib.h>
@@ -9,18 +10,27 @@
 static const tl_cause problems[] = {{"unknown", "from a later version"}, TL_PROBLEMS(TL_AS_CAUSE)};
 static const tl_cause losses[] = {{"unknown", "from a later version"}, TL_LOSSES(TL_AS_CAUSE)};
 
+#define TL_AS_MISTAKE_CAUSE(symbol, name, why) [TL_MISTAKE_##symbol] = {name, why},
+static const tl_cause mistakes[] = {TL_MISTAKES(TL_AS_MISTAKE_CAUSE)};
+
+/* Among a finding's causes, the mistakes that reports find follow the file's own problems. */
+enum { FIRST_MISTAKE = TL_COUNT(problems) };
+
 static uint32_t known_cause(uint32_t kind, uint32_t cause) {
     return cause < (kind == TL_RECORD_LOSS ? TL_COUNT(losses) : TL_COUNT(problems)) ? cause : 0;
 }
 
 tl_cause tl_finding_cause(tl_record_kind kind, uint32_t cause) {
+    if (kind == TL_RECORD_PROBLEM && cause > FIRST_MISTAKE &&
+        cause - FIRST_MISTAKE < TL_COUNT(mistakes))
+        return mistakes[cause - FIRST_MISTAKE];
     return (kind == TL_RECORD_LOSS ? losses : problems)[known_cause(kind, cause)];
 }
 
 /* One span's share, by the span's own site ids. */
 typedef struct {
     tl_map thread_zones, tallies;
-    bool failed;
+    bool has_settings, failed;
 } share;
 
 static bool add(tl_map *map, uint64_t key, uint64_t count) {
@@ -32,6 +42,7 @@ static bool add(tl_map *map, uint64_t key, uint64_t count) {
 
 static void add_tally(void *context, tl_tally tally) {
     share *self = context;
+    self->has_settings |= tally.kind == TL_RECORD_CHANNEL || tally.kind == TL_RECORD_MASK;
     self->failed |= !add(&self->tallies, tl_tally_key(tally), tally.count);
 }
 
@@ -66,10 +77,8 @@ static bool add_share(tl_info *info, const tl_reader *reader, const share *part)
     }
     for (tl_map_entry *entry = NULL; ok && (entry = tl_map_next(&part->tallies, entry));) {
         tl_tally tally = tl_tally_from(entry->key, entry->number);
-        info->frames += tally.kind == TL_RECORD_FRAME ? tally.count : 0;
-        info->plot_values += tally.kind == TL_RECORD_PLOT ? tally.count : 0;
-        info->messages += tally.kind == TL_RECORD_MESSAGE ? tally.count : 0;
-        info->stalls += tally.kind == TL_RECORD_STALL ? tally.count : 0;
+        if (tally.kind < TL_RECORD_KINDS)
+            info->records[tally.kind] += tally.count;
         info->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
         if (tally.kind == TL_RECORD_PROBLEM || tally.kind == TL_RECORD_LOSS) {
             tally.cause = known_cause(tally.kind, tally.cause);
@@ -81,17 +90,63 @@ static bool add_share(tl_info *info, const tl_reader *reader, const share *part)
     return ok;
 }
 
-static bool gather_span(void *info, tl_reader *reader, pthread_mutex_t *lock) {
-    share part = {tl_map_make(&tl_heap), tl_map_make(&tl_heap), false};
+/* Spans are read in any order, so each setting remembers which it came from. */
+typedef struct {
+    tl_info *info;
+    const tl_span *mask_span;
+    tl_buffer channel_spans; /* by channel: where its span starts */
+    tl_reader *reader;       /* whose turn it is */
+    bool failed;
+} gatherer;
+
+static void take_setting(void *context, uint32_t thread, const tl_record *record) {
+    gatherer *self = context;
+    tl_info *info = self->info;
+    const tl_span *span = self->reader->span;
+    (void)thread;
+    if (record->kind == TL_RECORD_MASK && (!info->has_capture_mask || span >= self->mask_span)) {
+        info->has_capture_mask = true;
+        info->capture_mask = record->value;
+        self->mask_span = span;
+    }
+    if (record->kind != TL_RECORD_CHANNEL || self->failed)
+        return;
+    uint32_t id = tl_intern_add(&info->channel_names,
+                                tl_site_decode(tl_reader_site(self->reader, record->site)).channel);
+    self->failed =
+        id == TL_INTERN_FAILED || (id == TL_LENGTH(tl_channel_state, &info->channels) &&
+                                   (!tl_buffer_extend(&info->channels, sizeof(tl_channel_state)) ||
+                                    !tl_buffer_extend(&self->channel_spans, sizeof(uint64_t))));
+    if (self->failed || span->start < TL_ITEMS(uint64_t, &self->channel_spans)[id])
+        return;
+    TL_ITEMS(uint64_t, &self->channel_spans)[id] = span->start;
+    TL_ITEMS(tl_channel_state, &info->channels)
+    [id] = (tl_channel_state){.mask = record->value, .on = record->extra & TL_CHANNEL_ON};
+}
+
+static bool gather_span(void *context, tl_reader *reader, pthread_mutex_t *lock) {
+    gatherer *self = context;
+    share part = {tl_map_make(&tl_heap), tl_map_make(&tl_heap), false, false};
     tl_visitor visitor = {add_zones, add_record, add_cell, add_tally, .context = &part};
     if (!tl_reader_visit_summary(reader, &visitor))
         tl_reader_visit_events(reader, &visitor, 0, UINT64_MAX);
     pthread_mutex_lock(lock);
-    bool ok = add_share(info, reader, &part);
+    self->reader = reader;
+    if (part.has_settings)
+        tl_reader_visit_events(reader, &(tl_visitor){.record = take_setting, .context = self}, 0,
+                               UINT64_MAX);
+    bool ok = add_share(self->info, reader, &part) && !self->failed;
     pthread_mutex_unlock(lock);
     tl_map_free(&part.thread_zones);
     tl_map_free(&part.tallies);
     return ok;
+}
+
+static bool add_mistake(void *context, tl_mistake mistake, tl_text site, uint64_t count) {
+    tl_info *info = context;
+    tl_tally tally = {TL_RECORD_PROBLEM, FIRST_MISTAKE + (uint32_t)mistake,
+                      tl_intern_add(&info->sites, site), count};
+    return tally.site != TL_INTERN_FAILED && add(&info->tallies, tl_tally_key(tally), count);
 }
 
 static int compare_findings(const void *left, const void *right) {
@@ -106,26 +161,102 @@ static int compare_findings(const void *left, const void *right) {
     return order ? order : tl_text_compare(a->site.name, b->site.name);
 }
 
-bool tl_info_gather(tl_info *info, tl_trace *trace) {
-    *info = (tl_info){.findings = tl_buffer_make(&tl_heap), .sites = tl_intern_make(&tl_heap)};
-    info->thread_zones = info->tallies = tl_map_make(&tl_heap);
-    if (!tl_spans_run(&(tl_span_job){trace, 0, UINT64_MAX, gather_span, info}))
-        return false;
+static int compare_channels(const void *left, const void *right) {
+    return tl_text_compare(((const tl_channel_state *)left)->name,
+                           ((const tl_channel_state *)right)->name);
+}
+
+/* Of pointers into the trace's facts, so that equals keep their order. */
+static int compare_facts(const void *left, const void *right) {
+    const tl_fact *a = *(const tl_fact *const *)left, *b = *(const tl_fact *const *)right;
+    return a->process != b->process ? (a->process < b->process ? -1 : 1) : (a > b) - (a < b);
+}
+
+static void sort(tl_buffer *items, size_t size, int (*compare)(const void *, const void *)) {
+    if (items->size)
+        qsort(items->data, items->size / size, size, compare);
+}
+
+static bool list_facts(tl_info *info, const tl_trace *trace) {
+    tl_buffer order = tl_buffer_make(&tl_heap);
+    for (size_t i = 0; i < TL_LENGTH(tl_fact, &trace->facts); i++)
+        tl_buffer_add(&order, &(const void *){&TL_ITEMS(tl_fact, &trace->facts)[i]},
+                      sizeof(void *));
+    sort(&order, sizeof(void *), compare_facts);
+    for (size_t i = 0; i < TL_LENGTH(void *, &order); i++)
+        tl_buffer_add(&info->facts, TL_ITEMS(void *, &order)[i], sizeof(tl_fact));
+    bool ok = !order.failed && !info->facts.failed;
+    tl_buffer_free(&order);
+    return ok;
+}
+
+static bool list_findings(tl_info *info) {
+    info->findings.size = 0;
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&info->tallies, entry));) {
         tl_tally tally = tl_tally_from(entry->key, entry->number);
         tl_finding finding = {(tl_record_kind)tally.kind, tally.cause,
                               tl_site_decode(tl_intern_get(&info->sites, tally.site)), tally.count};
         tl_buffer_add(&info->findings, &finding, sizeof finding);
     }
-    if (info->findings.size)
-        qsort(info->findings.data, TL_LENGTH(tl_finding, &info->findings), sizeof(tl_finding),
-              compare_findings);
+    sort(&info->findings, sizeof(tl_finding), compare_findings);
     return !info->findings.failed;
+}
+
+bool tl_info_gather(tl_info *info, tl_trace *trace) {
+    *info = (tl_info){0};
+    info->findings = info->channels = info->facts = tl_buffer_make(&tl_heap);
+    info->sites = info->channel_names = tl_intern_make(&tl_heap);
+    info->thread_zones = info->tallies = tl_map_make(&tl_heap);
+    gatherer self = {info, .channel_spans = tl_buffer_make(&tl_heap)};
+    bool ok = tl_spans_run(&(tl_span_job){trace, 0, UINT64_MAX, gather_span, &self});
+    tl_buffer_free(&self.channel_spans);
+    info->frames = info->records[TL_RECORD_FRAME];
+    for (uint32_t id = 0; id < TL_LENGTH(tl_channel_state, &info->channels); id++)
+        TL_ITEMS(tl_channel_state, &info->channels)
+    [id].name = tl_intern_get(&info->channel_names, id);
+    sort(&info->channels, sizeof(tl_channel_state), compare_channels);
+    for (size_t i = 0; i < tl_roster_count(&trace->threads); i++)
+        info->tracks[tl_listed_kind(tl_roster_at(&trace->threads, i))]++;
+    return ok && list_findings(info) && list_facts(info, trace);
+}
+
+bool tl_info_add_mistakes(tl_info *info, tl_trace *trace) {
+    uint64_t kinds = 0;
+    for (unsigned kind = 0; kind < TL_RECORD_KINDS; kind++)
+        kinds |= (uint64_t)(info->records[kind] != 0) << kind;
+    return tl_mistakes_find(trace, kinds, add_mistake, info) && list_findings(info);
 }
 
 void tl_info_free(tl_info *info) {
     tl_map_free(&info->thread_zones);
     tl_buffer_free(&info->findings);
+    tl_buffer_free(&info->channels);
+    tl_buffer_free(&info->facts);
     tl_intern_free(&info->sites);
+    tl_intern_free(&info->channel_names);
     tl_map_free(&info->tallies);
+}
+
+uint64_t tl_info_count(const tl_info *info, uint64_t kinds) {
+    uint64_t count = 0;
+    for (unsigned kind = 0; kind < TL_RECORD_KINDS; kind++)
+        count += kinds >> kind & 1 ? info->records[kind] : 0;
+    return count;
+}
+
+const tl_fact *tl_info_next_fact(const tl_info *info, uint32_t process, tl_fact_kind kind,
+                                 const tl_fact *fact) {
+    const tl_fact *facts = TL_ITEMS(tl_fact, &info->facts);
+    size_t count = TL_LENGTH(tl_fact, &info->facts), at = fact ? (size_t)(fact - facts) + 1 : 0;
+    for (size_t high = fact ? at : count; at < high;) {
+        size_t middle = (at + high) / 2;
+        if (facts[middle].process < process)
+            at = middle + 1;
+        else
+            high = middle;
+    }
+    for (; at < count && facts[at].process == process; at++)
+        if (facts[at].kind == kind)
+            return &facts[at];
+    return NULL;
 }

@@ -2,27 +2,56 @@
 #ifndef TL_QUERY_INFO_H
 #define TL_QUERY_INFO_H
 
-#include "format/trace.h"
+#include "query/replay.h"
 
 /* Problems or losses of one cause at one site. */
 typedef struct {
     tl_record_kind kind; /* TL_RECORD_PROBLEM or TL_RECORD_LOSS */
-    uint32_t cause;
+    uint32_t cause;      /* for tl_finding_cause */
     tl_site site;
     uint64_t count;
 } tl_finding;
 
 typedef struct {
-    uint64_t zones, frames, plot_values, messages, lost_events, stalls;
-    tl_map thread_zones; /* by the thread's id in the file */
-    tl_buffer findings;  /* tl_finding: by kind, then cause, then the most frequent first */
-    tl_intern sites;     /* where the findings' text lies */
+    tl_text name; /* empty for the default channel */
+    uint64_t mask;
+    bool on; /* at the end */
+} tl_channel_state;
+
+typedef struct {
+    uint64_t zones, lost_events;
+    uint64_t frames;                      /* marks; each TL_RECORD_FRAME_END is a frame too */
+    uint64_t records[TL_RECORD_KINDS];    /* how many there are of each kind */
+    uint64_t tracks[TL_TRACK_CUSTOM + 1]; /* by tl_listed_kind */
+    bool has_capture_mask;
+    uint64_t capture_mask; /* at the end */
+    tl_map thread_zones;   /* by the thread's id in the file */
+    tl_buffer findings;    /* tl_finding: by kind, then cause, then the most frequent first */
+    tl_buffer channels;    /* tl_channel_state, by name */
+    tl_buffer facts;       /* tl_fact: by process, then as written */
+
+    tl_intern sites, channel_names; /* where the text of those lies */
     tl_map tallies;
 } tl_info;
 
+/* Tickline's own track, and kinds from later versions, count as custom tracks. */
+static inline tl_track_kind tl_listed_kind(const tl_member *thread) {
+    return (tl_track_kind)tl_min(thread->kind, TL_TRACK_CUSTOM);
+}
+
 /* False when out of memory. tl_info_free is needed either way. */
 bool tl_info_gather(tl_info *info, tl_trace *trace);
+/* Adds the mistakes that only a replay shows (query/mistakes.h). That is far slower than gathering,
+ * if the trace has records that pair. False when out of memory. */
+bool tl_info_add_mistakes(tl_info *info, tl_trace *trace);
 void tl_info_free(tl_info *info);
+
+/* The number of records of these kinds (TL_KIND). */
+uint64_t tl_info_count(const tl_info *info, uint64_t kinds);
+
+/* The process's next fact of this kind after `fact`, or its first for null; null at the end. */
+const tl_fact *tl_info_next_fact(const tl_info *info, uint32_t process, tl_fact_kind kind,
+                                 const tl_fact *fact);
 
 typedef struct {
     const char *name, *explanation;

@@ -187,22 +187,35 @@ static void note_gap(uint64_t *gap_ns, uint64_t end_ns) {
     *gap_ns = tl_max(*gap_ns, tl_min(end_ns, UINT64_MAX - 1) + 1);
 }
 
+static uint32_t channel_of(const tl_replay *replay, uint32_t site) {
+    return TL_ITEMS(tl_replay_place, &replay->places)[site].channel;
+}
+
 static void note_gaps(tl_replay *replay, const item *record) {
+    uint64_t *first_ns = &replay->first_gap_ns, *last_ns = &replay->gap_ns;
     uint64_t end_ns = tl_max(replay->now_ns, record->time_ns + record->duration_ns);
-    if (record->kind != TL_RECORD_CHANNEL) {
-        note_gap(&replay->gap_ns, end_ns);
-    } else if (record->extra & TL_CHANNEL_SWITCHED) {
-        tl_map_entry *channel = tl_map_put(
-            &replay->switches, TL_ITEMS(tl_replay_place, &replay->places)[record->site].channel);
-        if (channel)
-            note_gap(&channel->number, end_ns);
+    if (record->kind == TL_RECORD_CHANNEL) {
+        if (!(record->extra & TL_CHANNEL_SWITCHED))
+            return;
+        uint32_t channel = channel_of(replay, record->site);
+        tl_map_entry *first = tl_map_put(&replay->first_switches, channel);
+        tl_map_entry *last = tl_map_put(&replay->switches, channel);
+        if (!first || !last) {
+            replay->failed = true;
+            return;
+        }
+        first_ns = &first->number;
+        last_ns = &last->number;
         note_gap(&replay->switch_ns, end_ns);
-        replay->failed |= !channel;
     }
+    if (!*first_ns)
+        note_gap(first_ns, replay->now_ns);
+    note_gap(last_ns, end_ns);
 }
 
 static void give(merger *self, const item *record) {
     tl_replay *replay = self->replay;
+    replay->stopped |= record->time_ns > replay->until_ns;
     if (replay->stopped || replay->failed)
         return;
     replay->now_ns = tl_max(replay->now_ns, record->time_ns); /* even if the file was replaced */
@@ -327,12 +340,14 @@ static void merge(merger *self, const tl_surveyed_block *blocks, size_t count) {
 
 void tl_replay_start(tl_replay *replay, tl_trace *trace, uint64_t kinds) {
     *replay = (tl_replay){.kinds = kinds,
+                          .until_ns = UINT64_MAX,
                           .budget = 96 << 20,
                           .trace = trace,
                           .sites = tl_intern_make(&tl_heap),
                           .names = tl_intern_make(&tl_heap),
                           .places = tl_buffer_make(&tl_heap),
-                          .switches = tl_map_make(&tl_heap)};
+                          .switches = tl_map_make(&tl_heap),
+                          .first_switches = tl_map_make(&tl_heap)};
     static const char empty_site[5] = {0};
     (void)add_site(replay, (tl_text){empty_site, sizeof empty_site});
 }
@@ -361,14 +376,20 @@ void tl_replay_free(tl_replay *replay) {
     tl_intern_free(&replay->names);
     tl_buffer_free(&replay->places);
     tl_map_free(&replay->switches);
+    tl_map_free(&replay->first_switches);
 }
 
 bool tl_replay_gap_since(const tl_replay *replay, uint32_t site, uint64_t since_ns) {
     if (replay->gap_ns > since_ns || replay->switch_ns <= since_ns)
         return replay->gap_ns > since_ns;
-    const tl_map_entry *channel =
-        tl_map_find(&replay->switches, TL_ITEMS(tl_replay_place, &replay->places)[site].channel);
+    const tl_map_entry *channel = tl_map_find(&replay->switches, channel_of(replay, site));
     return channel && channel->number > since_ns;
+}
+
+bool tl_replay_excuses_by(const tl_replay *replay, uint32_t site, uint64_t time_ns) {
+    const tl_map_entry *channel = tl_map_find(&replay->first_switches, channel_of(replay, site));
+    return replay->trace->damaged || (channel && channel->number - 1 <= time_ns) ||
+           (replay->first_gap_ns && replay->first_gap_ns - 1 <= time_ns);
 }
 
 bool tl_replay_had_gaps(const tl_replay *replay) {

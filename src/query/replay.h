@@ -26,9 +26,10 @@ typedef struct {
 
 typedef struct {
     /* Set these between tl_replay_start and tl_replay_run. */
-    uint64_t kinds;  /* TL_KIND bits */
-    bool with_zones; /* otherwise every zone_site is 0, and no zone's name is kept */
-    size_t budget;   /* bytes of decoded records; tests lower it */
+    uint64_t kinds;    /* TL_KIND bits */
+    bool with_zones;   /* otherwise every zone_site is 0, and no zone's name is kept */
+    uint64_t until_ns; /* it stops at the first record after this */
+    size_t budget;     /* bytes of decoded records; tests lower it */
 
     bool stopped; /* the callback sets this when it needs no more */
     bool failed;  /* and this when it is out of memory */
@@ -40,9 +41,12 @@ typedef struct {
     tl_buffer places; /* tl_replay_place, by site */
 
     /* Gaps. Each time is 1 + the end of the latest so far, or 0 if there was none. */
-    uint64_t gap_ns;       /* in all channels: a late start, a loss or damage */
-    uint64_t switch_ns;    /* in any one */
-    tl_map switches;       /* the same for each, by its name */
+    uint64_t gap_ns;    /* in all channels: a late start, a loss or damage */
+    uint64_t switch_ns; /* in any one */
+    tl_map switches;    /* the same for each, by its name */
+    /* The first of each, as 1 + its start. */
+    uint64_t first_gap_ns;
+    tl_map first_switches;
     bool some_channel_off; /* at any time in the whole trace */
 } tl_replay;
 
@@ -71,9 +75,12 @@ static inline tl_text tl_replay_name(const tl_replay *replay, uint32_t name) {
  * at `since_ns` is then stale. */
 bool tl_replay_gap_since(const tl_replay *replay, uint32_t site, uint64_t since_ns);
 
-/* Whether a gap so far could explain an unpaired event at this site, which is then no mistake. */
+/* Whether a gap that began by `time_ns` could explain an unpaired event at this site, which is then
+ * no mistake. */
+bool tl_replay_excuses_by(const tl_replay *replay, uint32_t site, uint64_t time_ns);
+
 static inline bool tl_replay_excuses(const tl_replay *replay, uint32_t site) {
-    return replay->trace->damaged || tl_replay_gap_since(replay, site, 0);
+    return tl_replay_excuses_by(replay, site, UINT64_MAX);
 }
 
 /* After the run: whether a loss, a late start or a switched channel may have hidden records of the

@@ -1,0 +1,55 @@
+/* What the forms of tickline info share. Its text and CSV are in info.c. */
+#ifndef TL_CLI_INFO_H
+#define TL_CLI_INFO_H
+
+#include "base/text.h"
+#include "query/info.h"
+#include "query/table.h"
+
+typedef struct {
+    const char *name, *label;
+    uint64_t value;
+    tl_value_type type;
+    bool always_shown; /* otherwise the text leaves out a 0 */
+} tl_info_total;
+
+enum { TL_INFO_TOTALS = 21 };
+
+typedef struct {
+    const tl_trace *trace;
+    tl_info info;
+    tl_info_total totals[TL_INFO_TOTALS];
+    const tl_finding *findings, *findings_end;
+    tl_buffer out;
+} tl_info_page;
+
+void tl_info_add_json(tl_info_page *self);
+
+/* ISO 8601, in UTC. */
+void tl_info_add_start(tl_info_page *self);
+
+/* The end of the findings that share `first`'s cause, and their sum. */
+const tl_finding *tl_info_end_of_cause(const tl_info_page *self, const tl_finding *first,
+                                       uint64_t *sum);
+
+static inline bool tl_info_is_complete(const tl_trace *trace) {
+    return trace->end_block && !trace->damaged;
+}
+
+static inline uint64_t tl_info_zones_on(const tl_info_page *self, const tl_member *thread) {
+    const tl_map_entry *entry = tl_map_find(&self->info.thread_zones, thread->id);
+    return entry ? entry->number : 0;
+}
+
+/* False unless the text is a whole number that JSON can hold exactly. */
+static inline bool tl_info_fact_number(tl_text text, uint64_t *number) {
+    *number = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] < '0' || text.data[i] > '9')
+            return false;
+        *number = *number * 10 + (uint64_t)(text.data[i] - '0');
+    }
+    return text.size && text.size <= 15;
+}
+
+#endif

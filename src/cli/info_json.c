@@ -1,0 +1,129 @@
+#include "cli/info.h"
+
+#include <inttypes.h>
+
+static void add_causes(tl_info_page *self, const char *key, tl_record_kind kind) {
+    tl_text_format(&self->out, ",\n\"%s\":{", key);
+    const char *separator = "";
+    uint64_t sum;
+    for (const tl_finding *first = self->findings, *end; first != self->findings_end; first = end) {
+        end = tl_info_end_of_cause(self, first, &sum);
+        if (first->kind == kind) {
+            tl_text_format(&self->out, "%s\"%s\":%" PRIu64, separator,
+                           tl_finding_cause(kind, first->cause).name, sum);
+            separator = ",";
+        }
+    }
+    tl_buffer_add_byte(&self->out, '}');
+}
+
+/* Masks are strings, since a JSON reader may keep only 53 bits of a number. */
+static void add_channels(tl_info_page *self) {
+    tl_buffer *out = &self->out;
+    if (self->info.has_capture_mask)
+        tl_text_format(out, ",\n\"capture_mask\":\"0x%" PRIx64 "\"", self->info.capture_mask);
+    else
+        tl_buffer_add_string(out, ",\n\"capture_mask\":null");
+    tl_buffer_add_string(out, ",\n\"channel_list\":[");
+    for (size_t i = 0; i < TL_LENGTH(tl_channel_state, &self->info.channels); i++) {
+        const tl_channel_state *channel = &TL_ITEMS(tl_channel_state, &self->info.channels)[i];
+        tl_text_format(out, "%s\n{\"mask\":\"0x%" PRIx64 "\",\"on\":%s,\"name\":", i ? "," : "",
+                       channel->mask, channel->on ? "true" : "false");
+        tl_text_json(out, channel->name);
+        tl_buffer_add_byte(out, '}');
+    }
+    tl_buffer_add_byte(out, ']');
+}
+
+static void add_fact(tl_info_page *self, uint32_t process, tl_fact_kind kind, const char *key) {
+    tl_buffer *out = &self->out;
+    const tl_fact *first = tl_info_next_fact(&self->info, process, kind, NULL);
+    tl_text_format(out, ",\"%s\":", key);
+    if (kind == TL_FACT_ARGUMENT || kind == TL_FACT_APP_INFO) {
+        tl_buffer_add_byte(out, '[');
+        for (const tl_fact *fact = first; fact;
+             fact = tl_info_next_fact(&self->info, process, kind, fact)) {
+            tl_buffer_add_string(out, fact == first ? "" : ",");
+            tl_text_json(out, tl_intern_get(&self->trace->names, fact->text));
+        }
+        tl_buffer_add_byte(out, ']');
+        return;
+    }
+    tl_text text = tl_intern_get(&self->trace->names, first ? first->text : 0);
+    bool numeric = kind >= TL_FACT_CORES && kind != TL_FACT_TIMER;
+    uint64_t number;
+    if (numeric && tl_info_fact_number(text, &number))
+        tl_text_decimal(out, number);
+    else if (numeric || !first)
+        tl_buffer_add_string(out, "null");
+    else
+        tl_text_json(out, text);
+}
+
+static void add_processes(tl_info_page *self) {
+    const tl_roster *roster = &self->trace->processes;
+    tl_buffer_add_string(&self->out, ",\n\"process_list\":[");
+    for (size_t i = 0; i < tl_roster_count(roster); i++) {
+        const tl_member *process = tl_roster_at(roster, i);
+        tl_text_format(&self->out, "%s\n{\"pid\":%" PRIu32 ",\"name\":", i ? "," : "",
+                       process->system_id);
+        tl_text_json(&self->out, tl_trace_name(self->trace, process));
+#define ADD_FACT(number, symbol, key) add_fact(self, process->id, TL_FACT_##symbol, key);
+        TL_FACTS(ADD_FACT)
+        tl_buffer_add_byte(&self->out, '}');
+    }
+    tl_buffer_add_byte(&self->out, ']');
+}
+
+static void add_tracks(tl_info_page *self, tl_track_kind kind, const char *key) {
+    tl_buffer *out = &self->out;
+    const char *separator = "";
+    tl_text_format(out, ",\n\"%s\":[", key);
+    for (size_t i = 0; i < tl_roster_count(&self->trace->threads); i++) {
+        const tl_member *member = tl_roster_at(&self->trace->threads, i);
+        if (tl_listed_kind(member) != kind)
+            continue;
+        tl_text_format(out, "%s\n{\"pid\":%" PRIu32 ",", separator,
+                       tl_trace_process_id(self->trace, member->process));
+        separator = ",";
+        if (kind == TL_TRACK_THREAD)
+            tl_text_format(out, "\"id\":%" PRIu32 ",", member->system_id);
+        tl_text_format(out, "\"zones\":%" PRIu64 ",\"name\":", tl_info_zones_on(self, member));
+        tl_text_json(out, tl_trace_name(self->trace, member));
+        tl_buffer_add_string(out, ",\"group\":");
+        tl_text_json(out, tl_intern_get(&self->trace->names, member->group));
+        tl_buffer_add_byte(out, '}');
+    }
+    tl_buffer_add_byte(out, ']');
+}
+
+void tl_info_add_json(tl_info_page *self) {
+    tl_buffer *out = &self->out;
+    tl_text_format(out, "{\"complete\":%s,\n\"started\":\"",
+                   tl_info_is_complete(self->trace) ? "true" : "false");
+    tl_info_add_start(self);
+    tl_text_format(out, "\",\n\"joined_late\":%s",
+                   self->info.records[TL_RECORD_JOINED_LATE] ? "true" : "false");
+    for (size_t i = 0; i < TL_INFO_TOTALS; i++)
+        tl_text_format(out, ",\n\"%s\":%" PRIu64, self->totals[i].name, self->totals[i].value);
+    add_causes(self, "losses", TL_RECORD_LOSS);
+    add_causes(self, "problems", TL_RECORD_PROBLEM);
+    tl_buffer_add_string(out, ",\n\"problem_list\":[");
+    for (const tl_finding *at = self->findings;
+         at != self->findings_end && at->kind == TL_RECORD_PROBLEM; at++) {
+        tl_text_format(out, "%s\n{\"kind\":\"%s\",\"count\":%" PRIu64 ",\"name\":",
+                       at == self->findings ? "" : ",", tl_finding_cause(at->kind, at->cause).name,
+                       at->count);
+        tl_text_json(out, at->site.name);
+        tl_buffer_add_string(out, ",\"file\":");
+        tl_text_json(out, at->site.file);
+        tl_text_format(out, ",\"line\":%" PRIu32 "}", at->site.line);
+    }
+    tl_buffer_add_byte(out, ']');
+    add_channels(self);
+    add_processes(self);
+    add_tracks(self, TL_TRACK_THREAD, "thread_list");
+    add_tracks(self, TL_TRACK_FIBER, "fiber_list");
+    add_tracks(self, TL_TRACK_CUSTOM, "track_list");
+    tl_buffer_add_string(out, "}\n");
+}

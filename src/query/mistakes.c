@@ -1,0 +1,108 @@
+#include "query/mistakes.h"
+
+/* A program that never reports its frees raises a doubt with each allocation. These limits keep the
+ * memory and the time that takes in bounds; past them, the oldest lose their chance. */
+enum { MOST_DOUBTS = 1 << 18, MOST_SEARCHED = 64 };
+
+typedef struct {
+    uint64_t id, time_ns;
+    uint64_t older; /* the number of the one before it about the same thing */
+    uint32_t scope, site, thread;
+    tl_mistake mistake;
+} doubt;
+
+typedef struct {
+    tl_key key;
+    uint64_t number;
+} subject;
+
+void tl_mistakes_add(tl_mistakes *mistakes, tl_mistake mistake, uint32_t site, uint64_t time_ns) {
+    tl_replay *replay = mistakes->replay;
+    const tl_trace *trace = replay->trace;
+    /* Threads reach the file in turns, so a cut takes more from some than from others. */
+    bool near_cut =
+        !trace->end_block && time_ns >= trace->last_ns - tl_min(trace->last_ns, TL_LATE_NS);
+    if (mistake == TL_NO_MISTAKE || near_cut || tl_replay_excuses_by(replay, site, time_ns))
+        return;
+    tl_map_entry *entry = tl_map_put(&mistakes->counts, (uint64_t)mistake << 32 | site);
+    if (entry)
+        entry->number++;
+    replay->failed |= !entry;
+    mistakes->total++;
+}
+
+tl_doubts tl_doubts_make(tl_mistakes *mistakes, uint64_t window_ns) {
+    return (tl_doubts){mistakes, window_ns, tl_buffer_make(&tl_heap), 1, 1, TL_KEYED(subject)};
+}
+
+static doubt *numbered(const tl_doubts *self, uint64_t number) {
+    return &TL_ITEMS(doubt, &self->queue)[number - self->base];
+}
+
+static uint64_t next_number(const tl_doubts *self) {
+    return self->base + TL_LENGTH(doubt, &self->queue);
+}
+
+static void expire_oldest(tl_doubts *self) {
+    const doubt *oldest = numbered(self, self->first++);
+    tl_mistakes_add(self->mistakes, oldest->mistake, oldest->site,
+                    oldest->time_ns + self->window_ns);
+    subject *about = tl_keyed_find(&self->newest, oldest->scope, oldest->id);
+    if (about && about->number < self->first)
+        tl_keyed_remove(&self->newest, about);
+}
+
+static void expire(tl_doubts *self) {
+    uint64_t now_ns = self->mistakes->replay->now_ns, end = next_number(self);
+    while (self->first < end && (now_ns - numbered(self, self->first)->time_ns > self->window_ns ||
+                                 end - self->first > MOST_DOUBTS))
+        expire_oldest(self);
+    if (self->first - self->base > end - self->first) {
+        self->queue.size = (end - self->first) * sizeof(doubt);
+        memmove(self->queue.data, numbered(self, self->first), self->queue.size);
+        self->base = self->first;
+    }
+}
+
+void tl_doubts_raise(tl_doubts *doubts, uint32_t scope, uint64_t id, tl_mistake mistake,
+                     uint32_t site, uint32_t thread) {
+    tl_replay *replay = doubts->mistakes->replay;
+    expire(doubts);
+    subject *about = tl_buffer_reserve(&doubts->queue, sizeof(doubt))
+                         ? tl_keyed_put(&doubts->newest, scope, id)
+                         : NULL;
+    if (!about) {
+        replay->failed = true;
+        return;
+    }
+    doubt raised = {id, replay->now_ns, about->number, scope, site, thread, mistake};
+    about->number = next_number(doubts);
+    tl_buffer_add(&doubts->queue, &raised, sizeof raised);
+}
+
+uint32_t tl_doubts_settle(tl_doubts *doubts, uint32_t scope, uint64_t id, uint32_t thread) {
+    if (!doubts->newest.count)
+        return TL_NO_THREAD;
+    expire(doubts);
+    subject *about = tl_keyed_find(&doubts->newest, scope, id);
+    uint64_t *link = about ? &about->number : NULL;
+    for (int searched = 0; link && *link >= doubts->first && searched < MOST_SEARCHED; searched++) {
+        doubt *found = numbered(doubts, *link);
+        if (found->thread != thread) {
+            found->mistake = TL_NO_MISTAKE;
+            *link = found->older;
+            if (about->number < doubts->first)
+                tl_keyed_remove(&doubts->newest, about);
+            return found->thread;
+        }
+        link = &found->older;
+    }
+    return TL_NO_THREAD;
+}
+
+void tl_doubts_finish(tl_doubts *doubts) {
+    while (!doubts->mistakes->replay->stopped && doubts->first < next_number(doubts))
+        expire_oldest(doubts);
+    tl_buffer_free(&doubts->queue);
+    tl_keyed_free(&doubts->newest);
+}

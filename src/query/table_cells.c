@@ -1,0 +1,39 @@
+#include "query/table_cells.h"
+
+#include <inttypes.h>
+
+void tl_row_zone(tl_row *row, uint32_t site) {
+    if (site)
+        tl_row_name(row, tl_replay_name_of(row->replay, site), "(unnamed)");
+    else
+        tl_row_add(row, (tl_value){.shown = tl_text_of("(none)"), .absent = true});
+}
+
+void tl_row_source(tl_row *row, uint32_t site) {
+    tl_site place = tl_replay_site(row->replay, site);
+    tl_row_add(row, place.file.size ? tl_text_value(place.file) : TL_ABSENT);
+    tl_row_number_if(row, place.file.size, place.line);
+}
+
+void tl_row_thread(tl_row *row, uint32_t thread) {
+    const tl_trace *trace = row->replay->trace;
+    const tl_member *member = tl_roster_find(&trace->threads, thread);
+    tl_value name = member ? tl_text_value(tl_trace_name(trace, member)) : TL_ABSENT;
+    if (member && !name.text.size) {
+        char *label = row->label[row->labels++];
+        (void)snprintf(label, sizeof *row->label, "%" PRIu32, member->system_id);
+        name.shown = tl_text_of(label);
+    }
+    tl_row_add(row, name);
+    tl_row_number_if(row, member && member->kind == TL_TRACK_THREAD,
+                     member ? member->system_id : 0);
+}
+
+uint32_t tl_columns_mask(tl_columns columns, const char *const *names) {
+    uint32_t mask = 0;
+    for (; *names; names++) {
+        size_t column = tl_columns_find(columns, *names);
+        mask |= column < columns.count ? UINT32_C(1) << column : 0;
+    }
+    return mask;
+}
