@@ -6,6 +6,9 @@
 #include "convert/chrome_pairs.h"
 #include "convert/chrome_records.h"
 #include "convert/chrome_zones.h"
+#include "query/flows_follow.h"
+#include "query/locks_follow.h"
+#include "query/memory_blocks.h"
 
 typedef struct {
     tl_chrome chrome;
@@ -88,6 +91,19 @@ static void add_record(void *context, uint32_t thread, const tl_record *record) 
         tl_chrome_add_record(&self->chrome, thread, record, &site);
 }
 
+static void add_pairs(tl_chrome *chrome, uint64_t kinds) {
+    static const struct {
+        uint64_t kinds; /* without any of these, its reading is spared */
+        void (*add)(tl_chrome *chrome);
+    } parts[] = {{TL_KIND(FRAME_BEGIN) | TL_KIND(FRAME_IMAGE), tl_chrome_add_frames},
+                 {TL_FLOW_KINDS | TL_ASYNC_KINDS, tl_chrome_add_flows},
+                 {TL_MEMORY_KINDS, tl_chrome_add_memory},
+                 {TL_LOCK_KINDS, tl_chrome_add_locks}};
+    for (size_t i = 0; i < TL_COUNT(parts) && !ferror(chrome->file); i++)
+        if (kinds & parts[i].kinds)
+            parts[i].add(chrome);
+}
+
 bool tl_chrome_export(tl_trace *trace, FILE *out) {
     exporter self = {tl_chrome_start(trace, out), .reader = tl_reader_make(trace)};
     self.zones = tl_chrome_zones_make(&self.chrome);
@@ -100,6 +116,6 @@ bool tl_chrome_export(tl_trace *trace, FILE *out) {
     }
     tl_chrome_zones_finish(&self.zones);
     self.chrome.failed |= !tl_reader_free(&self.reader);
-    tl_chrome_add_pairs(&self.chrome, self.kinds);
+    add_pairs(&self.chrome, self.kinds);
     return tl_chrome_finish(&self.chrome);
 }

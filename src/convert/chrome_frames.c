@@ -19,16 +19,17 @@ typedef struct {
     tl_buffer storage;
 } exporter;
 
+/* `flaw` is the argument that marks a frame that is not whole, or null. */
 static void add_frame(exporter *self, const tl_frame_set *set, const tl_frame *frame,
-                      bool unfinished) {
+                      const char *flaw) {
     tl_chrome *chrome = self->chrome;
     tl_text name =
         set->key.name ? tl_replay_name(&self->replay, set->key.name) : tl_text_of("frame");
     tl_chrome_row row = tl_chrome_row_of(chrome, frame->thread);
     tl_chrome_open_span(chrome, true, "frame", ++chrome->last_id, name, row, frame->start_ns);
     tl_chrome_number(chrome, "frame", frame->number);
-    if (unfinished)
-        tl_chrome_flag(chrome, "unfinished", true);
+    if (flaw)
+        tl_chrome_flag(chrome, flaw, true);
     tl_chrome_close(chrome);
     tl_chrome_open_span(chrome, false, "frame", chrome->last_id, name, row,
                         frame->start_ns + frame->duration_ns);
@@ -82,9 +83,11 @@ static void take_event(void *context, const tl_event *event) {
     if (of->set.is_open || event->record.kind != TL_RECORD_FRAME_BEGIN)
         of->latest_ns[of->set.number % RECENT_FRAMES] = event->record.time_ns;
     tl_frame frame;
-    if (tl_frame_set_take(&of->set, &self->replay, event, &frame) == TL_FRAME_FINISHED &&
-        of->set.has_brackets)
-        add_frame(self, &of->set, &frame, false);
+    tl_frame_outcome outcome = tl_frame_set_take(&of->set, &self->replay, event, &frame);
+    if (of->set.has_brackets && outcome == TL_FRAME_FINISHED)
+        add_frame(self, &of->set, &frame, NULL);
+    else if (event->record.kind == TL_RECORD_FRAME_END && outcome == TL_FRAME_SPOILED)
+        add_frame(self, &of->set, &frame, "across_gap");
 }
 
 void tl_chrome_add_frames(tl_chrome *chrome) {
@@ -99,7 +102,7 @@ void tl_chrome_add_frames(tl_chrome *chrome) {
                           set->thread};
         if (set->is_open && !set->has_marks &&
             !tl_replay_gap_since(&self.replay, set->site, set->start_ns))
-            add_frame(&self, set, &frame, true);
+            add_frame(&self, set, &frame, "unfinished");
     }
     tl_buffer_free(&self.storage);
     tl_named_free(&self.sets);
