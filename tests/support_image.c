@@ -19,6 +19,8 @@ void put_card(tl_track *track, uint64_t time_ns, const char *set, uint32_t frame
     tl_buffer jpeg = tl_buffer_make(&tl_heap);
     if (encoding == TL_IMAGE_JPEG) {
         assert_true(tl_jpeg_encode(&image, &jpeg));
+        while (jpeg.size % 3 != grey % 3) /* for base64 to meet every length */
+            tl_buffer_add_byte(&jpeg, 0);
         image.bytes = tl_buffer_text(&jpeg);
     }
     tl_record record = {TL_RECORD_FRAME_IMAGE, .time_ns = time_ns};

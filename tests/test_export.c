@@ -22,7 +22,9 @@ static const char *lines_of(const json_t *events, const char *key, const char *t
         if (!has(event, key, text))
             continue;
         json_t *id = json_object_get(json_object_get(event, "id2"), "local");
-        tl_text_format(&out, "%s%s %s @%lld", string(event, "ph"), json_object_get(event, "s") ? string(event, "s") : "", string(event, "name"), number(event, "tid"));
+        tl_text_format(&out, "%s%s %s @%lld", string(event, "ph"),
+                       json_object_get(event, "s") ? string(event, "s") : "", string(event, "name"),
+                       number(event, "tid"));
         if (json_object_get(event, "ts"))
             tl_text_format(&out, " %lld", nanoseconds(event, "ts"));
         if (json_object_get(event, "dur"))
@@ -39,8 +41,10 @@ static const char *lines_of(const json_t *events, const char *key, const char *t
     return keep(out.data);
 }
 
-#define assert_category(category, expected) assert_string_equal(lines_of(EXPORTED(), "cat", category), expected)
-#define assert_phase(phase, expected) assert_string_equal(lines_of(EXPORTED(), "ph", phase), expected)
+#define assert_category(category, expected)                                                        \
+    assert_string_equal(lines_of(EXPORTED(), "cat", category), expected)
+#define assert_phase(phase, expected)                                                              \
+    assert_string_equal(lines_of(EXPORTED(), "ph", phase), expected)
 
 static tl_track *first, *second;
 
@@ -58,7 +62,9 @@ static tl_track *add_track(tl_track_kind kind, const char *name) {
 static void place_zone(tl_track *track, const char *name, uint64_t start_ns, uint64_t end_ns) {
     assert_true(tl_writer_select(&trace_writer, track));
     tl_site site = site_at(name, 1);
-    tl_writer_place_zone(&trace_writer, tl_writer_cell(&trace_writer, tl_writer_site(&trace_writer, &site)), start_ns, end_ns);
+    tl_writer_place_zone(&trace_writer,
+                         tl_writer_cell(&trace_writer, tl_writer_site(&trace_writer, &site)),
+                         start_ns, end_ns);
 }
 
 static void lone_records(void **state) {
@@ -74,26 +80,32 @@ static void lone_records(void **state) {
     PUT(second, 8, INSTANT, site_at("ours", 1), .extra = 1);
     PUT(second, 9, HALF_ZONE, site_at("load", 1), .value = 0);
     PUT(second, 10, PARAMETER, site_at("speed", 1), .value = (uint64_t)INT64_C(-2));
-    PUT(NULL, 11, PARAMETER, site_at("fog", 1), .value = 1, .extra = TL_PARAMETER_BOOLEAN | TL_PARAMETER_BY_RECORDER);
+    PUT(NULL, 11, PARAMETER, site_at("fog", 1), .value = 1,
+        .extra = TL_PARAMETER_BOOLEAN | TL_PARAMETER_BY_RECORDER);
     PUT(NULL, 12, MASK, site_at("", 0), .value = UINT64_MAX);
-    PUT(NULL, 13, CHANNEL, site_in("gfx", "", 0), .duration_ns = 2, .value = 16, .extra = TL_CHANNEL_SWITCHED);
+    PUT(NULL, 13, CHANNEL, site_in("gfx", "", 0), .duration_ns = 2, .value = 16,
+        .extra = TL_CHANNEL_SWITCHED);
     put_record(first, site_at("later", 1), (tl_record){500, .time_ns = 14});
     put_begin(first, 20, site_in("gfx", "cull", 1));
     put_end(first, 25);
     trace_finish(30);
     assert_phase("C", "C i @1 1 {'value':-9223372036854775807}\n"
- "C u @1 2 {'value':9223372036854775807}\n"
- "C u @1 3 {'value':'18446744073709551615'}\n"
- "C speed @2 10 {'parameter':-2}\n"
- "C fog @0 11 {'parameter':1}\n");
+                      "C u @1 2 {'value':9223372036854775807}\n"
+                      "C u @1 3 {'value':'18446744073709551615'}\n"
+                      "C speed @2 10 {'parameter':-2}\n"
+                      "C fog @0 11 {'parameter':1}\n");
     assert_category("plot", "it r @1 4 {'value':'-Infinity'}\n");
-    assert_category("message", "it plain @1 5\nit low @1 6 {'severity':'warning','color':'#0000ff'}\n");
+    assert_category("message",
+                    "it plain @1 5\nit low @1 6 {'severity':'warning','color':'#0000ff'}\n");
     assert_category("instant", "it mine @1 7\nip ours @2 8\n");
     assert_category("half_zone", "it load @2 9\n");
-    assert_contains(lines_of(EXPORTED(), "cat", "parameter"), "ip speed @2 10 {'value':-2,'set_by':'program'}\n");
-    assert_contains(lines_of(EXPORTED(), "cat", "parameter"), "ip fog @0 11 {'value':true,'set_by':'recorder'}\n");
+    assert_contains(lines_of(EXPORTED(), "cat", "parameter"),
+                    "ip speed @2 10 {'value':-2,'set_by':'program'}\n");
+    assert_contains(lines_of(EXPORTED(), "cat", "parameter"),
+                    "ip fog @0 11 {'value':true,'set_by':'recorder'}\n");
     assert_category("mask", "ip capture mask @0 12 {'mask':'0xffffffffffffffff'}\n");
-    assert_category("channel", "ip gfx @0 13 {'on':false,'switched':true,'mask':'0x10','duration_ns':2}\n");
+    assert_category("channel",
+                    "ip gfx @0 13 {'on':false,'switched':true,'mask':'0x10','duration_ns':2}\n");
     assert_category("gfx", "X cull @1 20+5\n");
     assert_null(named(EXPORTED(), "later"));
 }
@@ -108,18 +120,24 @@ static void groups_and_facts(void **state) {
     tl_writer_add_fact(&trace_writer, 1, TL_FACT_ARGUMENT, tl_text_of("./game"));
     tl_writer_add_fact(&trace_writer, 1, TL_FACT_HOST, tl_text_of("box"));
     tl_writer_add_fact(&trace_writer, 1, TL_FACT_ARGUMENT, tl_text_of(""));
-    tl_writer_add_fact(&trace_writer, tl_writer_add_process(&trace_writer, 20, tl_text_of("server")), TL_FACT_CORES, tl_text_of("8"));
+    tl_writer_add_fact(&trace_writer,
+                       tl_writer_add_process(&trace_writer, 20, tl_text_of("server")),
+                       TL_FACT_CORES, tl_text_of("8"));
     trace_finish(30);
     json_t *events = EXPORTED();
     assert_string_equal(lines_of(events, "name", "thread_name"),
-        "M thread_name @1 {'name':'pool: main','system_id':10,'group':'pool'}\n"
-        "M thread_name @2 {'name':'worker','system_id':11}\n"
-        "M thread_name @3 {'name':'pool: other','system_id':12,'group':'pool'}\n");
-    long long index = number(json_object_get(named(events, "thread_sort_index"), "args"), "sort_index");
+                        "M thread_name @1 {'name':'pool: main','system_id':10,'group':'pool'}\n"
+                        "M thread_name @2 {'name':'worker','system_id':11}\n"
+                        "M thread_name @3 {'name':'pool: other','system_id':12,'group':'pool'}\n");
+    long long index =
+        number(json_object_get(named(events, "thread_sort_index"), "args"), "sort_index");
     assert_true(index > 0);
     assert_string_equal(lines_of(events, "name", "thread_sort_index"),
-        format("M thread_sort_index @1 {'sort_index':%lld}\nM thread_sort_index @3 {'sort_index':%lld}\n", index, index));
-    assert_category("process", "ip process @0 0 {'arguments':['./game',''],'host':'box'}\nip process @0 0 {'cores':'8'}\n");
+                        format("M thread_sort_index @1 {'sort_index':%lld}\nM thread_sort_index @3 "
+                               "{'sort_index':%lld}\n",
+                               index, index));
+    assert_category("process", "ip process @0 0 {'arguments':['./game',''],'host':'box'}\nip "
+                               "process @0 0 {'cores':'8'}\n");
 }
 
 static void frames(void **state) {
@@ -134,10 +152,11 @@ static void frames(void **state) {
         PUT(first, time_ns, FRAME_BEGIN, site_at("audio", 1), .value = 0);
     put_switch(35, "", true);
     trace_finish(60);
-    assert_category("frame", "ip frame @1 1\nip physics @1 2\n"
-        "b audio @1 10 #0x1 {'frame':0}\ne audio @1 20 #0x1\n"
-        "b audio @1 30 #0x2 {'frame':1,'across_gap':true}\ne audio @1 45 #0x2\n"
-        "b audio @1 50 #0x3 {'frame':2,'unfinished':true}\ne audio @1 60 #0x3\n");
+    assert_category("frame",
+                    "ip frame @1 1\nip physics @1 2\n"
+                    "b audio @1 10 #0x1 {'frame':0}\ne audio @1 20 #0x1\n"
+                    "b audio @1 30 #0x2 {'frame':1,'across_gap':true}\ne audio @1 45 #0x2\n"
+                    "b audio @1 50 #0x3 {'frame':2,'unfinished':true}\ne audio @1 60 #0x3\n");
 }
 
 static void images_are_screenshots(void **state) {
@@ -145,7 +164,8 @@ static void images_are_screenshots(void **state) {
     enum { COUNT = 12 };
     start_two_threads();
     for (uint64_t i = 0; i < COUNT; i++) {
-        put_card(first, 100 * i + 90, "", i % 3, i % 2 ? TL_IMAGE_JPEG : TL_IMAGE_RGB, (uint8_t)(20 * i));
+        put_card(first, 100 * i + 90, "", (uint32_t)(i % 3), i % 2 ? TL_IMAGE_JPEG : TL_IMAGE_RGB,
+                 (uint8_t)(20 * i));
         PUT(first, 100 * i + 100, FRAME, site_at("", 1), .value = 0);
     }
     PUT(first, 2000, FRAME_IMAGE, site_at("", 1), .value = 1, .text = tl_text_of("no picture"));
@@ -157,12 +177,15 @@ static void images_are_screenshots(void **state) {
         json_t *event = json_array_get(events, i), *arguments = json_object_get(event, "args");
         if (!has(event, "ph", "O"))
             continue;
-        assert_true(has(event, "name", "Screenshot") && has(event, "cat", "disabled-by-default-devtools.screenshot") && string(event, "id"));
+        assert_true(has(event, "name", "Screenshot") &&
+                    has(event, "cat", "disabled-by-default-devtools.screenshot") &&
+                    string(event, "id"));
         int frame = seen - seen % 3;
         assert_int_equal(number(arguments, "frame"), frame);
         assert_int_equal(nanoseconds(event, "ts"), 100 * frame + (seen % 3 ? 100 : 90));
         write_file("text", tl_text_of(string(arguments, "snapshot")));
-        assert_exit(RUN("/bin/sh", "-c", "base64 -d text >jpeg && base64 -w0 jpeg | cmp - text"), 0);
+        assert_exit(RUN("/bin/sh", "-c", "base64 -d text >jpeg && base64 -w0 jpeg | cmp - text"),
+                    0);
         assert_card(read_file("jpeg"), 20 * seen++);
         remainders |= 1U << read_file("jpeg").size % 3;
     }
@@ -212,9 +235,10 @@ static void an_async_end_has_its_begins_name(void **state) {
     PUT(first, 5000, ASYNC_BEGIN, site_at("request", 1), .value = 7);
     PUT(first, 6000, ASYNC_END, site_at("", 2), .value = 8);
     trace_finish(9000);
-    assert_category("async", "b request @1 10 #0x1 {'id':'0x7','channel':'net'}\ne request @2 30 #0x1\n"
-        "b upload @1 20 #0x2 {'id':'0x8'}\ne upload @1 6000 #0x2\n"
-        "b request @1 5000 #0x3 {'id':'0x7','unfinished':true}\ne request @1 9000 #0x3\n");
+    assert_category(
+        "async", "b request @1 10 #0x1 {'id':'0x7','channel':'net'}\ne request @2 30 #0x1\n"
+                 "b upload @1 20 #0x2 {'id':'0x8'}\ne upload @1 6000 #0x2\n"
+                 "b request @1 5000 #0x3 {'id':'0x7','unfinished':true}\ne request @1 9000 #0x3\n");
 }
 
 static void fibers_have_rows_and_show_on_their_threads(void **state) {
@@ -231,9 +255,12 @@ static void fibers_have_rows_and_show_on_their_threads(void **state) {
     put_begin(first, 50, site_at("own", 1)); /* the record of its leaving is missing */
     put_end(first, 55);
     trace_finish(60);
-    assert_phase("X", "X job @1 10+10 {'fiber_tid':3}\nX idle @1 20+5 {'fiber_tid':4}\nX work @3 15+20\n"
-        "X idle @1 40+10 {'fiber_tid':4,'end_lost':true}\nX own @1 50+5\nX job @2 30+30 {'fiber_tid':3,'unfinished':true}\n");
-    assert_contains(lines_of(EXPORTED(), "name", "thread_name"), "@3 {'name':'job','system_id':0,'kind':'fiber'}");
+    assert_phase("X",
+                 "X job @1 10+10 {'fiber_tid':3}\nX idle @1 20+5 {'fiber_tid':4}\nX work @3 15+20\n"
+                 "X idle @1 40+10 {'fiber_tid':4,'end_lost':true}\nX own @1 50+5\nX job @2 30+30 "
+                 "{'fiber_tid':3,'unfinished':true}\n");
+    assert_contains(lines_of(EXPORTED(), "name", "thread_name"),
+                    "@3 {'name':'job','system_id':0,'kind':'fiber'}");
 }
 
 static void overlapping_zones_go_on_lanes(void **state) {
@@ -247,8 +274,10 @@ static void overlapping_zones_go_on_lanes(void **state) {
     place_zone(queue, "d", 10, 100);
     place_zone(queue, "e", 0, 400);
     trace_finish(400);
-    assert_phase("X", "X a @1 100+100\nX b @3 150+100\nX c @1 200+100\nX d @1 10+90\nX e @4 0+400\n");
-    assert_contains(lines_of(EXPORTED(), "name", "thread_name"), "@4 {'name':'queue (3)','system_id':0,'kind':'custom'}");
+    assert_phase("X",
+                 "X a @1 100+100\nX b @3 150+100\nX c @1 200+100\nX d @1 10+90\nX e @4 0+400\n");
+    assert_contains(lines_of(EXPORTED(), "name", "thread_name"),
+                    "@4 {'name':'queue (3)','system_id':0,'kind':'custom'}");
 }
 
 /* Returns how many found no lane. Each zone's name is its start and end. */
@@ -257,14 +286,19 @@ static size_t check_random_zones(uint64_t longest_ns) {
     trace_start();
     tl_track *queue = add_track(TL_TRACK_CUSTOM, "queue");
     for (uint64_t i = 0; i < COUNT; i++) {
-        uint64_t start_ns = 10 * i + random_below(100), end_ns = start_ns + random_below(longest_ns);
+        uint64_t start_ns = 10 * i + random_below(100),
+                 end_ns = start_ns + random_below(longest_ns);
         if (i % 100 == 99)
             start_ns = random_below(start_ns);
-        place_zone(queue, format("%ju %ju", (uintmax_t)start_ns, (uintmax_t)end_ns), start_ns, end_ns);
+        place_zone(queue, format("%ju %ju", (uintmax_t)start_ns, (uintmax_t)end_ns), start_ns,
+                   end_ns);
     }
     trace_finish(TL_SECOND);
     json_t *events = EXPORTED();
-    struct { long long tid; double start, end; } slices[COUNT];
+    struct {
+        long long tid;
+        double start, end;
+    } slices[COUNT];
     size_t count = 0, spans = 0;
     for (size_t i = 0; i < json_array_size(events); i++) {
         json_t *event = json_array_get(events, i);
@@ -272,7 +306,10 @@ static size_t check_random_zones(uint64_t longest_ns) {
         if (!is_slice && !has(event, "ph", "b"))
             continue;
         long long start_ns = nanoseconds(event, "ts");
-        assert_string_equal(string(event, "name"), format("%lld %lld", start_ns, is_slice ? start_ns + nanoseconds(event, "dur") : nanoseconds(json_array_get(events, i + 1), "ts")));
+        assert_string_equal(string(event, "name"),
+                            format("%lld %lld", start_ns,
+                                   is_slice ? start_ns + nanoseconds(event, "dur")
+                                            : nanoseconds(json_array_get(events, i + 1), "ts")));
         spans += !is_slice;
         if (!is_slice)
             continue;
@@ -280,7 +317,8 @@ static size_t check_random_zones(uint64_t longest_ns) {
         double start = slices[count].start = json_number_value(json_object_get(event, "ts"));
         double end = slices[count].end = start + json_number_value(json_object_get(event, "dur"));
         for (size_t other = 0; other < count; other++)
-            assert_true(slices[other].tid != tid || slices[other].end <= start || end <= slices[other].start);
+            assert_true(slices[other].tid != tid || slices[other].end <= start ||
+                        end <= slices[other].start);
         count++;
     }
     assert_int_equal(count + spans, COUNT);
@@ -305,8 +343,12 @@ static void each_pool_is_a_counter(void **state) {
     PUT(first, 61, ALLOC, site_at("arena", 1), .value = 0x101, .extra = 2);
     PUT(first, 70, DISCARD, site_at("arena", 1), .value = 0);
     trace_finish(80);
-    assert_string_equal(lines_of(EXPORTED(), "name", "memory"), "C memory @0 10 {'bytes':64}\nC memory @0 21 {'bytes':100}\nC memory @0 40 {'bytes':0}\nC memory @0 50 {'bytes':8}\n");
-    assert_string_equal(lines_of(EXPORTED(), "name", "memory: arena"), "C memory: arena @0 60 {'bytes':1}\nC memory: arena @0 61 {'bytes':3}\nC memory: arena @0 70 {'bytes':0}\n");
+    assert_string_equal(lines_of(EXPORTED(), "name", "memory"),
+                        "C memory @0 10 {'bytes':64}\nC memory @0 21 {'bytes':100}\nC memory @0 40 "
+                        "{'bytes':0}\nC memory @0 50 {'bytes':8}\n");
+    assert_string_equal(lines_of(EXPORTED(), "name", "memory: arena"),
+                        "C memory: arena @0 60 {'bytes':1}\nC memory: arena @0 61 {'bytes':3}\nC "
+                        "memory: arena @0 70 {'bytes':0}\n");
 }
 
 static void waits_are_slices_and_holds_are_spans(void **state) {
@@ -340,23 +382,30 @@ static void any_record_at_all_gives_strict_json(void **state) {
     const char *name = "\"\\\033\xff,\n";
     trace_start();
     trace_small_blocks(200, 1000);
-    tl_track *tracks[] = {NULL, trace_thread(10, name), trace_thread(11, ""), add_track(TL_TRACK_FIBER, name), add_track(TL_TRACK_CUSTOM, name)};
+    tl_track *tracks[] = {NULL, trace_thread(10, name), trace_thread(11, ""),
+                          add_track(TL_TRACK_FIBER, name), add_track(TL_TRACK_CUSTOM, name)};
     tl_writer_group_track(&trace_writer, tracks[1], tl_text_of(name));
     tl_writer_add_fact(&trace_writer, 1, TL_FACT_APP_INFO, tl_text_of(name));
     for (uint64_t time_ns = 0; time_ns < 5000; time_ns++) {
-        tl_record record = {(uint32_t)random_below(TL_RECORD_KINDS), .time_ns = time_ns, .value = random_below(4), .extra = random_below(3), .text = tl_text_of(name)};
+        tl_record record = {(uint32_t)random_below(TL_RECORD_KINDS), .time_ns = time_ns,
+                            .value = random_below(4), .extra = random_below(3),
+                            .text = tl_text_of(name)};
         if (record.kind == TL_RECORD_LOSS || record.kind == TL_RECORD_PROBLEM)
             record.value = 1;
         else if (random_below(8) == 0)
-            *(random_below(2) ? &record.value : &record.extra) = random_below(UINT32_MAX) << random_below(16);
-        put_record(tracks[random_below(TL_COUNT(tracks))], site_in(name, random_below(2) ? name : "", 1), record);
+            *(random_below(2) ? &record.value : &record.extra) = random_below(UINT32_MAX)
+                                                                 << random_below(16);
+        put_record(tracks[random_below(TL_COUNT(tracks))],
+                   site_in(name, random_below(2) ? name : "", 1), record);
     }
     place_zone(tracks[4], name, 1, 5);
     trace_finish(5000);
     json_t *events = EXPORTED();
-    for (const char *const *category = WORDS("flow", "async", "lock", "memory", "frame", "fiber"); *category; category++)
+    for (const char *const *category = WORDS("flow", "async", "lock", "memory", "frame", "fiber");
+         *category; category++)
         assert_contains(lines_of(events, "cat", *category), "'\\\033\xef\xbf\xbd,\n");
-    for (const char *const *command = WORDS("frames", "plots", "messages", "parameters"); *command; command++) {
+    for (const char *const *command = WORDS("frames", "plots", "messages", "parameters"); *command;
+         command++) {
         assert_true(json_array_size(REPORT(*command, TRACE, "--json")) > 0);
         assert_null(strchr(assert_exit(RUN(TICKLINE, *command, TRACE), 0)->output, '\033'));
     }
@@ -371,12 +420,17 @@ static void paired_events_stream(void **state) {
         uint64_t count = 50000 << 2 * run;
         start_two_threads();
         trace_small_blocks(1 << 14, 1 << 18);
-        static const tl_record_kind kinds[] = {TL_RECORD_FLOW_BEGIN, TL_RECORD_ASYNC_BEGIN, TL_RECORD_ALLOC, TL_RECORD_FRAME_BEGIN,
-            TL_RECORD_FLOW_END, TL_RECORD_ASYNC_END, TL_RECORD_FREE, TL_RECORD_FRAME_END};
+        static const tl_record_kind kinds[] = {
+            TL_RECORD_FLOW_BEGIN, TL_RECORD_ASYNC_BEGIN, TL_RECORD_ALLOC, TL_RECORD_FRAME_BEGIN,
+            TL_RECORD_FLOW_END,   TL_RECORD_ASYNC_END,   TL_RECORD_FREE,  TL_RECORD_FRAME_END};
         for (uint64_t i = 0; i < count * TL_COUNT(kinds); i++)
-            put_record(i % 8 < 4 ? first : second, site_at("work", 1), (tl_record){kinds[i % 8], .time_ns = 1000 * i, .value = 1 + i / 8, .extra = 8});
+            put_record(
+                i % 8 < 4 ? first : second, site_at("work", 1),
+                (tl_record){kinds[i % 8], .time_ns = 1000 * i, .value = 1 + i / 8, .extra = 8});
         trace_finish(8000 * count);
-        peaks_kib[run] = assert_exit(RUN(TICKLINE, "export", TRACE, "-f", "chrome", "-o", "/dev/null"), 0)->peak_kib;
+        peaks_kib[run] =
+            assert_exit(RUN(TICKLINE, "export", TRACE, "-f", "chrome", "-o", "/dev/null"), 0)
+                ->peak_kib;
     }
     assert_true(peaks_kib[1] < peaks_kib[0] + 2048); /* 14 bytes for each further id */
 }

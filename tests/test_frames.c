@@ -177,6 +177,7 @@ static void mistakes_are_found_unless_a_gap_explains_them(void **state) {
     write_mistakes(0, "");
     assert_string_equal(mistakes(), "end:1 begin:3 end:6 ");
     assert_frames("name,frame,duration_ns", "draw,2,15 ", "--list");
+    assert_contains(RUN(TICKLINE, "frames", TRACE)->errors, "tickline info");
     write_mistakes(TL_RECORD_CHANNEL, "net");
     assert_string_equal(mistakes(), "end:1 begin:3 end:6 ");
     for (const tl_record_kind *gap =

@@ -32,13 +32,13 @@ static void messages_and_instants_come_in_order_of_time(void **state) {
     write_known_trace();
     assert_string_equal(
         RUN(TICKLINE, "messages", TRACE)->output,
-        "      time  thread  severity  color    zone  source     text\n"
-        "0.000001 s  main    info                     game.c:7   started\n"
-        "0.000002 s  loader  debug              load  game.c:7   opening level 3\n"
-        "0.000003 s  main    instant                  game.c:9   vsync\n"
-        "0.000004 s  loader  error     #ff0000  load  game.c:8   level 3 is missing\n"
-        "0.000005 s  main    instant                  game.c:10  paused\n"
-        "0.000006 s  main    fatal                    game.c:7   from the future\n");
+        "      time  thread  severity  color    zone    source     text\n"
+        "0.000001 s  main    info               (none)  game.c:7   started\n"
+        "0.000002 s  loader  debug              load    game.c:7   opening level 3\n"
+        "0.000003 s  main    instant            (none)  game.c:9   vsync\n"
+        "0.000004 s  loader  error     #ff0000  load    game.c:8   level 3 is missing\n"
+        "0.000005 s  main    instant            (none)  game.c:10  paused\n"
+        "0.000006 s  main    fatal              (none)  game.c:7   from the future\n");
     assert_string_equal(
         RUN(TICKLINE, "messages", TRACE, "--csv", "--from", "3us", "--to", "6us")->output,
         "time_ns,pid,thread,thread_id,kind,severity,color,zone,file,line,channel,text\n"
@@ -113,10 +113,10 @@ static void parameters_have_their_history(void **state) {
     trace_finish(5000);
     assert_string_equal(RUN(TICKLINE, "parameters", TRACE)->output,
                         "      time  name    was   value  set by       thread  source\n"
-                        "0.000001 s  speed     -       5  declaration          game.c:3\n"
+                        "0.000001 s  speed     -       5  declaration  -       game.c:3\n"
                         "0.000002 s  fog       -    true  declaration  main    game.c:4\n"
                         "0.000003 s  speed     5  -1,200  program      main    game.c:9\n"
-                        "0.000004 s  fog    true   false  recorder             game.c:4\n");
+                        "0.000004 s  fog    true   false  recorder     -       game.c:4\n");
     assert_listed("parameters", "name,kind,previous,value,set_by,thread_id",
                   "speed,integer,5,-1200,program,10 fog,boolean,1,0,recorder,null ", "--from",
                   "3us");

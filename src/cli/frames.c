@@ -130,13 +130,11 @@ static int answer(tl_report *report, tl_frames *frames, int view) {
         tl_report_empty(report, "frames over the budget", "");
     else if (empty)
         tl_report_empty(report, "whole frames", "one lasts from a TICKLINE_FRAME to the next");
-    if (tl_replay_had_gaps(&frames->replay)) {
-        char consequence[128];
-        (void)snprintf(consequence, sizeof consequence,
-                       "frames may be missing; left out for spanning a gap: %" PRIu64,
-                       frames->spoiled);
-        tl_report_gaps(report, frames->spoiled ? consequence : "frames may be missing");
-    }
+    char left_out[128];
+    (void)snprintf(left_out, sizeof left_out,
+                   "frames may be missing; left out for spanning a gap: %" PRIu64, frames->spoiled);
+    tl_remarks remarks = {tl_replay_had_gaps(&frames->replay), .mistakes = frames->mistakes};
+    tl_report_remarks(report, &remarks, frames->spoiled ? left_out : "frames may be missing");
     tl_frames_free(frames);
     return tl_report_close(report);
 }

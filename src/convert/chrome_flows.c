@@ -26,15 +26,18 @@ static tl_text name_of(const exporter *self, uint32_t site) {
 
 /* Perfetto ties an arrow to the slice that began last, even one that has ended, and drops it if
  * there is none. So each has an instant of its own to go by, inside the enclosing zone. */
-static void add_anchor(exporter *self, tl_text name, uint32_t thread, uint64_t id, const char *stage) {
+static void add_anchor(exporter *self, tl_text name, uint32_t thread, uint64_t id,
+                       const char *stage) {
     tl_chrome *chrome = self->chrome;
-    tl_chrome_open(chrome, TL_CHROME_ON_THREAD("flow"), name, tl_chrome_row_of(chrome, thread), self->replay.now_ns);
+    tl_chrome_open(chrome, TL_CHROME_ON_THREAD("flow"), name, tl_chrome_row_of(chrome, thread),
+                   self->replay.now_ns);
     tl_chrome_text(chrome, "stage", tl_text_of(stage));
     tl_chrome_hex(chrome, "id", id);
     tl_chrome_close(chrome);
 }
 
-static void add_arrow(exporter *self, const char *phase, tl_text name, uint32_t thread, const alias *flow) {
+static void add_arrow(exporter *self, const char *phase, tl_text name, uint32_t thread,
+                      const alias *flow) {
     tl_chrome *chrome = self->chrome;
     tl_chrome_open(chrome, phase, name, tl_chrome_row_of(chrome, thread), self->replay.now_ns);
     tl_text_format(&chrome->out, ",\"cat\":\"flow\",\"id\":\"0x%" PRIx64 "\"", flow->id);
@@ -82,14 +85,16 @@ static void add_async_zone(void *context, const tl_flow *zone, tl_flow_fate fate
     exporter *self = context;
     tl_chrome *chrome = self->chrome;
     tl_site site = tl_replay_site(&self->replay, zone->site);
-    tl_chrome_open_span(chrome, true, "async", ++chrome->last_id, site.name, tl_chrome_row_of(chrome, zone->thread), zone->start_ns);
+    tl_chrome_open_span(chrome, true, "async", ++chrome->last_id, site.name,
+                        tl_chrome_row_of(chrome, zone->thread), zone->start_ns);
     tl_chrome_hex(chrome, "id", zone->key.id);
     if (site.channel.size)
         tl_chrome_text(chrome, "channel", site.channel);
     if (fate != TL_FLOW_FINISHED)
         tl_chrome_flag(chrome, fate == TL_FLOW_UNFINISHED ? "unfinished" : "across_gap", true);
     tl_chrome_close(chrome);
-    tl_chrome_open_span(chrome, false, "async", chrome->last_id, site.name, tl_chrome_row_of(chrome, zone->last_thread),
+    tl_chrome_open_span(chrome, false, "async", chrome->last_id, site.name,
+                        tl_chrome_row_of(chrome, zone->last_thread),
                         tl_max(self->replay.now_ns, self->finishing ? chrome->trace->last_ns : 0));
     tl_chrome_close(chrome);
 }

@@ -40,14 +40,19 @@ static void add_holder(exporter *self, const tl_lock_turn *hold) {
     if (thread)
         tl_chrome_text(self->chrome, "holder", tl_trace_name(trace, thread));
     if (hold->zone_site)
-        tl_chrome_text(self->chrome, "holder_zone", tl_replay_site(&self->replay, hold->zone_site).name);
+        tl_chrome_text(self->chrome, "holder_zone",
+                       tl_replay_site(&self->replay, hold->zone_site).name);
 }
 
 static void add_wait(void *context, tl_lock *lock, const tl_lock_wait *wait) {
-    static const char *const outcomes[] = {[TL_WAIT_GAVE_UP] = "gave_up", [TL_WAIT_OPEN] = "unfinished", [TL_WAIT_UNKNOWN] = "end_lost"};
+    static const char *const outcomes[] = {[TL_WAIT_GAVE_UP] = "gave_up",
+                                           [TL_WAIT_OPEN] = "unfinished",
+                                           [TL_WAIT_UNKNOWN] = "end_lost"};
     exporter *self = context;
     tl_chrome *chrome = self->chrome;
-    tl_chrome_open_slice(chrome, label_of(self, "wait: ", lock), tl_chrome_row_of(chrome, wait->turn.thread), wait->turn.start_ns, wait->turn.duration_ns, true);
+    tl_chrome_open_slice(chrome, label_of(self, "wait: ", lock),
+                         tl_chrome_row_of(chrome, wait->turn.thread), wait->turn.start_ns,
+                         wait->turn.duration_ns, true);
     tl_buffer_add_string(&chrome->out, ",\"cat\":\"lock\"");
     add_turn(self, lock, &wait->turn);
     add_holder(self, &wait->holder);
@@ -70,7 +75,8 @@ static void add_hold(void *context, tl_lock *lock, const tl_lock_hold *hold) {
     if (hold->open)
         tl_chrome_flag(chrome, "unfinished", true);
     tl_chrome_close(chrome);
-    tl_chrome_open_span(chrome, false, "lock", chrome->last_id, label, row, turn->start_ns + turn->duration_ns);
+    tl_chrome_open_span(chrome, false, "lock", chrome->last_id, label, row,
+                        turn->start_ns + turn->duration_ns);
     tl_chrome_close(chrome);
 }
 
@@ -85,7 +91,8 @@ void tl_chrome_add_locks(tl_chrome *chrome) {
     tl_replay_start(&self.replay, chrome->trace, TL_LOCK_KINDS);
     self.replay.with_zones = true;
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
-    tl_locks_start(&self.locks, &mistakes, (tl_lock_visitor){.waited = add_wait, .held = add_hold, .context = &self});
+    tl_locks_start(&self.locks, &mistakes,
+                   (tl_lock_visitor){.waited = add_wait, .held = add_hold, .context = &self});
     chrome->failed |= !tl_replay_run(&self.replay, take_event, &self);
     tl_locks_finish(&self.locks);
     tl_mistakes_free(&mistakes);

@@ -22,14 +22,16 @@ static void add_level(exporter *self, const level *pool) {
     chrome->scratch.size = 0;
     tl_buffer_add_string(&chrome->scratch, name.size ? "memory: " : "memory");
     tl_buffer_add(&chrome->scratch, name.data, name.size);
-    tl_chrome_open(chrome, "\"C\",\"cat\":\"memory\"", tl_buffer_text(&chrome->scratch), (tl_chrome_row){pool->process, TL_NO_THREAD}, pool->since_ns);
+    tl_chrome_open(chrome, "\"C\",\"cat\":\"memory\"", tl_buffer_text(&chrome->scratch),
+                   (tl_chrome_row){pool->process, TL_NO_THREAD}, pool->since_ns);
     tl_chrome_number(chrome, "bytes", pool->bytes);
     tl_chrome_close(chrome);
 }
 
 static void change(exporter *self, const tl_memory_pool *pool, uint64_t by_bytes) {
     size_t needed = ((size_t)pool->index + 1) * sizeof(level);
-    if (needed > self->levels.size && !tl_buffer_extend(&self->levels, needed - self->levels.size)) {
+    if (needed > self->levels.size &&
+        !tl_buffer_extend(&self->levels, needed - self->levels.size)) {
         self->replay.failed = true;
         return;
     }
@@ -43,7 +45,8 @@ static void begin_block(void *context, const tl_memory_pool *pool, const tl_bloc
     change(context, pool, block->size);
 }
 
-static void end_block(void *context, const tl_memory_pool *pool, const tl_block *block, tl_block_fate fate) {
+static void end_block(void *context, const tl_memory_pool *pool, const tl_block *block,
+                      tl_block_fate fate) {
     if (fate == TL_BLOCK_FREED)
         change(context, pool, 0 - block->size);
 }

@@ -150,6 +150,7 @@ static void take_event(void *context, const tl_event *event) {
         return;
     tl_frame frame;
     tl_frame_outcome outcome = tl_frame_set_take(&of->set, &self->replay, event, &frame);
+    self->mistakes += outcome >= TL_FRAME_END_WITHOUT_BEGIN;
     if (!tl_filter_keeps_time(self->filter, self->replay.trace, frame.start_ns))
         return;
     if (outcome == TL_FRAME_FINISHED)

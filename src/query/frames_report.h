@@ -18,6 +18,7 @@ typedef struct {
 
     tl_table table;   /* a row for each set that has frames */
     uint64_t spoiled; /* frames left out because of gaps */
+    uint64_t mistakes;
     tl_replay replay;
     tl_named sets;
     tl_buffer rows; /* size_t: each row's place in `sets` */

@@ -1,6 +1,7 @@
 #include "query/messages.h"
 
 #include "query/named.h"
+#include "query/table_cells.h"
 
 #include <inttypes.h>
 
@@ -8,12 +9,16 @@ static const char *const severities[] = {
     [TL_SEVERITY_TRACE] = "trace", "debug", "info", "warning", "error", "fatal"};
 
 static const tl_column columns[] = {
-    {"time_ns", "time", TL_VALUE_TIME},  {"pid", "pid", TL_VALUE_ID},
-    {"thread", "thread", TL_VALUE_TEXT}, {"thread_id", NULL, TL_VALUE_ID},
-    {"kind", NULL, TL_VALUE_TEXT},       {"severity", "severity", TL_VALUE_TEXT},
-    {"color", "color", TL_VALUE_TEXT},   {"zone", "zone", TL_VALUE_TEXT},
-    {"file", "source", TL_VALUE_PATH},   {"line", NULL, TL_VALUE_LINE},
-    {"channel", NULL, TL_VALUE_TEXT},    {"text", "text", TL_VALUE_TEXT},
+    {"time_ns", "time", TL_VALUE_TIME},
+    TL_PID_COLUMN,
+    TL_THREAD_COLUMNS("thread", "thread"),
+    {"kind", NULL, TL_VALUE_TEXT},
+    {"severity", "severity", TL_VALUE_TEXT},
+    {"color", "color", TL_VALUE_TEXT},
+    TL_ZONE_COLUMN,
+    TL_SOURCE_COLUMNS("", "source"),
+    {"channel", NULL, TL_VALUE_TEXT},
+    {"text", "text", TL_VALUE_TEXT},
 };
 
 const tl_columns tl_message_columns = TL_COLUMNS_OF(columns);
@@ -72,25 +77,22 @@ static void take_event(void *context, const tl_event *event) {
         !keeps_text(self, text))
         return;
 
-    const tl_member *thread = tl_roster_find(&trace->threads, event->thread);
+    const char *kind = is_message ? "message" : record->extra & 1 ? "process_instant" : "instant";
     char color[TL_COLOR_SIZE];
-    const tl_value row[TL_COUNT(columns)] = {
-        tl_number_value(time_ns),
-        tl_number_value(tl_trace_process_id(trace, tl_event_process(event))),
-        tl_text_value(thread ? tl_trace_name(trace, thread) : tl_text_of("")),
-        tl_number_value(thread ? thread->system_id : 0),
-        tl_text_value(tl_text_of(is_message          ? "message"
-                                 : record->extra & 1 ? "process_instant"
-                                                     : "instant")),
-        {tl_text_of(tl_severity_name(tl_severity_of(record))),
-         .shown = tl_text_of(is_message ? "" : "instant")},
-        tl_text_value(tl_color_text(is_message ? record->value : 0, color)),
-        tl_text_value(tl_replay_site(&self->replay, record->zone_site).name),
-        tl_text_value(site.file),
-        tl_number_value(site.line),
-        tl_text_value(site.channel),
-        tl_text_value(text)};
-    self->replay.stopped = !tl_listing_add(self->listing, row);
+    tl_row row;
+    tl_row_start(&row, &self->replay);
+    tl_row_number(&row, time_ns);
+    tl_row_pid(&row, tl_event_process(event));
+    tl_row_thread(&row, event->thread);
+    tl_row_add(&row, tl_text_value(tl_text_of(kind)));
+    tl_row_add(&row, (tl_value){tl_text_of(tl_severity_name(tl_severity_of(record))),
+                                .shown = tl_text_of(is_message ? "" : "instant")});
+    tl_row_add(&row, tl_text_value(tl_color_text(is_message ? record->value : 0, color)));
+    tl_row_zone(&row, record->zone_site);
+    tl_row_source(&row, record->site);
+    tl_row_add(&row, tl_text_value(site.channel));
+    tl_row_add(&row, tl_text_value(text));
+    self->replay.stopped = !tl_listing_add(self->listing, row.values);
 }
 
 bool tl_messages_list(tl_trace *trace, const tl_message_filter *filter, tl_listing *listing,

@@ -1,14 +1,18 @@
 #include "query/parameters.h"
 
 #include "query/named.h"
+#include "query/table_cells.h"
 
 static const tl_column columns[] = {
-    {"time_ns", "time", TL_VALUE_TIME},    {"name", "name", TL_VALUE_TEXT},
-    {"pid", "pid", TL_VALUE_ID},           {"kind", NULL, TL_VALUE_TEXT},
-    {"previous", "was", TL_VALUE_INTEGER}, {"value", "value", TL_VALUE_INTEGER},
-    {"set_by", "set by", TL_VALUE_TEXT},   {"thread", "thread", TL_VALUE_TEXT},
-    {"thread_id", NULL, TL_VALUE_ID},      {"file", "source", TL_VALUE_PATH},
-    {"line", NULL, TL_VALUE_LINE},
+    {"time_ns", "time", TL_VALUE_TIME},
+    {"name", "name", TL_VALUE_TEXT},
+    TL_PID_COLUMN,
+    {"kind", NULL, TL_VALUE_TEXT},
+    {"previous", "was", TL_VALUE_INTEGER},
+    {"value", "value", TL_VALUE_INTEGER},
+    {"set_by", "set by", TL_VALUE_TEXT},
+    TL_THREAD_COLUMNS("thread", "thread"),
+    TL_SOURCE_COLUMNS("", "source"),
 };
 
 const tl_columns tl_parameter_columns = TL_COLUMNS_OF(columns);
@@ -56,23 +60,19 @@ static void take_event(void *context, const tl_event *event) {
         return;
 
     bool is_boolean = record->extra & TL_PARAMETER_BOOLEAN;
+    tl_row row;
+    tl_row_start(&row, &self->replay);
+    tl_row_time(&row, record->time_ns);
+    tl_row_add(&row, tl_text_value(site.name));
+    tl_row_pid(&row, known->key.process);
+    tl_row_add(&row, tl_text_value(tl_text_of(is_boolean ? "boolean" : "integer")));
+    tl_row_add(&row, is_new ? TL_ABSENT : value_of(previous, is_boolean));
+    tl_row_add(&row, value_of(record->value, is_boolean));
+    tl_row_add(&row, tl_text_value(tl_text_of(tl_parameter_setter(record))));
     /* The thread that carries out a recorder's change is Tickline's, and says nothing of who. */
-    const tl_member *thread = record->extra & TL_PARAMETER_BY_RECORDER
-                                  ? NULL
-                                  : tl_roster_find(&trace->threads, event->thread);
-    const tl_value row[TL_COUNT(columns)] = {
-        tl_number_value(tl_trace_since_start(trace, record->time_ns)),
-        tl_text_value(site.name),
-        tl_number_value(tl_trace_process_id(trace, known->key.process)),
-        tl_text_value(tl_text_of(is_boolean ? "boolean" : "integer")),
-        is_new ? TL_ABSENT : value_of(previous, is_boolean),
-        value_of(record->value, is_boolean),
-        tl_text_value(tl_text_of(tl_parameter_setter(record))),
-        tl_text_value(thread ? tl_trace_name(trace, thread) : tl_text_of("")),
-        thread ? tl_number_value(thread->system_id) : TL_ABSENT,
-        tl_text_value(site.file),
-        tl_number_value(site.line)};
-    self->replay.stopped = !tl_listing_add(self->listing, row);
+    tl_row_thread(&row, record->extra & TL_PARAMETER_BY_RECORDER ? TL_NO_THREAD : event->thread);
+    tl_row_source(&row, record->site);
+    self->replay.stopped = !tl_listing_add(self->listing, row.values);
 }
 
 bool tl_parameters_list(tl_trace *trace, const tl_filter *filter, tl_listing *listing,
