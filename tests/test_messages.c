@@ -112,11 +112,11 @@ static void parameters_have_their_history(void **state) {
     PUT(thread, 3000, PARAMETER, site_at("speed", 9), .value = (uint64_t)INT64_C(-1200));
     trace_finish(5000);
     assert_string_equal(RUN(TICKLINE, "parameters", TRACE)->output,
-                        "      time  name    was   value  set by       thread  source\n"
-                        "0.000001 s  speed     -       5  declaration  -       game.c:3\n"
-                        "0.000002 s  fog       -    true  declaration  main    game.c:4\n"
-                        "0.000003 s  speed     5  -1,200  program      main    game.c:9\n"
-                        "0.000004 s  fog    true   false  recorder     -       game.c:4\n");
+                        "      time  name    was   value  set by       thread\n"
+                        "0.000001 s  speed     -       5  declaration  -\n"
+                        "0.000002 s  fog       -    true  declaration  main\n"
+                        "0.000003 s  speed     5  -1,200  program      main\n"
+                        "0.000004 s  fog    true   false  recorder     -\n");
     assert_listed("parameters", "name,kind,previous,value,set_by,thread_id",
                   "speed,integer,5,-1200,program,10 fog,boolean,1,0,recorder,null ", "--from",
                   "3us");

@@ -12,7 +12,6 @@ static const tl_column columns[] = {
     {"value", "value", TL_VALUE_INTEGER},
     {"set_by", "set by", TL_VALUE_TEXT},
     TL_THREAD_COLUMNS("thread", "thread"),
-    TL_SOURCE_COLUMNS("", "source"),
 };
 
 const tl_columns tl_parameter_columns = TL_COLUMNS_OF(columns);
@@ -52,18 +51,18 @@ static void take_event(void *context, const tl_event *event) {
         return;
     uint64_t previous = known->value;
     known->value = record->value;
-    tl_site site = tl_replay_site(&self->replay, record->site);
+    tl_text name = tl_replay_name(&self->replay, known->key.name);
     /* One that is declared just as a recording starts may be listed twice. */
     bool is_repeat = !is_new && record->extra & TL_PARAMETER_LISTED && previous == record->value;
     if (is_repeat || !tl_filter_keeps_time(self->filter, trace, record->time_ns) ||
-        !tl_patterns_keep(self->filter->names, site.name))
+        !tl_patterns_keep(self->filter->names, name))
         return;
 
     bool is_boolean = record->extra & TL_PARAMETER_BOOLEAN;
     tl_row row;
     tl_row_start(&row, &self->replay);
     tl_row_time(&row, record->time_ns);
-    tl_row_add(&row, tl_text_value(site.name));
+    tl_row_add(&row, tl_text_value(name));
     tl_row_pid(&row, known->key.process);
     tl_row_add(&row, tl_text_value(tl_text_of(is_boolean ? "boolean" : "integer")));
     tl_row_add(&row, is_new ? TL_ABSENT : value_of(previous, is_boolean));
@@ -71,7 +70,6 @@ static void take_event(void *context, const tl_event *event) {
     tl_row_add(&row, tl_text_value(tl_text_of(tl_parameter_setter(record))));
     /* The thread that carries out a recorder's change is Tickline's, and says nothing of who. */
     tl_row_thread(&row, record->extra & TL_PARAMETER_BY_RECORDER ? TL_NO_THREAD : event->thread);
-    tl_row_source(&row, record->site);
     self->replay.stopped = !tl_listing_add(self->listing, row.values);
 }
 
