@@ -22,17 +22,21 @@ endif()
 # Runs both inside the profiled program and in the tools. None of it may call malloc.
 add_library(tickline_core OBJECT
     base/buffer.c base/error.c base/hash.c base/intern.c base/map.c base/pool.c
-    os/linux/file.c os/linux/memory.c os/linux/socket.c os/linux/time.c
-    arena/arena.c
+    os/linux/file.c os/linux/machine.c os/linux/memory.c os/linux/socket.c os/linux/time.c
+    arena/arena.c arena/catalog.c arena/settings.c
     format/encode.c format/measure.c format/sink.c format/span.c format/writer.c
-    drain/clock.c drain/drain.c drain/events.c drain/words.c)
+    drain/clock.c drain/drain.c drain/events.c drain/facts.c drain/lanes.c drain/settings.c
+    drain/sites.c drain/words.c drain/zones.c)
 tickline_internal(tickline_core)
 
 # Runs only inside the program.
 add_library(tickline_inside OBJECT
     os/linux/crash.c os/linux/module.c os/linux/process.c
-    probe/chunk.c probe/event.c probe/pen.c probe/site.c
-    runtime/entry.c runtime/output.c runtime/output_path.c runtime/runtime.c)
+    probe/channel.c probe/chunk.c probe/declare.c probe/event.c probe/pen.c probe/registry.c
+    probe/room.c probe/site.c
+    runtime/callbacks.c runtime/control.c runtime/entry.c runtime/events.c runtime/exports.c
+    runtime/frame_log.c runtime/monitor.c runtime/open.c runtime/output.c runtime/output_path.c
+    runtime/service.c)
 tickline_internal(tickline_inside)
 
 foreach(kind static shared)

@@ -1,4 +1,5 @@
 /* The drain on arenas made by hand, for what no real machine does on request. */
+#include "arena/catalog.h"
 #include "drain/drain.h"
 #include "support.h"
 
@@ -51,6 +52,7 @@ static void make_arena(void) {
     assert_true(tl_arena_plan(&arena.layout, 1 << 20));
     arena.mapped_size = arena.layout.size;
     arena.header = keep(aligned_alloc(TL_CHUNK_UNIT, arena.mapped_size));
+    arena.base = (char *)arena.header;
     memset(arena.header, 0, arena.mapped_size);
     do { /* until the ticks that the tests use share their high half */
         tl_os_counter_pair(&arena.layout.start_tick, &arena.layout.start_ns);
@@ -68,6 +70,7 @@ static void make_arena(void) {
     chunk->thread = 1;
     chunk->timer = TL_TIMER_COUNTER;
     chunk->tick = chunk_tick = arena.layout.start_tick;
+    arena.header->readers = 1U << TL_READER_RECORDER;
     tl_arena_announce(&arena, id);
 }
 
@@ -97,8 +100,8 @@ static void drain_to_file(void) {
     static tl_drain drain;
     tl_writer writer;
     assert_true(tl_writer_start(&writer, &tl_heap, write_to, &file, arena.layout.start_ns, 0));
-    tl_drain_start(&drain, &arena, &writer);
-    tl_drain_seal(&drain, true);
+    tl_drain_start(&drain, &arena, &writer, (tl_drain_options){.from_birth = true});
+    tl_drain_seal(&drain, TL_SEAL_ENDED);
     assert_int_equal(writer.sink.error, 0);
     tl_drain_free(&drain);
     tl_writer_free(&writer);
@@ -126,7 +129,8 @@ static void events_from_a_later_version_are_skipped(void **state) {
     make_arena();
     add_event(TICKLINE_KIND_BEGIN, 10);
     add_event(0x3f, 20);
-    add_long_event(0x7f, 30, (uint32_t[]){UINT32_MAX, UINT32_MAX}, 2);
+    add_long_event(0x5f, 25, (uint32_t[]){UINT32_MAX, UINT32_MAX}, 2);
+    add_long_event(0x7f, 30, (uint32_t[]){UINT32_MAX, UINT32_MAX, 1, 2}, 4);
     add_long_event(0xff, 40, (uint32_t[]){9, 0, 1, 2, 3, 4}, 6);
     add_event(TICKLINE_KIND_END, 50);
     drain_to_file();
@@ -138,20 +142,27 @@ static void random_words_give_a_sound_file(void **state) {
     make_arena();
     tl_text pristine = {memcpy(keep(malloc(arena.mapped_size)), arena.header, arena.mapped_size),
                         arena.mapped_size};
-    static const uint32_t kinds[] = {0,    0,    0,    1,    1,    1,    2,    0x40, 0x41, 0x42,
-                                     0x80, 0x81, 0x82, 0x83, 0x84, 0x85, 0x86, 0x88, 0x8a};
+    static const uint32_t kinds[] = {0,    0,    0,    1,    1,    1,    2,    0x40,
+                                     0x41, 0x42, 3,    9,    0x45, 0x57, 0x58, 0x60,
+                                     0x62, 0x80, 0x81, 0x82, 0x82, 0x82, 0x83};
     long long zones = 0;
-    for (int round = 0; round < 100; round++) {
+    for (int round = 0; round < 200; round++) {
         memcpy(arena.header, pristine.data, pristine.size);
         used = 0;
         for (uint32_t i = 0; i < 60; i++) {
-            uint32_t kind = kinds[random_below(TL_COUNT(kinds))],
-                     words = kind < 0x80 ? 0 : 2 + (uint32_t)random_below(3);
-            uint32_t added[10] = {kind < 0x80 ? SITE : words * 8};
+            uint32_t kind = kinds[random_below(TL_COUNT(kinds))];
+            uint32_t words = kind < 0x80 ? 0 : 3 + (uint32_t)random_below(4);
+            uint32_t added[14] = {kind < 0x80 ? SITE : words * 8};
             for (size_t half = 2; half < TL_COUNT(added); half++)
-                added[half] = (uint32_t)(half % 2 ? random_below(2) | random_below(4) << 16
-                                                  : random_below(300));
-            add_long_event(kind, 100 * i, added, kind < 0x40 ? 0 : 2 + 2 * words);
+                added[half] = (uint32_t)random_below(half % 2 ? 2 : 300);
+            /* The end of a tl_detail: the name's size, any kind at all, and flags. */
+            added[7] = (uint32_t)(random_below(words > 3 ? 4 : 1) | random_below(0xa0) << 16 |
+                                  random_below(words > 5 ? 8 : 4) << 24);
+            add_long_event(kind, 100 * i, added,
+                           kind < 0x40   ? 0
+                           : kind < 0x60 ? 2
+                           : kind < 0x80 ? 4
+                                         : 2 + 2 * words);
         }
         chunk->filled = round % 2 ? used : 0;
         for (uint64_t i = random_below(6); i; i--)

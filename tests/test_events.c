@@ -112,7 +112,11 @@ static void stages_abut_and_never_overlap_in_a_viewer(void **state) {
     assert_exit(RECORD(subject, "stages", "10000"), 0);
     assert_int_equal(number(assert_clean(), "zones"), 10000);
     json_t *events = EXPORTED();
-    for (size_t i = json_array_size(events) - 10000; i + 1 < json_array_size(events); i++) {
+    for (size_t i = json_array_size(events); i--;)
+        if (strcmp(string(json_array_get(events, i), "name"), "stage") != 0)
+            json_array_remove(events, i);
+    assert_int_equal(json_array_size(events), 10000);
+    for (size_t i = 0; i + 1 < json_array_size(events); i++) {
         json_t *zone = json_array_get(events, i), *next = json_array_get(events, i + 1);
         assert_int_equal(nanoseconds(zone, "ts") + nanoseconds(zone, "dur"),
                          nanoseconds(next, "ts"));

@@ -1,59 +1,16 @@
 /* What compiled programs and libtickline agree on. Programs include <tickline/tickline.h> and use
  * its macros; nothing here is meant to be called by hand.
  *
- * Layouts and numbers in this file are baked into programs, so they only ever grow. A change of
- * meaning takes a new symbol name (the _v1 in tickline_abi_thread_v1). */
+ * Layouts and numbers in this file and in types.h are baked into programs, so they only ever grow.
+ * A change of meaning takes a new symbol name (the _v1 in tickline_abi_thread_v1). */
 #ifndef TICKLINE_ABI_H
 #define TICKLINE_ABI_H
 
-#include <stddef.h>
-#include <stdint.h>
-
-#if defined(__GNUC__)
-#define TICKLINE_API __attribute__((visibility("default")))
-#define TICKLINE_UNUSED_ __attribute__((unused))
-#define TICKLINE_PRINTF_(at) __attribute__((format(printf, at, (at) + 1)))
-#define TICKLINE_PRAGMA_(text) _Pragma(#text)
-#define TICKLINE_MAY_SHADOW_                                                                       \
-    TICKLINE_PRAGMA_(GCC diagnostic push) TICKLINE_PRAGMA_(GCC diagnostic ignored "-Wshadow")
-#define TICKLINE_END_SHADOW_ TICKLINE_PRAGMA_(GCC diagnostic pop)
-#else
-#define TICKLINE_API
-#define TICKLINE_UNUSED_
-#define TICKLINE_PRINTF_(at)
-#define TICKLINE_MAY_SHADOW_
-#define TICKLINE_END_SHADOW_
-#endif
+#include "types.h"
 
 #ifdef __cplusplus
-#define TICKLINE_NULL_ nullptr
-#define TICKLINE_CAST_(type, value) static_cast<type>(value)
-#define TICKLINE_NUMBER_(type, value) static_cast<type>(value)
 extern "C" {
-#else
-#define TICKLINE_NULL_ NULL
-#define TICKLINE_CAST_(type, value) ((type)(value))
-#define TICKLINE_NUMBER_(type, value) ((type) + (value)) /* the plus refuses pointers */
 #endif
-
-/* A zone's handle: a plain value that may be stored and passed. Zero means that the zone did not
- * begin, and ending it then does nothing. */
-typedef struct tickline_zone {
-    uint32_t tag;
-} tickline_zone;
-
-/* One use of a macro in the source. The library fills `state` and `tag` at first use. */
-typedef struct tickline_site {
-    const int32_t *state; /* above 0: record; 0: skip; below 0: call tickline_abi_bind */
-    uint32_t tag;         /* the site's id, shifted past the kind's eight bits */
-    uint32_t line;
-    uint32_t color; /* 0xRRGGBB, or 0 for none */
-    uint32_t reserved;
-    const char *name;
-    const char *function;
-    const char *file;
-    const void *channel; /* null for the default channel */
-} tickline_site;
 
 /* An event is a 32-bit tag (its site's plus a kind, never 0), what its kind adds, and the timer's
  * low half. The kind's range gives the length, so a reader can skip a kind it does not know.
@@ -65,23 +22,93 @@ enum tickline_kind {
     TICKLINE_KIND_BEGIN = 0x00,
     TICKLINE_KIND_END = 0x01,
     TICKLINE_KIND_FRAME = 0x02,
-    /* 0x40-0x7f add one 8-byte value. */
+    TICKLINE_KIND_POP = 0x03,
+    TICKLINE_KIND_FRAME_BEGIN = 0x04,
+    TICKLINE_KIND_FRAME_END = 0x05,
+    TICKLINE_KIND_INSTANT = 0x06,
+    TICKLINE_KIND_PROCESS_INSTANT = 0x07,
+    TICKLINE_KIND_DISCARD = 0x08,
+    TICKLINE_KIND_FIBER_LEAVE = 0x09,
+
+    /* 0x40-0x5f add one 8-byte value. */
+    TICKLINE_KINDS_WITH_VALUE = 0x40,
     TICKLINE_KIND_TICK = 0x40, /* the whole timer value, after its high half changed */
     TICKLINE_KIND_NEXT = 0x41, /* the tag of the zone that ends */
     TICKLINE_KIND_PLOT = 0x42,
+    TICKLINE_KIND_PLOT_INT = 0x43,
+    TICKLINE_KIND_PLOT_UINT = 0x44,
+    TICKLINE_KIND_SKIPPED = 0x45, /* how many pushes were left out, whose pops may follow */
+    TICKLINE_KIND_FREE = 0x46,
+    TICKLINE_KIND_REALLOC_BEGIN = 0x47,
+    TICKLINE_KIND_LOCK_WAIT = 0x48, /* one more is the shared form, here and below */
+    TICKLINE_KIND_SHARED_WAIT = 0x49,
+    TICKLINE_KIND_LOCK_RELEASED = 0x4a,
+    TICKLINE_KIND_SHARED_RELEASED = 0x4b,
+    TICKLINE_KIND_LOCK_FAILED = 0x4c,
+    TICKLINE_KIND_SHARED_FAILED = 0x4d,
+    TICKLINE_KIND_LOCK_MARK = 0x4e,
+
+    /* From here on, an event may follow from one on another thread, and is ordered against it by
+     * time. So the timer is read only once all earlier instructions are done. */
+    TICKLINE_KINDS_FENCED = 0x50,
+    TICKLINE_KIND_LOCK_OBTAINED = 0x50,
+    TICKLINE_KIND_SHARED_OBTAINED = 0x51,
+    TICKLINE_KIND_FLOW_BEGIN = 0x52,
+    TICKLINE_KIND_FLOW_STEP = 0x53,
+    TICKLINE_KIND_FLOW_END = 0x54,
+    TICKLINE_KIND_ASYNC_BEGIN = 0x55,
+    TICKLINE_KIND_ASYNC_END = 0x56,
+    TICKLINE_KIND_FIBER_ENTER = 0x57,
+    TICKLINE_KIND_FIBER_END = 0x58,
+
+    /* 0x60-0x7f add a value and an extra. */
+    TICKLINE_KINDS_WITH_EXTRA = 0x60,
+    TICKLINE_KIND_ALLOC = 0x60,
+    TICKLINE_KIND_REALLOC_END = 0x61,
+    TICKLINE_KIND_PARAMETER = 0x62,
+
     /* 0x80-0xff add a length and that many bytes (src/arena/arena.h). */
+    TICKLINE_KINDS_LONG = 0x80,
     TICKLINE_KIND_PART = 0x80,
     TICKLINE_KIND_SHORT_MESSAGE = 0x81,
-    TICKLINE_KIND_MESSAGE = 0x82,
-    TICKLINE_KIND_NAMED_BEGIN = 0x83,
-    TICKLINE_KIND_NAMED_PLOT = 0x84,
-    TICKLINE_KIND_THREAD_NAME = 0x85,
+    TICKLINE_KIND_DETAIL = 0x82,  /* wraps any event that has a run-time name, and those below */
+    TICKLINE_KIND_MESSAGE = 0x83, /* value: a colour; extra: the severity */
+    TICKLINE_KIND_FRAME_IMAGE = 0x84, /* value: width, height; extra: frames ago, flip */
+    TICKLINE_KIND_TRACK_ZONE = 0x85,  /* value: the start; extra: the end; text: the track */
     TICKLINE_KIND_ZONE_TEXT = 0x86,
     TICKLINE_KIND_ZONE_COLOR = 0x87,
     TICKLINE_KIND_ZONE_INT = 0x88,
     TICKLINE_KIND_ZONE_REAL = 0x89,
-    TICKLINE_KIND_ZONE_STRING = 0x8a
+    TICKLINE_KIND_ZONE_STRING = 0x8a,
+
+    /* Declarations, which also stand for recordings that start later. */
+    TICKLINE_KIND_THREAD_NAME = 0x90, /* value: the thread's id, or 0 for the calling one */
+    TICKLINE_KIND_THREAD_GROUP = 0x91,
+    TICKLINE_KIND_APP_INFO = 0x92,
+    TICKLINE_KIND_PLOT_SETTINGS = 0x93, /* value: a colour; extra: format plus style */
+    TICKLINE_KIND_LOCK_CREATE = 0x94,
+    TICKLINE_KIND_LOCK_NAME = 0x95,
+    TICKLINE_KIND_LOCK_DESTROY = 0x96
 };
+
+typedef struct tickline_text {
+    const char *data;
+    size_t size; /* may be TICKLINE_TERMINATED */
+} tickline_text;
+
+/* Any event, in the form that the library takes. */
+typedef struct tickline_event {
+    uint32_t tag;  /* with only a kind in it, the event is `site`'s, whatever its channel */
+    uint32_t zone; /* for text and arguments: a zone's tag, plus one of the two below or neither */
+    uint64_t value, extra;
+    tickline_text name; /* in place of the site's, unless null */
+    tickline_text text;
+    tickline_site *site; /* may be null */
+} tickline_event;
+
+/* A scoped zone's tag alone stands for it or for a zone with a handle inside it. */
+#define TICKLINE_ZONE_INNERMOST_ 1u /* with no tag: whichever zone is innermost */
+#define TICKLINE_ZONE_EXACTLY_ 2u   /* that zone and no other */
 
 /* A thread's pen. Only its thread, and signal handlers on that thread, touch it. */
 typedef struct tickline_thread {
@@ -94,8 +121,59 @@ typedef struct tickline_thread {
 } tickline_thread;
 
 #define TICKLINE_GATE_BUSY 0xffffffffu
-#define TICKLINE_ZONE_INNERMOST                                                                    \
-    1u /* in place of a scoped zone's tag: whichever zone is innermost */
+
+/* The one runtime of a process. It may hold several copies of the library, even of different
+ * versions; one is elected, and the others and all plugins reach it through this. Members are only
+ * ever added, and `size` says which are there. All of them keep errno. */
+typedef struct tickline_runtime {
+    size_t size;
+    /* From each copy's constructor: the first moment at which threads and hooks are safe. */
+    void (*load)(void);
+    /* As put_event. Also stores the calling thread's pen in the calling copy's `*cache`. */
+    uint32_t (*record)(const tickline_event *event, tickline_thread **cache);
+    /* Of the elected copy's tickline_abi_thread_v1 from the thread pointer; 0 if it is unknown. */
+    ptrdiff_t (*thread_offset)(void);
+
+    /* The elected copy's tickline_abi_ functions. */
+    uint32_t (*bind)(tickline_site *site);
+    uint32_t (*put)(uint32_t tag, uint64_t value, uint64_t extra);
+    uint32_t (*put_event)(const tickline_event *event);
+    uint32_t (*put_format)(uint32_t tag, uint64_t value, uint64_t extra, const char *format, ...)
+        TICKLINE_PRINTF_(4);
+    uint32_t (*put_message)(uint32_t tag, const char *text, size_t size);
+
+    void (*declare)(const tickline_event *event);
+    void (*push)(const tickline_event *event); /* null for one that is not to be recorded */
+    void (*pop)(void);
+    void (*switch_fiber)(const tickline_event *event);
+
+    /* functions.h describes the rest. */
+    tickline_site *(*site_register)(const tickline_site *model);
+    uint64_t (*now_ns)(void);
+    uint32_t (*thread_id)(void);
+    void (*mask_set)(uint64_t mask);
+    uint64_t (*mask_get)(void);
+    void (*channel_set)(const char *name, int on);
+    int (*channel_is_on)(const tickline_channel *channel);
+    int (*is_recording)(void);
+    tickline_watch (*watch_add)(tickline_watch_callback *callback, void *context);
+    void (*watch_remove)(tickline_watch watch);
+    int (*start)(const char *path);
+    int (*stop)(void);
+    void (*shutdown_request)(void);
+    int (*shutdown_is_finished)(void);
+    tickline_parameter *(*parameter_declare)(const char *name, int is_boolean, int64_t value,
+                                             tickline_parameter_callback *callback, void *context);
+    void (*parameter_set)(tickline_parameter *parameter, int64_t value);
+    int64_t (*parameter_get)(const tickline_parameter *parameter, int64_t otherwise);
+    int (*monitor_start)(const char *frame_set);
+    void (*monitor_stop)(void);
+    const tickline_monitor_frame *(*monitor_acquire)(void);
+    void (*monitor_release)(const tickline_monitor_frame *frame);
+} tickline_runtime;
+
+/* plugin.h has these in its own way. */
+#ifndef TICKLINE_PLUGIN
 
 #if defined(__GNUC__)
 /* Never null: it starts at a pen with no room. */
@@ -103,19 +181,21 @@ TICKLINE_API extern __thread tickline_thread *tickline_abi_thread_v1
     __attribute__((tls_model("initial-exec")));
 #endif
 
+TICKLINE_API const tickline_runtime *tickline_abi_runtime(void);
+
 /* Registers a site. Returns its tag if it records now, else 0. */
 TICKLINE_API uint32_t tickline_abi_bind(tickline_site *site);
 
-/* Each records one event, and returns the site's tag, or 0 if the event was dropped. */
-TICKLINE_API uint32_t tickline_abi_put(uint32_t tag, uint64_t value);
-TICKLINE_API uint32_t tickline_abi_put_detail(uint32_t tag, uint32_t zone, uint64_t value,
-                                              const char *name, const char *text, size_t size);
-TICKLINE_API uint32_t tickline_abi_put_format(uint32_t tag, const char *format, ...)
-    TICKLINE_PRINTF_(2);
+/* Each records one event, and returns the site's tag, or 0 if the event was dropped. What
+ * put_format makes is a message's text, and any other event's name. */
+TICKLINE_API uint32_t tickline_abi_put(uint32_t tag, uint64_t value, uint64_t extra);
+TICKLINE_API uint32_t tickline_abi_put_event(const tickline_event *event);
+TICKLINE_API uint32_t tickline_abi_put_format(uint32_t tag, uint64_t value, uint64_t extra,
+                                              const char *format, ...) TICKLINE_PRINTF_(4);
 TICKLINE_API uint32_t tickline_abi_put_message(uint32_t tag, const char *text, size_t size);
+#define TICKLINE_PUT_FORMAT_ tickline_abi_put_format
 
-/* As the size of a detail's text: it ends at its null byte. */
-#define TICKLINE_TERMINATED_ SIZE_MAX
+#endif
 
 #ifdef __cplusplus
 }

@@ -3,16 +3,23 @@
 #ifndef TICKLINE_INLINE_H
 #define TICKLINE_INLINE_H
 
-#include "abi.h"
+#include "values.h"
 
-/* Parameter names below must not trouble a program that has globals of the same names. */
+#ifdef TICKLINE_PLUGIN
+#include "plugin.h"
+#endif
+
 TICKLINE_MAY_SHADOW_
+
+/* The values that an event of a kind below TICKLINE_KINDS_LONG adds. */
+TICKLINE_INLINE_ size_t tickline_inline_words(uint32_t kind) {
+    return kind >= TICKLINE_KINDS_WITH_EXTRA ? 2 : kind >= TICKLINE_KINDS_WITH_VALUE ? 1 : 0;
+}
 
 #if defined(__GNUC__)
 /* Finishes the event at `cursor`, whose kind has added `words`. `tick` is below 2^32. */
-static inline __attribute__((always_inline, no_instrument_function, unused)) void
-tickline_inline_publish(tickline_thread *thread, uint64_t *cursor, size_t words, uint32_t tag,
-                        uint64_t tick) {
+TICKLINE_INLINE_ void tickline_inline_publish(tickline_thread *thread, uint64_t *cursor,
+                                              size_t words, uint32_t tag, uint64_t tick) {
     __atomic_store_n(cursor + words, tick, __ATOMIC_RELAXED);
     /* Release pairs with the drain's acquire as it looks for the zero tag. */
     __atomic_store_n(TICKLINE_CAST_(uint32_t *, TICKLINE_CAST_(void *, cursor)) - 1, tag,
@@ -23,8 +30,6 @@ tickline_inline_publish(tickline_thread *thread, uint64_t *cursor, size_t words,
 
 #if defined(__GNUC__) && defined(__x86_64__)
 
-#define TICKLINE_INLINE_                                                                           \
-    static inline __attribute__((always_inline, no_instrument_function, unused))
 #define TICKLINE_LIKELY_(condition) __builtin_expect(!!(condition), 1)
 
 /* The site's tag if it records now, else 0. */
@@ -42,11 +47,20 @@ TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
     return tag;
 }
 
-/* Takes the thread's pen. Whatever happens next, tickline_inline_leave hands it back. */
-TICKLINE_INLINE_ tickline_thread *tickline_inline_enter(uint32_t *gate) {
+/* The calling thread's pen. Through %fs each time, never a saved address: a fiber may have changed
+ * threads. */
+TICKLINE_INLINE_ tickline_thread *tickline_inline_pen(void) {
     tickline_thread *thread;
-#if defined(__PIC__) && !defined(__PIE__)
-    /* Through %fs each time, never a saved address: a fiber may have changed threads. */
+#if defined(TICKLINE_PLUGIN)
+    static tickline_thread no_pen;
+    ptrdiff_t offset = __atomic_load_n(&tickline_plugin_offset, __ATOMIC_RELAXED);
+    if (!TICKLINE_LIKELY_(offset))
+        return &no_pen;
+    __asm__ volatile("{movq %%fs:(%1), %0|mov %0, QWORD PTR fs:[%1]}"
+                     : "=r"(thread)
+                     : "r"(offset)
+                     : "memory");
+#elif defined(__PIC__) && !defined(__PIE__)
     __asm__ volatile("{movq tickline_abi_thread_v1@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0"
                      "|mov %0, QWORD PTR tickline_abi_thread_v1@gottpoff[rip]\n\t"
                      "mov %0, QWORD PTR fs:[%0]}"
@@ -56,17 +70,25 @@ TICKLINE_INLINE_ tickline_thread *tickline_inline_enter(uint32_t *gate) {
 #else
     thread = __atomic_load_n(&tickline_abi_thread_v1, __ATOMIC_RELAXED);
 #endif
-    /* A signal handler that runs before the gate closes has finished its events by the time the
-     * cursor is read; one that runs after it finds the gate closed. */
-    *gate = __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
-    __atomic_store_n(&thread->gate, TICKLINE_GATE_BUSY, __ATOMIC_RELAXED);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     return thread;
 }
 
+/* Closes the pen's gate and returns what it held. Whatever happens next, tickline_inline_leave
+ * puts that back. */
+TICKLINE_INLINE_ uint32_t tickline_inline_enter(tickline_thread *thread) {
+    /* A signal handler that runs before the gate closes has finished its events by the time the
+     * cursor is read; one that runs after it finds the gate closed. */
+    uint32_t gate = __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
+    __atomic_store_n(&thread->gate, TICKLINE_GATE_BUSY, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return gate;
+}
+
 /* Reads the timer's low half. False if its high half is not the gate, and so not the chunk's. */
-TICKLINE_INLINE_ int tickline_inline_tick(uint32_t gate, uint64_t *tick) {
+TICKLINE_INLINE_ int tickline_inline_tick(uint32_t gate, int fenced, uint64_t *tick) {
     uint32_t high;
+    if (fenced)
+        __asm__ volatile("lfence" : : : "memory");
     __asm__ volatile("rdtsc" : "=a"(*tick), "=d"(high) : : "memory");
     return high == gate;
 }
@@ -75,92 +97,126 @@ TICKLINE_INLINE_ void tickline_inline_leave(tickline_thread *thread, uint32_t ga
     __atomic_store_n(&thread->gate, gate, __ATOMIC_RELEASE);
 }
 
-/* `kind` is a constant below TICKLINE_KIND_PART. Returns `tag`, or 0 if the event was dropped. */
-TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value) {
-    uint32_t gate, word = tag + kind;
+/* False if the event is for the library to record. `word` is a tag of this kind. */
+TICKLINE_INLINE_ int tickline_inline_write(tickline_thread *thread, uint32_t word, uint32_t kind,
+                                           uint64_t value, uint64_t extra) {
     uint64_t tick;
+    size_t words = tickline_inline_words(kind);
+    uint32_t gate = tickline_inline_enter(thread);
+    uint64_t *cursor = thread->cursor;
+    if (!TICKLINE_LIKELY_(cursor < thread->limit) ||
+        (words > 1 && !TICKLINE_LIKELY_(cursor + 1 < thread->limit)) ||
+        !TICKLINE_LIKELY_(tickline_inline_tick(gate, kind >= TICKLINE_KINDS_FENCED, &tick))) {
+        tickline_inline_leave(thread, gate);
+        return 0;
+    }
+    if (words > 0)
+        cursor[0] = value;
+    if (words > 1)
+        cursor[1] = extra;
+    tickline_inline_publish(thread, cursor, words, word, tick);
+    tickline_inline_leave(thread, gate);
+    return 1;
+}
+
+/* `kind` is below TICKLINE_KINDS_LONG. Returns `tag`, or 0 if the event was dropped. */
+TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value,
+                                              uint64_t extra) {
+    uint32_t word = tag + kind;
     if (kind == TICKLINE_KIND_END) {
         /* As cheap as the sum, and a garbage handle cannot pass for another kind. */
         word = tag;
         __asm__("{movb %1, %b0|mov %b0, %1}" : "+r"(word) : "i"(TICKLINE_KIND_END));
     }
-    tickline_thread *thread = tickline_inline_enter(&gate);
-    uint64_t *cursor = thread->cursor;
-    if (!TICKLINE_LIKELY_(cursor < thread->limit) ||
-        !TICKLINE_LIKELY_(tickline_inline_tick(gate, &tick))) {
-        tickline_inline_leave(thread, gate);
-        return tickline_abi_put(word, value);
-    }
-    if (kind >= TICKLINE_KIND_TICK)
-        *cursor = value;
-    tickline_inline_publish(thread, cursor, kind >= TICKLINE_KIND_TICK, word, tick);
-    tickline_inline_leave(thread, gate);
-    return tag;
+    return TICKLINE_LIKELY_(tickline_inline_write(tickline_inline_pen(), word, kind, value, extra))
+               ? tag
+               : tickline_abi_put(word, value, extra);
 }
 
 #define TICKLINE_HAS_INLINE_PATH_ 1
 
 #else /* Other compilers and processors call the library for every event. */
 
-#define TICKLINE_INLINE_ static inline TICKLINE_UNUSED_
-
 TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
     return tickline_abi_bind(site);
 }
 
-TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value) {
-    return tickline_abi_put((tag & ~0xffu) + kind, value);
+TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value,
+                                              uint64_t extra) {
+    return tickline_abi_put((tag & ~0xffu) + kind, value, extra);
 }
 
 #endif
 
 TICKLINE_INLINE_ uint32_t tickline_inline_begin(tickline_site *site) {
     uint32_t tag = tickline_inline_tag(site);
-    return tag ? tickline_inline_put(tag, TICKLINE_KIND_BEGIN, 0) : 0;
+    return tag ? tickline_inline_put(tag, TICKLINE_KIND_BEGIN, 0, 0) : 0;
 }
 
 TICKLINE_INLINE_ void tickline_inline_end(const tickline_zone *zone) {
     if (zone->tag)
-        (void)tickline_inline_put(zone->tag, TICKLINE_KIND_END, 0);
+        (void)tickline_inline_put(zone->tag, TICKLINE_KIND_END, 0, 0);
 }
 
 TICKLINE_INLINE_ void tickline_inline_next(tickline_zone *zone, tickline_site *site) {
     uint32_t tag = tickline_inline_tag(site);
     if (tag)
-        tag = tickline_inline_put(tag, TICKLINE_KIND_NEXT, zone->tag);
+        tag = tickline_inline_put(tag, TICKLINE_KIND_NEXT, zone->tag, 0);
     else
         tickline_inline_end(zone);
     zone->tag = tag;
 }
 
-TICKLINE_INLINE_ uint64_t tickline_inline_bits(double value) {
-    uint64_t bits;
-#if defined(__GNUC__)
-    __builtin_memcpy(&bits, &value, sizeof bits);
-#else
-    union {
-        double real;
-        uint64_t bits;
-    } both = {value};
-    bits = both.bits;
-#endif
-    return bits;
+/* The three below are not forced inline: one copy in a file serves all its macros. */
+
+static inline TICKLINE_UNUSED_ uint32_t tickline_inline_detail(uint32_t tag, uint32_t zone,
+                                                               tickline_text name, uint64_t value,
+                                                               uint64_t extra, tickline_text text) {
+    const tickline_event event = {tag, zone, value, extra, name, text, TICKLINE_NULL_};
+    return tickline_abi_put_event(&event);
 }
 
-TICKLINE_INLINE_ size_t tickline_inline_size(const char *text, size_t size) {
-    if (!text || size != TICKLINE_TERMINATED_)
-        return text ? size : 0;
+/* A declaration or a change of fiber. No mask applies to these. */
+static inline TICKLINE_UNUSED_ void tickline_inline_always(uint32_t kind, tickline_site *site,
+                                                           tickline_text name, uint64_t value,
+                                                           uint64_t extra, tickline_text text) {
+    const tickline_event event = {kind, 0, value, extra, name, text, site};
+    const tickline_runtime *runtime = tickline_abi_runtime();
+    if (runtime)
+        (kind < TICKLINE_KINDS_LONG ? runtime->switch_fiber : runtime->declare)(&event);
+}
+
+static inline TICKLINE_UNUSED_ void tickline_inline_push(uint32_t tag, tickline_site *site,
+                                                         tickline_text name) {
+    const tickline_event event = {tag, 0, 0, 0, name, {TICKLINE_NULL_, 0}, site};
+    const tickline_runtime *runtime = tickline_abi_runtime();
+    if (runtime)
+        runtime->push(tag ? &event : TICKLINE_NULL_);
+}
+
+TICKLINE_INLINE_ void tickline_inline_plot(uint32_t tag, tickline_number number) {
+    (void)tickline_inline_put(tag, number.kind, number.bits, 0);
+}
+
+TICKLINE_INLINE_ void tickline_inline_named_plot(uint32_t tag, tickline_text name,
+                                                 tickline_number number) {
+    (void)tickline_inline_detail(tag + number.kind, 0, name, number.bits, 0, TICKLINE_NO_TEXT_);
+}
+
+TICKLINE_INLINE_ size_t tickline_inline_size(tickline_text text) {
+    if (!text.data || text.size != TICKLINE_TERMINATED)
+        return text.data ? text.size : 0;
 #if defined(__GNUC__)
-    return __builtin_strlen(text); /* known at compile time for a literal */
+    return __builtin_strlen(text.data); /* known at compile time for a literal */
 #else
-    for (size = 0; text[size];)
-        size++;
-    return size;
+    for (text.size = 0; text.data[text.size];)
+        text.size++;
+    return text.size;
 #endif
 }
 
-TICKLINE_INLINE_ void tickline_inline_message(uint32_t tag, const char *text, size_t size) {
-    (void)tickline_abi_put_message(tag, text, tickline_inline_size(text, size));
+TICKLINE_INLINE_ void tickline_inline_message(uint32_t tag, tickline_text text) {
+    (void)tickline_abi_put_message(tag, text.data, tickline_inline_size(text));
 }
 
 /* The site's tag if it is known to record now, else 0. */
@@ -194,7 +250,7 @@ static const int32_t tickline_inline_unbound TICKLINE_UNUSED_ = -1;
  * static, it needs no capture in a lambda. */
 static const int32_t tickline_inline_on TICKLINE_UNUSED_ = 1;
 static const struct tickline_local tickline_scope TICKLINE_UNUSED_ = {
-    {&tickline_inline_on, TICKLINE_ZONE_INNERMOST, 0, 0, 0, "", "", "", TICKLINE_NULL_}};
+    {&tickline_inline_on, TICKLINE_ZONE_INNERMOST_, 0, 0, 0, "", "", "", TICKLINE_NULL_}};
 
 #ifdef __cplusplus
 struct tickline_scoped_zone : tickline_zone {
@@ -203,10 +259,7 @@ struct tickline_scoped_zone : tickline_zone {
     }
     tickline_scoped_zone(const tickline_scoped_zone &) = delete;
     tickline_scoped_zone &operator=(const tickline_scoped_zone &) = delete;
-#if defined(__GNUC__)
-    __attribute__((always_inline))
-#endif
-    ~tickline_scoped_zone() {
+    TICKLINE_FORCE_ ~tickline_scoped_zone() {
         tickline_inline_end(this);
     }
 };

@@ -1,213 +1,248 @@
-/* Tickline: mark zones, frames, plots and messages in a C or C++ program.
+/* Tickline: mark zones, frames, locks, memory and more in a C or C++ program.
  *
  * Define TICKLINE_ENABLE and link libtickline to turn the macros on. There is nothing to set up,
  * and they work on any thread, before main and after it. Without TICKLINE_ENABLE they check their
  * arguments' types, evaluate nothing and need no library.
  *
- * `name` and `key` are string literals, except in the _DYNAMIC forms, which take any C string.
- * All text is copied. Other arguments are evaluated once while recording, and not at all otherwise.
- * The manual is docs/instrumenting.md. */
+ * `name`, `key` and `pool` are string literals, except in the _DYNAMIC forms, which take any text:
+ * a C string, or in C++ also a std::string or std::string_view. All text is copied. Other arguments
+ * are evaluated once if the event is recorded, and not at all otherwise.
+ *
+ * Each macro that is defined by an _IN form has that form too, which takes a channel first
+ * (channels.h). functions.h has the same as functions, and those that control recording. The manual
+ * is docs/instrumenting.md. */
 #ifndef TICKLINE_H
 #define TICKLINE_H
 
-#include "abi.h"
+#include "channels.h"
+#include "functions.h"
 
 #define TICKLINE_VERSION_MAJOR 0
 #define TICKLINE_VERSION_MINOR 1
 #define TICKLINE_VERSION_PATCH 0
 
+/* At file scope, perhaps in a header. Its events are kept while it is switched on and all the bits
+ * of `mask` are in the capture mask. The second form starts switched off. */
+#define TICKLINE_CHANNEL(symbol, name, mask) TICKLINE_CHANNEL_(symbol, "" name "", mask, 0)
+#define TICKLINE_CHANNEL_OFF(symbol, name, mask)                                                   \
+    TICKLINE_CHANNEL_(symbol, "" name "", mask, TICKLINE_CHANNEL_STARTS_OFF)
+
+/* At file scope in a header-only library: files that include it and disagree on TICKLINE_ENABLE
+ * then fail to link. `library` is an identifier. */
+#define TICKLINE_REQUIRE_SAME_ENABLE(library)                                                      \
+    TICKLINE_AGREE_("tickline_" TICKLINE_SWITCH_ "_in_" #library,                                  \
+                    "TICKLINE_ENABLE_differs_among_the_files_that_include_" #library)
+
+/* ---- Zones ---- */
+
 /* A zone from here to the end of the block; one a block. In C it needs GCC or Clang. */
-#define TICKLINE_ZONE(name) TICKLINE_ZONE_COLORED(name, 0)
-#define TICKLINE_ZONE_COLORED(name, rgb) TICKLINE_SCOPED_("" name "", rgb)
-#define TICKLINE_FUNCTION() TICKLINE_SCOPED_(__func__, 0)
-#define TICKLINE_ZONEF(...) TICKLINE_SCOPEDF_(__VA_ARGS__)
-#define TICKLINE_ZONE_DYNAMIC(name) TICKLINE_SCOPED_DYNAMIC_(name)
+#define TICKLINE_ZONE(name) TICKLINE_ZONE_IN(tickline_default_channel, name)
+#define TICKLINE_ZONE_COLORED(name, rgb)                                                           \
+    TICKLINE_ZONE_COLORED_IN(tickline_default_channel, name, rgb)
+#define TICKLINE_FUNCTION() TICKLINE_FUNCTION_IN(tickline_default_channel)
+#define TICKLINE_SIGNATURE() TICKLINE_SIGNATURE_IN(tickline_default_channel)
+#define TICKLINE_ZONEF(...) TICKLINE_ZONEF_IN(tickline_default_channel, __VA_ARGS__)
+#define TICKLINE_ZONE_DYNAMIC(name) TICKLINE_ZONE_DYNAMIC_IN(tickline_default_channel, name)
 
 /* A zone with a handle, in standard C. BEGIN declares `zone`, a tickline_zone. */
-#define TICKLINE_BEGIN(zone, name) TICKLINE_BEGIN_COLORED(zone, name, 0)
+#define TICKLINE_BEGIN(zone, name) TICKLINE_BEGIN_IN(tickline_default_channel, zone, name)
 #define TICKLINE_BEGIN_COLORED(zone, name, rgb)                                                    \
-    TICKLINE_HANDLE_(zone) TICKLINE_BEGIN_(zone, "" name "", rgb)
-#define TICKLINE_BEGINF(zone, ...) TICKLINE_HANDLE_(zone) TICKLINE_BEGINF_(zone, __VA_ARGS__)
+    TICKLINE_BEGIN_COLORED_IN(tickline_default_channel, zone, name, rgb)
+#define TICKLINE_BEGINF(zone, ...) TICKLINE_BEGINF_IN(tickline_default_channel, zone, __VA_ARGS__)
 #define TICKLINE_BEGIN_DYNAMIC(zone, name)                                                         \
-    TICKLINE_HANDLE_(zone) TICKLINE_BEGIN_DYNAMIC_(zone, name)
+    TICKLINE_BEGIN_DYNAMIC_IN(tickline_default_channel, zone, name)
 #define TICKLINE_END(zone) TICKLINE_END_(zone)
 
 /* Ends `zone` and begins another in its place. With a literal name that is one timer read. */
-#define TICKLINE_NEXT(zone, name) TICKLINE_NEXT_(zone, "" name "")
-#define TICKLINE_NEXTF(zone, ...) TICKLINE_REPLACE_(zone, TICKLINE_BEGINF_(zone, __VA_ARGS__))
+#define TICKLINE_NEXT(zone, name) TICKLINE_NEXT_IN(tickline_default_channel, zone, name)
+#define TICKLINE_NEXTF(zone, ...) TICKLINE_NEXTF_IN(tickline_default_channel, zone, __VA_ARGS__)
 #define TICKLINE_NEXT_DYNAMIC(zone, name)                                                          \
-    TICKLINE_REPLACE_(zone, TICKLINE_BEGIN_DYNAMIC_(zone, name))
+    TICKLINE_NEXT_DYNAMIC_IN(tickline_default_channel, zone, name)
+
+/* A zone with no handle. POP ends the innermost zone, unchecked, or does nothing if its PUSH was
+ * not recorded. */
+#define TICKLINE_PUSH(name) TICKLINE_PUSH_IN(tickline_default_channel, name)
+#define TICKLINE_PUSH_DYNAMIC(name) TICKLINE_PUSH_DYNAMIC_IN(tickline_default_channel, name)
+#define TICKLINE_POP() TICKLINE_POP_()
 
 /* Text, colour (0xRRGGBB) and typed arguments for the nearest enclosing zone, if it began. */
-#define TICKLINE_ZONE_TEXT(text) TICKLINE_ZONE_TEXT_SIZED(text, TICKLINE_TERMINATED_)
+#define TICKLINE_ZONE_TEXT(text) TICKLINE_ZONE_TEXT_IN(tickline_any_channel, text)
 #define TICKLINE_ZONE_TEXT_SIZED(text, size)                                                       \
-    TICKLINE_ATTACH_(TICKLINE_KIND_ZONE_TEXT, "", TICKLINE_NULL_, 0, text, size)
-#define TICKLINE_ZONE_COLOR(rgb)                                                                   \
-    TICKLINE_ATTACH_(TICKLINE_KIND_ZONE_COLOR, "", TICKLINE_NULL_, TICKLINE_INT_(rgb),             \
-                     TICKLINE_NULL_, 0)
-#define TICKLINE_ZONE_INT(key, value) TICKLINE_ZONE_INT_("" key "", TICKLINE_NULL_, value)
-#define TICKLINE_ZONE_INT_DYNAMIC(key, value) TICKLINE_ZONE_INT_("", key, value)
-#define TICKLINE_ZONE_REAL(key, value) TICKLINE_ZONE_REAL_("" key "", TICKLINE_NULL_, value)
-#define TICKLINE_ZONE_REAL_DYNAMIC(key, value) TICKLINE_ZONE_REAL_("", key, value)
-#define TICKLINE_ZONE_STRING(key, text) TICKLINE_ZONE_STRING_("" key "", TICKLINE_NULL_, text)
-#define TICKLINE_ZONE_STRING_DYNAMIC(key, text) TICKLINE_ZONE_STRING_("", key, text)
+    TICKLINE_ZONE_TEXT_SIZED_IN(tickline_any_channel, text, size)
+#define TICKLINE_ZONE_COLOR(rgb) TICKLINE_ZONE_COLOR_IN(tickline_any_channel, rgb)
+#define TICKLINE_ZONE_INT(key, value) TICKLINE_ZONE_INT_IN(tickline_any_channel, key, value)
+#define TICKLINE_ZONE_INT_DYNAMIC(key, value)                                                      \
+    TICKLINE_ZONE_INT_DYNAMIC_IN(tickline_any_channel, key, value)
+#define TICKLINE_ZONE_REAL(key, value) TICKLINE_ZONE_REAL_IN(tickline_any_channel, key, value)
+#define TICKLINE_ZONE_REAL_DYNAMIC(key, value)                                                     \
+    TICKLINE_ZONE_REAL_DYNAMIC_IN(tickline_any_channel, key, value)
+#define TICKLINE_ZONE_STRING(key, text) TICKLINE_ZONE_STRING_IN(tickline_any_channel, key, text)
+#define TICKLINE_ZONE_STRING_DYNAMIC(key, text)                                                    \
+    TICKLINE_ZONE_STRING_DYNAMIC_IN(tickline_any_channel, key, text)
 
-/* Names the calling thread. The last name given stands. */
-#define TICKLINE_THREAD_NAME(text)                                                                 \
-    TICKLINE_DETAIL_(TICKLINE_KIND_THREAD_NAME, "", 0, TICKLINE_NULL_, 0, text,                    \
-                     TICKLINE_TERMINATED_)
+/* Aims those at a handle's zone: TICKLINE_WITH(zone, TICKLINE_ZONE_TEXT(path)). */
+#define TICKLINE_WITH(zone, ...) TICKLINE_WITH_(zone, __VA_ARGS__)
 
-/* Marks the end of one frame and the start of the next. */
-#define TICKLINE_FRAME() TICKLINE_PUT_(TICKLINE_KIND_FRAME, "", 0)
+/* A zone with its own times, from tickline_now_ns, on the track that `track` (any text) names. */
+#define TICKLINE_TRACK_ZONE(track, name, start_ns, end_ns)                                         \
+    TICKLINE_TRACK_ZONE_IN(tickline_default_channel, track, name, start_ns, end_ns)
+#define TICKLINE_TRACK_ZONE_DYNAMIC(track, name, start_ns, end_ns)                                 \
+    TICKLINE_TRACK_ZONE_DYNAMIC_IN(tickline_default_channel, track, name, start_ns, end_ns)
 
-/* One value of a series. Equal names are one series. */
-#define TICKLINE_PLOT(name, value)                                                                 \
-    TICKLINE_PUT_(TICKLINE_KIND_PLOT, "" name "", TICKLINE_REAL_(value))
+/* ---- Frames ---- */
+
+/* The end of one frame and the start of the next, in the main set or a named one. */
+#define TICKLINE_FRAME() TICKLINE_FRAME_IN(tickline_default_channel)
+#define TICKLINE_FRAME_NAMED(name) TICKLINE_FRAME_NAMED_IN(tickline_default_channel, name)
+#define TICKLINE_FRAME_DYNAMIC(name) TICKLINE_FRAME_DYNAMIC_IN(tickline_default_channel, name)
+
+/* Frames with gaps between them. */
+#define TICKLINE_FRAME_BEGIN(name) TICKLINE_FRAME_BEGIN_IN(tickline_default_channel, name)
+#define TICKLINE_FRAME_BEGIN_DYNAMIC(name)                                                         \
+    TICKLINE_FRAME_BEGIN_DYNAMIC_IN(tickline_default_channel, name)
+#define TICKLINE_FRAME_END(name) TICKLINE_FRAME_END_IN(tickline_default_channel, name)
+#define TICKLINE_FRAME_END_DYNAMIC(name)                                                           \
+    TICKLINE_FRAME_END_DYNAMIC_IN(tickline_default_channel, name)
+
+/* A picture of the frame under way, or of one `frames_ago`. `flip`: its rows go from the bottom. */
+#define TICKLINE_FRAME_IMAGE(rgba, width, height, frames_ago, flip)                                \
+    TICKLINE_FRAME_IMAGE_IN(tickline_default_channel, rgba, width, height, frames_ago, flip)
+#define TICKLINE_FRAME_IMAGE_NAMED(name, rgba, width, height, frames_ago, flip)                    \
+    TICKLINE_FRAME_IMAGE_NAMED_IN(tickline_default_channel, name, rgba, width, height, frames_ago, \
+                                  flip)
+#define TICKLINE_FRAME_IMAGE_DYNAMIC(name, rgba, width, height, frames_ago, flip)                  \
+    TICKLINE_FRAME_IMAGE_DYNAMIC_IN(tickline_default_channel, name, rgba, width, height,           \
+                                    frames_ago, flip)
+
+/* ---- Plots, messages and instants ---- */
+
+/* One value of a series. Equal names are one series, and integers stay exact. */
+#define TICKLINE_PLOT(name, value) TICKLINE_PLOT_IN(tickline_default_channel, name, value)
 #define TICKLINE_PLOT_DYNAMIC(name, value)                                                         \
-    TICKLINE_DETAIL_(TICKLINE_KIND_NAMED_PLOT, "", 0, name, TICKLINE_REAL_(value), TICKLINE_NULL_, \
-                     0)
+    TICKLINE_PLOT_DYNAMIC_IN(tickline_default_channel, name, value)
 
-/* A line of text on the calling thread's timeline. */
-#define TICKLINE_MESSAGE(text) TICKLINE_MESSAGE_SIZED(text, TICKLINE_TERMINATED_)
-#define TICKLINE_MESSAGE_SIZED(text, size) TICKLINE_MESSAGE_(text, TICKLINE_NUMBER_(size_t, size))
+/* A line of text on the calling thread's timeline. LOG adds a tickline_severity and a colour. */
+#define TICKLINE_MESSAGE(text) TICKLINE_MESSAGE_IN(tickline_default_channel, text)
+#define TICKLINE_MESSAGE_SIZED(text, size)                                                         \
+    TICKLINE_MESSAGE_SIZED_IN(tickline_default_channel, text, size)
+#define TICKLINE_MESSAGEF(...) TICKLINE_MESSAGEF_IN(tickline_default_channel, __VA_ARGS__)
+#define TICKLINE_LOG(severity, rgb, text)                                                          \
+    TICKLINE_LOG_IN(tickline_default_channel, severity, rgb, text)
+#define TICKLINE_LOGF(severity, rgb, ...)                                                          \
+    TICKLINE_LOGF_IN(tickline_default_channel, severity, rgb, __VA_ARGS__)
 
-/* ---- Names that end in an underscore are not for programs. ---- */
+/* A named moment, of the calling thread or of the whole process. */
+#define TICKLINE_INSTANT(name) TICKLINE_INSTANT_IN(tickline_default_channel, name)
+#define TICKLINE_INSTANT_DYNAMIC(name) TICKLINE_INSTANT_DYNAMIC_IN(tickline_default_channel, name)
+#define TICKLINE_PROCESS_INSTANT(name) TICKLINE_PROCESS_INSTANT_IN(tickline_default_channel, name)
+#define TICKLINE_PROCESS_INSTANT_DYNAMIC(name)                                                     \
+    TICKLINE_PROCESS_INSTANT_DYNAMIC_IN(tickline_default_channel, name)
 
-#define TICKLINE_INT_(value) TICKLINE_CAST_(uint64_t, TICKLINE_NUMBER_(int64_t, value))
-#define TICKLINE_ZONE_INT_(literal, key, value)                                                    \
-    TICKLINE_ATTACH_(TICKLINE_KIND_ZONE_INT, literal, key, TICKLINE_INT_(value), TICKLINE_NULL_, 0)
-#define TICKLINE_ZONE_REAL_(literal, key, value)                                                   \
-    TICKLINE_ATTACH_(TICKLINE_KIND_ZONE_REAL, literal, key, TICKLINE_REAL_(value), TICKLINE_NULL_, \
-                     0)
-#define TICKLINE_ZONE_STRING_(literal, key, text)                                                  \
-    TICKLINE_ATTACH_(TICKLINE_KIND_ZONE_STRING, literal, key, 0, text, TICKLINE_TERMINATED_)
+/* ---- Work that changes threads. An id is an integer or a pointer, and free again after its end
+ * ---- */
 
-#ifdef TICKLINE_ENABLE
+/* An arrow through the zones that these stand in. */
+#define TICKLINE_FLOW_BEGIN(name, id) TICKLINE_FLOW_BEGIN_IN(tickline_default_channel, name, id)
+#define TICKLINE_FLOW_BEGIN_DYNAMIC(name, id)                                                      \
+    TICKLINE_FLOW_BEGIN_DYNAMIC_IN(tickline_default_channel, name, id)
+#define TICKLINE_FLOW_STEP(id) TICKLINE_FLOW_STEP_IN(tickline_default_channel, id)
+#define TICKLINE_FLOW_END(id) TICKLINE_FLOW_END_IN(tickline_default_channel, id)
 
-#include "inline.h"
+/* A zone that need not nest, and may end on any thread. */
+#define TICKLINE_ASYNC_BEGIN(name, id) TICKLINE_ASYNC_BEGIN_IN(tickline_default_channel, name, id)
+#define TICKLINE_ASYNC_BEGIN_DYNAMIC(name, id)                                                     \
+    TICKLINE_ASYNC_BEGIN_DYNAMIC_IN(tickline_default_channel, name, id)
+#define TICKLINE_ASYNC_END(id) TICKLINE_ASYNC_END_IN(tickline_default_channel, id)
 
-#define TICKLINE_SITE_(symbol, name, rgb)                                                          \
-    static struct tickline_local symbol = {                                                        \
-        {&tickline_inline_unbound, 0, __LINE__, rgb, 0, name, __func__, __FILE__, TICKLINE_NULL_}}
+/* From ENTER to the next ENTER or LEAVE, the thread's events are the fiber's. No mask applies. */
+#define TICKLINE_FIBER_ENTER(name, id)                                                             \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_FIBER_ENTER, "" name "", TICKLINE_NO_TEXT_, TICKLINE_ID_(id),   \
+                     0, TICKLINE_NO_TEXT_)
+#define TICKLINE_FIBER_ENTER_DYNAMIC(name, id)                                                     \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_FIBER_ENTER, "", TICKLINE_TEXT_(name), TICKLINE_ID_(id), 0,     \
+                     TICKLINE_NO_TEXT_)
+#define TICKLINE_FIBER_LEAVE()                                                                     \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_FIBER_LEAVE, "", TICKLINE_NO_TEXT_, 0, 0, TICKLINE_NO_TEXT_)
+#define TICKLINE_FIBER_END(id)                                                                     \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_FIBER_END, "", TICKLINE_NO_TEXT_, TICKLINE_ID_(id), 0,          \
+                     TICKLINE_NO_TEXT_)
 
-/* Runs a statement with `tickline_here`, this line's site, in scope. */
-#define TICKLINE_AT_SITE_(name, rgb, ...)                                                          \
-    do {                                                                                           \
-        TICKLINE_SITE_(tickline_here, name, rgb);                                                  \
-        __VA_ARGS__;                                                                               \
-    } while (0)
-/* Runs a statement with `tickline_tag` in scope, if the site records. */
-#define TICKLINE_WITH_TAG_(symbol, ...)                                                            \
-    do {                                                                                           \
-        uint32_t tickline_tag = tickline_inline_tag(&(symbol).site);                               \
-        if (tickline_tag)                                                                          \
-            __VA_ARGS__;                                                                           \
-    } while (0)
-#define TICKLINE_IF_ON_(name, ...)                                                                 \
-    TICKLINE_AT_SITE_(name, 0, TICKLINE_WITH_TAG_(tickline_here, __VA_ARGS__))
+/* ---- Memory ---- */
 
-#define TICKLINE_PUT_FORMAT_(...)                                                                  \
-    tickline_abi_put_format(tickline_tag + TICKLINE_KIND_NAMED_BEGIN, __VA_ARGS__)
-#define TICKLINE_PUT_NAMED_(name)                                                                  \
-    tickline_abi_put_detail(tickline_tag + TICKLINE_KIND_NAMED_BEGIN, 0, 0, name, TICKLINE_NULL_, 0)
+/* ALLOC goes after the allocation, and FREE before the free. */
+#define TICKLINE_ALLOC(pointer, size) TICKLINE_ALLOC_IN(tickline_default_channel, pointer, size)
+#define TICKLINE_FREE(pointer) TICKLINE_FREE_IN(tickline_default_channel, pointer)
+#define TICKLINE_POOL_ALLOC(pool, pointer, size)                                                   \
+    TICKLINE_POOL_ALLOC_IN(tickline_default_channel, pool, pointer, size)
+#define TICKLINE_POOL_ALLOC_DYNAMIC(pool, pointer, size)                                           \
+    TICKLINE_POOL_ALLOC_DYNAMIC_IN(tickline_default_channel, pool, pointer, size)
+#define TICKLINE_POOL_FREE(pool, pointer)                                                          \
+    TICKLINE_POOL_FREE_IN(tickline_default_channel, pool, pointer)
+#define TICKLINE_POOL_FREE_DYNAMIC(pool, pointer)                                                  \
+    TICKLINE_POOL_FREE_DYNAMIC_IN(tickline_default_channel, pool, pointer)
+#define TICKLINE_POOL_DISCARD(pool) TICKLINE_POOL_DISCARD_IN(tickline_default_channel, pool)
+#define TICKLINE_POOL_DISCARD_DYNAMIC(pool)                                                        \
+    TICKLINE_POOL_DISCARD_DYNAMIC_IN(tickline_default_channel, pool)
 
-#ifdef __cplusplus
-#define TICKLINE_GUARD_ tickline_scoped_zone tickline_guard
-#else
-#define TICKLINE_GUARD_                                                                            \
-    tickline_zone tickline_guard __attribute__((cleanup(tickline_inline_end))) = {0}
-#endif
-#define TICKLINE_SCOPE_(name, rgb)                                                                 \
-    TICKLINE_MAY_SHADOW_ TICKLINE_SITE_(tickline_scope, name, rgb);                                \
-    TICKLINE_GUARD_;                                                                               \
-    TICKLINE_END_SHADOW_
-#define TICKLINE_SCOPED_(name, rgb)                                                                \
-    TICKLINE_SCOPE_(name, rgb) tickline_guard.tag = tickline_inline_begin(&tickline_scope.site)
-#define TICKLINE_SCOPEDF_(...)                                                                     \
-    TICKLINE_SCOPE_("", 0)                                                                         \
-    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_PUT_FORMAT_(__VA_ARGS__))
-#define TICKLINE_SCOPED_DYNAMIC_(name)                                                             \
-    TICKLINE_SCOPE_("", 0)                                                                         \
-    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_PUT_NAMED_(name))
+/* Always runs `result = call`: TICKLINE_REALLOC(grown, old, size, realloc(old, size)). */
+#define TICKLINE_REALLOC(result, old, size, call)                                                  \
+    TICKLINE_REALLOC_IN(tickline_default_channel, result, old, size, call)
+#define TICKLINE_POOL_REALLOC(pool, result, old, size, call)                                       \
+    TICKLINE_POOL_REALLOC_IN(tickline_default_channel, pool, result, old, size, call)
+#define TICKLINE_POOL_REALLOC_DYNAMIC(pool, result, old, size, call)                               \
+    TICKLINE_POOL_REALLOC_DYNAMIC_IN(tickline_default_channel, pool, result, old, size, call)
 
-#define TICKLINE_HANDLE_(zone)                                                                     \
-    TICKLINE_MAY_SHADOW_ tickline_zone zone TICKLINE_UNUSED_ = {0};                                \
-    TICKLINE_END_SHADOW_
-#define TICKLINE_BEGIN_(zone, name, rgb)                                                           \
-    TICKLINE_AT_SITE_(name, rgb, (zone).tag = tickline_inline_begin(&tickline_here.site))
-#define TICKLINE_BEGINF_(zone, ...)                                                                \
-    TICKLINE_IF_ON_("", (zone).tag = TICKLINE_PUT_FORMAT_(__VA_ARGS__))
-#define TICKLINE_BEGIN_DYNAMIC_(zone, name)                                                        \
-    TICKLINE_IF_ON_("", (zone).tag = TICKLINE_PUT_NAMED_(name))
-#define TICKLINE_NEXT_(zone, name)                                                                 \
-    TICKLINE_AT_SITE_(name, 0, tickline_inline_next(&(zone), &tickline_here.site))
-#define TICKLINE_END_(zone)                                                                        \
-    do {                                                                                           \
-        const tickline_zone tickline_ending = (zone);                                              \
-        tickline_inline_end(&tickline_ending);                                                     \
-    } while (0)
-#define TICKLINE_REPLACE_(zone, ...)                                                               \
-    do {                                                                                           \
-        TICKLINE_END_(zone);                                                                       \
-        (zone).tag = 0;                                                                            \
-        __VA_ARGS__;                                                                               \
-    } while (0)
-#define TICKLINE_REAL_(value) tickline_inline_bits(TICKLINE_NUMBER_(double, value))
-#define TICKLINE_PUT_(kind, name, value)                                                           \
-    TICKLINE_IF_ON_(name, (void)tickline_inline_put(tickline_tag, kind, value))
-#define TICKLINE_DETAIL_(kind, literal, zone, name, value, text, size)                             \
-    TICKLINE_IF_ON_(literal, (void)tickline_abi_put_detail(tickline_tag + (kind), zone, value,     \
-                                                           name, text, size))
-#define TICKLINE_ATTACH_(kind, literal, key, value, text, size)                                    \
-    do {                                                                                           \
-        uint32_t tickline_nearest = tickline_inline_bound_tag(&tickline_scope.site);               \
-        if (tickline_nearest)                                                                      \
-            TICKLINE_DETAIL_(kind, literal, tickline_nearest, key, value, text,                    \
-                             TICKLINE_NUMBER_(size_t, size));                                      \
-    } while (0)
-#define TICKLINE_MESSAGE_(text, size)                                                              \
-    TICKLINE_IF_ON_("", tickline_inline_message(tickline_tag, text, size))
+/* ---- Locks, known by their address. <tickline/posix.h> and <tickline/tickline.hpp> have wrappers
+ * ---- */
 
-#else
+/* WAIT goes before blocking, OBTAINED after it, and RELEASED before unlocking. TRIED goes after a
+ * try or a timed wait. MARK notes this place in the current hold. */
+#define TICKLINE_LOCK_WAIT(lock) TICKLINE_LOCK_WAIT_IN(tickline_default_channel, lock)
+#define TICKLINE_LOCK_OBTAINED(lock) TICKLINE_LOCK_OBTAINED_IN(tickline_default_channel, lock)
+#define TICKLINE_LOCK_RELEASED(lock) TICKLINE_LOCK_RELEASED_IN(tickline_default_channel, lock)
+#define TICKLINE_LOCK_TRIED(lock, obtained)                                                        \
+    TICKLINE_LOCK_TRIED_IN(tickline_default_channel, lock, obtained)
+#define TICKLINE_LOCK_SHARED_WAIT(lock) TICKLINE_LOCK_SHARED_WAIT_IN(tickline_default_channel, lock)
+#define TICKLINE_LOCK_SHARED_OBTAINED(lock)                                                        \
+    TICKLINE_LOCK_SHARED_OBTAINED_IN(tickline_default_channel, lock)
+#define TICKLINE_LOCK_SHARED_RELEASED(lock)                                                        \
+    TICKLINE_LOCK_SHARED_RELEASED_IN(tickline_default_channel, lock)
+#define TICKLINE_LOCK_SHARED_TRIED(lock, obtained)                                                 \
+    TICKLINE_LOCK_SHARED_TRIED_IN(tickline_default_channel, lock, obtained)
+#define TICKLINE_LOCK_MARK(lock) TICKLINE_LOCK_MARK_IN(tickline_default_channel, lock)
 
-/* Declared and never defined: calls to these sit in dead code, which compilers fold away at every
- * level of optimisation, after checking the arguments and counting them as used. */
-int tickline_check_event(const char *literal, const char *name, uint64_t value, const char *text,
-                         size_t size);
-int tickline_check_format(const char *format, ...) TICKLINE_PRINTF_(1);
-int tickline_check_zone(tickline_zone zone);
-uint64_t tickline_check_real(double value);
-#if defined(__GNUC__) && !defined(__clang__) /* newer ones check no formats behind `0 &&` */
-#define TICKLINE_CHECK_(call)                                                                      \
-    __extension__({                                                                                \
-        if (0)                                                                                     \
-            (void)(call);                                                                          \
-    })
-#else
-#define TICKLINE_CHECK_(call) ((void)(0 && (call)))
-#endif
+/* ---- Declarations. They are evaluated and kept even while nothing records ---- */
 
-#define TICKLINE_SCOPED_(name, rgb) TICKLINE_BEGIN_(0, name, rgb)
-#define TICKLINE_SCOPEDF_(...) TICKLINE_BEGINF_(0, __VA_ARGS__)
-#define TICKLINE_SCOPED_DYNAMIC_(name) TICKLINE_BEGIN_DYNAMIC_(0, name)
-/* Static, so that not even a store is emitted for it. */
-#define TICKLINE_HANDLE_(zone)                                                                     \
-    TICKLINE_MAY_SHADOW_ static tickline_zone zone TICKLINE_UNUSED_;                               \
-    TICKLINE_END_SHADOW_
-#define TICKLINE_BEGIN_(zone, name, rgb) TICKLINE_PUT_(0, name, TICKLINE_INT_(rgb))
-#define TICKLINE_BEGINF_(zone, ...) TICKLINE_CHECK_(tickline_check_format(__VA_ARGS__))
-#define TICKLINE_BEGIN_DYNAMIC_(zone, name) TICKLINE_DETAIL_(0, "", 0, name, 0, "", 0)
-#define TICKLINE_NEXT_(zone, name) TICKLINE_REPLACE_(zone, TICKLINE_PUT_(0, name, 0))
-#define TICKLINE_END_(zone) TICKLINE_CHECK_(tickline_check_zone(zone))
-#define TICKLINE_REPLACE_(zone, ...) (TICKLINE_END_(zone), __VA_ARGS__)
-#define TICKLINE_REAL_(value) tickline_check_real(TICKLINE_NUMBER_(double, value))
-#define TICKLINE_PUT_(kind, name, value) TICKLINE_DETAIL_(kind, name, 0, "", value, "", 0)
-#define TICKLINE_DETAIL_(kind, literal, zone, name, value, text, size)                             \
-    TICKLINE_CHECK_(tickline_check_event(literal, name, value, text, size))
-#define TICKLINE_ATTACH_(kind, literal, key, value, text, size)                                    \
-    TICKLINE_DETAIL_(kind, literal, 0, key, value, text, TICKLINE_NUMBER_(size_t, size))
-#define TICKLINE_MESSAGE_(text, size) TICKLINE_DETAIL_(0, "", 0, "", 0, text, size)
+#define TICKLINE_THREAD_NAME(text)                                                                 \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_THREAD_NAME, "", TICKLINE_NO_TEXT_, 0, 0, TICKLINE_TEXT_(text))
+#define TICKLINE_THREAD_GROUP(text)                                                                \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_THREAD_GROUP, "", TICKLINE_NO_TEXT_, 0, 0, TICKLINE_TEXT_(text))
+#define TICKLINE_APP_INFO(text)                                                                    \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_APP_INFO, "", TICKLINE_NO_TEXT_, 0, 0, TICKLINE_TEXT_(text))
+#define TICKLINE_PLOT_CONFIGURE(name, format, style, rgb)                                          \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_PLOT_SETTINGS, "" name "", TICKLINE_NO_TEXT_,                   \
+                     TICKLINE_INT_(rgb), TICKLINE_INT_(format) + TICKLINE_INT_(style),             \
+                     TICKLINE_NO_TEXT_)
+#define TICKLINE_PLOT_CONFIGURE_DYNAMIC(name, format, style, rgb)                                  \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_PLOT_SETTINGS, "", TICKLINE_TEXT_(name), TICKLINE_INT_(rgb),    \
+                     TICKLINE_INT_(format) + TICKLINE_INT_(style), TICKLINE_NO_TEXT_)
+#define TICKLINE_LOCK_CREATE(lock, name)                                                           \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_LOCK_CREATE, "" name "", TICKLINE_NO_TEXT_, TICKLINE_ID_(lock), \
+                     0, TICKLINE_NO_TEXT_)
+#define TICKLINE_LOCK_CREATE_DYNAMIC(lock, name)                                                   \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_LOCK_CREATE, "", TICKLINE_TEXT_(name), TICKLINE_ID_(lock), 0,   \
+                     TICKLINE_NO_TEXT_)
+#define TICKLINE_LOCK_NAME(lock, text)                                                             \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_LOCK_NAME, "", TICKLINE_TEXT_(text), TICKLINE_ID_(lock), 0,     \
+                     TICKLINE_NO_TEXT_)
+#define TICKLINE_LOCK_DESTROY(lock)                                                                \
+    TICKLINE_ALWAYS_(TICKLINE_KIND_LOCK_DESTROY, "", TICKLINE_NO_TEXT_, TICKLINE_ID_(lock), 0,     \
+                     TICKLINE_NO_TEXT_)
 
-#endif
+/* Expressions, whose value is a tickline_parameter *; see tickline_parameter_declare. */
+#define TICKLINE_PARAMETER_INT(name, value, callback, context)                                     \
+    tickline_parameter_declare("" name "", 0, value, callback, context)
+#define TICKLINE_PARAMETER_BOOL(name, value, callback, context)                                    \
+    tickline_parameter_declare("" name "", 1, value, callback, context)
 
 #endif

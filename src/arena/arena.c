@@ -42,7 +42,7 @@ static bool is_region(uint64_t offset, uint64_t length, size_t size) {
 }
 
 bool tl_arena_view(tl_arena *arena, void *memory, size_t size, tl_error *error) {
-    *arena = (tl_arena){.header = memory, .mapped_size = size};
+    *arena = (tl_arena){.header = memory, .base = memory, .mapped_size = size};
     const tl_arena_layout *layout = &arena->layout;
     if (size >= TL_ARENA_HEADER_SIZE)
         arena->layout = arena->header->layout;
@@ -61,11 +61,6 @@ bool tl_arena_view(tl_arena *arena, void *memory, size_t size, tl_error *error) 
     return valid || tl_error_set(error, "the program's shared memory has been overwritten");
 }
 
-void tl_arena_switch(const tl_arena *arena, bool on) {
-    atomic_store(&arena->header->channel.bound, on);
-    atomic_store(&arena->header->channel.unbound, -(int32_t)on);
-}
-
 static int pool_of(const tl_arena *arena, uint32_t id) {
     for (int pool = 0; pool < TL_POOLS; pool++) {
         uint64_t within = (uint64_t)id * TL_CHUNK_UNIT - arena->layout.pools[pool].offset;
@@ -77,7 +72,7 @@ static int pool_of(const tl_arena *arena, uint32_t id) {
 }
 
 static tl_chunk *chunk_at(const tl_arena *arena, uint32_t id) {
-    return (tl_chunk *)(void *)((char *)arena->header + (size_t)id * TL_CHUNK_UNIT);
+    return (tl_chunk *)(void *)(arena->base + (size_t)id * TL_CHUNK_UNIT);
 }
 
 tl_chunk *tl_arena_chunk(const tl_arena *arena, uint32_t id, uint32_t *size) {
@@ -88,13 +83,19 @@ tl_chunk *tl_arena_chunk(const tl_arena *arena, uint32_t id, uint32_t *size) {
     return chunk_at(arena, id);
 }
 
+static uint32_t id_of(const tl_arena *arena, int pool, uint32_t index) {
+    return (uint32_t)((arena->layout.pools[pool].offset +
+                       (uint64_t)index * arena->layout.pools[pool].chunk_size) /
+                      TL_CHUNK_UNIT);
+}
+
 /* The count of changes keeps a top that was popped and pushed again from looking untouched. */
 static uint64_t new_top(uint64_t top, uint32_t id) {
     return ((top >> 32) + 1) << 32 | id;
 }
 
 uint32_t tl_arena_take(const tl_arena *arena, tl_pool_kind pool) {
-    /* The newest free chunk is the warmest. Pairs with the exchange in tl_arena_give_back. */
+    /* The newest free chunk is the warmest. Pairs with the exchange in tl_arena_let_go. */
     _Atomic uint64_t *stack = &arena->header->pools[pool].free;
     for (uint64_t top = atomic_load(stack); pool_of(arena, (uint32_t)top) == (int)pool;) {
         uint32_t next = atomic_load(&chunk_at(arena, (uint32_t)top)->next);
@@ -104,26 +105,75 @@ uint32_t tl_arena_take(const tl_arena *arena, tl_pool_kind pool) {
     _Atomic uint32_t *fresh = &arena->header->pools[pool].fresh;
     for (uint32_t used = atomic_load(fresh); used < arena->layout.pools[pool].chunk_count;)
         if (atomic_compare_exchange_weak(fresh, &used, used + 1))
-            return (uint32_t)((arena->layout.pools[pool].offset +
-                               (uint64_t)used * arena->layout.pools[pool].chunk_size) /
-                              TL_CHUNK_UNIT);
+            return id_of(arena, (int)pool, used);
     return 0;
 }
 
+/* A reader that joins sets its bit in `readers` and then looks at `holders`; this does the
+ * opposite. So at least one of them sees the other, and the one that sets the chunk's bit is the
+ * one that hands it over. */
 void tl_arena_announce(const tl_arena *arena, uint32_t id) {
-    /* Pairs with the exchange by which the drain takes the whole stack. */
-    uint32_t top = atomic_load(&arena->header->announced);
-    do
-        atomic_store_explicit(&chunk_at(arena, id)->next, top, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak(&arena->header->announced, &top, id));
+    tl_chunk *chunk = chunk_at(arena, id);
+    atomic_fetch_add(&arena->header->announcing, 1);
+    atomic_store(&chunk->holders, TL_HELD_BY_THREAD);
+    uint32_t readers = tl_arena_readers(arena) & (TL_HELD_BY_THREAD - 1);
+    readers &= ~atomic_fetch_or(&chunk->holders, readers);
+    for (int reader = 0; reader < TL_READER_ROOM; reader++) {
+        if (!(readers >> reader & 1))
+            continue;
+        /* Pairs with the exchange by which the drain takes the whole stack. */
+        _Atomic uint32_t *stack = &arena->header->announced[reader];
+        uint32_t top = atomic_load(stack);
+        do
+            atomic_store_explicit(&chunk->links[reader], top, memory_order_relaxed);
+        while (!atomic_compare_exchange_weak(stack, &top, id));
+    }
+    atomic_fetch_sub(&arena->header->announcing, 1);
 }
 
-void tl_arena_give_back(const tl_arena *arena, uint32_t id) {
+void tl_arena_let_go(const tl_arena *arena, uint32_t id, uint32_t holder) {
     int pool = pool_of(arena, id);
+    if (atomic_fetch_and(&chunk_at(arena, id)->holders, ~holder) != holder)
+        return;
     _Atomic uint64_t *stack = &arena->header->pools[pool].free;
     uint64_t top = atomic_load(stack);
     do
         atomic_store_explicit(&chunk_at(arena, id)->next, (uint32_t)top, memory_order_relaxed);
     while (!atomic_compare_exchange_weak(stack, &top, new_top(top, id)));
     atomic_fetch_add(&arena->header->freed_bytes, arena->layout.pools[pool].chunk_size);
+}
+
+/* The next chunk after `id` that has ever been used; looking at another would give it memory. */
+static uint32_t next_used(const tl_arena *arena, uint32_t id) {
+    for (int pool = 0; pool < TL_POOLS; pool++) {
+        uint64_t used = tl_min(atomic_load(&arena->header->pools[pool].fresh),
+                               arena->layout.pools[pool].chunk_count);
+        uint32_t first = id_of(arena, pool, 0);
+        uint32_t next =
+            id < first ? first : id + arena->layout.pools[pool].chunk_size / TL_CHUNK_UNIT;
+        if (next < id_of(arena, pool, (uint32_t)used) && pool_of(arena, next) == pool)
+            return next;
+    }
+    return 0;
+}
+
+uint32_t tl_arena_adopt(const tl_arena *arena, tl_reader_kind reader, uint32_t id) {
+    while ((id = next_used(arena, id))) {
+        _Atomic uint32_t *holders = &chunk_at(arena, id)->holders;
+        for (uint32_t seen = atomic_load(holders);
+             (seen & TL_HELD_BY_THREAD) && !(seen >> reader & 1);)
+            if (atomic_compare_exchange_weak(holders, &seen, seen | 1U << reader))
+                return id;
+    }
+    return 0;
+}
+
+void tl_arena_evict(const tl_arena *arena, tl_reader_kind reader) {
+    /* A thread may have read `readers` just before the switch. One that is stopped, or dead, is not
+     * waited for long. */
+    for (int i = 0; i < 500 && atomic_load(&arena->header->announcing); i++)
+        tl_os_sleep(TL_MILLISECOND);
+    atomic_store(&arena->header->announced[reader], 0);
+    for (uint32_t id = 0; (id = next_used(arena, id));)
+        tl_arena_let_go(arena, id, 1U << reader);
 }

@@ -1,4 +1,4 @@
-/* The arena: the memory that a program's threads fill and one drain empties.
+/* The arena: the memory that a program's threads fill and its readers empty.
  *
  *   +--------+---------+-----------------------+-----------------------+
  *   | header | catalog | small chunks (4 KiB)  | large chunks (64 KiB) |
@@ -8,13 +8,14 @@
  * pointers. The header gives every region's place and every structure's size; fields are only ever
  * added, in the space left for them. Program and recorder may be of different versions.
  *
- * A chunk's life:
+ * There are up to three readers at once, each a drain of its own. A chunk's life:
  *
- *    fresh or free --take--> owned --announce--> being filled --+--> the thread announces its next
- *          ^     (a thread)          (a thread)  and read       |    chunk, or is found dead
- *          +------------------- give_back (the drain) <---------+
+ *    fresh or free --take--> owned --announce--> held by its thread and by each reader
+ *          ^     (a thread)          (a thread)        |
+ *          +------- the last of them lets go <---------+
  *
- * A thread keeps a full chunk until it has the next one. So the drain knows a chunk is finished
+ * A thread lets go when it has its next chunk or is found dead; a reader, when it has read it all.
+ * A thread keeps a full chunk until it has the next one. So a reader knows a chunk is finished
  * when it sees the next, and a thread that can get none has a place to count what it drops.
  *
  * Neither side trusts what it reads here: each works from its own copy of the layout, in tl_arena.
@@ -37,9 +38,14 @@ enum {
     TL_CATALOG_UNIT = 16, /* an entry's id is its offset into the catalog in these; 0 is none */
     TL_TAG_SHIFT = 8,     /* a tag is an entry's id, shifted past the event's kind */
     TL_KIND_MASK = 0xff,
-    TL_NAME_LIMIT = 4096,    /* bytes of a name, function or file; more is cut */
-    TL_TEXT_LIMIT = 1 << 20, /* bytes of a message or other text; more is cut */
+    TL_NAME_LIMIT = 4096,      /* bytes of a name, function or file; more is cut */
+    TL_TEXT_LIMIT = 1 << 20,   /* bytes of a message or other text; more is cut */
+    TL_IMAGE_LIMIT = 32 << 20, /* bytes of a frame image; a larger one is refused */
 };
+
+/* Each has the bit of its number in `readers` and in a chunk's `holders`. */
+typedef enum { TL_READER_RECORDER, TL_READER_FILE, TL_READER_MONITOR, TL_READERS } tl_reader_kind;
+enum { TL_READER_ROOM = 4, TL_HELD_BY_THREAD = 1 << TL_READER_ROOM };
 
 typedef enum { TL_POOL_SMALL, TL_POOL_LARGE, TL_POOLS } tl_pool_kind;
 typedef enum { TL_TIMER_MONOTONIC, TL_TIMER_COUNTER } tl_timer;
@@ -64,26 +70,60 @@ typedef struct {
     uint32_t reserved[39];
 } tl_arena_layout;
 
-/* The words that sites point to; see tickline_site. More channels will have catalog entries. */
+/* Starts every catalog entry that is in a list. */
 typedef struct {
-    _Atomic int32_t bound;   /* for registered sites: 1 while recording, else 0 */
-    _Atomic int32_t unbound; /* for sites met while idle: -1 while recording, else 0 */
+    uint8_t kind;
+    uint8_t header_size; /* the entry's bytes follow after this many */
+    uint16_t size;
+    _Atomic uint32_t next;
+} tl_entry;
+
+/* A site points at the low half of a word like `state`; see tickline_site. The high half holds the
+ * version of the settings that it was worked out from, times two, plus whether they want it on. */
+typedef struct {
+    tl_entry entry; /* its bytes are the name */
+    _Atomic uint64_t state;
+    _Atomic uint64_t mask;
+    _Atomic uint64_t choice;    /* 0, or twice the version at which it was switched, plus on */
+    _Atomic uint32_t flags;     /* TL_CHANNEL_ below */
+    _Atomic uint32_t flips;     /* how often it has gone on or off while in use */
+    _Atomic uint32_t anonymous; /* the tag for its one-off sites, once there is one */
+    uint32_t id;
 } tl_channel;
+
+enum { TL_CHANNEL_IN_USE = 1, TL_CHANNEL_STARTS_OFF = 2, TL_CHANNEL_NAMELESS = 4 };
 
 typedef struct {
     tl_arena_layout layout;
     char program[256];
 
-    /* Read by every event and rarely written, so it has a cache line to itself. */
-    _Alignas(128) tl_channel channel;
-    _Atomic uint32_t timer;   /* tl_timer for new chunks. Either side may fall back. */
-    _Atomic uint32_t claimed; /* a recorder has taken its claim (tl_os_shared_claim) */
+    /* Read by every event and rarely written, so they have cache lines to themselves. */
+    _Alignas(128) tl_channel default_channel;
+    _Atomic uint64_t unbound; /* for sites met while idle: -1 while there is a reader, else 0 */
+    _Atomic uint64_t any;     /* on unless the capture mask is 0 */
+    _Atomic uint64_t capture_mask;
+    _Atomic uint32_t readers;
+    _Atomic uint32_t timer; /* tl_timer for new chunks. Either side may fall back. */
+
+    /* See settings.h. Readers watch the counters, and walk a list when its counter moves. */
+    _Alignas(128) _Atomic uint64_t version;
+    _Atomic uint64_t choice; /* as a channel's, for all the named ones */
+    _Atomic uint32_t channels, channel_changes;
+    _Atomic uint32_t parameters, parameter_requests;
+    _Atomic uint32_t declarations, declarations_unsent;
+    _Atomic uint32_t arguments;  /* a catalog entry whose bytes are null-terminated words */
+    _Atomic uint32_t has_past;   /* a reader that joins now has missed something */
+    _Atomic uint32_t has_masked; /* a channel in use has been off */
+    _Atomic uint32_t claimed;    /* a recorder has taken its claim (tl_os_shared_claim) */
+    _Atomic uint32_t shut_down;  /* the program wants no more recording */
+    _Atomic uint32_t recorder_done;
 
     _Alignas(128) struct {
         _Atomic uint64_t free;  /* a stack: changes in the high half, the top's id in the low */
         _Atomic uint32_t fresh; /* chunks ever used; the rest have no memory behind them */
     } pools[TL_POOLS];
-    _Atomic uint32_t announced; /* a stack of chunks that the drain has not met yet */
+    _Atomic uint32_t announced[TL_READER_ROOM]; /* stacks of the chunks that each has not met yet */
+    _Atomic uint32_t announcing;                /* threads that are adding to them */
     _Atomic uint64_t finished_bytes, freed_bytes; /* their difference is the backlog */
     _Atomic uint64_t catalog_used;
 
@@ -95,13 +135,17 @@ _Static_assert(sizeof(tl_arena_header) <= TL_ARENA_HEADER_SIZE, "an idle program
 
 typedef struct {
     /* Written by the thread before it announces the chunk. */
-    _Atomic uint32_t next; /* the link in whichever stack holds the chunk */
+    _Atomic uint32_t next; /* the link in the stack of free chunks */
     uint32_t generation;   /* rises with each use, for readers that copy without freeing */
     uint64_t thread;       /* from 1, never reused in a process */
     uint32_t thread_id;    /* the system's */
     uint32_t timer;
     uint64_t tick, monotonic_ns; /* one moment; `tick` gives the first words their high half */
-    uint32_t reserved[2];
+    uint32_t sequence;           /* counts the thread's chunks from 0 */
+    char thread_name[16];        /* the system's, at the thread's first event */
+
+    _Atomic uint32_t holders;
+    _Atomic uint32_t links[TL_READER_ROOM]; /* in each reader's stack */
 
     /* Written by whichever thread finds this one dead. */
     _Atomic uint32_t thread_ended;
@@ -112,18 +156,19 @@ typedef struct {
     _Atomic uint64_t full_ns, stalled_until_ns;
     _Atomic uint64_t dropped;      /* events; a zone is one */
     _Atomic uint64_t dropped_ends; /* of those, the ends of zones that had begun */
-    uint64_t spare[5];
+    uint64_t spare[9];
 } tl_chunk;
 
-_Static_assert(sizeof(tl_chunk) == 128, "a chunk's header grows into its spare words");
+_Static_assert(sizeof(tl_chunk) == 192, "a chunk's header grows into its spare words");
 
 /* Events start TL_FIRST_TAG bytes after the chunk's header, and end at a zero tag. Each is a
  * multiple of 8 bytes; tickline/abi.h has the kinds.
  *
- *   tag [ uint64_t value | tl_extent, bytes, padding ] tick
+ *   tag [ value | value, extra | tl_extent, bytes, padding ] tick
  *
- * A SHORT_MESSAGE's bytes are its text. Those of the other long kinds are a tl_detail, a run-time
- * name and text; when they do not fit in one chunk, PART events carry the leading bytes. */
+ * A SHORT_MESSAGE's bytes are its text. A DETAIL's are a tl_detail, perhaps a tl_source, then name,
+ * function, file and text; when they do not fit in one chunk, PART events carry the leading bytes.
+ */
 enum { TL_FIRST_TAG = 4, TL_WORD = 8 };
 
 typedef struct {
@@ -131,32 +176,28 @@ typedef struct {
     uint32_t offset; /* of these bytes in the whole, which tells a new event from a further part */
 } tl_extent;
 
-enum { TL_DETAIL_NAMED = 1, TL_DETAIL_CUT = 2 };
+enum { TL_DETAIL_NAMED = 1, TL_DETAIL_CUT = 2, TL_DETAIL_SOURCE = 4 };
 
 typedef struct {
-    uint64_t value;
-    uint32_t zone; /* for text and arguments: the tag of the lexically nearest scoped zone */
+    uint64_t value, extra;
+    uint32_t zone; /* as in tickline_event */
     uint16_t name_size;
-    uint16_t flags;
+    uint8_t kind, flags;
 } tl_detail;
 
-enum { TL_ENTRY_SITE = 1 };
-
-/* A catalog entry. It never changes, and is complete before any event names it. */
+/* The rest of a one-off site. */
 typedef struct {
-    uint8_t kind;
-    uint8_t header_size; /* name, function and file follow after this many bytes */
-    uint16_t flags;      /* TL_DETAIL_CUT */
     uint32_t line, color;
-    uint16_t sizes[3];
-    uint16_t reserved;
-} tl_site_entry;
+    uint16_t function_size, file_size;
+} tl_source;
 
-/* One side's view of an arena. */
+/* One side's view of an arena. An idle program maps only what it needs, and later maps more
+ * elsewhere; what it had stays. So `base` is read after `mapped_size`, and stored before it. */
 typedef struct {
     tl_arena_header *header;
     tl_arena_layout layout;
-    size_t mapped_size;
+    char *_Atomic base;
+    _Atomic size_t mapped_size;
 } tl_arena;
 
 /* The layout of a new arena of at most `size_limit` bytes. False if that is too few. */
@@ -168,10 +209,8 @@ uint64_t tl_arena_full_size(void);
 /* Views `memory`, which another process laid out, after checking every bound in its layout. */
 bool tl_arena_view(tl_arena *arena, void *memory, size_t size, tl_error *error);
 
-void tl_arena_switch(const tl_arena *arena, bool on);
-
-static inline bool tl_arena_is_on(const tl_arena *arena) {
-    return atomic_load_explicit(&arena->header->channel.bound, memory_order_relaxed) > 0;
+static inline uint32_t tl_arena_readers(const tl_arena *arena) {
+    return atomic_load(&arena->header->readers);
 }
 
 /* Null unless `id` is where a chunk starts. `size` includes the chunk's header. */
@@ -181,7 +220,14 @@ tl_chunk *tl_arena_chunk(const tl_arena *arena, uint32_t id, uint32_t *size);
 uint32_t tl_arena_take(const tl_arena *arena, tl_pool_kind pool);
 void tl_arena_announce(const tl_arena *arena, uint32_t id);
 
-/* For the drain. */
-void tl_arena_give_back(const tl_arena *arena, uint32_t id);
+/* `holder` is a reader's bit or TL_HELD_BY_THREAD. Does nothing if it did not hold the chunk. */
+void tl_arena_let_go(const tl_arena *arena, uint32_t id, uint32_t holder);
+
+/* For a reader that has just been switched on: the next chunk after `id` (0 at first) that a thread
+ * was already filling, which the reader then holds. 0 after the last. */
+uint32_t tl_arena_adopt(const tl_arena *arena, tl_reader_kind reader, uint32_t id);
+
+/* For a reader that has been switched off, or on its behalf: lets go of all that it holds. */
+void tl_arena_evict(const tl_arena *arena, tl_reader_kind reader);
 
 #endif

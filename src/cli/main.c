@@ -3,11 +3,8 @@
 #include <locale.h>
 #include <tickline/tickline.h>
 
-extern const tl_command tl_command_frames __attribute__((weak)),
-    tl_command_plots __attribute__((weak)), tl_command_messages __attribute__((weak)),
-    tl_command_memory __attribute__((weak)), tl_command_locks __attribute__((weak)),
-    tl_command_flows __attribute__((weak)), tl_command_async __attribute__((weak)),
-    tl_command_parameters __attribute__((weak));
+extern const tl_command tl_command_frames, tl_command_plots, tl_command_messages, tl_command_memory,
+    tl_command_locks, tl_command_flows, tl_command_async, tl_command_parameters;
 
 static const tl_command *const commands[] = {
     &tl_command_run,   &tl_command_info,     &tl_command_stats,      &tl_command_frames,
@@ -17,8 +14,7 @@ static const tl_command *const commands[] = {
 static void print_help(FILE *out) {
     (void)fputs("usage: tickline COMMAND [OPTIONS]\n\n", out);
     for (size_t i = 0; i < TL_COUNT(commands); i++)
-        if (commands[i])
-            (void)fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->purpose);
+        (void)fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->purpose);
     (void)fputs("\ntickline COMMAND --help says more; tickline --version gives the version.\n",
                 out);
 }
@@ -42,7 +38,7 @@ int main(int count, char **arguments) {
     }
     name = arguments[1 + help];
     for (size_t i = 0; i < TL_COUNT(commands); i++) {
-        if (!commands[i] || strcmp(name, commands[i]->name) != 0)
+        if (strcmp(name, commands[i]->name) != 0)
             continue;
         if (!help)
             return commands[i]->run(count - 1, arguments + 1);

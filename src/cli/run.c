@@ -1,15 +1,23 @@
+#include "arena/settings.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "record/launch.h"
 
+#include <errno.h>
+#include <stdlib.h>
+
 static const char help[] =
-    "usage: tickline run [-o FILE] [--quiet] [--] PROGRAM [ARGUMENTS...]\n"
+    "usage: tickline run [OPTIONS] [--] PROGRAM [ARGUMENTS...]\n"
     "\n"
     "Runs an instrumented program and records it. The program keeps the standard streams and gets\n"
     "every signal, and tickline exits as it did.\n"
     "\n"
     "  -o, --output FILE  the trace to write (default: PROGRAM's name, with .tick, in this "
     "folder)\n"
+    "  --channels LIST    switch channels off and on, such as -gfx,+net; * is all of them\n"
+    "  --set NAME=VALUE   set a parameter once the program declares it; with @TIME after the "
+    "value,\n"
+    "                     not before that time, such as quality=2@1.5s; may be repeated\n"
     "  -q, --quiet        no progress line or summary; warnings are still shown\n";
 
 static unsigned drawn_at; /* the progress line's column, from 1; 0 if there is none */
@@ -95,6 +103,13 @@ static void report(const tl_recording *recording, const tl_launch *launch, bool 
             "with $(pkg-config --cflags --libs tickline), which defines TICKLINE_ENABLE");
         return;
     }
+    for (size_t i = 0; i < launch->setting_count; i++)
+        if (!launch->settings[i].done)
+            tl_cli_say("warning: '%.*s' was not set: %s", (int)launch->settings[i].name.size,
+                       launch->settings[i].name.data,
+                       launch->settings[i].after_ns > recording->elapsed_ns
+                           ? "the program ended before its time"
+                           : "the program had no such parameter, or ended at once");
     if (recording->lost_events)
         tl_cli_say("warning: %llu events were lost; tickline info says why",
                    (unsigned long long)recording->lost_events);
@@ -108,19 +123,65 @@ static void report(const tl_recording *recording, const tl_launch *launch, bool 
         print_summary(recording, launch->output);
 }
 
+/* The program reads the list from its environment, after whatever is there already. */
+static bool add_channels(const char *given) {
+    tl_text list = tl_text_of(given), name;
+    bool on, valid;
+    do
+        valid = tl_settings_parse_channel(&list, &name, &on);
+    while (valid && list.size);
+    const char *before = getenv(TL_CHANNELS_VARIABLE);
+    char all[TL_OS_PATH_SIZE];
+    int size = snprintf(all, sizeof all, "%s%s%s", before ? before : "",
+                        before && *before ? "," : "", given);
+    if (!valid)
+        tl_cli_say("--channels needs names with commas between, such as -gfx,+net, not '%s'",
+                   given);
+    else if (size >= (int)sizeof all || setenv(TL_CHANNELS_VARIABLE, all, 1) != 0)
+        valid = !tl_cli_say("the list of channels is over %zu bytes", sizeof all - 1);
+    return valid;
+}
+
+static bool parse_setting(const char *given, tl_launch_setting *setting) {
+    const char *equals = strrchr(given, '=');
+    if (!equals || equals == given)
+        return false;
+    *setting = (tl_launch_setting){.name = {given, (size_t)(equals - given)}};
+    tl_text value = {equals + 1, strcspn(equals + 1, "@")};
+    const char *after = value.data + value.size;
+    if (*after && !tl_text_parse_duration(after + 1, &setting->after_ns))
+        return false;
+    setting->value = tl_text_equal(value, tl_text_of("true"));
+    if (setting->value || tl_text_equal(value, tl_text_of("false")))
+        return true;
+    char *end;
+    errno = 0;
+    setting->value = strtoll(value.data, &end, 10);
+    return value.size && end == after && !errno;
+}
+
 static int run(int count, char **arguments) {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"quiet", no_argument, NULL, 'q'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    tl_launch launch = {0};
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'}, {"channels", required_argument, NULL, 'c'},
+        {"set", required_argument, NULL, 's'},    {"quiet", no_argument, NULL, 'q'},
+        {"help", no_argument, NULL, 'h'},         {0}};
+    static tl_launch_setting settings[256];
+    tl_launch launch = {.settings = settings};
     bool quiet = false;
     for (int option;
          (option = tl_cli_option(&tl_command_run, count, arguments, "+:ho:q", options)) != -1;) {
         if (option == 'o')
             launch.output = optarg;
-        else
+        else if (option == 'q')
             quiet = true;
+        else if (option == 'c' && !add_channels(optarg))
+            return TL_EXIT_BAD;
+        else if (option == 's' && launch.setting_count == TL_COUNT(settings))
+            return tl_cli_say("--set can be given %zu times at most", TL_COUNT(settings));
+        else if (option == 's' && !parse_setting(optarg, &settings[launch.setting_count++]))
+            return tl_cli_say("--set needs NAME=VALUE or NAME=VALUE@TIME, with a whole number, "
+                              "true or false, not '%s'",
+                              optarg);
     }
     if (optind == count)
         return tl_cli_say("run needs a program; see tickline run --help");

@@ -1,4 +1,10 @@
-/* Following each thread from chunk to chunk. */
+/* Following each thread from chunk to chunk.
+ *
+ * Threads are read one after another, not in order of time, which matters only to a fiber: its
+ * zones on one thread must be read before those on the next. So a thread waits at each change of
+ * fiber, and a sweep lets the waiting go on in order of time, once it has seen everything that was
+ * published before them. */
+#include "arena/settings.h"
 #include "drain/internal.h"
 
 /* Finished chunks are taken at every poll, so that a small, warm set of them goes round. Those
@@ -8,36 +14,10 @@
 #define SWEEP_NS (50 * TL_MILLISECOND)
 #define FLUSH_NS (100 * TL_MILLISECOND)
 
-void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer) {
-    memset(drain, 0, sizeof *drain);
-    drain->arena = *arena;
-    drain->writer = writer;
-    drain->threads = tl_map_make(writer->allocator);
-    drain->held = drain->chunks = drain->ended = drain->sites = tl_buffer_make(writer->allocator);
-    if (!tl_buffer_extend(&drain->held, arena->mapped_size / TL_CHUNK_UNIT))
-        tl_sink_out_of_memory(&writer->sink);
-    drain->uses_counter = arena->layout.start_tick != 0;
-    tl_clock_start(&drain->clock, (tl_knot){arena->layout.start_tick, arena->layout.start_ns});
-    drain->now_ns = drain->flushed_ns = drain->busy_ns = tl_os_monotonic_ns();
-    const char *program = arena->header->program;
-    drain->process =
-        tl_writer_add_process(writer, arena->layout.process_id,
-                              (tl_text){program, strnlen(program, sizeof arena->header->program)});
-}
+#define NEWEST UINT32_MAX /* in `queues`: the thread has no later chunk */
 
-static void free_thread(tl_drain *drain, tl_drain_thread *thread) {
-    tl_buffer_free(&thread->parts);
-    tl_release(drain->writer->allocator, thread, sizeof *thread);
-}
-
-void tl_drain_free(tl_drain *drain) {
-    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
-        free_thread(drain, entry->pointer);
-    tl_map_free(&drain->threads);
-    tl_buffer_free(&drain->held);
-    tl_buffer_free(&drain->chunks);
-    tl_buffer_free(&drain->ended);
-    tl_buffer_free(&drain->sites);
+static uint32_t *queue_at(const tl_drain *drain, uint32_t id) {
+    return &TL_ITEMS(uint32_t, &drain->queues)[id];
 }
 
 static void report_overwritten(tl_drain *drain) {
@@ -47,20 +27,20 @@ static void report_overwritten(tl_drain *drain) {
 
 /* Reads how far the thread has got. A thread ends after its drops and drops after its words, so
  * reading them in the opposite order never finds one without what came before it. */
-static void look_at(tl_drain *drain, tl_drain_thread *thread) {
-    tl_chunk *chunk = thread->chunk;
-    thread->has_ended = atomic_load(&chunk->thread_ended);
-    thread->dropped_ends = atomic_load(&chunk->dropped_ends);
-    thread->dropped = atomic_load(&chunk->dropped);
-    uint32_t size = atomic_load(&chunk->filled);
+static void look_at(tl_drain *drain, tl_reading *at) {
+    at->has_ended = atomic_load(&at->chunk->thread_ended);
+    at->dropped_ends = atomic_load(&at->chunk->dropped_ends);
+    at->dropped = atomic_load(&at->chunk->dropped);
+    if (at->is_unsound)
+        return;
+    uint32_t size = atomic_load(&at->chunk->filled);
     if (!size)
-        size = tl_drain_find_end(thread);
-    if (size >= thread->readable && size <= thread->capacity && size % TL_WORD == 0) {
-        thread->readable = size;
-    } else if (thread->capacity) {
+        size = tl_drain_find_end(at);
+    at->is_unsound = size < at->readable || size > at->capacity || size % TL_WORD;
+    if (at->is_unsound)
         report_overwritten(drain);
-        thread->capacity = 0;
-    }
+    else
+        at->readable = size;
 }
 
 static void report_interval(tl_drain *drain, tl_record_kind kind, uint64_t cause, uint64_t count,
@@ -77,73 +57,42 @@ static void report_interval(tl_drain *drain, tl_record_kind kind, uint64_t cause
 /* What happened between the chunk's last word and `until_ns`. */
 static void report_full(tl_drain *drain, tl_drain_thread *thread, uint64_t until_ns) {
     tl_writer *writer = drain->writer;
-    uint64_t stalled_until_ns = atomic_load(&thread->chunk->stalled_until_ns);
-    uint64_t full_ns = atomic_load(&thread->chunk->full_ns);
-    if (stalled_until_ns && !thread->stall_reported && tl_writer_select(writer, thread->track)) {
+    tl_reading *at = &thread->at;
+    tl_lane *lane = thread->lane;
+    uint64_t stalled_until_ns = atomic_load(&at->chunk->stalled_until_ns);
+    uint64_t full_ns = atomic_load(&at->chunk->full_ns);
+    if (stalled_until_ns && !at->stall_reported && tl_writer_select(writer, lane->track)) {
         report_interval(drain, TL_RECORD_STALL, 0, 0, full_ns, stalled_until_ns);
-        thread->stall_reported = true;
+        at->stall_reported = true;
     }
-    if (thread->dropped > thread->reported && tl_writer_select(writer, thread->track)) {
-        report_interval(drain, TL_RECORD_LOSS, TL_LOSS_POOL_FULL,
-                        thread->dropped - thread->reported, tl_max(full_ns, stalled_until_ns),
-                        until_ns);
-        thread->reported = thread->dropped;
-        thread->has_dropped = true;
+    if (at->dropped > at->reported && tl_writer_select(writer, lane->track)) {
+        report_interval(drain, TL_RECORD_LOSS, TL_LOSS_POOL_FULL, at->dropped - at->reported,
+                        tl_max(full_ns, stalled_until_ns), until_ns);
+        at->reported = at->dropped;
+        lane->has_dropped = true;
+        drain->lost_fibers |= thread->has_had_fibers;
     }
     /* These zones ended, we do not know when. That is no mistake of the program's. */
-    for (; thread->reported_ends < thread->dropped_ends && thread->track->depth &&
-           tl_writer_select(writer, thread->track);
-         thread->reported_ends++) {
-        tl_writer_abandon(writer, thread->track->last_ns, TL_ABANDON_END_LOST);
-    }
+    for (; at->reported_ends < at->dropped_ends && (lane->track->depth || lane->skipped) &&
+           tl_writer_select(writer, lane->track);
+         at->reported_ends++)
+        tl_lane_lose_end(drain, lane);
 }
 
-static void release_chunk(tl_drain *drain, tl_drain_thread *thread) {
-    drain->held.data[thread->chunk_id] = false;
-    tl_arena_give_back(&drain->arena, thread->chunk_id);
+static void release_chunk(tl_drain *drain, uint32_t id) {
+    *queue_at(drain, id) = 0;
+    tl_arena_let_go(&drain->arena, id, 1U << drain->options.reader);
 }
 
-static tl_drain_thread *add_thread(tl_drain *drain, uint64_t number, uint32_t thread_id) {
-    tl_writer *writer = drain->writer;
-    tl_drain_thread *thread = tl_allocate_zeroed(writer->allocator, sizeof *thread);
-    if (thread)
-        thread->track = tl_writer_add_track(writer, drain->process, thread_id);
-    tl_map_entry *entry = thread && thread->track ? tl_map_put(&drain->threads, number) : NULL;
-    if (!entry) {
-        tl_release(writer->allocator, thread, sizeof *thread);
-        tl_sink_out_of_memory(&writer->sink);
-        return NULL;
-    }
-    thread->parts = tl_buffer_make(writer->allocator);
-    return entry->pointer = thread;
-}
-
-/* A thread announced this chunk, so the one it had before is finished. */
-static void follow(tl_drain *drain, uint32_t id) {
+static tl_reading start_reading(const tl_drain *drain, uint32_t id) {
     uint32_t size = 0, header_size = drain->arena.layout.chunk_header_size;
     tl_chunk *chunk = tl_arena_chunk(&drain->arena, id, &size);
-    uint64_t number = chunk->thread & INT64_MAX;
-    tl_map_entry *entry = tl_map_find(&drain->threads, number);
-    tl_drain_thread *thread = entry ? entry->pointer : add_thread(drain, number, chunk->thread_id);
-    if (!thread)
-        return;
-    if (thread->chunk) {
-        look_at(drain, thread);
-        tl_drain_words(drain, thread);
-        report_full(drain, thread, chunk->monotonic_ns);
-        release_chunk(drain, thread);
-    }
-    *thread = (tl_drain_thread){.track = thread->track,
-                                .given_up = thread->given_up,
-                                .has_dropped = thread->has_dropped,
-                                .parts = thread->parts,
-                                .chunk_id = id,
-                                .chunk = chunk,
-                                .words = (const uint8_t *)chunk + header_size + TL_FIRST_TAG,
-                                .capacity = size - header_size - TL_WORD,
-
-                                .uses_counter = chunk->timer == TL_TIMER_COUNTER,
-                                .high_half = chunk->tick & ~(uint64_t)UINT32_MAX};
+    return (tl_reading){.id = id,
+                        .chunk = chunk,
+                        .words = (const uint8_t *)chunk + header_size + TL_FIRST_TAG,
+                        .capacity = size - header_size - TL_WORD,
+                        .uses_counter = chunk->timer == TL_TIMER_COUNTER,
+                        .high_half = chunk->tick & ~(uint64_t)UINT32_MAX};
 }
 
 /* Takes a knot. Every tick that was published before this call can then be converted. */
@@ -161,25 +110,104 @@ static void read_clock(tl_drain *drain) {
         tl_drain_timer_failed(drain, drain->now_ns);
 }
 
+/* Reads the thread's finished chunks and what is known of its newest, until it must wait. */
+static void advance(tl_drain *drain, tl_drain_thread *thread, bool sweeping) {
+    while (!thread->is_waiting) {
+        uint32_t next = *queue_at(drain, thread->at.id);
+        if (next != NEWEST)
+            look_at(drain, &thread->at);
+        tl_drain_words(drain, thread);
+        if (thread->is_waiting)
+            tl_buffer_add(&drain->waiting, &thread, sizeof(void *));
+        if (thread->is_waiting || next == NEWEST)
+            return;
+        tl_reading following = start_reading(drain, next);
+        report_full(drain, thread, following.chunk->monotonic_ns);
+        release_chunk(drain, thread->at.id);
+        thread->at = following;
+        if (sweeping && *queue_at(drain, next) == NEWEST) {
+            look_at(drain, &thread->at);
+            read_clock(drain);
+        }
+    }
+}
+
+static void free_thread(tl_drain *drain, tl_drain_thread *thread) {
+    tl_buffer_free(&thread->parts);
+    tl_release(drain->writer->allocator, thread, sizeof *thread);
+}
+
+static tl_drain_thread *add_thread(tl_drain *drain, uint64_t number, const tl_chunk *chunk) {
+    tl_writer *writer = drain->writer;
+    tl_drain_thread *thread = tl_allocate_zeroed(writer->allocator, sizeof *thread);
+    if (thread)
+        thread->own.track = tl_writer_add_track(writer, drain->process, chunk->thread_id);
+    tl_map_entry *entry = thread && thread->own.track ? tl_map_put(&drain->threads, number) : NULL;
+    if (!entry) {
+        tl_release(writer->allocator, thread, sizeof *thread);
+        tl_sink_out_of_memory(&writer->sink);
+        return NULL;
+    }
+    entry->pointer = thread;
+    thread->parts = tl_buffer_make(writer->allocator);
+    thread->lane = &thread->own;
+    thread->own.has_past = !drain->options.from_birth && chunk->sequence > 0;
+    tl_drain_add_label(
+        drain, thread,
+        (tl_text){chunk->thread_name, strnlen(chunk->thread_name, sizeof chunk->thread_name)});
+    return thread;
+}
+
+/* The drain now holds this chunk, so the one that its thread had before is finished. Null if the
+ * chunk is not needed. */
+static tl_drain_thread *enqueue(tl_drain *drain, uint32_t id) {
+    tl_reading reading = start_reading(drain, id);
+    uint64_t number = reading.chunk->thread & INT64_MAX;
+    uint32_t sequence = reading.chunk->sequence;
+    tl_map_entry *entry = tl_map_find(&drain->threads, number);
+    tl_drain_thread *thread = entry ? entry->pointer : add_thread(drain, number, reading.chunk);
+    /* While a reader joins, it may meet a thread's chunks in either order. */
+    if (!thread || (entry && !drain->options.from_birth &&
+                    (int32_t)(sequence - thread->newest_sequence) < 0)) {
+        release_chunk(drain, id);
+        return NULL;
+    }
+    if (entry)
+        *queue_at(drain, thread->newest_id) = id;
+    else
+        thread->at = reading;
+    thread->newest_id = id;
+    thread->newest_sequence = sequence;
+    return thread;
+}
+
 static bool take_announced(tl_drain *drain) {
     tl_buffer *chunks = &drain->chunks;
+    tl_reader_kind reader = drain->options.reader;
     chunks->size = 0;
     /* Pairs with tl_arena_announce. */
-    for (uint32_t size, id = atomic_exchange(&drain->arena.header->announced, 0); id;) {
+    for (uint32_t size, id = atomic_exchange(&drain->arena.header->announced[reader], 0); id;) {
         tl_chunk *chunk = tl_arena_chunk(&drain->arena, id, &size);
-        if (!chunk || drain->held.data[id]) {
+        if (!chunk || *queue_at(drain, id)) {
             report_overwritten(drain);
             break;
         }
-        drain->held.data[id] = true;
+        *queue_at(drain, id) = NEWEST;
         tl_buffer_add(chunks, &id, sizeof id);
-        id = atomic_load_explicit(&chunk->next, memory_order_relaxed);
+        id = atomic_load_explicit(&chunk->links[reader], memory_order_relaxed);
     }
-    if (chunks->size)
-        read_clock(drain);
-    for (size_t i = TL_LENGTH(uint32_t, chunks); i-- && !drain->writer->sink.error;)
-        follow(drain, TL_ITEMS(uint32_t, chunks)[i]); /* the stack had the newest on top */
-    return chunks->size > 0;
+    if (!chunks->size)
+        return false;
+    read_clock(drain);
+    uint64_t start_ns = drain->now_ns;
+    for (size_t i = TL_LENGTH(uint32_t, chunks); i-- && !drain->writer->sink.error;) {
+        /* The stack had the newest on top. */
+        tl_drain_thread *thread = enqueue(drain, TL_ITEMS(uint32_t, chunks)[i]);
+        if (thread)
+            advance(drain, thread, false);
+    }
+    tl_drain_note_work(drain, "read full chunks", start_ns);
+    return true;
 }
 
 static void report_drops(tl_drain *drain, uint64_t since_ns) {
@@ -196,32 +224,64 @@ static void report_drops(tl_drain *drain, uint64_t since_ns) {
     }
 }
 
-/* Reads the chunks that are still being filled, and lets go of the threads that have ended. */
-static void sweep(tl_drain *drain) {
-    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
-        look_at(drain, entry->pointer);
-    read_clock(drain);
+/* Everything published before `horizon_ns` has been seen, so changes of fiber up to then can go in
+ * their true order. */
+static void take_turns(tl_drain *drain, uint64_t horizon_ns) {
+    while (drain->waiting.size && !drain->writer->sink.error) {
+        tl_drain_thread **all = TL_ITEMS(tl_drain_thread *, &drain->waiting), **first = all;
+        size_t count = TL_LENGTH(void *, &drain->waiting);
+        for (tl_drain_thread **other = all + 1; other < all + count; other++)
+            first = (*other)->waiting_ns < (*first)->waiting_ns ? other : first;
+        tl_drain_thread *thread = *first;
+        if (thread->waiting_ns > horizon_ns)
+            return;
+        *first = all[count - 1];
+        drain->waiting.size -= sizeof(void *);
+        thread->is_waiting = false;
+        thread->has_its_turn = true;
+        advance(drain, thread, true);
+    }
+}
+
+static void end_dead_threads(tl_drain *drain) {
     drain->ended.size = 0;
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));) {
         tl_drain_thread *thread = entry->pointer;
-        tl_drain_words(drain, thread);
         /* A stall is left until the words before it are certain to have been read. */
-        if (thread->dropped || thread->has_ended)
+        if (!thread->is_waiting && (thread->at.dropped || thread->at.has_ended))
             report_full(drain, thread, drain->now_ns);
-        if (thread->has_ended)
+        if (!thread->is_waiting && thread->at.has_ended)
             tl_buffer_add(&drain->ended, &entry->key, sizeof entry->key);
     }
     for (size_t i = 0; i < TL_LENGTH(uint64_t, &drain->ended); i++) {
         uint64_t number = TL_ITEMS(uint64_t, &drain->ended)[i];
         tl_drain_thread *thread = tl_map_find(&drain->threads, number)->pointer;
-        release_chunk(drain, thread);
-        tl_writer_end_track(drain->writer, thread->track);
+        release_chunk(drain, thread->at.id);
+        tl_drain_end_thread(drain, thread);
         free_thread(drain, thread);
         tl_map_remove(&drain->threads, number);
     }
-    report_drops(drain, tl_max(drain->swept_ns, drain->arena.layout.start_ns));
+}
+
+void tl_drain_catch_up(tl_drain *drain) {
+    if (drain->writer->sink.error)
+        return;
+    uint64_t horizon_ns = tl_os_monotonic_ns();
+    (void)take_announced(drain);
+    tl_drain_settings(drain, false);
+    uint64_t start_ns = drain->now_ns;
+    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
+        look_at(drain, &((tl_drain_thread *)entry->pointer)->at);
+    read_clock(drain);
+    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
+        advance(drain, entry->pointer, true);
+    /* Converted times may be a little off the clock's. */
+    take_turns(drain, horizon_ns - TL_MICROSECOND);
+    end_dead_threads(drain);
+    report_drops(drain, drain->swept_ns);
+    tl_drain_note_work(drain, "sweep threads", start_ns);
     drain->swept_ns = drain->now_ns;
-    if (drain->chunks.failed || drain->ended.failed || drain->sites.failed)
+    if (drain->chunks.failed || drain->ended.failed || drain->sites.failed || drain->waiting.failed)
         tl_sink_out_of_memory(&drain->writer->sink);
 }
 
@@ -229,23 +289,112 @@ uint64_t tl_drain_poll(tl_drain *drain) {
     if (drain->writer->sink.error)
         return QUIET_POLL_NS;
     bool busy = take_announced(drain);
-    drain->now_ns = tl_os_monotonic_ns();
+    tl_drain_settings(drain, false);
     if (busy)
         drain->busy_ns = drain->now_ns;
-    if (drain->now_ns - drain->swept_ns >= SWEEP_NS)
-        sweep(drain);
+    if (drain->waiting.size || drain->now_ns - drain->swept_ns >= SWEEP_NS)
+        tl_drain_catch_up(drain);
     if (drain->now_ns - drain->flushed_ns >= FLUSH_NS) {
+        uint64_t start_ns = tl_os_monotonic_ns();
         tl_writer_flush(drain->writer);
+        tl_drain_note_work(drain, "write blocks", start_ns);
         drain->flushed_ns = drain->now_ns;
     }
     /* The longer it has been quiet, the longer the wait. */
     return tl_min(BUSY_POLL_NS + (drain->now_ns - drain->busy_ns) / 2, QUIET_POLL_NS);
 }
 
-void tl_drain_seal(tl_drain *drain, bool for_good) {
-    if (drain->writer->sink.error)
+void tl_drain_seal(tl_drain *drain, tl_seal why) {
+    tl_writer *writer = drain->writer;
+    tl_drain_catch_up(drain);
+    if (drain->waiting.size) { /* at changes of fiber that came too late for that */
+        tl_os_sleep(10 * TL_MICROSECOND);
+        tl_drain_catch_up(drain);
+    }
+    if (writer->sink.error)
         return;
-    (void)take_announced(drain);
-    sweep(drain);
-    tl_writer_seal(drain->writer, drain->now_ns, for_good);
+    /* With a mask of 0 to the end, what was recorded earlier still needs its names. */
+    if (writer->threads &&
+        drain->declarations_unsent != atomic_load(&drain->arena.header->declarations_unsent))
+        tl_drain_declarations(drain);
+    if (why == TL_SEAL_STOPPED && tl_writer_select(writer, writer->no_thread))
+        tl_writer_record(writer, &(tl_record){TL_RECORD_STOPPED, .time_ns = drain->now_ns});
+    if (why == TL_SEAL_STOPPED || (why == TL_SEAL_ENDED && drain->lost_fibers))
+        for (tl_track *track = writer->tracks; track; track = track->next)
+            tl_drain_empty_track(drain, track, TL_ABANDON_END_LOST);
+    tl_writer_seal(writer, drain->now_ns, why != TL_SEAL_FOR_NOW);
+}
+
+/* Threads are already in the middle of chunks. What those hold so far is from before the trace. */
+static void join(tl_drain *drain) {
+    tl_arena_header *header = drain->arena.header;
+    for (int drop = 0; drop < TL_DROPS; drop++)
+        drain->drops_reported[drop] = atomic_load(&header->dropped[drop]);
+    tl_settings_switch_reader(&drain->arena, drain->options.reader, true);
+    drain->joined_late = atomic_exchange(&header->has_past, 1);
+    for (uint32_t id = 0; (id = tl_arena_adopt(&drain->arena, drain->options.reader, id));) {
+        *queue_at(drain, id) = NEWEST;
+        tl_drain_thread *thread = enqueue(drain, id);
+        if (!thread || thread->at.id != id)
+            continue;
+        look_at(drain, &thread->at);
+        tl_drain_skip_words(&thread->at);
+        thread->at.reported = thread->at.dropped;
+        thread->at.reported_ends = thread->at.dropped_ends;
+        thread->at.stall_reported = thread->own.has_past = true;
+    }
+    if (drain->joined_late && tl_writer_select(drain->writer, drain->writer->no_thread))
+        tl_writer_record(drain->writer,
+                         &(tl_record){TL_RECORD_JOINED_LATE, .time_ns = drain->swept_ns});
+}
+
+void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
+                    tl_drain_options options) {
+    memset(drain, 0, sizeof *drain);
+    drain->arena = *arena;
+    drain->writer = writer;
+    drain->options = options;
+    drain->threads = drain->labels = drain->fibers = drain->custom_tracks = drain->entries =
+        drain->app_info = tl_map_make(writer->allocator);
+    drain->queues = drain->chunks = drain->ended = drain->waiting = drain->sites =
+        tl_buffer_make(writer->allocator);
+    if (!tl_buffer_extend(&drain->queues, arena->mapped_size / TL_CHUNK_UNIT * sizeof(uint32_t)))
+        tl_sink_out_of_memory(&writer->sink);
+    const char *program = arena->header->program;
+    drain->process =
+        tl_writer_add_process(writer, arena->layout.process_id,
+                              (tl_text){program, strnlen(program, sizeof arena->header->program)});
+    drain->uses_counter = arena->layout.start_tick != 0;
+    if (!options.observer)
+        tl_drain_facts(drain);
+    tl_clock_start(&drain->clock, (tl_knot){arena->layout.start_tick, arena->layout.start_ns});
+    drain->now_ns = drain->flushed_ns = drain->busy_ns = tl_os_monotonic_ns();
+    drain->swept_ns = drain->settings_ns =
+        options.from_birth ? arena->layout.start_ns : drain->now_ns;
+    if (writer->sink.error)
+        return;
+    if (!options.from_birth) {
+        read_clock(drain); /* the arena's first knot may be weeks old */
+        join(drain);
+    }
+    tl_drain_settings(drain, true);
+}
+
+void tl_drain_leave(tl_drain *drain) {
+    tl_settings_switch_reader(&drain->arena, drain->options.reader, false);
+    tl_arena_evict(&drain->arena, drain->options.reader);
+}
+
+void tl_drain_free(tl_drain *drain) {
+    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
+        free_thread(drain, entry->pointer);
+    tl_drain_free_lanes(drain);
+    tl_map_free(&drain->threads);
+    tl_map_free(&drain->entries);
+    tl_map_free(&drain->app_info);
+    tl_buffer_free(&drain->queues);
+    tl_buffer_free(&drain->chunks);
+    tl_buffer_free(&drain->ended);
+    tl_buffer_free(&drain->waiting);
+    tl_buffer_free(&drain->sites);
 }

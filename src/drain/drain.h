@@ -1,5 +1,5 @@
-/* The drain: empties one process's arena into a writer. The recorder and the program's own service
- * thread run the same one.
+/* The drain: empties one process's arena into a writer. The recorder, the program's own file and
+ * the monitor each run the same one.
  *
  * The program may have written anything anywhere in the arena, and may still be doing so. Each
  * value is read once and then checked; nonsense is reported as `arena_overwritten` and skipped. */
@@ -10,30 +10,76 @@
 #include "drain/clock.h"
 #include "format/writer.h"
 
+/* Is told of events as they are written. `depth` counts the zone itself, from 1. */
+typedef struct tl_observer {
+    void (*begin)(struct tl_observer *self, const tl_track *track, uint32_t depth, uint32_t site,
+                  uint64_t time_ns);
+    void (*end)(struct tl_observer *self, const tl_track *track, uint32_t depth, uint64_t time_ns);
+    void (*frame)(struct tl_observer *self, const tl_track *track, uint32_t site, uint64_t time_ns);
+    void (*name)(struct tl_observer *self, const tl_track *track, tl_text name);
+    void (*gone)(struct tl_observer *self, const tl_track *track);
+} tl_observer;
+
+typedef struct {
+    tl_reader_kind reader;
+    /* The reader has been on since the arena was made. Otherwise the drain switches it on. */
+    bool from_birth;
+    tl_observer *observer; /* with one, the trace is taken to be thrown away */
+    /* Compresses a frame image, as tl_jpeg_encode does. May be null. */
+    bool (*encode_image)(const tl_image *image, tl_buffer *out);
+} tl_drain_options;
+
+/* Why a file is sealed. */
+typedef enum {
+    TL_SEAL_FOR_NOW, /* the program may be about to die */
+    TL_SEAL_ENDED,   /* it has ended, so zones that are still open are unfinished */
+    TL_SEAL_STOPPED, /* it goes on, so they are merely cut */
+} tl_seal;
+
 typedef struct {
     tl_arena arena;
     tl_writer *writer;
+    tl_drain_options options;
     uint32_t process;
     bool uses_counter, timer_failed;
+    bool joined_late; /* the program had done something by then */
     tl_clock clock;
     uint64_t now_ns, swept_ns, flushed_ns, busy_ns;
     uint64_t drops_reported[TL_DROPS];
     tl_map threads;   /* the probe's number for a thread to its tl_drain_thread */
-    tl_buffer held;   /* a byte for each chunk id: whether the drain has it */
+    tl_buffer queues; /* uint32_t, by chunk id: 0 unless the drain has it, else its thread's next */
     tl_buffer chunks; /* uint32_t: the ids announced since the last poll */
     tl_buffer ended;  /* uint64_t: the threads that a sweep found dead */
-    tl_buffer sites;  /* tl_drain_site, by catalog id */
+    tl_buffer waiting; /* tl_drain_thread *: those that have got to a change of fiber */
+    tl_buffer sites;   /* tl_drain_site, by catalog id */
+
+    /* lanes.c's */
+    tl_map labels; /* by the system's thread id */
+    tl_map fibers, custom_tracks;
+    size_t fibers_kept, custom_tracks_kept; /* at the last pruning */
+    bool lost_fibers;                       /* a change of fiber may have been dropped */
+    tl_track *own_track;
+
+    /* settings.c's */
+    tl_map entries; /* catalog id to 1 + the channel's flips or the parameter's requests */
+    tl_map app_info;
+    uint64_t settings_ns, capture_mask;
+    uint32_t channel_changes, parameter_requests, declarations_unsent;
 } tl_drain;
 
-/* Failures, here and later, are the writer's `sink.error`. */
-void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer);
+/* The whole arena must be mapped. Failures, here and later, are the writer's `sink.error`. */
+void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
+                    tl_drain_options options);
+/* Switches the reader off, if it is not, and lets go of its chunks. */
+void tl_drain_leave(tl_drain *drain);
 void tl_drain_free(tl_drain *drain);
 
 /* Drains what is due, and returns how long to wait before the next call. Called that often, it has
  * every event in the file within 250 ms. */
 uint64_t tl_drain_poll(tl_drain *drain);
 
-/* Drains every event published so far, and seals the file (tl_writer_seal). */
-void tl_drain_seal(tl_drain *drain, bool for_good);
+/* Drains every event published so far. The second also seals the file (tl_writer_seal). */
+void tl_drain_catch_up(tl_drain *drain);
+void tl_drain_seal(tl_drain *drain, tl_seal why);
 
 #endif

@@ -1,5 +1,35 @@
-/* Giving events their meaning: sites, pairing of ends with begins, text, names made at run time. */
+/* Giving each kind of event its meaning. */
+#include "base/hash.h"
 #include "drain/internal.h"
+
+const tl_plain_kind tl_drain_plain_kinds[TL_KIND_MASK + 1] = {
+    [TICKLINE_KIND_FRAME_BEGIN] = {TL_RECORD_FRAME_BEGIN, 0},
+    [TICKLINE_KIND_FRAME_END] = {TL_RECORD_FRAME_END, 0},
+    [TICKLINE_KIND_INSTANT] = {TL_RECORD_INSTANT, 0},
+    [TICKLINE_KIND_PROCESS_INSTANT] = {TL_RECORD_INSTANT, 1},
+    [TICKLINE_KIND_PLOT] = {TL_RECORD_PLOT, 0},
+    [TICKLINE_KIND_PLOT_INT] = {TL_RECORD_PLOT_INT, 0},
+    [TICKLINE_KIND_PLOT_UINT] = {TL_RECORD_PLOT_UINT, 0},
+    [TICKLINE_KIND_FLOW_BEGIN] = {TL_RECORD_FLOW_BEGIN, 0},
+    [TICKLINE_KIND_FLOW_STEP] = {TL_RECORD_FLOW_STEP, 0},
+    [TICKLINE_KIND_FLOW_END] = {TL_RECORD_FLOW_END, 0},
+    [TICKLINE_KIND_ASYNC_BEGIN] = {TL_RECORD_ASYNC_BEGIN, 0},
+    [TICKLINE_KIND_ASYNC_END] = {TL_RECORD_ASYNC_END, 0},
+    [TICKLINE_KIND_ALLOC] = {TL_RECORD_ALLOC, 0},
+    [TICKLINE_KIND_FREE] = {TL_RECORD_FREE, 0},
+    [TICKLINE_KIND_REALLOC_BEGIN] = {TL_RECORD_REALLOC_BEGIN, 0},
+    [TICKLINE_KIND_REALLOC_END] = {TL_RECORD_REALLOC_END, 0},
+    [TICKLINE_KIND_DISCARD] = {TL_RECORD_DISCARD, 0},
+    [TICKLINE_KIND_LOCK_MARK] = {TL_RECORD_LOCK_MARK, 0},
+    [TICKLINE_KIND_LOCK_WAIT] = {TL_RECORD_LOCK_WAIT, 0},
+    [TICKLINE_KIND_SHARED_WAIT] = {TL_RECORD_LOCK_WAIT, 1},
+    [TICKLINE_KIND_LOCK_OBTAINED] = {TL_RECORD_LOCK_OBTAINED, 0},
+    [TICKLINE_KIND_SHARED_OBTAINED] = {TL_RECORD_LOCK_OBTAINED, 1},
+    [TICKLINE_KIND_LOCK_RELEASED] = {TL_RECORD_LOCK_RELEASED, 0},
+    [TICKLINE_KIND_SHARED_RELEASED] = {TL_RECORD_LOCK_RELEASED, 1},
+    [TICKLINE_KIND_LOCK_FAILED] = {TL_RECORD_LOCK_FAILED, 0},
+    [TICKLINE_KIND_SHARED_FAILED] = {TL_RECORD_LOCK_FAILED, 1},
+};
 
 void tl_drain_problem(tl_drain *drain, tl_problem problem, uint32_t site, uint64_t time_ns) {
     tl_writer_record(drain->writer, &(tl_record){.kind = TL_RECORD_PROBLEM,
@@ -16,225 +46,244 @@ void tl_drain_timer_failed(tl_drain *drain, uint64_t time_ns) {
     atomic_store(&drain->arena.header->timer, TL_TIMER_MONOTONIC);
 }
 
-static bool read_site(const tl_drain *drain, uint32_t tag, tl_site *site, bool *cut) {
-    const tl_arena_layout *layout = &drain->arena.layout;
-    uint64_t offset = (uint64_t)(tag >> TL_TAG_SHIFT) * TL_CATALOG_UNIT;
-    tl_site_entry entry;
-    if (!offset || offset + sizeof entry > layout->catalog_size)
-        return false;
-    const char *at = (const char *)drain->arena.header + layout->catalog_offset + offset;
-    memcpy(&entry, at, sizeof entry);
-    tl_input input = tl_input_of((tl_text){at, layout->catalog_size - offset});
-    (void)tl_input_take(&input, entry.header_size);
-    *site = (tl_site){.line = entry.line, .color = entry.color & 0xffffff};
-    site->name = tl_input_take(&input, tl_min(entry.sizes[0], TL_NAME_LIMIT));
-    site->function = tl_input_take(&input, tl_min(entry.sizes[1], TL_NAME_LIMIT));
-    site->file = tl_input_take(&input, tl_min(entry.sizes[2], TL_NAME_LIMIT));
-    *cut = entry.flags & TL_DETAIL_CUT;
-    return entry.kind == TL_ENTRY_SITE && !input.failed;
-}
-
-/* The site that a tag names, on the selected track. Null if the catalog has none such. */
-static tl_cell *cell_of(tl_drain *drain, uint32_t tag) {
-    tl_writer *writer = drain->writer;
-    size_t id = tag >> TL_TAG_SHIFT, known = TL_LENGTH(tl_drain_site, &drain->sites);
-    if (id < known && TL_ITEMS(tl_drain_site, &drain->sites)[id].stamp == writer->stamp)
-        return TL_ITEMS(tl_drain_site, &drain->sites)[id].cell;
-
-    tl_site site;
-    bool cut;
-    if (!read_site(drain, tag, &site, &cut) ||
-        (id >= known && !tl_buffer_extend(&drain->sites, (id + 1 - known) * sizeof(tl_drain_site))))
-        return NULL;
-    tl_drain_site *cached = &TL_ITEMS(tl_drain_site, &drain->sites)[id];
-    /* Within a span, only the thread has changed, and the site need not be hashed again. */
-    bool same_span = cached->stamp >= writer->span_stamp;
-    tl_cell *cell =
-        tl_writer_cell(writer, same_span ? cached->cell->site : tl_writer_site(writer, &site));
-    if (cell && cut && !cached->stamp)
-        tl_drain_problem(drain, TL_PROBLEM_TEXT_CUT, cell->site, writer->track->last_ns);
-    if (cell)
-        *cached = (tl_drain_site){writer->stamp, cell};
-    return cell;
-}
-
-static uint32_t end_tag_of(uint32_t tag) {
-    return (tag & ~(uint32_t)TL_KIND_MASK) + TICKLINE_KIND_END;
-}
-
-/* The depth, from 1, of the innermost zone that `end_tag` ends; 0 if none is open. */
-static uint32_t find_open(const tl_track *track, uint32_t end_tag) {
-    uint32_t depth = track->depth;
-    while (depth && track->stack[depth].end_tag != end_tag)
-        depth--;
-    return depth;
-}
-
-/* A full stack most likely means an end is missing in a loop. So it is the old zones that are given
- * up, with their sites, and recording goes on. */
-static void give_up_stack(tl_drain *drain, tl_drain_thread *thread, uint64_t time_ns) {
-    tl_writer *writer = drain->writer;
-    const tl_track *track = thread->track;
-    thread->given_up += track->depth;
-    while (track->depth && !writer->sink.error) {
-        tl_writer_record(writer, &(tl_record){.kind = TL_RECORD_LOSS,
-                                              .site = track->stack[track->depth].cell->site,
-                                              .time_ns = time_ns,
-                                              .value = 1,
-                                              .extra = TL_LOSS_TOO_DEEP});
-        tl_writer_abandon(writer, time_ns, TL_ABANDON_END_LOST);
-    }
-}
-
-static bool begin(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, tl_cell *cell,
-                  uint64_t time_ns) {
-    if (cell && thread->track->depth == TL_DEPTH_LIMIT)
-        give_up_stack(drain, thread, time_ns);
-    if (cell)
-        (void)tl_writer_begin(drain->writer, cell, end_tag_of(tag), time_ns);
+/* The event as a record of this kind. False if it has no site. */
+static bool to_record(tl_drain *drain, const tl_drain_event *event, uint32_t kind,
+                      tl_record *record) {
+    const tl_cell *cell = tl_drain_cell_of(drain, event);
+    *record = (tl_record){kind,
+                          cell ? cell->site : 0,
+                          event->time_ns,
+                          .value = event->value,
+                          .extra = event->extra,
+                          .text = event->text};
     return cell != NULL;
 }
 
-static void end(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns) {
-    tl_writer *writer = drain->writer;
-    /* If its zone is open further out, the ones inside it were never ended. If it is not open at
-     * all, it was ended twice or on another thread, or its handle was never a zone's. */
-    uint32_t depth = find_open(thread->track, end_tag_of(tag));
-    if (!depth && thread->given_up) {
-        thread->given_up--;
-    } else if (!depth || depth != thread->track->depth) {
-        tl_cell *cell = cell_of(drain, tag);
-        tl_drain_problem(drain, TL_PROBLEM_MISMATCHED_END, cell ? cell->site : 0, time_ns);
-    }
-    while (depth && thread->track->depth > depth && !writer->sink.error)
-        tl_writer_abandon(writer, time_ns, TL_ABANDON_UNFINISHED);
-    if (depth)
-        tl_writer_end(writer, time_ns);
-}
-
-/* The depth, from 1, of the lexically nearest zone. The macro names the nearest scoped zone, but it
- * cannot see one with a handle; that is any zone inside it that began in the macro's function. */
-static uint32_t find_nearest(const tl_drain *drain, const tl_track *track, uint32_t zone,
-                             uint32_t site) {
-    if (zone == TICKLINE_ZONE_INNERMOST)
-        return track->depth;
-    uint32_t depth = track->depth;
-    while (depth && track->stack[depth].end_tag != end_tag_of(zone) &&
-           !tl_text_equal(tl_writer_site_of(drain->writer, track->stack[depth].cell->site).function,
-                          tl_writer_site_of(drain->writer, site).function))
-        depth--;
-    return depth;
-}
-
-static void attach(tl_drain *drain, tl_drain_thread *thread, uint32_t zone, tl_record *record) {
-    uint32_t depth = find_nearest(drain, thread->track, zone, record->site);
-    record->extra = depth - 1;
-    if (depth)
-        tl_writer_record(drain->writer, record);
-    else if (!thread->has_dropped &&
-             !thread->given_up) /* or else its zone may be one that was dropped */
-        tl_drain_problem(drain, TL_PROBLEM_NO_OPEN_ZONE, record->site, record->time_ns);
-}
-
-/* The site of an event with a name made at run time: its macro's, under that name. */
-static tl_cell *renamed(tl_drain *drain, uint32_t tag, tl_text name) {
-    tl_site site;
-    bool cut;
-    if (!read_site(drain, tag, &site, &cut))
-        return NULL;
-    site.name = name;
-    return tl_writer_cell(drain->writer, tl_writer_site(drain->writer, &site));
-}
-
-static bool read_detail(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns,
-                        tl_text bytes) {
-    static const uint8_t record_kinds[TL_KIND_MASK + 1] = {
-        [TICKLINE_KIND_MESSAGE] = TL_RECORD_MESSAGE,
-        [TICKLINE_KIND_NAMED_PLOT] = TL_RECORD_PLOT,
-        [TICKLINE_KIND_ZONE_TEXT] = TL_RECORD_ZONE_TEXT,
-        [TICKLINE_KIND_ZONE_COLOR] = TL_RECORD_ZONE_COLOR,
-        [TICKLINE_KIND_ZONE_INT] = TL_RECORD_ZONE_INT,
-        [TICKLINE_KIND_ZONE_REAL] = TL_RECORD_ZONE_REAL,
-        [TICKLINE_KIND_ZONE_STRING] = TL_RECORD_ZONE_STRING};
-    uint32_t kind = tag & TL_KIND_MASK;
-    tl_detail detail;
-    if (bytes.size < sizeof detail)
-        return false;
-    memcpy(&detail, bytes.data, sizeof detail);
-    if (detail.name_size > tl_min(bytes.size - sizeof detail, TL_NAME_LIMIT))
-        return false;
-    tl_text name = {bytes.data + sizeof detail, detail.name_size};
-    tl_text text = {name.data + name.size, bytes.size - sizeof detail - name.size};
-    if (kind == TICKLINE_KIND_THREAD_NAME) {
-        tl_writer_name_track(drain->writer, thread->track,
-                             (tl_text){text.data, tl_min(text.size, TL_NAME_LIMIT)});
-        if (text.size > TL_NAME_LIMIT)
-            tl_drain_problem(drain, TL_PROBLEM_TEXT_CUT, 0, time_ns);
-        return true;
-    }
-    tl_cell *cell =
-        detail.flags & TL_DETAIL_NAMED ? renamed(drain, tag, name) : cell_of(drain, tag);
-    if (!cell)
-        return false;
-    if (detail.flags & TL_DETAIL_CUT)
-        tl_drain_problem(drain, TL_PROBLEM_TEXT_CUT, cell->site, time_ns);
-    if (kind == TICKLINE_KIND_NAMED_BEGIN)
-        return begin(drain, thread, tag, cell, time_ns);
-    tl_record record = {record_kinds[kind], cell->site, time_ns, .value = detail.value,
-                        .text = text};
-    if (kind >= TICKLINE_KIND_ZONE_TEXT)
-        attach(drain, thread, detail.zone, &record);
-    else
+static bool write_as(tl_drain *drain, const tl_drain_event *event, uint32_t kind) {
+    tl_record record;
+    bool sound = to_record(drain, event, kind, &record);
+    if (sound)
         tl_writer_record(drain->writer, &record);
+    return sound;
+}
+
+static bool take_frame(tl_drain *drain, const tl_drain_event *event, uint32_t kind) {
+    tl_observer *observer = drain->options.observer;
+    tl_record record;
+    if (!to_record(drain, event, kind, &record))
+        return false;
+    tl_writer_record(drain->writer, &record);
+    if (observer)
+        observer->frame(observer, drain->writer->track, record.site, drain->writer->track->last_ns);
     return true;
 }
 
+/* Upright, and without its alpha, which a frame buffer often leaves meaningless. */
+static void to_rgb(const tl_drain_event *event, const tl_image *image, uint8_t *out) {
+    for (size_t y = 0; y < image->height; y++) {
+        size_t row = event->extra & 1 ? image->height - 1 - y : y;
+        const char *pixel = event->text.data + row * image->width * 4;
+        for (uint32_t x = 0; x < image->width; x++, pixel += 4, out += 3)
+            memcpy(out, pixel, 3);
+    }
+}
+
+static bool take_image(tl_drain *drain, const tl_drain_event *event) {
+    tl_record record;
+    if (!to_record(drain, event, TL_RECORD_FRAME_IMAGE, &record))
+        return false;
+    tl_image image = {(uint32_t)(event->value >> 32),
+                      (uint32_t)event->value,
+                      (uint32_t)(event->extra >> 1),
+                      TL_IMAGE_RGB,
+                      {0}};
+    size_t pixels = event->text.size / 4;
+    if (!pixels || pixels != (uint64_t)image.width * image.height) {
+        tl_drain_problem(drain, TL_PROBLEM_BAD_IMAGE, record.site, event->time_ns);
+        return true;
+    }
+    if (drain->options.observer)
+        return true;
+    tl_buffer rgb = tl_buffer_make(drain->writer->allocator), jpeg = rgb;
+    if (!tl_buffer_reserve(&rgb, 3 * pixels)) {
+        tl_sink_out_of_memory(&drain->writer->sink);
+        return true;
+    }
+    to_rgb(event, &image, rgb.data);
+    image.bytes = (tl_text){(const char *)rgb.data, 3 * pixels};
+    if (drain->options.encode_image && drain->options.encode_image(&image, &jpeg)) {
+        image.encoding = TL_IMAGE_JPEG;
+        image.bytes = tl_buffer_text(&jpeg);
+    }
+    tl_image_store(&image, &record);
+    tl_writer_record(drain->writer, &record);
+    tl_buffer_free(&rgb);
+    tl_buffer_free(&jpeg);
+    return true;
+}
+
+/* It may come both in a chunk and from the catalog. */
+static void take_app_info(tl_drain *drain, tl_text text) {
+    if (drain->app_info.count >= 1 << 16)
+        tl_map_free(&drain->app_info);
+    tl_map_entry *seen = tl_map_put(&drain->app_info, tl_hash(text.data, text.size) >> 1);
+    if (!seen || !seen->number++)
+        tl_writer_add_fact(drain->writer, drain->process, TL_FACT_APP_INFO, text);
+}
+
+bool tl_drain_declare(tl_drain *drain, tl_drain_thread *thread, const tl_drain_event *event) {
+    switch (event->tag & TL_KIND_MASK) {
+    case TICKLINE_KIND_THREAD_NAME:
+    case TICKLINE_KIND_THREAD_GROUP:
+        tl_drain_label(drain, thread, event);
+        return true;
+    case TICKLINE_KIND_APP_INFO:
+        take_app_info(drain, event->text);
+        return true;
+    case TICKLINE_KIND_PLOT_SETTINGS:
+        return write_as(drain, event, TL_RECORD_PLOT_SETTINGS);
+    case TICKLINE_KIND_LOCK_CREATE:
+        return write_as(drain, event, TL_RECORD_LOCK_CREATE);
+    case TICKLINE_KIND_LOCK_NAME:
+        return write_as(drain, event, TL_RECORD_LOCK_NAME);
+    case TICKLINE_KIND_LOCK_DESTROY:
+        return write_as(drain, event, TL_RECORD_LOCK_DESTROY);
+    default: /* from a later version */
+        return true;
+    }
+}
+
+static bool take_begin(tl_drain *drain, tl_lane *lane, const tl_drain_event *event) {
+    tl_cell *cell = tl_drain_cell_of(drain, event);
+    if (cell)
+        tl_lane_begin(drain, lane, event->tag, cell, event->time_ns);
+    return cell != NULL;
+}
+
+static bool take_attachment(tl_drain *drain, tl_lane *lane, const tl_drain_event *event) {
+    uint32_t kind = (event->tag & TL_KIND_MASK) - TICKLINE_KIND_ZONE_TEXT + TL_RECORD_ZONE_TEXT;
+    tl_record record;
+    bool sound = to_record(drain, event, kind, &record);
+    if (sound)
+        tl_lane_attach(drain, lane, event->zone, &record);
+    return sound;
+}
+
+static bool take_unwrapped(tl_drain *drain, tl_drain_thread *thread, tl_drain_event *event) {
+    uint32_t kind = event->tag & TL_KIND_MASK;
+    tl_lane *lane = thread->lane;
+    if ((kind == TICKLINE_KIND_FIBER_ENTER || kind == TICKLINE_KIND_FIBER_END) &&
+        !thread->has_its_turn) {
+        thread->is_waiting = true;
+        thread->waiting_ns = event->time_ns;
+        return true;
+    }
+    thread->has_its_turn = false;
+    const tl_cell *cut = event->flags & TL_DETAIL_CUT ? tl_drain_cell_of(drain, event) : NULL;
+    if (cut)
+        tl_drain_problem(drain, TL_PROBLEM_TEXT_CUT, cut->site, event->time_ns);
+    if (kind >= TICKLINE_KIND_ZONE_TEXT && kind <= TICKLINE_KIND_ZONE_STRING)
+        return take_attachment(drain, lane, event);
+
+    switch (kind) {
+    case TICKLINE_KIND_NEXT:
+        if (event->value)
+            tl_lane_end(drain, lane, (uint32_t)event->value, event->time_ns);
+        return take_begin(drain, lane, event);
+    case TICKLINE_KIND_BEGIN:
+        return take_begin(drain, lane, event);
+    case TICKLINE_KIND_END:
+        tl_lane_end(drain, lane, event->tag, event->time_ns);
+        return true;
+    case TICKLINE_KIND_POP:
+        tl_lane_pop(drain, lane, event->time_ns);
+        return true;
+    case TICKLINE_KIND_SKIPPED:
+        tl_lane_skip(lane, event->value);
+        return true;
+    case TICKLINE_KIND_FRAME:
+        return take_frame(drain, event, TL_RECORD_FRAME);
+    case TICKLINE_KIND_FRAME_IMAGE:
+        return take_image(drain, event);
+    case TICKLINE_KIND_SHORT_MESSAGE:
+    case TICKLINE_KIND_MESSAGE:
+        event->value = kind == TICKLINE_KIND_MESSAGE ? event->value & 0xffffff : 0;
+        return write_as(drain, event, TL_RECORD_MESSAGE);
+    case TICKLINE_KIND_FIBER_ENTER:
+    case TICKLINE_KIND_FIBER_LEAVE:
+    case TICKLINE_KIND_FIBER_END:
+        return tl_drain_switch_fiber(drain, thread, event);
+    case TICKLINE_KIND_TRACK_ZONE:
+        return tl_drain_place_zone(drain, event);
+    case TICKLINE_KIND_PARAMETER:
+        return tl_drain_parameter(drain, (uint32_t)event->extra, (int64_t)event->value,
+                                  event->extra >> 32 ? TL_PARAMETER_LISTED : 0, event->time_ns);
+    default:
+        event->extra += tl_drain_plain_kinds[kind].extra;
+        return tl_drain_plain_kinds[kind].record
+                   ? write_as(drain, event, tl_drain_plain_kinds[kind].record)
+                   : tl_drain_declare(drain, thread, event);
+    }
+}
+
+static void take_struct(tl_input *input, void *to, size_t size) {
+    tl_text bytes = tl_input_take(input, size);
+    memcpy(to, bytes.data, bytes.size);
+}
+
+bool tl_drain_unwrap(tl_drain_event *event) {
+    tl_input input = tl_input_of(event->text);
+    tl_detail detail = {0};
+    tl_source source = {0};
+    take_struct(&input, &detail, sizeof detail);
+    take_struct(&input, &source, detail.flags & TL_DETAIL_SOURCE ? sizeof source : 0);
+    *event = (tl_drain_event){(event->tag & ~(uint32_t)TL_KIND_MASK) + detail.kind,
+                              detail.zone,
+                              event->time_ns,
+                              detail.value,
+                              detail.extra,
+                              detail.flags,
+                              .site = {.line = source.line, .color = source.color & 0xffffff}};
+    event->site.name = tl_input_take(&input, detail.name_size);
+    event->site.function = tl_input_take(&input, source.function_size);
+    event->site.file = tl_input_take(&input, source.file_size);
+    event->text = tl_input_take(&input, (size_t)(input.end - input.at));
+    return !input.failed && detail.name_size <= TL_NAME_LIMIT &&
+           source.function_size <= TL_NAME_LIMIT && source.file_size <= TL_NAME_LIMIT &&
+           (detail.kind == TICKLINE_KIND_FRAME_IMAGE || event->text.size <= TL_TEXT_LIMIT);
+}
+
 /* Joins the parts of a long event. Parts whose last one was dropped give way to the next event. */
-static bool read_long(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns,
-                      uint32_t offset, tl_text bytes) {
+static bool take_part(tl_drain *drain, tl_drain_thread *thread, tl_drain_event *event) {
     tl_buffer *parts = &thread->parts;
-    bool last = (tag & TL_KIND_MASK) != TICKLINE_KIND_PART;
+    uint32_t offset = (uint32_t)(event->value >> 32);
+    bool last = (event->tag & TL_KIND_MASK) == TICKLINE_KIND_DETAIL;
     if (!offset && last)
-        return read_detail(drain, thread, tag, time_ns, bytes);
+        return tl_drain_unwrap(event) && take_unwrapped(drain, thread, event);
     if (!offset)
         parts->size = 0;
-    if (offset != parts->size ||
-        offset + bytes.size > sizeof(tl_detail) + TL_NAME_LIMIT + TL_TEXT_LIMIT)
+    if (offset != parts->size) /* a late reader may have missed the first */
+        return !parts->size && thread->own.has_past;
+    if (offset + event->text.size > TL_IMAGE_LIMIT + 4 * TL_NAME_LIMIT)
         return false;
-    tl_buffer_add(parts, bytes.data, bytes.size);
+    tl_buffer_add(parts, event->text.data, event->text.size);
     if (parts->failed)
         tl_sink_out_of_memory(&drain->writer->sink);
     if (!last)
         return true;
-    bool sound = read_detail(drain, thread, tag, time_ns, tl_buffer_text(parts));
-    tl_buffer_free(parts);
+    event->text = tl_buffer_text(parts);
+    bool sound = tl_drain_unwrap(event) && take_unwrapped(drain, thread, event);
+    if (thread->is_waiting) /* the last part will come again */
+        parts->size = offset;
+    else
+        tl_buffer_free(parts);
     return sound;
 }
 
-/* The record that an event of this kind becomes with no more thought; 0 for the other kinds. */
-static uint32_t plain_kind(uint32_t kind) {
-    return kind == TICKLINE_KIND_PLOT            ? TL_RECORD_PLOT
-           : kind == TICKLINE_KIND_SHORT_MESSAGE ? TL_RECORD_MESSAGE
-           : kind == TICKLINE_KIND_FRAME         ? TL_RECORD_FRAME
-                                                 : 0;
-}
-
-bool tl_drain_event(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns,
-                    uint64_t value, tl_text bytes) {
-    uint32_t kind = tag & TL_KIND_MASK;
-    if (kind == TICKLINE_KIND_END || (kind == TICKLINE_KIND_NEXT && value))
-        end(drain, thread, kind == TICKLINE_KIND_END ? tag : (uint32_t)value, time_ns);
-    if (kind == TICKLINE_KIND_BEGIN || kind == TICKLINE_KIND_NEXT)
-        return begin(drain, thread, tag, cell_of(drain, tag), time_ns);
-    if (plain_kind(kind)) {
-        tl_cell *cell = cell_of(drain, tag);
-        if (cell)
-            tl_writer_record(drain->writer,
-                             &(tl_record){plain_kind(kind), cell->site, time_ns, 0,
-                                          kind == TICKLINE_KIND_PLOT ? value : 0, .text = bytes});
-        return cell != NULL;
-    }
-    /* Any kind beyond these is from a later version. */
-    return kind < TICKLINE_KIND_PART || kind > TICKLINE_KIND_ZONE_STRING ||
-           read_long(drain, thread, tag, time_ns, (uint32_t)(value >> 32), bytes);
+bool tl_drain_take(tl_drain *drain, tl_drain_thread *thread, tl_drain_event *event) {
+    uint32_t kind = event->tag & TL_KIND_MASK;
+    if (kind == TICKLINE_KIND_PART || kind == TICKLINE_KIND_DETAIL)
+        return take_part(drain, thread, event);
+    /* The kinds beyond come only inside a DETAIL, so by itself one is from a later version. */
+    return kind > TICKLINE_KIND_DETAIL || take_unwrapped(drain, thread, event);
 }

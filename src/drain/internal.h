@@ -1,27 +1,44 @@
-/* Shared by the files of the drain: drain.c follows chunks, words.c reads the events in one, and
- * events.c turns those that need thought into records. */
+/* Shared by the files of the drain. drain.c follows chunks, words.c reads the events in one, and
+ * events.c turns those that need thought into records, with the help of the rest. */
 #ifndef TL_DRAIN_INTERNAL_H
 #define TL_DRAIN_INTERNAL_H
 
+#include "arena/catalog.h"
 #include "drain/drain.h"
 
-/* A thread, and how far its current chunk has been read. */
+/* Where zones nest: a thread itself, or a fiber. */
 typedef struct {
     tl_track *track;
     uint64_t given_up; /* zones taken off a full stack, whose ends may yet come */
+    uint32_t skipped; /* pushes left out while no zone was open; each open zone has its own count */
     bool has_dropped;
-    tl_buffer parts; /* the leading bytes of a long event */
+    bool has_past;                  /* it may have begun zones before the trace did */
+    struct tl_drain_thread *runner; /* of a fiber */
+    uint64_t name_hash;
+} tl_lane;
 
-    uint32_t chunk_id;
+/* How far a thread's oldest chunk has been read. */
+typedef struct {
+    uint32_t id;
     tl_chunk *chunk;
     const uint8_t *words;
-    uint32_t capacity; /* 0 once the chunk has proved unsound */
-    bool uses_counter;
+    uint32_t capacity;
+    bool is_unsound, uses_counter;
     uint64_t high_half; /* of the timer */
     uint32_t read, readable;
     uint64_t dropped, dropped_ends;   /* as last read from the chunk */
     uint64_t reported, reported_ends; /* of those */
     bool stall_reported, has_ended;
+} tl_reading;
+
+typedef struct tl_drain_thread {
+    tl_lane own, *lane; /* its events go to `lane` */
+    tl_buffer parts;    /* the leading bytes of a long event */
+    tl_reading at;
+    uint32_t newest_id, newest_sequence;
+    /* It has got to a change of fiber, at this time, which must wait for earlier ones. */
+    uint64_t waiting_ns;
+    bool is_waiting, has_its_turn, has_had_fibers;
 } tl_drain_thread;
 
 /* A catalog entry as the writer knows it, while `stamp` is the writer's. */
@@ -30,21 +47,87 @@ typedef struct {
     tl_cell *cell;
 } tl_drain_site;
 
-/* How far a chunk that is still being filled can be read; past `capacity` if it makes no sense. */
-uint32_t tl_drain_find_end(const tl_drain_thread *thread);
+/* Any event, taken out of its wrapping. */
+typedef struct {
+    uint32_t tag; /* with the event's own kind */
+    uint32_t zone;
+    uint64_t time_ns, value, extra;
+    uint32_t flags; /* TL_DETAIL_: which parts of `site` replace those of the tag's */
+    tl_site site;
+    tl_text text;
+} tl_drain_event;
 
-/* Reads the thread's chunk from `read` to `readable`. */
+/* ---- words.c ---- */
+
+/* How far a chunk that is still being filled can be read; past `capacity` if it makes no sense. */
+uint32_t tl_drain_find_end(const tl_reading *at);
+
+/* Passes over everything up to `readable`. */
+void tl_drain_skip_words(tl_reading *at);
+
+/* Reads the thread's chunk from `read` to `readable`, or until it must wait. */
 void tl_drain_words(tl_drain *drain, tl_drain_thread *thread);
 
-/* The rest need the thread's track selected in the writer. */
+/* ---- events.c. From here on, the track concerned must be selected in the writer. ---- */
 
-/* Any one event. A long one's `value` is its tl_extent. False if it makes no sense. */
-bool tl_drain_event(tl_drain *drain, tl_drain_thread *thread, uint32_t tag, uint64_t time_ns,
-                    uint64_t value, tl_text bytes);
+/* The record that an event becomes with no more thought; 0 for the other kinds. */
+typedef struct {
+    uint8_t record, extra;
+} tl_plain_kind;
+extern const tl_plain_kind tl_drain_plain_kinds[TL_KIND_MASK + 1];
+
+/* Any one event, whose bytes, if it is long, are its `text`. False if it makes no sense. If it sets
+ * the thread's `is_waiting`, the event has not been taken. */
+bool tl_drain_take(tl_drain *drain, tl_drain_thread *thread, tl_drain_event *event);
+
+/* Replaces a DETAIL event, whose bytes are its `text`, by the one inside. */
+bool tl_drain_unwrap(tl_drain_event *event);
+
+/* `thread` is null for one from the catalog. */
+bool tl_drain_declare(tl_drain *drain, tl_drain_thread *thread, const tl_drain_event *event);
 
 void tl_drain_problem(tl_drain *drain, tl_problem problem, uint32_t site, uint64_t time_ns);
 
 /* Reports a counter that cannot be trusted, and moves the program to the monotonic clock. */
 void tl_drain_timer_failed(tl_drain *drain, uint64_t time_ns);
+
+/* ---- sites.c. Null or false if the catalog has no such site. ---- */
+
+bool tl_drain_site_of(const tl_drain *drain, const tl_drain_event *event, tl_site *site);
+tl_cell *tl_drain_cell_of_tag(tl_drain *drain, uint32_t tag);
+tl_cell *tl_drain_cell_of(tl_drain *drain, const tl_drain_event *event);
+
+/* ---- zones.c ---- */
+
+void tl_lane_begin(tl_drain *drain, tl_lane *lane, uint32_t tag, tl_cell *cell, uint64_t time_ns);
+void tl_lane_end(tl_drain *drain, tl_lane *lane, uint32_t tag, uint64_t time_ns);
+void tl_lane_skip(tl_lane *lane, uint64_t pushes);
+void tl_lane_pop(tl_drain *drain, tl_lane *lane, uint64_t time_ns);
+/* An end or a pop was dropped. */
+void tl_lane_lose_end(tl_drain *drain, tl_lane *lane);
+void tl_lane_attach(tl_drain *drain, tl_lane *lane, uint32_t zone, tl_record *record);
+/* Selects the track, and gives up its open zones. */
+void tl_drain_empty_track(tl_drain *drain, tl_track *track, tl_abandon why);
+
+/* ---- lanes.c. These select tracks for themselves. ---- */
+
+void tl_drain_add_label(tl_drain *drain, tl_drain_thread *thread, tl_text system_name);
+/* A thread's name or group. It is kept if the thread is yet to be met. */
+void tl_drain_label(tl_drain *drain, tl_drain_thread *from, const tl_drain_event *event);
+void tl_drain_end_thread(tl_drain *drain, tl_drain_thread *thread);
+bool tl_drain_switch_fiber(tl_drain *drain, tl_drain_thread *thread, const tl_drain_event *event);
+bool tl_drain_place_zone(tl_drain *drain, const tl_drain_event *event);
+/* If the capture mask asks for it, a zone of the drain's own from `start_ns` to now. */
+void tl_drain_note_work(tl_drain *drain, const char *name, uint64_t start_ns);
+void tl_drain_free_lanes(tl_drain *drain);
+
+/* ---- settings.c and facts.c. These too. ---- */
+
+/* Records what has changed in the mask, channels, parameters and declarations; all, if `first`. */
+void tl_drain_settings(tl_drain *drain, bool first);
+void tl_drain_declarations(tl_drain *drain);
+bool tl_drain_parameter(tl_drain *drain, uint32_t id, int64_t value, uint64_t flags,
+                        uint64_t time_ns);
+void tl_drain_facts(tl_drain *drain);
 
 #endif

@@ -3,6 +3,8 @@
 #include "drain/internal.h"
 #include "format/run.h"
 
+#include <tickline/inline.h>
+
 /* A counter read can be a little out of order with the instructions around it. */
 #define TOLERANCE_NS TL_MICROSECOND
 
@@ -15,40 +17,55 @@ static inline uint32_t half_at(const uint8_t *at) {
 typedef struct {
     size_t size; /* 0 if the event would pass the end */
     uint32_t tick;
-    uint64_t value; /* a long event's is its tl_extent */
+    uint64_t value, extra; /* a long event's value is its tl_extent */
     tl_text bytes;
 } event;
 
 /* The event at `at`, which is before `end`. */
 static inline event parse(const uint8_t *at, const uint8_t *end, uint32_t tag) {
     uint32_t kind = tag & TL_KIND_MASK;
-    event found = {.size = kind < TICKLINE_KIND_TICK ? TL_WORD : 2 * TL_WORD};
-    if (kind >= TICKLINE_KIND_TICK && found.size <= (size_t)(end - at))
-        memcpy(&found.value, at + sizeof tag, sizeof found.value);
-    if (kind >= TICKLINE_KIND_PART)
-        found.bytes =
-            (tl_text){(const char *)at + sizeof tag + sizeof(tl_extent), (uint32_t)found.value};
-    found.size += tl_padded(found.bytes.size);
+    bool is_long = kind >= TICKLINE_KINDS_LONG;
+    size_t words = is_long ? 1 : tickline_inline_words(kind);
+    event found = {.size = (1 + words) * TL_WORD};
     if (found.size > (size_t)(end - at))
         return (event){0};
+    if (words > 0)
+        memcpy(&found.value, at + sizeof tag, sizeof found.value);
+    if (words > 1)
+        memcpy(&found.extra, at + sizeof tag + TL_WORD, sizeof found.extra);
+    if (is_long) {
+        found.bytes =
+            (tl_text){(const char *)at + sizeof tag + sizeof(tl_extent), (uint32_t)found.value};
+        found.size += tl_padded(found.bytes.size);
+        if (found.size > (size_t)(end - at))
+            return (event){0};
+    }
     found.tick = half_at(at + found.size - sizeof found.tick);
     return found;
 }
 
-uint32_t tl_drain_find_end(const tl_drain_thread *thread) {
-    uint32_t size = thread->readable;
-    while (size < thread->capacity) {
-        const uint8_t *at = thread->words + size;
+uint32_t tl_drain_find_end(const tl_reading *reading) {
+    uint32_t size = reading->readable;
+    while (size < reading->capacity) {
+        const uint8_t *at = reading->words + size;
         /* Acquire pairs with the release in tickline_inline_publish. */
         uint32_t tag = __atomic_load_n((const uint32_t *)(const void *)at, __ATOMIC_ACQUIRE);
         if (!tag)
             break;
-        size_t step = parse(at, thread->words + thread->capacity, tag).size;
+        size_t step = parse(at, reading->words + reading->capacity, tag).size;
         if (!step)
             return UINT32_MAX;
         size += (uint32_t)step;
     }
     return size;
+}
+
+void tl_drain_skip_words(tl_reading *reading) {
+    const uint8_t *at = reading->words + reading->read, *end = reading->words + reading->readable;
+    for (event found; at < end && (found = parse(at, end, half_at(at))).size; at += found.size)
+        if (half_at(at) == TICKLINE_KIND_TICK)
+            reading->high_half = found.value & ~(uint64_t)UINT32_MAX;
+    reading->read = reading->readable;
 }
 
 /* A tl_line cut down to one high half of the timer, so that words need no widening. */
@@ -72,30 +89,54 @@ static inline bool convert_quickly(const short_line *line, uint32_t tick, uint64
     return TL_LIKELY(along < line->ticks) && TL_LIKELY(*time_ns >= now_ns);
 }
 
-/* A NEXT that pairs, a plot value or a short message. False for anything else. */
-TL_RUN_INLINE bool take_other(tl_run *run, uint32_t tag, const event *found, tl_cell *cell,
-                              uint64_t time_ns) {
+/* With a constant null observer, these two are the run's own calls. */
+TL_RUN_INLINE void begin(tl_run *run, tl_observer *observer, tl_cell *cell, uint32_t end_tag,
+                         uint64_t time_ns) {
+    const tl_track *track = run->writer->track;
+    tl_run_begin(run, cell, end_tag, time_ns);
+    if (observer)
+        observer->begin(observer, track, (uint32_t)(run->top - track->stack), cell->site, time_ns);
+}
+
+TL_RUN_INLINE void finish(tl_run *run, tl_observer *observer, uint64_t time_ns) {
+    const tl_track *track = run->writer->track;
+    if (observer)
+        observer->end(observer, track, (uint32_t)(run->top - track->stack), time_ns);
+    tl_run_end(run, time_ns);
+}
+
+/* A NEXT that pairs, a short message, or a kind that is a record as it is. False for the rest. */
+TL_RUN_INLINE bool take_other(tl_run *run, tl_observer *observer, uint32_t tag, const event *found,
+                              tl_cell *cell, uint64_t time_ns) {
     uint32_t kind = tag & TL_KIND_MASK;
-    if (kind == TICKLINE_KIND_NEXT && found->value + TICKLINE_KIND_END == run->top->end_tag &&
-        run->top->end_tag) {
-        tl_run_end(run, time_ns);
-        tl_run_begin(run, cell, tag - kind + TICKLINE_KIND_END, time_ns);
-        return true;
-    }
-    /* With a constant kind, each of these compiles to only the fields that it has. */
-    if (kind == TICKLINE_KIND_PLOT)
-        tl_run_record(run,
-                      &(tl_record){TL_RECORD_PLOT, cell->site, time_ns, .value = found->value});
-    else if (kind == TICKLINE_KIND_SHORT_MESSAGE)
+    tl_plain_kind plain = tl_drain_plain_kinds[kind];
+    /* Each record below compiles to only the fields and the tests that it needs. */
+    if (tl_record_is_addressed(plain.record)) {
+        tl_run_record(run, &(tl_record){plain.record, cell->site, time_ns, .value = found->value,
+                                        .extra = found->extra + plain.extra});
+    } else if (plain.record && plain.record != TL_RECORD_PROBLEM &&
+               plain.record != TL_RECORD_LOSS) {
+        tl_run_record(run, &(tl_record){plain.record, cell->site, time_ns, .value = found->value,
+                                        .extra = plain.extra});
+    } else if (kind == TICKLINE_KIND_SHORT_MESSAGE) {
         tl_run_record(run,
                       &(tl_record){TL_RECORD_MESSAGE, cell->site, time_ns, .text = found->bytes});
-    return kind == TICKLINE_KIND_PLOT || kind == TICKLINE_KIND_SHORT_MESSAGE;
+    } else if (kind == TICKLINE_KIND_NEXT &&
+               found->value + TICKLINE_KIND_END == run->top->end_tag && run->top->end_tag) {
+        finish(run, observer, time_ns);
+        begin(run, observer, cell, tag - kind + TICKLINE_KIND_END, time_ns);
+    } else {
+        return false;
+    }
+    return true;
 }
 
 /* Takes events up to the first that needs thought: a rare kind, a site not yet looked up, a tick
- * off the line, an end that does not pair. */
-static const uint8_t *take_run(const tl_drain *drain, const short_line line, const uint8_t *at,
-                               const uint8_t *end) {
+ * off the line, an end that does not pair. It is compiled twice: with an observer, and with null.
+ */
+TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observer,
+                                      const short_line line, const uint8_t *at,
+                                      const uint8_t *end) {
     const tl_drain_site *sites = TL_ITEMS(tl_drain_site, &drain->sites);
     const size_t site_count = TL_LENGTH(tl_drain_site, &drain->sites);
     const uint64_t stamp = drain->writer->stamp;
@@ -112,19 +153,23 @@ static const uint8_t *take_run(const tl_drain *drain, const short_line line, con
         __builtin_prefetch(at + 1024); /* they come from another core's cache */
         uint32_t tag = half_at(at), id = tag >> TL_TAG_SHIFT;
         if (tag == run.top->end_tag && TL_LIKELY(tag)) {
+        ends:
             if (!convert_quickly(&line, half_at(at + sizeof tag), run.now_ns, &time_ns))
                 break;
-            tl_run_end(&run, time_ns);
+            finish(&run, observer, time_ns);
             at += TL_WORD;
             continue;
         }
-        if (TL_UNLIKELY(id >= site_count || sites[id].stamp != stamp))
+        if (TL_UNLIKELY(id >= site_count || sites[id].stamp != stamp)) {
+            if (tag == TICKLINE_KIND_POP && run.top->end_tag && !run.top->skipped)
+                goto ends;
             break;
+        }
         tl_cell *cell = sites[id].cell;
         if (TL_UNLIKELY((tag & TL_KIND_MASK) != TICKLINE_KIND_BEGIN)) {
             event found = parse(at, end, tag);
             if (!found.size || !convert_quickly(&line, found.tick, run.now_ns, &time_ns) ||
-                !take_other(&run, tag, &found, cell, time_ns))
+                !take_other(&run, observer, tag, &found, cell, time_ns))
                 break;
             at += found.size;
             continue;
@@ -133,23 +178,38 @@ static const uint8_t *take_run(const tl_drain *drain, const short_line line, con
             !convert_quickly(&line, half_at(at + sizeof tag), run.now_ns, &time_ns))
             break;
         at += TL_WORD;
-        if (half_at(at) == tag + TICKLINE_KIND_END && TL_LIKELY(!cell->open) &&
+        if (!observer && half_at(at) == tag + TICKLINE_KIND_END && TL_LIKELY(!cell->open) &&
             convert_quickly(&line, half_at(at + sizeof tag), time_ns, &end_ns)) {
             tl_run_leaf(&run, cell, time_ns, end_ns);
             at += TL_WORD;
         } else {
-            tl_run_begin(&run, cell, tag + TICKLINE_KIND_END, time_ns);
+            begin(&run, observer, cell, tag + TICKLINE_KIND_END, time_ns);
         }
     }
     tl_run_close(&run);
     return at;
 }
 
+/* Apart from their caller, so that each loop has the registers to itself. */
+static __attribute__((noinline)) const uint8_t *take_plain_run(const tl_drain *drain,
+                                                               const short_line *line,
+                                                               const uint8_t *at,
+                                                               const uint8_t *end) {
+    return take_run(drain, NULL, *line, at, end);
+}
+
+static __attribute__((noinline)) const uint8_t *take_observed_run(const tl_drain *drain,
+                                                                  const short_line *line,
+                                                                  const uint8_t *at,
+                                                                  const uint8_t *end) {
+    return take_run(drain, drain->options.observer, *line, at, end);
+}
+
 static uint64_t convert(tl_drain *drain, const tl_drain_thread *thread, tl_line *line,
                         uint64_t tick) {
     bool sound = true;
     if (!tl_line_covers(line, tick)) {
-        if (thread->uses_counter)
+        if (thread->at.uses_counter)
             sound = tl_clock_line(&drain->clock, tick, line);
         else if (tick <= drain->now_ns)
             *line = (tl_line){tick, tl_min(drain->now_ns - tick + 1, TL_SECOND), tick,
@@ -158,7 +218,8 @@ static uint64_t convert(tl_drain *drain, const tl_drain_thread *thread, tl_line 
             *line = (tl_line){tick, 1, drain->now_ns, 0};
     }
     uint64_t time_ns = tl_line_ns(line, tick);
-    if (thread->uses_counter && (!sound || time_ns + TOLERANCE_NS < thread->track->last_ns))
+    if (thread->at.uses_counter &&
+        (!sound || time_ns + TOLERANCE_NS < thread->lane->track->last_ns))
         tl_drain_timer_failed(drain, time_ns);
     return time_ns;
 }
@@ -171,26 +232,37 @@ static size_t take_one(tl_drain *drain, tl_drain_thread *thread, tl_line *line, 
     if (!found.size)
         return 0;
     if (tag == TICKLINE_KIND_TICK) {
-        thread->high_half = found.value & ~(uint64_t)UINT32_MAX;
+        thread->at.high_half = found.value & ~(uint64_t)UINT32_MAX;
         return found.size;
     }
-    uint64_t time_ns = convert(drain, thread, line, thread->high_half | found.tick);
-    return tl_drain_event(drain, thread, tag, time_ns, found.value, found.bytes) ? found.size : 0;
+    tl_drain_event taken = {.tag = tag,
+                            .time_ns =
+                                convert(drain, thread, line, thread->at.high_half | found.tick),
+                            .value = found.value,
+                            .extra = found.extra,
+                            .text = found.bytes};
+    return tl_drain_take(drain, thread, &taken) ? found.size : 0;
 }
 
 void tl_drain_words(tl_drain *drain, tl_drain_thread *thread) {
-    const uint8_t *at = thread->words + thread->read, *end = thread->words + thread->readable;
-    thread->read = thread->readable;
+    tl_reading *reading = &thread->at;
+    const uint8_t *at = reading->words + reading->read, *end = reading->words + reading->readable;
+    reading->read = reading->readable;
     tl_line line = {0};
-    while (at < end && tl_writer_select(drain->writer, thread->track)) {
+    while (at < end && tl_writer_select(drain->writer, thread->lane->track)) {
         const uint8_t *from = at;
-        at = take_run(drain, shorten(&line, thread->high_half), at, end);
+        short_line near = shorten(&line, reading->high_half);
+        at = (drain->options.observer ? take_observed_run : take_plain_run)(drain, &near, at, end);
         if (at == from)
             at += take_one(drain, thread, &line, at, end);
+        if (thread->is_waiting) {
+            reading->read = (uint32_t)(from - reading->words);
+            return;
+        }
         if (at == from) {
             /* Nothing says where the next event starts, so the rest of the chunk is given up. */
-            tl_drain_problem(drain, TL_PROBLEM_ARENA_OVERWRITTEN, 0, thread->track->last_ns);
-            thread->capacity = 0;
+            tl_drain_problem(drain, TL_PROBLEM_ARENA_OVERWRITTEN, 0, drain->writer->track->last_ns);
+            reading->is_unsound = true;
             return;
         }
     }

@@ -136,6 +136,7 @@ typedef enum {
     TL_RECORD_CHANNEL = 22,     /* the site's channel; value: its mask; extra: TL_CHANNEL_ flags */
     TL_RECORD_MASK = 23,        /* value: the capture mask from here on */
     TL_RECORD_JOINED_LATE = 24, /* the program ran for a while before the trace starts */
+    TL_RECORD_STOPPED = 25,     /* the program goes on after the trace ends */
 
     /* From here to TL_RECORD_KINDS, the value is an id or an address. */
     TL_RECORD_FIRST_ADDRESSED = 32,

@@ -49,6 +49,8 @@ static bool pack(tl_sink *sink, const tl_buffer *column, bool is_noise) {
 #endif
 
 static void emit(tl_sink *sink, const void *data, size_t size) {
+    if (!sink->write)
+        return;
     if (!sink->error)
         sink->error = sink->write(sink->context, data, size);
     if (!sink->error)
@@ -70,6 +72,8 @@ void tl_sink_start(tl_sink *sink, tl_allocator *allocator, tl_write_function *wr
 
 void tl_sink_block(tl_sink *sink, tl_block_header header, const tl_buffer *columns, size_t count) {
     tl_buffer *block = &sink->block;
+    if (!sink->write)
+        return;
     block->size = 0;
     tl_buffer_add(block, &header, sizeof header);
     for (const tl_buffer *column = columns; column < columns + count && !sink->error; column++) {

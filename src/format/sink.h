@@ -22,7 +22,7 @@ static inline uint32_t tl_checksum(const void *data, size_t size) {
     return (uint32_t)tl_hash(data, size);
 }
 
-/* Writes the file's header. */
+/* Writes the file's header. With no `write`, everything is thrown away. */
 void tl_sink_start(tl_sink *sink, tl_allocator *allocator, tl_write_function *write, void *context,
                    uint64_t origin_ns, uint64_t wall_ns);
 

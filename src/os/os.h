@@ -22,6 +22,8 @@ uint64_t tl_os_wall_ns(void);
 /* Whether the processor's counter is steady and the same on every core. */
 bool tl_os_counter_is_trusted(void);
 uint64_t tl_os_counter(void);
+/* The same, once all earlier instructions are done. */
+uint64_t tl_os_counter_in_order(void);
 
 /* The counter and the monotonic clock at one moment, after all earlier loads. */
 void tl_os_counter_pair(uint64_t *tick, uint64_t *monotonic_ns);
@@ -37,6 +39,8 @@ void *tl_os_map(size_t size);
 /* Reads as zeros in a child, however it was forked (where the system can do that). */
 void *tl_os_map_unforked(size_t size);
 void *tl_os_map_shared(int descriptor, size_t size);
+/* Maps `size` bytes of what `memory` is the start of, once more and elsewhere. */
+void *tl_os_map_again(void *memory, size_t size);
 /* Puts private zeros in place of a mapping. */
 void tl_os_map_detach(void *memory, size_t size);
 void tl_os_unmap(void *memory, size_t size);
@@ -59,6 +63,9 @@ typedef struct {
     void *free_lists[9];
 } tl_os_heap;
 tl_os_heap tl_os_heap_make(void);
+
+/* An allocator that gives each request its own mapping, for any thread. */
+extern tl_allocator tl_os_pages;
 
 /* ---- Files ---- */
 
@@ -97,6 +104,16 @@ uint32_t tl_os_thread_id(void);
 bool tl_os_thread_exists(uint32_t thread_id);
 void tl_os_thread_name(char name[16]);
 void tl_os_program_name(char *name, size_t size);
+/* The program's arguments, each ending in a null byte, as far as they fit. Returns their size. */
+size_t tl_os_arguments(char *words, size_t size);
+/* How far a thread-local variable is from the thread pointer; 0 where nothing needs to know. */
+ptrdiff_t tl_os_thread_local_offset(const void *variable);
+
+typedef struct {
+    char host[65], system[200], cpu[49];
+    uint32_t cores;
+} tl_os_machine;
+void tl_os_machine_describe(tl_os_machine *machine);
 
 /* False if the variable is unset or empty, and always in a set-user-id program. A value that is too
  * long is cut. Works before the C library has its environment. */
@@ -111,9 +128,13 @@ int tl_os_hand_over(const char *path, int descriptor);
 
 /* Starts the one service thread, with every signal blocked. */
 int tl_os_service_start(void (*run)(void));
+/* On the service thread, as the last thing that it does. */
+void tl_os_service_finish(void);
 /* On the service thread: whether all the program's own threads have ended. */
 bool tl_os_service_is_alone(void);
 void tl_os_on_fork_in_child(void (*handler)(void));
+/* Runs `handler` at exit, before the destructors of the objects that exist now. */
+void tl_os_at_exit(void (*handler)(void *));
 /* From a destructor: runs `handler` after every module's destructors. */
 void tl_os_after_destructors(void (*handler)(void *));
 /* Keeps the module that holds this copy of the library loaded for good. */
@@ -127,6 +148,8 @@ const void *tl_os_module_elect(const void *candidate);
 /* Has `save` called on a crash, before the program's own handler (`fatal` is false) or its death.
  * Call it again to get in front of handlers that the program has installed since. */
 void tl_os_crash_watch(void (*save)(bool fatal));
+/* Takes back the handlers that the program has not replaced. */
+void tl_os_crash_unwatch(void);
 /* Gives the calling thread a stack to handle its own overflow on, unless it has one. `*stack` is
  * null or one that a dead thread left. */
 void tl_os_crash_prepare_thread(void **stack);

@@ -19,9 +19,16 @@ static uint32_t try_take(tl_probe *probe, const tl_pen *pen, bool may_exceed_bac
     return id ? id : tl_arena_take(arena, small ? TL_POOL_LARGE : TL_POOL_SMALL);
 }
 
-static bool recorder_has_died(const tl_probe *probe) {
-    return atomic_load(&probe->arena.header->claimed) && tl_os_file_is_intact(&probe->arena_file) &&
-           !tl_os_shared_is_claimed(probe->arena_file.descriptor);
+bool tl_probe_check_recorder(tl_probe *probe) {
+    const tl_arena *arena = &probe->arena;
+    if (!atomic_load(&arena->header->claimed) || !tl_os_file_is_intact(&probe->arena_file) ||
+        tl_os_shared_is_claimed(probe->arena_file.descriptor))
+        return false;
+    if (!atomic_exchange(&arena->header->recorder_done, 1)) {
+        tl_settings_switch_reader(arena, TL_READER_RECORDER, false);
+        tl_arena_evict(arena, TL_READER_RECORDER);
+    }
+    return true;
 }
 
 static uint32_t wait_and_take(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog) {
@@ -36,10 +43,9 @@ static uint32_t wait_and_take(tl_probe *probe, tl_pen *pen, bool may_exceed_back
     uint32_t id = 0;
     atomic_fetch_add(&probe->waiting, 1);
     uint64_t now_ns = tl_os_monotonic_ns(), seen_ns = now_ns;
-    while (!id && tl_arena_is_on(&probe->arena) && atomic_load(&probe->stuck_at) != seen + 1) {
+    while (!id && tl_arena_readers(&probe->arena) && atomic_load(&probe->stuck_at) != seen + 1) {
         if (now_ns - seen_ns > 10 * TL_MILLISECOND) {
-            if (recorder_has_died(probe))
-                tl_arena_switch(&probe->arena, false);
+            (void)tl_probe_check_recorder(probe);
             tl_pen_collect_dead(probe, now_ns);
         }
         /* The more are waiting, the less often each looks, or they would starve the drain. */
@@ -65,7 +71,7 @@ static uint32_t wait_and_take(tl_probe *probe, tl_pen *pen, bool may_exceed_back
 
 static void start_chunk(const tl_arena *arena, tl_pen *pen, uint32_t id) {
     tl_chunk *chunk = pen->chunk = tl_arena_chunk(arena, id, &pen->chunk_size);
-    pen->chunks_taken += pen->chunks_taken < SMALL_CHUNKS_FIRST;
+    pen->chunk_id = id;
     pen->timer = atomic_load(&arena->header->timer) ? TL_TIMER_COUNTER : TL_TIMER_MONOTONIC;
     uint64_t *words = (uint64_t *)(void *)(chunk + 1);
     words[0] = 0;
@@ -77,6 +83,8 @@ static void start_chunk(const tl_arena *arena, tl_pen *pen, uint32_t id) {
     chunk->thread = pen->thread;
     chunk->thread_id = atomic_load_explicit(&pen->owner, memory_order_relaxed);
     chunk->timer = pen->timer;
+    chunk->sequence = pen->chunks_taken++;
+    memcpy(chunk->thread_name, pen->name, sizeof pen->name);
     chunk->monotonic_ns = tl_os_monotonic_ns();
     chunk->tick = pen->timer == TL_TIMER_COUNTER ? tl_os_counter() : chunk->monotonic_ns;
     atomic_init(&chunk->filled, 0);
@@ -102,8 +110,10 @@ bool tl_chunk_advance(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog) {
         id = wait_and_take(probe, pen, may_exceed_backlog);
     if (!id)
         return false;
-    if (pen->chunk)
+    if (pen->chunk) {
         atomic_fetch_add(&probe->arena.header->finished_bytes, pen->chunk_size);
+        tl_arena_let_go(&probe->arena, pen->chunk_id, TL_HELD_BY_THREAD);
+    }
     start_chunk(&probe->arena, pen, id);
     tl_arena_announce(&probe->arena, id);
     return true;

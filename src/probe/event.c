@@ -9,8 +9,10 @@ static size_t room(const tl_pen *pen) {
 }
 
 /* Returns the timer's low half, after an event for its high half if that has changed. */
-static uint32_t read_timer(tl_probe *probe, tl_pen *pen) {
-    uint64_t tick = pen->timer == TL_TIMER_COUNTER ? tl_os_counter() : tl_os_monotonic_ns();
+static uint32_t read_timer(tl_probe *probe, tl_pen *pen, uint32_t kind) {
+    uint64_t tick = pen->timer != TL_TIMER_COUNTER  ? tl_os_monotonic_ns()
+                    : kind >= TICKLINE_KINDS_FENCED ? tl_os_counter_in_order()
+                                                    : tl_os_counter();
     uint32_t epoch = (uint32_t)(tick >> 32);
     if (epoch != pen->epoch) {
         if (epoch < pen->epoch)
@@ -31,47 +33,93 @@ static bool make_room(tl_probe *probe, tl_pen *pen, size_t size, uint32_t kind) 
            tl_chunk_advance(probe, pen, !pen->chunk || kind == TICKLINE_KIND_THREAD_NAME);
 }
 
-static bool put_short(tl_probe *probe, tl_pen *pen, const tl_probe_event *event) {
+static bool put_short(tl_probe *probe, tl_pen *pen, const tickline_event *event) {
     uint32_t kind = event->tag & TL_KIND_MASK;
-    if (!make_room(probe, pen, TL_WORD + sizeof event->value, kind))
+    size_t words = tickline_inline_words(kind);
+    if (!make_room(probe, pen, (1 + words) * TL_WORD, kind))
         return false;
-    uint32_t tick = read_timer(probe, pen);
-    if (kind >= TICKLINE_KIND_TICK)
-        *pen->abi.cursor = event->value;
-    tickline_inline_publish(&pen->abi, pen->abi.cursor, kind >= TICKLINE_KIND_TICK, event->tag,
-                            tick);
+    uint32_t tick = read_timer(probe, pen, kind);
+    if (words > 0)
+        pen->abi.cursor[0] = event->value;
+    if (words > 1)
+        pen->abi.cursor[1] = event->extra;
+    tickline_inline_publish(&pen->abi, pen->abi.cursor, words, event->tag, tick);
     return true;
 }
 
-static bool put_long(tl_probe *probe, tl_pen *pen, const tl_probe_event *event) {
-    tl_text name = tl_text_of(event->name);
-    bool cut = name.size > TL_NAME_LIMIT || event->text.size > TL_TEXT_LIMIT;
-    tl_detail detail = {event->value, event->zone, (uint16_t)tl_min(name.size, TL_NAME_LIMIT),
-                        (event->name ? TL_DETAIL_NAMED : 0) | (cut ? TL_DETAIL_CUT : 0)};
-    tl_text pieces[] = {{(const char *)&detail, sizeof detail},
-                        {name.data, detail.name_size},
-                        {event->text.data, tl_min(event->text.size, TL_TEXT_LIMIT)}};
-    size_t total = pieces[0].size + pieces[1].size + pieces[2].size;
+static bool is_one_off(const tickline_event *event) {
+    return event->site && (event->site->flags & TICKLINE_SITE_ONCE_);
+}
 
-    for (size_t done = 0; done < total;) {
-        size_t worth_starting = tl_padded(tl_min(total - done, 256));
-        if (!make_room(probe, pen, LONG_HEAD_SIZE + worth_starting, event->tag & TL_KIND_MASK))
+static tl_text cut_to(tickline_text given, size_t limit, tl_detail *detail) {
+    size_t size = !given.data                         ? 0
+                  : given.size == TICKLINE_TERMINATED ? strnlen(given.data, limit + 1)
+                                                      : given.size;
+    detail->flags |= size > limit ? TL_DETAIL_CUT : 0;
+    return (tl_text){size ? given.data : "", tl_min(size, limit)};
+}
+
+/* An image that is refused goes without its pixels, and the drain reports it. */
+static tl_text pixels_of(const tickline_event *event) {
+    uint64_t count = (event->value >> 32) * (uint32_t)event->value;
+    return event->text.data && count <= TL_IMAGE_LIMIT / 4 ? (tl_text){event->text.data, count * 4}
+                                                           : tl_text_of("");
+}
+
+void tl_event_lay_out(const tickline_event *event, tl_event_bytes *bytes) {
+    static const tickline_site no_site = {0};
+    const tickline_site *site = is_one_off(event) ? event->site : &no_site;
+    tl_detail *detail = &bytes->detail;
+    *detail = (tl_detail){event->value,
+                          event->extra,
+                          event->zone,
+                          0,
+                          (uint8_t)event->tag,
+                          site != &no_site   ? TL_DETAIL_SOURCE | TL_DETAIL_NAMED
+                          : event->name.data ? TL_DETAIL_NAMED
+                                             : 0};
+    tl_text *pieces = bytes->pieces;
+    pieces[0] = (tl_text){(const char *)detail, sizeof *detail};
+    pieces[1] = (tl_text){(const char *)&bytes->source, site != &no_site ? sizeof(tl_source) : 0};
+    pieces[2] = cut_to(event->name.data ? event->name : tickline_inline_text(site->name),
+                       TL_NAME_LIMIT, detail);
+    pieces[3] = cut_to(tickline_inline_text(site->function), TL_NAME_LIMIT, detail);
+    pieces[4] = cut_to(tickline_inline_text(site->file), TL_NAME_LIMIT, detail);
+    pieces[5] = detail->kind == TICKLINE_KIND_FRAME_IMAGE
+                    ? pixels_of(event)
+                    : cut_to(event->text, TL_TEXT_LIMIT, detail);
+    detail->name_size = (uint16_t)pieces[2].size;
+    bytes->source =
+        (tl_source){site->line, site->color, (uint16_t)pieces[3].size, (uint16_t)pieces[4].size};
+    bytes->size = 0;
+    for (size_t i = 0; i < TL_COUNT(bytes->pieces); i++)
+        bytes->size += pieces[i].size;
+}
+
+static bool put_long(tl_probe *probe, tl_pen *pen, const tickline_event *event) {
+    tl_event_bytes bytes;
+    tl_event_lay_out(event, &bytes);
+    uint32_t kind = bytes.detail.kind;
+    tl_text *piece = bytes.pieces;
+    for (size_t done = 0; done < bytes.size;) {
+        size_t worth_starting = tl_padded(tl_min(bytes.size - done, 256));
+        if (!make_room(probe, pen, LONG_HEAD_SIZE + worth_starting, kind))
             return false;
-        size_t size = tl_min(total - done, room(pen) - TICK_SIZE - LONG_HEAD_SIZE);
-        uint32_t tick = read_timer(probe, pen);
+        size_t size = tl_min(bytes.size - done, room(pen) - TICK_SIZE - LONG_HEAD_SIZE);
+        uint32_t tick = read_timer(probe, pen, kind < TICKLINE_KINDS_LONG ? kind : 0);
         memcpy(pen->abi.cursor, &(tl_extent){(uint32_t)size, (uint32_t)done}, sizeof(tl_extent));
-        char *at = (char *)(pen->abi.cursor + 1), *end = at + size;
-        for (tl_text *piece = pieces; piece < pieces + TL_COUNT(pieces); piece++) {
+        for (char *at = (char *)(pen->abi.cursor + 1), *end = at + size; at < end;) {
+            while (!piece->size)
+                piece++;
             size_t step = tl_min(piece->size, (size_t)(end - at));
-            if (step) {
-                memcpy(at, piece->data, step);
-                at += step;
-                *piece = (tl_text){piece->data + step, piece->size - step};
-            }
+            at = (char *)memcpy(at, piece->data, step) + step;
+            *piece = (tl_text){piece->data + step, piece->size - step};
         }
         done += size;
         tickline_inline_publish(&pen->abi, pen->abi.cursor, 1 + tl_padded(size) / TL_WORD,
-                                done == total ? event->tag : TICKLINE_KIND_PART, tick);
+                                done == bytes.size ? event->tag - kind + TICKLINE_KIND_DETAIL
+                                                   : TICKLINE_KIND_PART,
+                                tick);
     }
     return true;
 }
@@ -83,24 +131,25 @@ static void add(_Atomic uint64_t *counter, uint64_t amount) {
                           memory_order_release);
 }
 
-uint32_t tl_event_put(tl_probe *probe, tl_pen *pen, const tl_probe_event *event) {
+bool tl_event_put(tl_probe *probe, tl_pen *pen, const tickline_event *event) {
     uint32_t kind = event->tag & TL_KIND_MASK;
     bool ends_too = kind == TICKLINE_KIND_NEXT && event->value;
     if (__atomic_load_n(&pen->abi.gate, __ATOMIC_RELAXED) == TICKLINE_GATE_BUSY) {
         tl_probe_count_drop(probe, TL_DROP_NESTED, 1 + ends_too);
-        return 0;
+        return false;
     }
     __atomic_store_n(&pen->abi.gate, TICKLINE_GATE_BUSY, __ATOMIC_RELAXED);
     atomic_signal_fence(memory_order_seq_cst);
 
-    bool put =
-        kind < TICKLINE_KIND_PART ? put_short(probe, pen, event) : put_long(probe, pen, event);
+    bool is_short = kind < TICKLINE_KINDS_LONG && !event->name.data && !is_one_off(event);
+    bool put = is_short ? put_short(probe, pen, event) : put_long(probe, pen, event);
     if (!put && pen->chunk) {
         add(&pen->chunk->dropped, 1 + ends_too);
-        add(&pen->chunk->dropped_ends, ends_too || kind == TICKLINE_KIND_END);
+        add(&pen->chunk->dropped_ends,
+            ends_too || kind == TICKLINE_KIND_END || kind == TICKLINE_KIND_POP);
     } else if (!put) {
         tl_probe_count_drop(probe, TL_DROP_NO_CHUNK, 1);
     }
     __atomic_store_n(&pen->abi.gate, pen->epoch, __ATOMIC_RELEASE);
-    return put ? event->tag - kind : 0;
+    return put;
 }

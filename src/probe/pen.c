@@ -39,6 +39,7 @@ static uint32_t take_if_dead(tl_probe *probe, tl_pen *pen) {
     if (pen->chunk) {
         atomic_fetch_add(&probe->arena.header->finished_bytes, pen->chunk_size);
         atomic_store(&pen->chunk->thread_ended, 1);
+        tl_arena_let_go(&probe->arena, pen->chunk_id, TL_HELD_BY_THREAD);
         pen->chunk = NULL;
     }
     return owner;
@@ -74,8 +75,10 @@ tl_pen *tl_pen_acquire(tl_probe *probe) {
     pen->end = NULL;
     pen->epoch = pen->chunks_taken = 0;
     pen->thread = atomic_fetch_add(&probe->threads_met, 1) + 1;
-    if (probe->on_first_use)
-        probe->on_first_use(&pen->thread_word);
+    tl_os_thread_name(pen->name);
+    void (*on_first_use)(void **) = probe->on_first_use;
+    if (on_first_use)
+        on_first_use(&pen->thread_word);
     atomic_store(&pen->owner, tl_os_thread_id());
     return pen;
 }

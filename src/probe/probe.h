@@ -1,21 +1,54 @@
 /* The probe: what the macros call when the inline path cannot finish an event.
  *
  * Everything here runs on the program's threads, perhaps in a signal handler or inside its malloc.
- * It takes no lock and never calls the C library's allocator. Callers preserve errno. */
+ * It never calls the C library's allocator, and only first uses and declarations take a latch.
+ * Callers preserve errno. */
 #ifndef TL_PROBE_PROBE_H
 #define TL_PROBE_PROBE_H
 
-#include "arena/arena.h"
+#include "arena/catalog.h"
+#include "arena/settings.h"
+#include "base/map.h"
 
 #include <tickline/inline.h>
+
+/* A lock that gives up rather than deadlock: when its own thread holds it, or after a second. */
+typedef struct {
+    const void *_Atomic holder;
+} tl_latch;
+
+bool tl_latch_take(tl_latch *latch);
+
+static inline void tl_latch_release(tl_latch *latch) {
+    atomic_store_explicit(&latch->holder, NULL, memory_order_release);
+}
+
+enum { TL_DECLARATION_SHARDS = 8, TL_DECLARATION_CLASSES = 16 };
+
+/* Some of the declarations. They are spread out so that threads which make locks seldom meet. */
+typedef struct {
+    _Alignas(128) tl_latch latch;
+    tl_map slots; /* by what they declare: the slot's id, and a thread's id in the high half */
+    _Atomic uint32_t count;
+    size_t checked; /* where the search for dead threads goes on */
+    uint32_t free[TL_DECLARATION_CLASSES];
+} tl_declarations;
 
 /* The process's one probe. It reads as zeros in a forked child, which so records nothing. */
 typedef struct {
     tl_arena arena;
     tl_os_file arena_file;
+    bool has_recorder; /* the arena was handed to one */
     /* Told of a site's first use (null) and of a thread's, with a word that is kept for whichever
      * thread has this pen. May be null. */
-    void (*on_first_use)(void **thread_word);
+    void (*_Atomic on_first_use)(void **thread_word);
+
+    tl_latch growing, registering;
+    struct tl_node *_Atomic registry;
+    char *spare; /* for the registry's next nodes */
+    size_t spare_size, registry_size;
+    _Atomic size_t declared_size;
+    tl_declarations declarations[TL_DECLARATION_SHARDS];
 
     _Atomic uint64_t threads_met;
     _Atomic uint32_t pens_made, pens_checked;
@@ -32,28 +65,74 @@ typedef struct tl_pen {
     _Atomic uint32_t owner; /* a thread id; 0 while the pen changes hands */
     uint32_t epoch;         /* the timer's high half at the last word */
     uint32_t chunks_taken;
-    uint32_t chunk_size;
+    uint32_t chunk_id, chunk_size;
     tl_timer timer;
     uint64_t thread;
     tl_chunk *chunk;
     uint64_t *end;
     void *thread_word;
+    char name[16];
 } tl_pen;
 
-/* An event in its general form. */
+/* ---- room.c ---- */
+
+/* Makes sure that the first `size` bytes of the arena are mapped. */
+bool tl_probe_reach(tl_probe *probe, size_t size);
+/* In a forked child: puts zeros in place of what tl_probe_reach mapped. */
+void tl_probe_detach(void);
+
+/* Zeroed room in the catalog, and its id. Null when it is full. */
+void *tl_catalog_add(tl_probe *probe, size_t size, uint32_t *id);
+
+/* ---- registry.c ---- */
+
+/* What something is known by: numbers, and texts, which are cut just past TL_NAME_LIMIT. */
 typedef struct {
-    uint32_t tag, zone;
-    uint64_t value;
-    const char *name; /* null unless it was made at run time */
-    tl_text text;
-} tl_probe_event;
+    uint64_t numbers[5]; /* the first is a TL_ENTRY_ kind */
+    const char *texts[4];
+} tl_key;
 
-/* Registers the site if the probe is recording. Returns its tag, or 0 if it is not to record now.
- */
+/* The one object with this key, which lasts for ever. A new one is `size` zero bytes, given to
+ * `make` with the key as it is kept. Null if there is no room, or `make` returns false. Finding an
+ * old one takes no latch. */
+void *tl_registry_get(tl_probe *probe, tl_key key, size_t size,
+                      bool (*make)(tl_probe *probe, void *object, const tl_key *key));
+
+/* ---- channel.c ---- */
+
+/* The channel that is described (null: the default), now in use. Null if there is no room. */
+tl_channel *tl_channel_use(tl_probe *probe, const tickline_channel *description);
+void tl_channel_switch(tl_probe *probe, const char *name, bool on);
+
+/* ---- site.c ---- */
+
+/* Registers the site if there is a reader. Returns its tag, or 0 if it is not to record now. */
 uint32_t tl_site_bind(tl_probe *probe, tickline_site *site);
+/* Its tag, whether or not it records. 0, and a counted drop, if there is no room. */
+uint32_t tl_site_tag(tl_probe *probe, tickline_site *site);
+tickline_site *tl_site_register(tl_probe *probe, const tickline_site *model);
 
-/* Records the event. Returns its site's tag, or 0 if it was dropped and counted. */
-uint32_t tl_event_put(tl_probe *probe, tl_pen *pen, const tl_probe_event *event);
+/* ---- event.c ---- */
+
+/* The bytes of a DETAIL event. `pieces` point into this and into the event. */
+typedef struct {
+    tl_detail detail;
+    tl_source source;
+    tl_text pieces[6];
+    size_t size;
+} tl_event_bytes;
+
+void tl_event_lay_out(const tickline_event *event, tl_event_bytes *bytes);
+
+/* Records the event, whose tag has its site. False if it was dropped and counted. */
+bool tl_event_put(tl_probe *probe, tl_pen *pen, const tickline_event *event);
+
+/* ---- declare.c ---- */
+
+/* Keeps a declaration in the catalog for readers that come later, if there is room. */
+void tl_declaration_keep(tl_probe *probe, const tickline_event *event);
+
+/* ---- pen.c and chunk.c ---- */
 
 /* A pen for the calling thread, which keeps it for life; null when out of memory. */
 tl_pen *tl_pen_acquire(tl_probe *probe);
@@ -64,6 +143,9 @@ void tl_pen_collect_dead(tl_probe *probe, uint64_t now_ns);
 
 /* Moves the pen to a new chunk, waiting for the drain if need be. */
 bool tl_chunk_advance(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog);
+
+/* If the recorder has died, stops feeding it and returns true. */
+bool tl_probe_check_recorder(tl_probe *probe);
 
 static inline void tl_probe_count_drop(tl_probe *probe, tl_drop cause, uint64_t events) {
     atomic_fetch_add_explicit(&probe->arena.header->dropped[cause], events, memory_order_relaxed);

@@ -1,6 +1,8 @@
 #include "record/launch.h"
 
+#include "arena/settings.h"
 #include "drain/drain.h"
+#include "format/jpeg.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,6 +17,7 @@ typedef struct {
     uint64_t origin_ns, wall_ns;
     tl_writer writer;
     tl_drain drain;
+    bool draining;
 } recorder;
 
 static int write_file(void *file, const void *data, size_t size) {
@@ -36,9 +39,17 @@ static bool start_draining(recorder *self, const tl_arena *arena, int descriptor
     atomic_store(&arena->header->claimed, tl_os_shared_claim(descriptor));
     (void)tl_writer_start(&self->writer, &tl_heap, write_file, &self->file, self->origin_ns,
                           self->wall_ns);
-    tl_drain_start(&self->drain, arena, &self->writer);
+    tl_drain_start(&self->drain, arena, &self->writer,
+                   (tl_drain_options){TL_READER_RECORDER, true, NULL, tl_jpeg_encode});
     self->recording->failure.message[0] = '\0';
-    return self->recording->recorded = true;
+    return self->recording->recorded = self->draining = true;
+}
+
+/* The program may have other readers, which go on. */
+static void let_go(const tl_arena *arena) {
+    tl_settings_switch_reader(arena, TL_READER_RECORDER, false);
+    tl_arena_evict(arena, TL_READER_RECORDER);
+    atomic_store(&arena->header->recorder_done, 1);
 }
 
 /* The first instrumented process is recorded. Any other is switched off again. */
@@ -57,7 +68,7 @@ static void take_arenas(recorder *self) {
         else if (start_draining(self, &arena, descriptor))
             continue;
         if (valid)
-            tl_arena_switch(&arena, false);
+            let_go(&arena);
         if (memory)
             tl_os_unmap(memory, size);
         tl_os_close(descriptor);
@@ -75,8 +86,36 @@ static void take_stock(recorder *self) {
     recording->bytes = self->writer.sink.bytes;
     if (self->writer.sink.error && !recording->failure.message[0]) {
         fail_to_write(self, self->writer.sink.error);
-        tl_arena_switch(&self->drain.arena, false);
+        let_go(&self->drain.arena);
+        self->draining = false;
     }
+}
+
+static void finish(recorder *self, tl_seal why) {
+    tl_settings_switch_reader(&self->drain.arena, TL_READER_RECORDER, false);
+    tl_drain_seal(&self->drain, why);
+    self->draining = false;
+    take_stock(self);
+}
+
+static void apply_settings(recorder *self) {
+    const tl_launch *launch = self->launch;
+    for (tl_launch_setting *one = launch->settings; one < launch->settings + launch->setting_count;
+         one++)
+        if (!one->done && one->after_ns <= tl_os_monotonic_ns() - self->origin_ns)
+            one->done = tl_settings_request_parameter(&self->drain.arena, one->name, one->value);
+}
+
+/* Returns how long to wait before the next call. */
+static uint64_t drain_some(recorder *self) {
+    if (!atomic_load(&self->drain.arena.header->shut_down)) {
+        if (self->launch->setting_count)
+            apply_settings(self);
+        return tl_drain_poll(&self->drain);
+    }
+    finish(self, TL_SEAL_STOPPED);
+    let_go(&self->drain.arena);
+    return PROGRESS_NS;
 }
 
 static void follow_program(recorder *self, tl_os_child *child) {
@@ -85,8 +124,7 @@ static void follow_program(recorder *self, tl_os_child *child) {
     for (bool mail = false; tl_os_child_wait(child, &self->inbox, wait_ns, &mail);) {
         if (mail)
             take_arenas(self);
-        if (recording->recorded)
-            wait_ns = tl_drain_poll(&self->drain);
+        wait_ns = self->draining ? drain_some(self) : PROGRESS_NS;
         take_stock(self);
         if (self->launch->progress && recording->elapsed_ns - shown_ns >= PROGRESS_NS) {
             shown_ns = recording->elapsed_ns;
@@ -98,9 +136,11 @@ static void follow_program(recorder *self, tl_os_child *child) {
         uint32_t process_id = self->drain.arena.layout.process_id;
         recording->still_running =
             process_id != (uint32_t)child->process_id && tl_os_process_exists(process_id);
-        tl_arena_switch(&self->drain.arena, false);
-        tl_drain_seal(&self->drain, true);
-        take_stock(self);
+        bool stopped = atomic_load(&self->drain.arena.header->shut_down);
+        if (self->draining)
+            finish(self, stopped || recording->still_running ? TL_SEAL_STOPPED : TL_SEAL_ENDED);
+        if (recording->still_running)
+            let_go(&self->drain.arena);
         tl_drain_free(&self->drain);
         tl_writer_free(&self->writer);
     }

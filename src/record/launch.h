@@ -3,6 +3,7 @@
 #ifndef TL_RECORD_LAUNCH_H
 #define TL_RECORD_LAUNCH_H
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "os/os.h"
 
@@ -15,9 +16,19 @@ typedef struct {
     tl_error failure;            /* why recording stopped early; empty if it did not */
 } tl_recording;
 
+/* A value for one of the program's parameters, set once it is declared and its time has come. */
+typedef struct {
+    tl_text name;
+    int64_t value;
+    uint64_t after_ns;
+    bool done;
+} tl_launch_setting;
+
 typedef struct {
     char *const *arguments;
     const char *output;
+    tl_launch_setting *settings;
+    size_t setting_count;
     /* Called a few times a second while the program runs. May be null. */
     void (*progress)(const tl_recording *recording);
 } tl_launch;

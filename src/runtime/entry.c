@@ -1,8 +1,7 @@
-/* The library's exported functions. Each copy of the library has its own; they forward to the
- * elected runtime, and keep the program's errno. */
+/* The library's exported entries. Each copy of the library has its own; they forward to the elected
+ * runtime, whose table is here too. */
 #include "runtime/runtime.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -12,73 +11,83 @@ static tickline_thread no_pen;
 __thread tickline_thread *tickline_abi_thread_v1 __attribute__((tls_model("initial-exec"))) =
     &no_pen;
 
-static const tl_runtime *runtime(void) {
-    return tl_os_module_elect(&tl_runtime_own);
+static const tickline_runtime own_runtime;
+
+/* The note in os/linux/module.c names it. */
+__attribute__((used)) const tickline_runtime *tl_runtime_elected(void) {
+    static const tickline_runtime *_Atomic elected;
+    const tickline_runtime *known = atomic_load_explicit(&elected, memory_order_acquire);
+    if (TL_LIKELY(known))
+        return known;
+    TL_KEEP_ERRNO;
+    return elected = tl_os_module_elect(&own_runtime);
+}
+
+const tickline_runtime *tickline_abi_runtime(void) {
+    return tl_runtime_elected();
 }
 
 /* Before the program's own constructors. Events that come even earlier wait in the arena. */
 __attribute__((constructor(101))) static void on_load(void) {
-    int saved_errno = errno;
-    runtime()->start();
-    errno = saved_errno;
+    tl_runtime_elected()->load();
+}
+
+static ptrdiff_t thread_offset(void) {
+    return tl_os_thread_local_offset((const void *)&tickline_abi_thread_v1);
 }
 
 uint32_t tickline_abi_bind(tickline_site *site) {
-    int saved_errno = errno;
-    uint32_t tag = runtime()->bind(site);
-    errno = saved_errno;
+    return tl_runtime_elected()->bind(site);
+}
+
+static uint32_t put_event(const tickline_event *event) {
+    return tl_runtime_elected()->record(event, &tickline_abi_thread_v1);
+}
+
+static uint32_t put(uint32_t tag, uint64_t value, uint64_t extra) {
+    return put_event(&(tickline_event){.tag = tag, .value = value, .extra = extra});
+}
+
+/* Most texts are short, and the caller's stack may be too. */
+static __attribute__((format(printf, 2, 0))) uint32_t
+put_formatted(tickline_event event, const char *format, va_list arguments) {
+    TL_KEEP_ERRNO;
+    bool is_message = (event.tag & TL_KIND_MASK) == TICKLINE_KIND_MESSAGE;
+    char short_text[256];
+    va_list again;
+    va_copy(again, arguments);
+    int size = vsnprintf(short_text, sizeof short_text, format, arguments);
+    /* One byte too many shows that it was cut. */
+    size_t kept = tl_min((size_t)size, (is_message ? TL_TEXT_LIMIT : TL_NAME_LIMIT) + 1);
+    char *long_text = size >= (int)sizeof short_text ? tl_os_map(kept + 1) : NULL;
+    errno = tl_kept_errno; /* for %m */
+    if (long_text)
+        (void)vsnprintf(long_text, kept + 1, format, again);
+    va_end(again);
+    *(is_message ? &event.text : &event.name) =
+        size < 0    ? tickline_inline_text(format)
+        : long_text ? tickline_inline_sized(long_text, kept)
+                    : tickline_inline_sized(short_text, tl_min(kept, sizeof short_text - 1));
+    uint32_t tag = put_event(&event);
+    if (long_text)
+        tl_os_unmap(long_text, kept + 1);
     return tag;
 }
 
-static uint32_t put(const tl_probe_event *event) {
-    int saved_errno = errno;
-    uint32_t tag = runtime()->put(event, &tickline_abi_thread_v1);
-    errno = saved_errno;
-    return tag;
-}
-
-uint32_t tickline_abi_put(uint32_t tag, uint64_t value) {
-    return put(&(tl_probe_event){.tag = tag, .value = value});
-}
-
-uint32_t tickline_abi_put_detail(uint32_t tag, uint32_t zone, uint64_t value, const char *name,
-                                 const char *text, size_t size) {
-    tl_probe_event event = {tag, zone, value, name, {text, tickline_inline_size(text, size)}};
-    if ((tag & TL_KIND_MASK) == TICKLINE_KIND_ZONE_TEXT && !event.text.size)
-        return 0;
-    return put(&event);
-}
-
-uint32_t tickline_abi_put_format(uint32_t tag, const char *format, ...) {
-    int saved_errno = errno;
-    /* Most names are short, and the caller's stack may be too. */
-    char short_name[256];
+static TICKLINE_PRINTF_(4) uint32_t
+    put_format(uint32_t tag, uint64_t value, uint64_t extra, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int size = vsnprintf(short_name, sizeof short_name, format, arguments);
+    tag = put_formatted((tickline_event){.tag = tag, .value = value, .extra = extra}, format,
+                        arguments);
     va_end(arguments);
-    enum { LONG_SIZE = TL_NAME_LIMIT + 2 }; /* one byte too many shows that it was cut */
-    char *long_name = size >= (int)sizeof short_name ? tl_os_map(LONG_SIZE) : NULL;
-    if (long_name) {
-        errno = saved_errno; /* for %m */
-        va_start(arguments, format);
-        (void)vsnprintf(long_name, LONG_SIZE, format, arguments);
-        va_end(arguments);
-    }
-    tag = put(&(tl_probe_event){.tag = tag,
-                                .name = size < 0    ? format
-                                        : long_name ? long_name
-                                                    : short_name});
-    if (long_name)
-        tl_os_unmap(long_name, LONG_SIZE);
-    errno = saved_errno;
     return tag;
 }
 
-/* Apart, so that the function below needs no stack frame. */
+/* Apart, so that put_message needs no stack frame. */
 static __attribute__((noinline)) uint32_t put_any_message(uint32_t tag, const char *text,
                                                           size_t size) {
-    return put(&(tl_probe_event){.tag = tag + TICKLINE_KIND_MESSAGE, .text = {text, size}});
+    return put_event(&(tickline_event){.tag = tag + TICKLINE_KIND_MESSAGE, .text = {text, size}});
 }
 
 /* A call to memcpy would cost as much as the rest of a short message. Last steps may overlap. */
@@ -98,16 +107,16 @@ static inline __attribute__((unused)) void copy_short(char *to, const char *from
     }
 }
 
-uint32_t tickline_abi_put_message(uint32_t tag, const char *text, size_t size) {
+static uint32_t put_message(uint32_t tag, const char *text, size_t size) {
 #ifdef TICKLINE_HAS_INLINE_PATH_
     if (TL_LIKELY(size <= 256)) {
-        uint32_t gate;
         uint64_t tick;
-        tickline_thread *thread = tickline_inline_enter(&gate);
+        tickline_thread *thread = tickline_inline_pen();
+        uint32_t gate = tickline_inline_enter(thread);
         uint64_t *cursor = thread->cursor;
         size_t words = 1 + tl_padded(size) / TL_WORD;
         if (TL_LIKELY((uintptr_t)cursor + words * TL_WORD < (uintptr_t)thread->limit) &&
-            TL_LIKELY(tickline_inline_tick(gate, &tick))) {
+            TL_LIKELY(tickline_inline_tick(gate, false, &tick))) {
             *cursor = size; /* a tl_extent at offset 0 */
             copy_short((char *)(cursor + 1), text, size);
             tickline_inline_publish(thread, cursor, words, tag + TICKLINE_KIND_SHORT_MESSAGE, tick);
@@ -119,3 +128,47 @@ uint32_t tickline_abi_put_message(uint32_t tag, const char *text, size_t size) {
 #endif
     return put_any_message(tag, text, size);
 }
+
+/* The table must name this copy's functions, and an exported name may be taken by another copy. */
+#define EXPORT(name) extern __typeof__(name) tickline_abi_##name __attribute__((alias(#name)))
+EXPORT(put);         /* NOLINT(readability-redundant-declaration) */
+EXPORT(put_event);   /* NOLINT(readability-redundant-declaration) */
+EXPORT(put_format);  /* NOLINT(readability-redundant-declaration) */
+EXPORT(put_message); /* NOLINT(readability-redundant-declaration) */
+
+static const tickline_runtime own_runtime = {
+    .size = sizeof own_runtime,
+    .load = tl_runtime_load,
+    .record = tl_runtime_record,
+    .thread_offset = thread_offset,
+    .bind = tl_runtime_bind,
+    .put = put,
+    .put_event = put_event,
+    .put_format = put_format,
+    .put_message = put_message,
+    .declare = tl_runtime_declare,
+    .push = tl_runtime_push,
+    .pop = tl_runtime_pop,
+    .switch_fiber = tl_runtime_switch_fiber,
+    .site_register = tl_runtime_site_register,
+    .now_ns = tl_os_monotonic_ns,
+    .thread_id = tl_os_thread_id,
+    .mask_set = tl_runtime_mask_set,
+    .mask_get = tl_runtime_mask_get,
+    .channel_set = tl_runtime_channel_set,
+    .channel_is_on = tl_runtime_channel_is_on,
+    .is_recording = tl_runtime_is_recording,
+    .watch_add = tl_runtime_watch_add,
+    .watch_remove = tl_runtime_watch_remove,
+    .start = tl_runtime_start,
+    .stop = tl_runtime_stop,
+    .shutdown_request = tl_runtime_shutdown_request,
+    .shutdown_is_finished = tl_runtime_shutdown_is_finished,
+    .parameter_declare = tl_runtime_parameter_declare,
+    .parameter_set = tl_runtime_parameter_set,
+    .parameter_get = tl_runtime_parameter_get,
+    .monitor_start = tl_runtime_monitor_start,
+    .monitor_stop = tl_runtime_monitor_stop,
+    .monitor_acquire = tl_runtime_monitor_acquire,
+    .monitor_release = tl_runtime_monitor_release,
+};

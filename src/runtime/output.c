@@ -1,11 +1,11 @@
-/* The service thread drains; a crashing or exiting thread only asks it to seal the file, and waits
- * for a bounded time. So the crash path touches nothing that the crash may have interrupted. */
+/* The service thread drains. Any other thread only asks it to open, seal or close the file, and
+ * waits for a bounded time. So the crash path touches nothing that the crash may have interrupted,
+ * and no write raises a signal on one of the program's threads. */
 #include "runtime/output.h"
 
 #include "drain/drain.h"
-
-#include <errno.h>
-#include <stdlib.h>
+#include "runtime/runtime.h"
+#include "runtime/service.h"
 
 /* A wait ends when the file has not grown for the first, or after the second in any case. */
 #define STALLED_NS (2 * TL_SECOND)
@@ -19,26 +19,32 @@
 /* Some runtimes take faults all the time, and handle them. Those must stay cheap. */
 enum { HANDLED_SAVES_PER_CHECK = 4 };
 
+/* One thread takes it from CLOSED to OPEN, and the service thread from there round to CLOSED. */
+enum { CLOSED, OPENING, OPEN, DRAINING };
+
 static struct {
-    tl_probe *probe;
-    tl_output_place place;
-    uint32_t process_id; /* 0 until the service thread is there */
-    _Atomic uint32_t service_id;
-    _Atomic uint32_t asked, answered; /* seals, counted */
-    _Atomic bool exiting, finished;
+    _Atomic uint32_t stage;
+    _Atomic uint32_t process_id; /* 0 until the service thread is there */
+    /* Any change of these is followed by a ticket, which is answered once it has been acted on. */
+    _Atomic bool stopping, exiting, crashing;
+    _Atomic uint32_t asked, answered;
+    _Atomic int error; /* the last file's */
     _Atomic uint32_t writes;
     _Atomic uint32_t handled_saves;
 
-    /* The service thread's own. */
+    /* Written while OPENING, and then the service thread's own. */
+    tl_probe *probe;
+    tl_output_place place;
+    bool from_birth;
+    uint64_t checked_ns;
     tl_os_heap heap;
     tl_writer writer;
     tl_drain drain;
-    bool failure_reported;
 } output;
 
 /* False in a child, however it was forked: the service thread did not come along. */
 static bool is_running(void) {
-    return output.process_id == tl_os_process_id();
+    return output.process_id == tl_os_process_id() && output.stage >= OPEN;
 }
 
 static int write_file(void *context, const void *data, size_t size) {
@@ -51,44 +57,39 @@ static int write_file(void *context, const void *data, size_t size) {
     return result;
 }
 
-static void stop_on_failure(void) {
-    if (!output.writer.sink.error || output.failure_reported)
-        return;
-    output.failure_reported = true;
-    tl_arena_switch(&output.probe->arena, false);
-    tl_os_warn("recording stopped: cannot write ", output.place.path, ": ",
-               tl_os_error_text(output.writer.sink.error), NULL);
-}
-
-static void seal(bool for_good) {
-    tl_drain_seal(&output.drain, for_good);
-    stop_on_failure();
-}
-
-static void ask_for_seal(void) {
+/* False if it gave up waiting. */
+static bool ask(void) {
     uint32_t ticket = atomic_fetch_add(&output.asked, 1) + 1;
-    tl_os_wake_all(&output.asked);
+    if (tl_service_is_this_thread()) /* in a callback, or at exit */
+        (void)tl_output_serve();
+    tl_service_ring();
     uint64_t start_ns = tl_os_monotonic_ns(), moved_ns = start_ns;
     uint32_t writes = output.writes;
     for (uint32_t answered;
-         (int32_t)((answered = output.answered) - ticket) < 0 && !output.finished;) {
+         (int32_t)((answered = output.answered) - ticket) < 0 && output.stage >= OPEN;) {
         uint64_t now_ns = tl_os_monotonic_ns();
         if (output.writes != writes) {
             writes = output.writes;
             moved_ns = now_ns;
         }
-        if (now_ns - moved_ns > STALLED_NS || now_ns - start_ns > LONGEST_WAIT_NS) {
-            tl_os_warn("gave up waiting to write ", output.place.path, "; it is cut short", NULL);
-            return;
-        }
+        if (now_ns - moved_ns > STALLED_NS || now_ns - start_ns > LONGEST_WAIT_NS)
+            return false;
         tl_os_wait_while(&output.answered, answered, CHECK_NS);
     }
+    return true;
+}
+
+static void ask_for_seal(void) {
+    if (!ask())
+        tl_os_warn("gave up waiting to write ", output.place.path, "; it is cut short", NULL);
 }
 
 static void save_on_crash(bool fatal) {
     if (is_running() && !output.exiting &&
-        (fatal || atomic_fetch_add(&output.handled_saves, 1) < HANDLED_SAVES_PER_CHECK))
+        (fatal || atomic_fetch_add(&output.handled_saves, 1) < HANDLED_SAVES_PER_CHECK)) {
+        output.crashing = true;
         ask_for_seal();
+    }
 }
 
 static void on_first_use(void **thread_word) {
@@ -97,51 +98,74 @@ static void on_first_use(void **thread_word) {
     tl_os_crash_watch(save_on_crash);
 }
 
-static void serve(void) {
-    output.service_id = tl_os_thread_id();
-    const tl_arena *arena = &output.probe->arena;
-    output.heap = tl_os_heap_make();
-    uint64_t checked_ns = tl_os_monotonic_ns();
-    uint64_t wall_ns = tl_os_wall_ns() - (checked_ns - arena->layout.start_ns);
-    (void)tl_writer_start(&output.writer, &output.heap.allocator, write_file, &output.place,
-                          arena->layout.start_ns, wall_ns);
-    tl_os_wake_all(&output.writes);
-    tl_drain_start(&output.drain, arena, &output.writer);
+/* ---- On the service thread ---- */
 
-    while (!output.finished) {
-        uint32_t asked = output.asked;
-        if (asked != output.answered) {
-            bool for_good = output.exiting;
-            seal(for_good);
-            output.finished = for_good;
-            output.answered = asked;
-            tl_os_wake_all(&output.answered);
-            continue;
-        }
-        uint64_t wait_ns = tl_drain_poll(&output.drain);
-        stop_on_failure();
-        if (tl_os_monotonic_ns() - checked_ns >= CHECK_NS) {
-            checked_ns = tl_os_monotonic_ns();
-            output.handled_saves = 0;
-            tl_os_crash_watch(save_on_crash);
-            /* After pthread_exit in main, the last thread to end would have called this. */
-            if (tl_os_service_is_alone())
-                exit(0);
-        }
-        tl_os_wait_while(&output.asked, asked, wait_ns);
-    }
+static void start_draining(void) {
+    const tl_arena *arena = &output.probe->arena;
+    if (!output.heap.allocator.resize)
+        output.heap = tl_os_heap_make();
+    uint64_t now_ns = output.checked_ns = tl_os_monotonic_ns();
+    uint64_t origin_ns = output.from_birth ? arena->layout.start_ns : now_ns;
+    (void)tl_writer_start(&output.writer, &output.heap.allocator, write_file, &output.place,
+                          origin_ns, tl_os_wall_ns() - (now_ns - origin_ns));
+    tl_drain_start(&output.drain, arena, &output.writer,
+                   (tl_drain_options){.reader = TL_READER_FILE, .from_birth = output.from_birth});
+    output.stage = DRAINING;
 }
 
+static void close_file(bool was_asked_for) {
+    output.error = output.writer.sink.error;
+    if (output.error && !was_asked_for)
+        tl_os_warn("recording stopped: cannot write ", output.place.path, ": ",
+                   tl_os_error_text(output.error), NULL);
+    tl_drain_leave(&output.drain);
+    tl_drain_free(&output.drain);
+    tl_writer_free(&output.writer);
+    tl_os_file_close(&output.place.file);
+    output.probe->on_first_use = NULL;
+    tl_os_crash_unwatch();
+    output.stage = CLOSED;
+}
+
+uint64_t tl_output_serve(void) {
+    uint32_t asked = output.asked;
+    if (output.stage < OPEN || !output.process_id)
+        return TL_SERVICE_NO_WORK;
+    bool is_new = output.stage == OPEN, exiting = output.exiting;
+    if (is_new)
+        start_draining();
+    bool stopping = output.stopping || output.probe->arena.header->shut_down;
+    uint64_t wait_ns = 0;
+    if (stopping || exiting) {
+        tl_settings_switch_reader(&output.probe->arena, TL_READER_FILE, false);
+        tl_drain_seal(&output.drain, stopping ? TL_SEAL_STOPPED : TL_SEAL_ENDED);
+    } else if (atomic_exchange(&output.crashing, false)) {
+        tl_drain_seal(&output.drain, TL_SEAL_FOR_NOW);
+    } else if (!is_new) {
+        wait_ns = tl_drain_poll(&output.drain);
+    }
+    if (stopping || exiting || output.writer.sink.error) {
+        close_file(is_new && !output.from_birth);
+    } else if (tl_os_monotonic_ns() - output.checked_ns >= CHECK_NS) {
+        output.checked_ns = tl_os_monotonic_ns();
+        output.handled_saves = 0;
+        tl_os_crash_watch(save_on_crash);
+    }
+    if (atomic_exchange(&output.answered, asked) != asked)
+        tl_os_wake_all(&output.answered);
+    return wait_ns;
+}
+
+/* ---- On the program's threads ---- */
+
 static void finish(void *unused) {
+    TL_KEEP_ERRNO;
     (void)unused;
-    int saved_errno = errno;
-    tl_arena_switch(&output.probe->arena, false);
+    if (!is_running())
+        return;
+    tl_settings_switch_reader(&tl_runtime_open_probe()->arena, TL_READER_FILE, false);
     output.exiting = true;
-    if (tl_os_thread_id() == output.service_id)
-        seal(true);
-    else
-        ask_for_seal();
-    errno = saved_errno;
+    ask_for_seal();
 }
 
 /* The elected copy is never unloaded, so for it this runs only at exit. */
@@ -150,39 +174,83 @@ __attribute__((destructor(101))) static void on_unload(void) {
         tl_os_after_destructors(finish);
 }
 
-bool tl_output_open(tl_probe *probe, const char *pattern) {
+static int open_file(tl_probe *probe, const char *pattern, bool from_birth) {
+    uint32_t stage = CLOSED;
+    if (!atomic_compare_exchange_strong(&output.stage, &stage, OPENING))
+        return -EALREADY;
     int result = tl_output_place_open(&output.place, pattern);
-    if (result == 0)
-        result = tl_os_output_empty(&output.place.file);
-    if (result < 0) {
-        tl_os_warn("not recording: cannot write " TL_OUTPUT_VARIABLE "=", pattern, ": ",
-                   tl_os_error_text(result), NULL);
-        return false;
-    }
-    probe->on_first_use = on_first_use;
+    if (result == 0 && (result = tl_os_output_empty(&output.place.file)) < 0)
+        tl_os_file_close(&output.place.file);
     output.probe = probe;
-    return true;
+    output.from_birth = from_birth;
+    output.error = 0;
+    output.stopping = output.crashing = false;
+    if (result == 0)
+        probe->on_first_use = on_first_use;
+    else
+        output.stage = CLOSED;
+    return result;
 }
 
-void tl_output_start(void) {
-    static void *stack;
-    if (!output.probe)
+/* Once this returns, the file has its header, and opens however soon the program dies. */
+static int hand_to_service(tl_probe *probe) {
+    static _Thread_local void *stack __attribute__((tls_model("initial-exec")));
+    on_first_use(&stack);
+    output.process_id = tl_os_process_id();
+    output.stage = OPEN;
+    int result = tl_service_need();
+    if (result == 0)
+        return ask() ? output.error : -ETIMEDOUT;
+    tl_settings_switch_reader(&probe->arena, TL_READER_FILE, false);
+    tl_arena_evict(&probe->arena, TL_READER_FILE);
+    tl_os_file_close(&output.place.file);
+    probe->on_first_use = NULL;
+    tl_os_crash_unwatch();
+    output.process_id = 0;
+    output.stage = CLOSED;
+    return result;
+}
+
+bool tl_output_open_at_birth(tl_probe *probe, const char *pattern) {
+    int result = open_file(probe, pattern, true);
+    if (result < 0)
+        tl_os_warn("not recording: cannot write " TL_OUTPUT_VARIABLE "=", pattern, ": ",
+                   tl_os_error_text(result), NULL);
+    return result == 0;
+}
+
+void tl_output_load(void) {
+    if (output.stage != OPENING)
         return;
     tl_os_setting_replace(output.place.for_children);
-    output.process_id = tl_os_process_id();
-    int result = tl_os_service_start(serve);
-    if (result == 0) {
-        on_first_use(&stack);
-        /* With its header written, the file opens however soon the program dies. */
-        tl_os_wait_while(&output.writes, 0, STALLED_NS);
-        return;
+    int result = hand_to_service(output.probe);
+    if (!output.process_id)
+        tl_os_warn("not recording: cannot start a thread: ", tl_os_error_text(result), NULL);
+}
+
+int tl_output_start(tl_probe *probe, const char *pattern) {
+    int result = output.exiting ? -ECANCELED : open_file(probe, pattern, false);
+    if (result == 0 && (result = hand_to_service(probe)) == -ETIMEDOUT)
+        (void)tl_output_stop(false);
+    return result;
+}
+
+int tl_output_stop(bool wait) {
+    if (is_running()) {
+        tl_settings_switch_reader(&tl_runtime_open_probe()->arena, TL_READER_FILE, false);
+        output.stopping = true;
+        tl_service_ring();
+        if (wait && !ask())
+            return -ETIMEDOUT;
     }
-    output.process_id = 0;
-    tl_arena_switch(&output.probe->arena, false);
-    tl_os_warn("not recording: cannot start a thread: ", tl_os_error_text(result), NULL);
+    return wait ? atomic_exchange(&output.error, 0) : 0;
+}
+
+bool tl_output_is_closed(void) {
+    return output.stage == CLOSED;
 }
 
 void tl_output_leave_parent(void) {
-    if (output.probe)
+    if (output.stage != CLOSED)
         tl_os_file_close(&output.place.file);
 }

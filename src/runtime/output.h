@@ -1,4 +1,4 @@
-/* TICKLINE_OUTPUT: the program saves its own trace, from the service thread. */
+/* TICKLINE_OUTPUT and tickline_start: the program saves its own trace, from the service thread. */
 #ifndef TL_RUNTIME_OUTPUT_H
 #define TL_RUNTIME_OUTPUT_H
 
@@ -6,11 +6,17 @@
 
 #define TL_OUTPUT_VARIABLE "TICKLINE_OUTPUT"
 
-/* Opens the file that `pattern` names, or says on standard error why it cannot. Signal-safe. */
-bool tl_output_open(tl_probe *probe, const char *pattern);
+/* Opens the file that `pattern` names, for a reader that is already on, or says on standard error
+ * why it cannot. Signal-safe. */
+bool tl_output_open_at_birth(tl_probe *probe, const char *pattern);
+/* Starts the service thread and the crash handlers, if that opened a file. */
+void tl_output_load(void);
 
-/* Starts the service thread and the crash handlers, if a file is open. */
-void tl_output_start(void);
+/* Both return 0 or a negative errno. `start` returns once events are being taken. Unless it is to
+ * wait, `stop` is signal-safe. */
+int tl_output_start(tl_probe *probe, const char *pattern);
+int tl_output_stop(bool wait);
+bool tl_output_is_closed(void);
 
 void tl_output_leave_parent(void);
 

@@ -1,23 +1,77 @@
-/* The runtime: the program's side of start, fork, crash and exit.
- *
- * A process may hold several copies of the library, even of different versions. One is elected
- * (tl_os_module_elect) and does all the work; the others reach it through this table, which is
- * therefore ABI: members are only ever added, and `size` says which are there. */
+/* The runtime: the program's side of start, fork, crash and exit, and of everything that it asks of
+ * Tickline. The tl_runtime_ functions here are the members of tickline_runtime (tickline/abi.h),
+ * and run only in the elected copy of the library. */
 #ifndef TL_RUNTIME_RUNTIME_H
 #define TL_RUNTIME_RUNTIME_H
 
 #include "probe/probe.h"
 
-typedef struct {
-    size_t size;
-    /* From each copy's constructor: the first moment at which threads and hooks are safe. */
-    void (*start)(void);
-    uint32_t (*bind)(tickline_site *site);
-    /* Also stores the calling thread's pen in `*cache`, the calling copy's thread-local word. */
-    uint32_t (*put)(const tl_probe_event *event, tickline_thread **cache);
-} tl_runtime;
+#include <errno.h>
 
-/* This copy's. Its functions may change errno. */
-extern const tl_runtime tl_runtime_own;
+static inline void tl_restore_errno(const int *kept) {
+    errno = *kept;
+}
+
+/* Puts errno back at the end of the block. */
+#define TL_KEEP_ERRNO const int tl_kept_errno __attribute__((cleanup(tl_restore_errno))) = errno
+
+/* ---- entry.c ---- */
+
+const tickline_runtime *tl_runtime_elected(void);
+
+/* ---- open.c ---- */
+
+/* The probe, opened if this is the first call. Null if there can be no recording: in a forked
+ * child, out of memory, or inside the opening itself. It makes system calls only. */
+tl_probe *tl_runtime_probe(void);
+/* The same, but it opens nothing. */
+tl_probe *tl_runtime_open_probe(void);
+
+/* Readies an idle program for a reader: maps the pool and chooses the timer. Returns 0 or a
+ * negative errno. */
+int tl_runtime_wake(tl_probe *probe);
+
+void tl_runtime_load(void);
+
+/* ---- events.c ---- */
+
+uint32_t tl_runtime_bind(tickline_site *site);
+uint32_t tl_runtime_record(const tickline_event *event, tickline_thread **cache);
+void tl_runtime_declare(const tickline_event *event);
+/* Sends an event that a reader would also find in the catalog, or has it look there later. */
+void tl_runtime_send(tl_probe *probe, const tickline_event *event);
+void tl_runtime_push(const tickline_event *event);
+void tl_runtime_pop(void);
+void tl_runtime_switch_fiber(const tickline_event *event);
+tickline_site *tl_runtime_site_register(const tickline_site *model);
+
+/* ---- control.c ---- */
+
+void tl_runtime_mask_set(uint64_t mask);
+uint64_t tl_runtime_mask_get(void);
+void tl_runtime_channel_set(const char *name, int on);
+int tl_runtime_channel_is_on(const tickline_channel *channel);
+int tl_runtime_is_recording(void);
+int tl_runtime_start(const char *path);
+int tl_runtime_stop(void);
+void tl_runtime_shutdown_request(void);
+int tl_runtime_shutdown_is_finished(void);
+
+/* ---- callbacks.c ---- */
+
+tickline_watch tl_runtime_watch_add(tickline_watch_callback *callback, void *context);
+void tl_runtime_watch_remove(tickline_watch watch);
+tickline_parameter *tl_runtime_parameter_declare(const char *name, int is_boolean, int64_t value,
+                                                 tickline_parameter_callback *callback,
+                                                 void *context);
+void tl_runtime_parameter_set(tickline_parameter *parameter, int64_t value);
+int64_t tl_runtime_parameter_get(const tickline_parameter *parameter, int64_t otherwise);
+
+/* ---- monitor.c ---- */
+
+int tl_runtime_monitor_start(const char *frame_set);
+void tl_runtime_monitor_stop(void);
+const tickline_monitor_frame *tl_runtime_monitor_acquire(void);
+void tl_runtime_monitor_release(const tickline_monitor_frame *frame);
 
 #endif

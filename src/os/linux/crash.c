@@ -96,6 +96,22 @@ void tl_os_crash_watch(void (*save)(bool fatal)) {
     atomic_flag_clear(&changing);
 }
 
+void tl_os_crash_unwatch(void) {
+    if (atomic_flag_test_and_set(&changing))
+        return;
+    for (size_t index = 0; index < SIGNALS; index++) {
+        struct sigaction current, replaced;
+        if (sigaction(crash_signals[index], NULL, &current) != 0)
+            continue;
+        for (size_t i = 0; i < layers_used[index]; i++)
+            if (current.sa_sigaction == layers[i] &&
+                sigaction(crash_signals[index], &behind[index][i], &replaced) == 0 &&
+                replaced.sa_sigaction != layers[i]) /* another thread installed one just now */
+                (void)sigaction(crash_signals[index], &replaced, NULL);
+    }
+    atomic_flag_clear(&changing);
+}
+
 void tl_os_crash_prepare_thread(void **stack) {
     /* Roomy, since the program's SA_ONSTACK handlers will use it too. Untouched pages are free. */
     enum { STACK_SIZE = 256 * 1024, GUARD_SIZE = 64 * 1024 };

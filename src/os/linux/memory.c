@@ -27,6 +27,12 @@ void *tl_os_map_shared(int descriptor, size_t size) {
     return memory;
 }
 
+void *tl_os_map_again(void *memory, size_t size) {
+    /* mremap(2): an old size of 0 duplicates a shared mapping, and needs no descriptor. */
+    void *again = mremap(memory, 0, size, MREMAP_MAYMOVE);
+    return again == MAP_FAILED ? NULL : again;
+}
+
 void tl_os_map_detach(void *memory, size_t size) {
     (void)map(memory, size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
 }
@@ -124,6 +130,18 @@ static void *heap_resize(tl_allocator *self, void *memory, size_t old_size, size
         heap_give(heap, memory, old_size);
     return moved;
 }
+
+static void *pages_resize(tl_allocator *self, void *memory, size_t old_size, size_t new_size) {
+    (void)self;
+    void *moved = new_size ? tl_os_map(new_size) : NULL;
+    if (moved && memory)
+        memcpy(moved, memory, tl_min(old_size, new_size));
+    if (memory && (moved || !new_size))
+        tl_os_unmap(memory, old_size);
+    return moved;
+}
+
+tl_allocator tl_os_pages = {pages_resize};
 
 tl_os_heap tl_os_heap_make(void) {
     return (tl_os_heap){.allocator = {heap_resize}};

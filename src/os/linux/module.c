@@ -1,6 +1,8 @@
 /* Finding the other copies of the library in this process. Symbols cannot do it: an executable
  * exports none without -rdynamic, and plugins are loaded RTLD_LOCAL. So each copy carries an ELF
- * note, which the loader maps and nothing strips, holding the distance to its `elected` word. */
+ * note, which the loader maps and nothing strips, holding the distance to its `elected` word.
+ *
+ * A second note leads to tl_runtime_elected, for the plugins of tickline/plugin.h. */
 #include "os/linux/linux.h"
 
 #include <dlfcn.h>
@@ -17,6 +19,10 @@ __asm__(".pushsection .note.tickline, \"a\", %note\n"
         ".asciz \"Tickline\"\n"
         ".balign 4\n"
         ".long tl_linux_elected - .\n"
+        ".long 9, 4, 2\n"
+        ".asciz \"Tickline\"\n"
+        ".balign 4\n"
+        ".long tl_runtime_elected - .\n"
         ".popsection");
 
 static const char *segment_start(const struct dl_phdr_info *module, const ElfW(Phdr) * segment) {

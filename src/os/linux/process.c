@@ -28,6 +28,27 @@ void tl_os_program_name(char *name, size_t size) {
     name[got > 0 ? got : 0] = '\0';
 }
 
+size_t tl_os_arguments(char *words, size_t size) {
+    int descriptor = tl_linux_open("/proc/self/cmdline", O_RDONLY);
+    size_t got = 0;
+    for (long step; descriptor >= 0 && got < size &&
+                    (step = syscall(SYS_read, descriptor, words + got, size - got)) > 0;)
+        got += (size_t)step;
+    tl_os_close(descriptor);
+    return got;
+}
+
+ptrdiff_t tl_os_thread_local_offset(const void *variable) {
+#if defined(__x86_64__)
+    uintptr_t thread_pointer; /* the ABI keeps it in its own first word */
+    __asm__("{movq %%fs:0, %0|mov %0, QWORD PTR fs:0}" : "=r"(thread_pointer));
+    return (ptrdiff_t)((uintptr_t)variable - thread_pointer);
+#else
+    (void)variable;
+    return 0;
+#endif
+}
+
 /* The C library sets `environ` only after the executable's pre-initialisers have run. */
 static bool setting_from_kernel(const char *name, char *value, size_t size) {
     int descriptor = tl_linux_open("/proc/self/environ", O_RDONLY);
@@ -96,7 +117,13 @@ int tl_os_service_start(void (*run)(void)) {
     pthread_t thread;
     int error = pthread_create(&thread, NULL, service_main, NULL);
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error)
+        tl_os_service_finish();
     return error ? -error : -pthread_detach(thread);
+}
+
+void tl_os_service_finish(void) {
+    tl_os_file_close(&own_status);
 }
 
 bool tl_os_service_is_alone(void) {
@@ -121,6 +148,10 @@ void tl_os_on_fork_in_child(void (*handler)(void)) {
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ ABI's name, which libc defines */
 int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
+
+void tl_os_at_exit(void (*handler)(void *)) {
+    (void)__cxa_atexit(handler, NULL, NULL);
+}
 
 void tl_os_after_destructors(void (*handler)(void *)) {
     /* glibc runs all destructors from one exit handler, and then any handler added meanwhile. With

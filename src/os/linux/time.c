@@ -29,7 +29,7 @@ uint64_t tl_os_counter(void) {
     return __builtin_ia32_rdtsc();
 }
 
-static uint64_t counter_in_order(void) {
+uint64_t tl_os_counter_in_order(void) {
     __builtin_ia32_lfence();
     return __builtin_ia32_rdtsc();
 }
@@ -53,7 +53,7 @@ uint64_t tl_os_counter(void) {
     return tl_os_monotonic_ns();
 }
 
-static uint64_t counter_in_order(void) {
+uint64_t tl_os_counter_in_order(void) {
     return tl_os_monotonic_ns();
 }
 
@@ -67,9 +67,9 @@ void tl_os_counter_pair(uint64_t *tick, uint64_t *monotonic_ns) {
     /* The narrowest of three tries was not interrupted. */
     uint64_t narrowest = UINT64_MAX;
     for (int try = 0; try < 3; try++) {
-        uint64_t before = counter_in_order();
+        uint64_t before = tl_os_counter_in_order();
         uint64_t ns = tl_os_monotonic_ns();
-        uint64_t width = counter_in_order() - before;
+        uint64_t width = tl_os_counter_in_order() - before;
         if (width <= narrowest) {
             narrowest = width;
             *tick = before + width / 2;

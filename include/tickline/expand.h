@@ -1,0 +1,268 @@
+/* What the public macros expand to, on and off. Included by <tickline/tickline.h>; none of these
+ * names is for programs.
+ *
+ * `literal` is the site's name. `name` and `text` are a tickline_text, and a `name` that is not
+ * TICKLINE_NO_TEXT_ replaces the site's at run time. */
+#ifndef TICKLINE_EXPAND_H
+#define TICKLINE_EXPAND_H
+
+#include "values.h"
+
+static const tickline_channel tickline_default_channel TICKLINE_UNUSED_ = {TICKLINE_NULL_, 0, 0};
+/* On while any channel could be. Text follows its zone, not a mask of its own. */
+static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_NULL_, 0,
+                                                                       TICKLINE_CHANNEL_ANY_};
+
+#define TICKLINE_NAMED_(channel, kind, name, value, extra)                                         \
+    TICKLINE_DETAIL_(channel, kind, "", TICKLINE_TEXT_(name), value, extra, TICKLINE_NO_TEXT_)
+#define TICKLINE_IMAGE_(channel, literal, name, rgba, width, height, frames_ago, flip)             \
+    TICKLINE_DETAIL_(channel, TICKLINE_KIND_FRAME_IMAGE, literal, name,                            \
+                     tickline_inline_sides(TICKLINE_INT_(width), TICKLINE_INT_(height)),           \
+                     TICKLINE_INT_(frames_ago) << 1 | ((flip) ? 1u : 0u),                          \
+                     tickline_inline_pixels(rgba))
+#define TICKLINE_LOCK_EVENT_(channel, kind, lock)                                                  \
+    TICKLINE_PUT_(channel, kind, #lock, TICKLINE_ID_(lock), 0)
+#define TICKLINE_TRIED_(channel, shared, lock, obtained)                                           \
+    TICKLINE_PUT_(channel,                                                                         \
+                  (obtained) ? TICKLINE_KIND_LOCK_OBTAINED + shared##u                             \
+                             : TICKLINE_KIND_LOCK_FAILED + shared##u,                              \
+                  #lock, TICKLINE_ID_(lock), 0)
+
+#ifdef TICKLINE_ENABLE
+
+#include "inline.h"
+
+#define TICKLINE_SITE_(symbol, channel, literal, rgb)                                              \
+    static struct tickline_local symbol = {{&tickline_inline_unbound, 0, __LINE__, rgb, 0,         \
+                                            literal, TICKLINE_SIGNATURE_, __FILE__, &(channel)}}
+
+/* Runs a statement with `tickline_here`, this line's site, in scope. */
+#define TICKLINE_AT_SITE_(channel, literal, rgb, ...)                                              \
+    do {                                                                                           \
+        TICKLINE_SITE_(tickline_here, channel, literal, rgb);                                      \
+        __VA_ARGS__;                                                                               \
+    } while (0)
+/* Runs a statement with `tickline_tag` in scope, if the site records. */
+#define TICKLINE_WITH_TAG_(symbol, ...)                                                            \
+    do {                                                                                           \
+        uint32_t tickline_tag = tickline_inline_tag(&(symbol).site);                               \
+        if (tickline_tag)                                                                          \
+            __VA_ARGS__;                                                                           \
+    } while (0)
+#define TICKLINE_IF_ON_(channel, literal, ...)                                                     \
+    TICKLINE_AT_SITE_(channel, literal, 0, TICKLINE_WITH_TAG_(tickline_here, __VA_ARGS__))
+
+#define TICKLINE_BEGIN_FORMAT_(...) TICKLINE_PUT_FORMAT_(tickline_tag, 0, 0, __VA_ARGS__)
+#define TICKLINE_BEGIN_NAMED_(name)                                                                \
+    tickline_inline_detail(tickline_tag, 0, TICKLINE_TEXT_(name), 0, 0, TICKLINE_NO_TEXT_)
+
+#ifdef __cplusplus
+#define TICKLINE_GUARD_ tickline_scoped_zone tickline_guard
+#else
+#define TICKLINE_GUARD_                                                                            \
+    tickline_zone tickline_guard __attribute__((cleanup(tickline_inline_end))) = {0}
+#endif
+#define TICKLINE_SCOPE_(channel, literal, rgb)                                                     \
+    TICKLINE_MAY_SHADOW_ TICKLINE_SITE_(tickline_scope, channel, literal, rgb);                    \
+    TICKLINE_GUARD_;                                                                               \
+    TICKLINE_END_SHADOW_
+#define TICKLINE_SCOPED_(channel, literal, rgb)                                                    \
+    TICKLINE_SCOPE_(channel, literal, rgb)                                                         \
+    tickline_guard.tag = tickline_inline_begin(&tickline_scope.site)
+#define TICKLINE_SCOPEDF_(channel, ...)                                                            \
+    TICKLINE_SCOPE_(channel, "", 0)                                                                \
+    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_BEGIN_FORMAT_(__VA_ARGS__))
+#define TICKLINE_SCOPED_DYNAMIC_(channel, name)                                                    \
+    TICKLINE_SCOPE_(channel, "", 0)                                                                \
+    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_BEGIN_NAMED_(name))
+
+#define TICKLINE_HANDLE_(zone)                                                                     \
+    TICKLINE_MAY_SHADOW_ tickline_zone zone TICKLINE_UNUSED_ = {0};                                \
+    TICKLINE_END_SHADOW_
+#define TICKLINE_BEGIN_(channel, zone, literal, rgb)                                               \
+    TICKLINE_AT_SITE_(channel, literal, rgb,                                                       \
+                      (zone).tag = tickline_inline_begin(&tickline_here.site))
+#define TICKLINE_BEGINF_(channel, zone, ...)                                                       \
+    TICKLINE_IF_ON_(channel, "", (zone).tag = TICKLINE_BEGIN_FORMAT_(__VA_ARGS__))
+#define TICKLINE_BEGIN_DYNAMIC_(channel, zone, name)                                               \
+    TICKLINE_IF_ON_(channel, "", (zone).tag = TICKLINE_BEGIN_NAMED_(name))
+#define TICKLINE_NEXT_(channel, zone, literal)                                                     \
+    TICKLINE_AT_SITE_(channel, literal, 0, tickline_inline_next(&(zone), &tickline_here.site))
+#define TICKLINE_END_(zone)                                                                        \
+    do {                                                                                           \
+        const tickline_zone tickline_ending = (zone);                                              \
+        tickline_inline_end(&tickline_ending);                                                     \
+    } while (0)
+#define TICKLINE_REPLACE_(zone, ...)                                                               \
+    do {                                                                                           \
+        TICKLINE_END_(zone);                                                                       \
+        (zone).tag = 0;                                                                            \
+        __VA_ARGS__;                                                                               \
+    } while (0)
+#define TICKLINE_PUSH_(channel, literal, name)                                                     \
+    TICKLINE_AT_SITE_(channel, literal, 0,                                                         \
+                      uint32_t tickline_tag = tickline_inline_tag(&tickline_here.site);            \
+                      tickline_inline_push(tickline_tag, TICKLINE_NULL_,                           \
+                                           tickline_tag ? (name) : TICKLINE_NO_TEXT_))
+#define TICKLINE_POP_() tickline_zone_pop()
+
+#define TICKLINE_PUT_(channel, kind, literal, value, extra)                                        \
+    TICKLINE_IF_ON_(channel, literal, (void)tickline_inline_put(tickline_tag, kind, value, extra))
+#define TICKLINE_DETAIL_(channel, kind, literal, name, value, extra, text)                         \
+    TICKLINE_IF_ON_(                                                                               \
+        channel, literal,                                                                          \
+        (void)tickline_inline_detail(tickline_tag + (kind), 0, name, value, extra, text))
+#define TICKLINE_ALWAYS_(kind, literal, name, value, extra, text)                                  \
+    TICKLINE_AT_SITE_(tickline_default_channel, literal, 0,                                        \
+                      tickline_inline_always(kind, &tickline_here.site, name, value, extra, text))
+#define TICKLINE_PLOT_(channel, literal, value)                                                    \
+    TICKLINE_IF_ON_(channel, literal, tickline_inline_plot(tickline_tag, TICKLINE_PLOTTED_(value)))
+#define TICKLINE_PLOT_NAMED_(channel, name, value)                                                 \
+    TICKLINE_IF_ON_(                                                                               \
+        channel, "",                                                                               \
+        tickline_inline_named_plot(tickline_tag, TICKLINE_TEXT_(name), TICKLINE_PLOTTED_(value)))
+#define TICKLINE_MESSAGE_(channel, text)                                                           \
+    TICKLINE_IF_ON_(channel, "", tickline_inline_message(tickline_tag, text))
+#define TICKLINE_LOGF_(channel, severity, rgb, ...)                                                \
+    TICKLINE_IF_ON_(channel, "",                                                                   \
+                    (void)TICKLINE_PUT_FORMAT_(tickline_tag + TICKLINE_KIND_MESSAGE,               \
+                                               TICKLINE_INT_(rgb), TICKLINE_INT_(severity),        \
+                                               __VA_ARGS__))
+
+#define TICKLINE_ATTACH_(channel, kind, literal, name, value, text)                                \
+    do {                                                                                           \
+        uint32_t tickline_nearest = tickline_inline_bound_tag(&tickline_scope.site);               \
+        if (tickline_nearest)                                                                      \
+            TICKLINE_IF_ON_(channel, literal,                                                      \
+                            (void)tickline_inline_detail(tickline_tag + (kind), tickline_nearest,  \
+                                                         name, value, 0, text));                   \
+    } while (0)
+#define TICKLINE_WITH_(zone, ...)                                                                  \
+    do {                                                                                           \
+        const tickline_zone tickline_with = (zone);                                                \
+        TICKLINE_MAY_SHADOW_ const struct tickline_local tickline_scope TICKLINE_UNUSED_ = {       \
+            {&tickline_inline_on, tickline_with.tag | TICKLINE_ZONE_EXACTLY_, 0, 0, 0, "", "", "", \
+             TICKLINE_NULL_}};                                                                     \
+        TICKLINE_END_SHADOW_                                                                       \
+        if (tickline_with.tag) {                                                                   \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } while (0)
+
+/* The old block is given up before the call, since another thread may get it during the call. */
+#define TICKLINE_REALLOC_(channel, literal, result, old, size, call)                               \
+    TICKLINE_AT_SITE_(                                                                             \
+        channel, literal, 0, uint32_t tickline_whole = tickline_inline_tag(&tickline_here.site);   \
+        if (tickline_whole)(void) tickline_inline_put(tickline_whole, TICKLINE_KIND_REALLOC_BEGIN, \
+                                                      TICKLINE_ID_(old), 0);                       \
+        (result) = (call); if (tickline_whole)(void) tickline_inline_put(                          \
+            tickline_whole, TICKLINE_KIND_REALLOC_END, TICKLINE_ID_(result), TICKLINE_INT_(size)))
+#define TICKLINE_REALLOC_NAMED_(channel, name, result, old, size, call)                            \
+    do {                                                                                           \
+        TICKLINE_SITE_(tickline_here, channel, "", 0);                                             \
+        uint32_t tickline_whole = tickline_inline_tag(&tickline_here.site);                        \
+        if (!tickline_whole) {                                                                     \
+            (result) = (call);                                                                     \
+            break;                                                                                 \
+        }                                                                                          \
+        TICKLINE_KEPT_TEXT_ tickline_pool = (name);                                                \
+        (void)tickline_inline_detail(tickline_whole + TICKLINE_KIND_REALLOC_BEGIN, 0,              \
+                                     TICKLINE_TEXT_(tickline_pool), TICKLINE_ID_(old), 0,          \
+                                     TICKLINE_NO_TEXT_);                                           \
+        (result) = (call);                                                                         \
+        (void)tickline_inline_detail(tickline_whole + TICKLINE_KIND_REALLOC_END, 0,                \
+                                     TICKLINE_TEXT_(tickline_pool), TICKLINE_ID_(result),          \
+                                     TICKLINE_INT_(size), TICKLINE_NO_TEXT_);                      \
+    } while (0)
+
+#else
+
+/* Declared and never defined: calls to these sit in dead code, which compilers fold away at every
+ * level of optimisation, after checking the arguments and counting them as used. */
+int tickline_check_event(const tickline_channel *, uint32_t, const char *, tickline_text, uint64_t,
+                         uint64_t, tickline_text);
+int tickline_check_format(const tickline_channel *, uint64_t, const char *, ...)
+    TICKLINE_PRINTF_(3);
+int tickline_check_zone(tickline_zone);
+#if defined(__GNUC__) && !defined(__clang__) /* newer ones check no formats behind `0 &&` */
+#define TICKLINE_CHECK_(call)                                                                      \
+    __extension__({                                                                                \
+        if (0)                                                                                     \
+            (void)(call);                                                                          \
+    })
+#else
+#define TICKLINE_CHECK_(call) ((void)(0 && (call)))
+#endif
+
+#define TICKLINE_SCOPED_(channel, literal, rgb) TICKLINE_BEGIN_(channel, 0, literal, rgb)
+#define TICKLINE_SCOPEDF_(channel, ...) TICKLINE_LOGF_(channel, 0, 0, __VA_ARGS__)
+#define TICKLINE_SCOPED_DYNAMIC_(channel, name) TICKLINE_NAMED_(channel, 0, name, 0, 0)
+/* Static, so that not even a store is emitted for it. */
+#define TICKLINE_HANDLE_(zone)                                                                     \
+    TICKLINE_MAY_SHADOW_ static tickline_zone zone TICKLINE_UNUSED_;                               \
+    TICKLINE_END_SHADOW_
+#define TICKLINE_BEGIN_(channel, zone, literal, rgb)                                               \
+    TICKLINE_PUT_(channel, 0, literal, TICKLINE_INT_(rgb), 0)
+#define TICKLINE_BEGINF_(channel, zone, ...) TICKLINE_SCOPEDF_(channel, __VA_ARGS__)
+#define TICKLINE_BEGIN_DYNAMIC_(channel, zone, name) TICKLINE_SCOPED_DYNAMIC_(channel, name)
+#define TICKLINE_NEXT_(channel, zone, literal)                                                     \
+    TICKLINE_REPLACE_(zone, TICKLINE_PUT_(channel, 0, literal, 0, 0))
+#define TICKLINE_END_(zone) TICKLINE_CHECK_(tickline_check_zone(zone))
+#define TICKLINE_REPLACE_(zone, ...) (TICKLINE_END_(zone), __VA_ARGS__)
+#define TICKLINE_PUSH_(channel, literal, name)                                                     \
+    TICKLINE_DETAIL_(channel, 0, literal, name, 0, 0, TICKLINE_NO_TEXT_)
+#define TICKLINE_POP_() ((void)0)
+
+#define TICKLINE_PUT_(channel, kind, literal, value, extra)                                        \
+    TICKLINE_DETAIL_(channel, kind, literal, TICKLINE_NO_TEXT_, value, extra, TICKLINE_NO_TEXT_)
+#define TICKLINE_DETAIL_(channel, kind, literal, name, value, extra, text)                         \
+    TICKLINE_CHECK_(tickline_check_event(&(channel), kind, literal, name, value, extra, text))
+#define TICKLINE_ALWAYS_(kind, literal, name, value, extra, text)                                  \
+    TICKLINE_DETAIL_(tickline_default_channel, kind, literal, name, value, extra, text)
+#define TICKLINE_PLOT_(channel, literal, value)                                                    \
+    TICKLINE_PUT_(channel, 0, literal, TICKLINE_PLOTTED_(value).bits, 0)
+#define TICKLINE_PLOT_NAMED_(channel, name, value)                                                 \
+    TICKLINE_NAMED_(channel, 0, name, TICKLINE_PLOTTED_(value).bits, 0)
+#define TICKLINE_MESSAGE_(channel, text)                                                           \
+    TICKLINE_DETAIL_(channel, 0, "", TICKLINE_NO_TEXT_, 0, 0, text)
+#define TICKLINE_LOGF_(channel, severity, rgb, ...)                                                \
+    TICKLINE_CHECK_(tickline_check_format(                                                         \
+        &(channel), TICKLINE_INT_(severity) + TICKLINE_INT_(rgb), __VA_ARGS__))
+
+#define TICKLINE_ATTACH_(channel, kind, literal, name, value, text)                                \
+    TICKLINE_DETAIL_(channel, kind, literal, name, value, 0, text)
+#define TICKLINE_WITH_(zone, ...)                                                                  \
+    do {                                                                                           \
+        if (0 && tickline_check_zone(zone)) {                                                      \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } while (0)
+
+#define TICKLINE_REALLOC_(channel, literal, result, old, size, call)                               \
+    (TICKLINE_PUT_(channel, 0, literal, TICKLINE_ID_(old), TICKLINE_INT_(size)),                   \
+     (void)((result) = (call)))
+#define TICKLINE_REALLOC_NAMED_(channel, name, result, old, size, call)                            \
+    (TICKLINE_NAMED_(channel, 0, name, TICKLINE_ID_(old), TICKLINE_INT_(size)),                    \
+     (void)((result) = (call)))
+
+#endif
+
+/* Files that agree keep one copy of their group. The two groups define one symbol, so files that
+ * disagree do not link. Link-time optimisation may join their assembly, hence the .ifndef. */
+#ifdef TICKLINE_ENABLE
+#define TICKLINE_SWITCH_ "on"
+#else
+#define TICKLINE_SWITCH_ "off"
+#endif
+#if defined(_MSC_VER)
+#define TICKLINE_AGREE_(group, symbol) __pragma(detect_mismatch(symbol, TICKLINE_SWITCH_))
+#elif defined(__GNUC__) && defined(__ELF__)
+#define TICKLINE_AGREE_(group, symbol)                                                             \
+    __asm__(".ifndef .L" group "\n.pushsection .rodata." group ",\"aG\",%progbits," group          \
+            ",comdat\n.globl " symbol "\n.hidden " symbol "\n.L" group ":\n" symbol                \
+            ":\n.byte 0\n.popsection\n.endif")
+#else
+#define TICKLINE_AGREE_(group, symbol) struct tickline_site
+#endif
+
+#endif

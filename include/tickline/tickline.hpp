@@ -1,0 +1,308 @@
+/* Tickline for C++17: all of <tickline/tickline.h>, a zone as an object, and lock wrappers. It
+ * includes no standard header, so it costs little to compile. */
+#ifndef TICKLINE_HPP
+#define TICKLINE_HPP
+
+#include "tickline.h"
+
+/* These are the members of classes, not static like the rest, so files that differ must not share
+ * them. */
+#if !defined(TICKLINE_ENABLE)
+#define TICKLINE_FLAVOR_ off
+#elif defined(TICKLINE_PLUGIN)
+#define TICKLINE_FLAVOR_ plugin
+#else
+#define TICKLINE_FLAVOR_ on
+#endif
+
+TICKLINE_MAY_SHADOW_
+
+namespace tickline {
+inline namespace TICKLINE_FLAVOR_ {
+
+/* As a default argument, the caller's place in the source. */
+struct place {
+    const char *function, *file;
+    uint32_t line;
+    static constexpr place here(const char *function = __builtin_FUNCTION(),
+                                const char *file = __builtin_FILE(),
+                                uint32_t line = __builtin_LINE()) noexcept {
+        return {function, file, line};
+    }
+};
+
+/* A zone that lasts as long as the object, which can be moved, kept as a member or ended early.
+ * TICKLINE_ZONE is faster where the name is a literal. */
+class [[nodiscard]] zone {
+  public:
+    explicit zone(tickline_site *site) noexcept : handle_(tickline_zone_begin(site)) {}
+
+    /* `name` is a C string, a std::string or a std::string_view. */
+    template <class Text, class = decltype(tickline_inline_text(*static_cast<Text *>(nullptr)))>
+    explicit zone(const Text &name, const tickline_channel &channel = tickline_default_channel,
+                  place at = place::here()) noexcept {
+        tickline_site site;
+        tickline_site_once(&site, &channel, "", at.function, at.file, at.line, 0);
+        handle_.tag = tickline_call_tag(&site);
+        if (handle_.tag)
+            handle_.tag = put({handle_.tag, 0, 0, 0, tickline_inline_text(name), {}, &site});
+    }
+
+    zone(zone &&other) noexcept : handle_(other.handle_) {
+        other.handle_.tag = 0;
+    }
+    zone &operator=(zone &&) = delete; /* the new zone would begin before the old one ended */
+    ~zone() {
+        end();
+    }
+
+    void end() noexcept {
+        tickline_zone_end(handle_);
+        handle_.tag = 0;
+    }
+
+    template <class Text> void text(const Text &words) const noexcept {
+        tickline_text both = tickline_inline_text(words);
+        tickline_zone_text(handle_, both.data, both.size);
+    }
+
+    /* For TICKLINE_WITH and the tickline_zone_ functions. */
+    tickline_zone handle() const noexcept {
+        return handle_;
+    }
+
+  private:
+    static uint32_t put(const tickline_event &event) noexcept {
+        return TICKLINE_IF_ENABLED_(tickline_abi_put_event(&event), event.tag & 0);
+    }
+
+    tickline_zone handle_{};
+};
+
+#ifdef TICKLINE_ENABLE
+
+/* What a wrapper knows of its lock. The constructor only stores, so a global lock works before any
+ * constructor has run. The site is registered at first use, and shared by all locks of its name
+ * and place. */
+class lock_notes {
+  public:
+    constexpr lock_notes(const char *name, const tickline_channel *channel, place at) noexcept
+        : name_(name), file_(at.file), channel_(channel), line_(at.line) {}
+    lock_notes(const lock_notes &) = delete;
+    lock_notes &operator=(const lock_notes &) = delete;
+    ~lock_notes() {
+        if (is_declared_)
+            tickline_lock_destroy(id());
+        else if (tickline_site *known = __atomic_load_n(&site_, __ATOMIC_ACQUIRE))
+            (void)tickline_call_detail(known, TICKLINE_KIND_LOCK_DESTROY, id(), 0, {});
+    }
+
+    /* Names this lock at run time, with any text. */
+    template <class Text> void set_name(const Text &name) noexcept {
+        tickline_call_always(TICKLINE_KIND_LOCK_NAME, site(), tickline_inline_text(name), id(), 0,
+                             {});
+        is_declared_ = true;
+    }
+
+    /* Notes the caller's place in the current hold. */
+    void mark(place at = place::here()) noexcept {
+        tickline_site once;
+        if (tag())
+            tickline_lock_mark(
+                tickline_site_once(&once, site()->channel, name_, at.function, at.file, at.line, 0),
+                id());
+    }
+
+  protected:
+    /* Trying first spares a free lock the event for the wait. `block` returns whether it got it. */
+    template <class Try, class Block>
+    TICKLINE_FORCE_ bool acquire(uint32_t shared, Try attempt, Block block) {
+        uint32_t on = tag();
+        if (!on)
+            return block();
+        if (attempt())
+            return tried(on, shared, true);
+        note(on, TICKLINE_KIND_LOCK_WAIT + shared);
+        struct waiting { /* a lock that throws must not leave its wait open */
+            lock_notes *self;
+            uint32_t on, shared;
+            bool obtained;
+            ~waiting() {
+                self->tried(on, shared, obtained);
+            }
+        } wait{this, on, shared, false};
+        return wait.obtained = block();
+    }
+
+    TICKLINE_FORCE_ bool tried(uint32_t on, uint32_t shared, bool obtained) noexcept {
+        if (obtained)
+            note(on, TICKLINE_KIND_LOCK_OBTAINED + shared);
+        else
+            note(on, TICKLINE_KIND_LOCK_FAILED + shared);
+        return obtained;
+    }
+
+    TICKLINE_FORCE_ void note(uint32_t on, uint32_t kind) noexcept {
+        if (on)
+            (void)tickline_inline_put(on, kind, id(), 0);
+    }
+
+    TICKLINE_FORCE_ uint32_t tag() noexcept {
+        return tickline_call_tag(site());
+    }
+
+  private:
+    uint64_t id() const noexcept {
+        return reinterpret_cast<uintptr_t>(this);
+    }
+
+    TICKLINE_FORCE_ tickline_site *site() noexcept {
+        tickline_site *known = __atomic_load_n(&site_, __ATOMIC_ACQUIRE);
+        return known ? known : register_site();
+    }
+
+    __attribute__((noinline)) tickline_site *register_site() noexcept {
+        tickline_site *made = tickline_site_register(channel_, name_, "", file_, line_, 0);
+        __atomic_store_n(&site_, made, __ATOMIC_RELEASE);
+        return made;
+    }
+
+    tickline_site *site_ = nullptr;
+    const char *name_, *file_;
+    const tickline_channel *channel_;
+    uint32_t line_;
+    bool is_declared_ = false;
+};
+
+#else
+
+class lock_notes {
+  public:
+    constexpr lock_notes(const char *, const tickline_channel *, place) noexcept {}
+    template <class Text> void set_name(const Text &name) noexcept {
+        (void)tickline_inline_text(name);
+    }
+    void mark() noexcept {}
+
+  protected:
+    template <class Try, class Block> TICKLINE_FORCE_ bool acquire(uint32_t, Try, Block block) {
+        return block();
+    }
+    TICKLINE_FORCE_ bool tried(uint32_t, uint32_t, bool obtained) noexcept {
+        return obtained;
+    }
+    TICKLINE_FORCE_ void note(uint32_t, uint32_t) noexcept {}
+    TICKLINE_FORCE_ uint32_t tag() noexcept {
+        return 0;
+    }
+};
+
+#endif
+
+/* A mutex whose waits and holds are recorded. It works with the standard guards and with
+ * std::condition_variable_any. Without TICKLINE_ENABLE it has the size and the code of `Mutex`. */
+template <class Mutex> class lockable : public lock_notes {
+  public:
+    constexpr lockable(place at = place::here()) : lock_notes("", nullptr, at), mutex_() {}
+
+    /* The name is a literal. set_name takes any other. */
+    template <size_t size>
+    constexpr lockable(const char (&name)[size], place at = place::here())
+        : lock_notes(name, nullptr, at), mutex_() {}
+    template <size_t size>
+    constexpr lockable(const tickline_channel &channel, const char (&name)[size],
+                       place at = place::here())
+        : lock_notes(name, &channel, at), mutex_() {}
+    template <size_t size> lockable(char (&)[size], place = place::here()) = delete;
+    template <size_t size>
+    lockable(const tickline_channel &, char (&)[size], place = place::here()) = delete;
+
+    void lock() {
+        acquire(
+            0, [this] { return attempt(mutex_, 0); }, [this] { return mutex_.lock(), true; });
+    }
+
+    void unlock() {
+        note(tag(), TICKLINE_KIND_LOCK_RELEASED);
+        mutex_.unlock();
+    }
+
+    bool try_lock() {
+        return tried(tag(), 0, mutex_.try_lock());
+    }
+
+    template <class Duration> bool try_lock_for(const Duration &duration) {
+        return acquire(
+            0, [this] { return mutex_.try_lock(); }, [&] { return mutex_.try_lock_for(duration); });
+    }
+
+    template <class Time> bool try_lock_until(const Time &time) {
+        return acquire(
+            0, [this] { return mutex_.try_lock(); }, [&] { return mutex_.try_lock_until(time); });
+    }
+
+    /* What is done to it directly is not recorded. */
+    Mutex &underlying() noexcept {
+        return mutex_;
+    }
+
+  private:
+    /* A mutex need not have try_lock. */
+    template <class Any> static auto attempt(Any &mutex, int) -> decltype(bool(mutex.try_lock())) {
+        return mutex.try_lock();
+    }
+    template <class Any> static bool attempt(Any &, long) {
+        return false;
+    }
+
+    Mutex mutex_;
+};
+
+template <class Mutex> class shared_lockable : public lockable<Mutex> {
+  public:
+    constexpr shared_lockable(place at = place::here()) : lockable<Mutex>(at) {}
+    template <size_t size>
+    constexpr shared_lockable(const char (&name)[size], place at = place::here())
+        : lockable<Mutex>(name, at) {}
+    template <size_t size>
+    constexpr shared_lockable(const tickline_channel &channel, const char (&name)[size],
+                              place at = place::here())
+        : lockable<Mutex>(channel, name, at) {}
+    template <size_t size> shared_lockable(char (&)[size], place = place::here()) = delete;
+    template <size_t size>
+    shared_lockable(const tickline_channel &, char (&)[size], place = place::here()) = delete;
+
+    void lock_shared() {
+        acquire_shared([this] { return this->underlying().lock_shared(), true; });
+    }
+
+    void unlock_shared() {
+        this->note(this->tag(), TICKLINE_KIND_SHARED_RELEASED);
+        this->underlying().unlock_shared();
+    }
+
+    bool try_lock_shared() {
+        return this->tried(this->tag(), 1, this->underlying().try_lock_shared());
+    }
+
+    template <class Duration> bool try_lock_shared_for(const Duration &duration) {
+        return acquire_shared([&] { return this->underlying().try_lock_shared_for(duration); });
+    }
+
+    template <class Time> bool try_lock_shared_until(const Time &time) {
+        return acquire_shared([&] { return this->underlying().try_lock_shared_until(time); });
+    }
+
+  private:
+    template <class Block> bool acquire_shared(Block block) {
+        return this->acquire(
+            1, [this] { return this->underlying().try_lock_shared(); }, block);
+    }
+};
+
+} // namespace TICKLINE_FLAVOR_
+} // namespace tickline
+
+TICKLINE_END_SHADOW_
+
+#endif

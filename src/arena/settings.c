@@ -1,0 +1,108 @@
+#include "arena/settings.h"
+
+#include "arena/catalog.h"
+
+static uint64_t next_version(const tl_arena *arena) {
+    return atomic_fetch_add(&arena->header->version, 1) + 1;
+}
+
+/* Returns whether that changed what is wanted. */
+static bool publish(_Atomic uint64_t *word, uint64_t version, bool wanted, int32_t state) {
+    uint32_t stamp = (uint32_t)version << 1;
+    for (uint64_t seen = atomic_load(word); !seen || (int32_t)(stamp - (seen >> 32)) > 0;)
+        if (atomic_compare_exchange_weak(word, &seen,
+                                         (uint64_t)(stamp | wanted) << 32 | (uint32_t)state))
+            return (seen >> 32 & 1) != wanted;
+    return false;
+}
+
+static void refresh(const tl_arena *arena, tl_channel *channel, uint64_t version) {
+    tl_arena_header *header = arena->header;
+    uint32_t flags = atomic_load(&channel->flags);
+    uint64_t choice = tl_max(atomic_load(&channel->choice),
+                             flags & TL_CHANNEL_NAMELESS ? 0 : atomic_load(&header->choice));
+    uint64_t mask = atomic_load(&channel->mask);
+    bool wanted = (choice ? choice & 1 : !(flags & TL_CHANNEL_STARTS_OFF)) &&
+                  (atomic_load(&header->capture_mask) & mask) == mask;
+    /* Before the word, so that a reader knows by the time that it misses something. */
+    if (!wanted && (flags & TL_CHANNEL_IN_USE))
+        atomic_store(&header->has_masked, 1);
+    if (publish(&channel->state, version, wanted, wanted && tl_arena_readers(arena)) &&
+        (flags & TL_CHANNEL_IN_USE)) {
+        atomic_fetch_add(&channel->flips, 1);
+        atomic_fetch_add(&header->channel_changes, 1);
+    }
+}
+
+void tl_settings_refresh_channel(const tl_arena *arena, tl_channel *channel) {
+    refresh(arena, channel, next_version(arena));
+}
+
+static void refresh_all(const tl_arena *arena) {
+    tl_arena_header *header = arena->header;
+    uint64_t version = next_version(arena);
+    bool on = tl_arena_readers(arena);
+    (void)publish(&header->unbound, version, true, -(int32_t)on);
+    (void)publish(&header->any, version, true, on && atomic_load(&header->capture_mask));
+    refresh(arena, &header->default_channel, version);
+    tl_catalog_walk walk = {.next = atomic_load(&header->channels)};
+    for (tl_channel *channel;
+         (channel = tl_catalog_step(arena, &walk, TL_ENTRY_CHANNEL, sizeof *channel));)
+        refresh(arena, channel, version);
+}
+
+void tl_settings_start(const tl_arena *arena) {
+    arena->header->default_channel.mask = TICKLINE_MASK_DEFAULT;
+    arena->header->default_channel.flags = TL_CHANNEL_NAMELESS;
+    tl_settings_set_mask(arena, TICKLINE_MASK_ALL);
+}
+
+void tl_settings_switch_reader(const tl_arena *arena, tl_reader_kind reader, bool on) {
+    if (on)
+        atomic_fetch_or(&arena->header->readers, 1U << reader);
+    else
+        atomic_fetch_and(&arena->header->readers, ~(1U << reader));
+    refresh_all(arena);
+}
+
+void tl_settings_set_mask(const tl_arena *arena, uint64_t mask) {
+    atomic_store(&arena->header->capture_mask, mask);
+    refresh_all(arena);
+}
+
+void tl_settings_switch_channel(const tl_arena *arena, tl_channel *channel, bool on) {
+    atomic_store(channel ? &channel->choice : &arena->header->choice,
+                 next_version(arena) << 1 | on);
+    if (channel)
+        tl_settings_refresh_channel(arena, channel);
+    else
+        refresh_all(arena);
+}
+
+bool tl_settings_parse_channel(tl_text *list, tl_text *name, bool *on) {
+    const char *comma = memchr(list->data, ',', list->size);
+    const char *start = list->data, *end = comma ? comma : start + list->size;
+    *list = (tl_text){end + !!comma, list->size - (size_t)(end + !!comma - start)};
+    while (start < end && *start == ' ')
+        start++;
+    while (start < end && end[-1] == ' ')
+        end--;
+    *on = start == end || *start != '-';
+    start += start < end && (*start == '-' || *start == '+');
+    *name = (tl_text){start, (size_t)(end - start)};
+    return name->size > 0;
+}
+
+bool tl_settings_request_parameter(const tl_arena *arena, tl_text name, int64_t value) {
+    tl_catalog_walk walk = {.next = atomic_load(&arena->header->parameters)};
+    for (tl_parameter_entry *entry;
+         (entry = tl_catalog_step(arena, &walk, TL_ENTRY_PARAMETER, sizeof *entry));) {
+        if (!tl_text_equal(tl_catalog_bytes(arena, walk.id), name))
+            continue;
+        atomic_store(&entry->value, entry->is_boolean ? value != 0 : value);
+        atomic_fetch_add(&entry->requests, 1);
+        atomic_fetch_add(&arena->header->parameter_requests, 1);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,41 @@
+/* What decides whether a site records: the readers, the capture mask and the channels' switches.
+ * Any thread of either side may change them at any time, with no lock.
+ *
+ * A change is stored, takes the next version, and then works out each channel's word from the
+ * settings as they are by then. A word accepts only a later version than it has, so it ends up with
+ * the result of the last change, which saw all the others. */
+#ifndef TL_ARENA_SETTINGS_H
+#define TL_ARENA_SETTINGS_H
+
+#include "arena/arena.h"
+
+#define TL_CHANNELS_VARIABLE "TICKLINE_CHANNELS"
+
+/* For a new arena, which has no reader. */
+void tl_settings_start(const tl_arena *arena);
+
+void tl_settings_switch_reader(const tl_arena *arena, tl_reader_kind reader, bool on);
+void tl_settings_set_mask(const tl_arena *arena, uint64_t mask);
+
+/* A null channel stands for all the named ones, present and future. */
+void tl_settings_switch_channel(const tl_arena *arena, tl_channel *channel, bool on);
+
+/* After a change to the channel's own mask or flags. */
+void tl_settings_refresh_channel(const tl_arena *arena, tl_channel *channel);
+
+/* Whether its switch and the mask let it record, whether or not there is a reader. */
+static inline bool tl_channel_is_wanted(const tl_channel *channel) {
+    return atomic_load(&channel->state) >> 32 & 1;
+}
+
+static inline bool tl_channel_is_on(const tl_channel *channel) {
+    return (uint32_t)atomic_load(&channel->state);
+}
+
+/* Takes the first item off a list such as "-gfx, +net". False if it has no name. */
+bool tl_settings_parse_channel(tl_text *list, tl_text *name, bool *on);
+
+/* For a recorder: sets the parameter of this name. False if the program has declared none such. */
+bool tl_settings_request_parameter(const tl_arena *arena, tl_text name, int64_t value);
+
+#endif

@@ -1,0 +1,46 @@
+/* What a trace says of the machine that it was made on. */
+#include "os/linux/linux.h"
+
+#include <sched.h>
+#include <sys/utsname.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+static void name_cpu(char name[49]) {
+    unsigned words[12] = {0};
+    for (unsigned i = 0; i < 3; i++)
+        (void)__get_cpuid(0x80000002 + i, &words[4 * i], &words[4 * i + 1], &words[4 * i + 2],
+                          &words[4 * i + 3]);
+    char padded[49] = "";
+    memcpy(padded, words, sizeof words);
+    size_t start = strspn(padded, " "), end = strlen(padded);
+    while (end > start && padded[end - 1] == ' ')
+        end--;
+    memcpy(name, padded + start, end - start);
+}
+#else
+static void name_cpu(char name[49]) {
+    (void)name;
+}
+#endif
+
+void tl_os_machine_describe(tl_os_machine *machine) {
+    *machine = (tl_os_machine){0};
+    struct utsname names;
+    if (uname(&names) == 0) {
+        memcpy(machine->host, names.nodename, strnlen(names.nodename, sizeof machine->host - 1));
+        const char *words[] = {names.sysname, names.release, names.machine};
+        for (size_t i = 0, at = 0; i < TL_COUNT(words); i++) {
+            if (i)
+                machine->system[at++] = ' ';
+            size_t size = strnlen(words[i], 64);
+            memcpy(machine->system + at, words[i], size);
+            at += size;
+        }
+    }
+    name_cpu(machine->cpu);
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        machine->cores = (uint32_t)CPU_COUNT(&cores);
+}

@@ -1,0 +1,239 @@
+/* Telling the program of changes, from the service thread: watches, and parameters.
+ *
+ * No lock is held while a callback runs, so it may call anything. Whoever takes a callback away
+ * waits until it is not running, since its code may be about to be unloaded. */
+#include "runtime/runtime.h"
+#include "runtime/service.h"
+
+#include <pthread.h>
+
+/* A recorder changes things from another process, and cannot ring. */
+#define RECORDING_POLL_NS (10 * TL_MILLISECOND)
+#define IDLE_POLL_NS (50 * TL_MILLISECOND)
+
+enum { WATCHES = 64 };
+
+typedef struct {
+    tickline_watch id; /* counts up, so a stale one matches nothing */
+    tickline_watch_callback *callback;
+    void *context;
+    bool was_told, told_recording;
+    uint64_t told_mask;
+} watch;
+
+struct tickline_parameter {
+    tl_parameter_entry *entry;
+    uint32_t id;
+    const char *name;
+    /* Under the lock. */
+    bool is_listed;
+    struct tickline_parameter *next;
+    tickline_parameter_callback *callback;
+    void *context;
+    uint32_t told_requests;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    watch watches[WATCHES];
+    tickline_watch last_id;
+    tickline_parameter *parameters;
+    size_t callbacks;
+    const void *_Atomic running; /* the watch or parameter */
+    _Atomic uint32_t calls;      /* that have returned */
+    _Atomic bool exiting;
+    bool has_exit_hook;
+} all = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* Both are called with the lock held, which is let go in between. */
+static void enter_callback(const void *which) {
+    all.running = which;
+    pthread_mutex_unlock(&all.lock);
+}
+
+static void leave_callback(void) {
+    pthread_mutex_lock(&all.lock);
+    all.running = NULL;
+    all.calls++;
+    tl_os_wake_all(&all.calls);
+}
+
+/* Lets go of the lock, and waits for a call of `which` that is under way. */
+static void unlock_and_wait(const void *which) {
+    uint32_t calls = all.calls;
+    bool is_running = all.running == which && !tl_service_is_this_thread();
+    pthread_mutex_unlock(&all.lock);
+    while (is_running && all.calls == calls)
+        tl_os_wait_while(&all.calls, calls, TL_SECOND);
+}
+
+/* What callbacks use is about to be destroyed. One that is stuck must not keep the program alive.
+ */
+static void on_exit_begun(void *unused) {
+    TL_KEEP_ERRNO;
+    (void)unused;
+    if (!tl_runtime_open_probe() || tl_service_is_this_thread())
+        return;
+    pthread_mutex_lock(&all.lock);
+    all.exiting = true;
+    pthread_mutex_unlock(&all.lock);
+    for (int i = 0; i < 1000 && all.running; i++)
+        tl_os_sleep(TL_MILLISECOND);
+}
+
+/* With the lock held. */
+static void count_callbacks(bool had, bool has) {
+    all.callbacks += (size_t)has - had;
+    if (has && !all.has_exit_hook)
+        tl_os_at_exit(on_exit_begun);
+    all.has_exit_hook |= has;
+}
+
+static void tell_watches(void) {
+    for (watch *one = all.watches; one < all.watches + WATCHES && !all.exiting; one++) {
+        if (!one->callback)
+            continue;
+        uint64_t mask = tl_runtime_mask_get();
+        bool recording = tl_runtime_is_recording();
+        if (one->was_told && one->told_mask == mask && one->told_recording == recording)
+            continue;
+        watch call = *one = (watch){one->id, one->callback, one->context, true, recording, mask};
+        enter_callback(one);
+        call.callback(call.context, mask, recording);
+        leave_callback();
+    }
+}
+
+static void tell_parameters(void) {
+    for (tickline_parameter *one = all.parameters; one && !all.exiting; one = one->next) {
+        uint32_t requests = atomic_load(&one->entry->requests);
+        if (!one->callback || requests == one->told_requests)
+            continue;
+        one->told_requests = requests;
+        tickline_parameter call = *one;
+        enter_callback(one);
+        call.callback(call.context, call.name, atomic_load(&call.entry->value));
+        leave_callback();
+    }
+}
+
+uint64_t tl_callbacks_serve(void) {
+    const tl_arena *arena = &tl_runtime_open_probe()->arena;
+    /* Read first, so that watches still hear of the shutdown. */
+    bool shut_down = atomic_load(&arena->header->shut_down) && !tl_runtime_is_recording();
+    pthread_mutex_lock(&all.lock);
+    if (all.callbacks) {
+        tell_watches();
+        tell_parameters();
+    }
+    bool wanted = all.callbacks && !shut_down;
+    pthread_mutex_unlock(&all.lock);
+    return !wanted                   ? TL_SERVICE_NO_WORK
+           : tl_arena_readers(arena) ? RECORDING_POLL_NS
+                                     : IDLE_POLL_NS;
+}
+
+tickline_watch tl_runtime_watch_add(tickline_watch_callback *callback, void *context) {
+    TL_KEEP_ERRNO;
+    tl_runtime_load();
+    if (!callback || !tl_runtime_probe())
+        return TICKLINE_INVALID_WATCH;
+    tickline_watch id = TICKLINE_INVALID_WATCH;
+    pthread_mutex_lock(&all.lock);
+    for (watch *one = all.watches; one < all.watches + WATCHES && !id; one++) {
+        if (!one->callback) {
+            id = all.last_id += 1U + (all.last_id == UINT32_MAX);
+            *one = (watch){.id = id, .callback = callback, .context = context};
+            count_callbacks(false, true);
+        }
+    }
+    pthread_mutex_unlock(&all.lock);
+    if (id && tl_service_need() < 0) {
+        tl_runtime_watch_remove(id);
+        id = TICKLINE_INVALID_WATCH;
+    }
+    return id;
+}
+
+void tl_runtime_watch_remove(tickline_watch id) {
+    TL_KEEP_ERRNO;
+    if (!id || !tl_runtime_probe())
+        return;
+    pthread_mutex_lock(&all.lock);
+    watch *one = all.watches;
+    while (one < all.watches + WATCHES && one->id != id)
+        one++;
+    if (one < all.watches + WATCHES) {
+        *one = (watch){0};
+        count_callbacks(true, false);
+    }
+    unlock_and_wait(one < all.watches + WATCHES ? (const void *)one : &all);
+    tl_service_ring();
+}
+
+static bool make_parameter(tl_probe *probe, void *object, const tl_key *key) {
+    tickline_parameter *parameter = object;
+    size_t size = strnlen(key->texts[0], TL_NAME_LIMIT);
+    parameter->name = key->texts[0];
+    parameter->entry = tl_catalog_add(probe, sizeof *parameter->entry + size, &parameter->id);
+    if (!parameter->entry)
+        return false;
+    parameter->entry->entry =
+        (tl_entry){TL_ENTRY_PARAMETER, sizeof *parameter->entry, (uint16_t)size, 0};
+    memcpy(parameter->entry + 1, parameter->name, size);
+    return true;
+}
+
+static void send(tl_probe *probe, const tickline_parameter *parameter, int64_t value, bool is_new) {
+    tl_runtime_send(probe, &(tickline_event){.tag = TICKLINE_KIND_PARAMETER,
+                                             .value = (uint64_t)value,
+                                             .extra = (uint64_t)is_new << 32 | parameter->id});
+}
+
+tickline_parameter *tl_runtime_parameter_declare(const char *name, int is_boolean, int64_t value,
+                                                 tickline_parameter_callback *callback,
+                                                 void *context) {
+    TL_KEEP_ERRNO;
+    tl_runtime_load();
+    tl_probe *probe = tl_runtime_probe();
+    tickline_parameter *parameter =
+        probe && name && *name ? tl_registry_get(probe, (tl_key){{TL_ENTRY_PARAMETER}, {name}},
+                                                 sizeof *parameter, make_parameter)
+                               : NULL;
+    if (!parameter)
+        return TICKLINE_INVALID_PARAMETER;
+    value = is_boolean ? value != 0 : value;
+    pthread_mutex_lock(&all.lock);
+    bool is_new = !parameter->is_listed;
+    if (is_new) {
+        parameter->entry->is_boolean = is_boolean != 0;
+        parameter->entry->value = value;
+        parameter->is_listed = true;
+        parameter->next = all.parameters;
+        all.parameters = parameter;
+        /* Before a recorder can find it, so that the declaration comes before any change. */
+        send(probe, parameter, value, true);
+        tl_catalog_link(&probe->arena.header->parameters, &parameter->entry->entry, parameter->id);
+    }
+    count_callbacks(parameter->callback, callback);
+    parameter->callback = callback;
+    parameter->context = context;
+    unlock_and_wait(parameter);
+    if (callback)
+        (void)tl_service_need();
+    return parameter;
+}
+
+void tl_runtime_parameter_set(tickline_parameter *parameter, int64_t value) {
+    TL_KEEP_ERRNO;
+    tl_probe *probe = tl_runtime_probe();
+    if (!probe || !parameter)
+        return;
+    value = parameter->entry->is_boolean ? value != 0 : value;
+    if (atomic_exchange(&parameter->entry->value, value) != value)
+        send(probe, parameter, value, false);
+}
+
+int64_t tl_runtime_parameter_get(const tickline_parameter *parameter, int64_t otherwise) {
+    return parameter && tl_runtime_open_probe() ? atomic_load(&parameter->entry->value) : otherwise;
+}

@@ -1,0 +1,136 @@
+/* The events that the inline path hands over: finding their thread's pen and their site. */
+#include "runtime/runtime.h"
+
+static _Thread_local struct {
+    tl_pen *pen;
+    /* Pushes that were not recorded, since the last that was. Their pops must not be either. */
+    uint32_t skipped;
+    bool arriving;
+} this_thread __attribute__((tls_model("initial-exec")));
+
+/* A thread's first event. */
+static tl_pen *arrive(tl_probe *probe) {
+    this_thread.arriving = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (!this_thread.pen) /* a signal handler may have got here first */
+        this_thread.pen = tl_pen_acquire(probe);
+    atomic_signal_fence(memory_order_seq_cst);
+    this_thread.arriving = false;
+    return this_thread.pen;
+}
+
+static tl_probe *probe_if_read(void) {
+    tl_probe *probe = tl_runtime_open_probe();
+    return probe && tl_arena_readers(&probe->arena) ? probe : NULL;
+}
+
+/* Adds its site to a tag that has only a kind. False if there is no room for the site. */
+static bool resolve(tl_probe *probe, tickline_event *event) {
+    if (event->tag >> TL_TAG_SHIFT || !event->site)
+        return true;
+    event->tag += tl_site_tag(probe, event->site);
+    return event->tag >> TL_TAG_SHIFT;
+}
+
+static bool put(tl_probe *probe, const tickline_event *event, tickline_thread **cache) {
+    bool nested = this_thread.arriving;
+    tl_pen *pen = nested ? NULL : this_thread.pen ? this_thread.pen : arrive(probe);
+    if (!pen) {
+        tl_probe_count_drop(probe, nested ? TL_DROP_NESTED : TL_DROP_NO_CHUNK, 1);
+        return false;
+    }
+    *cache = &pen->abi;
+    return tl_event_put(probe, pen, event);
+}
+
+static bool is_empty(tickline_text text) {
+    return !text.data || !text.size || (text.size == TICKLINE_TERMINATED && !text.data[0]);
+}
+
+uint32_t tl_runtime_record(const tickline_event *given, tickline_thread **cache) {
+    TL_KEEP_ERRNO;
+    tl_probe *probe = probe_if_read();
+    tickline_event event = *given;
+    uint32_t kind = event.tag & TL_KIND_MASK;
+    if (!probe || (kind == TICKLINE_KIND_ZONE_TEXT && is_empty(event.text)) ||
+        (event.zone && !(uint32_t)atomic_load(&probe->arena.header->any)))
+        return 0;
+    return resolve(probe, &event) && put(probe, &event, cache) ? event.tag - kind : 0;
+}
+
+/* The inline path first, for the events that come through here only to be counted. */
+static inline __attribute__((always_inline)) bool put_quickly(tl_probe *probe,
+                                                              const tickline_event *event) {
+#ifdef TICKLINE_HAS_INLINE_PATH_
+    if (!event->name.data && !(event->site && event->site->flags) &&
+        tickline_inline_write(tickline_inline_pen(), event->tag, event->tag & TL_KIND_MASK,
+                              event->value, 0))
+        return true;
+#endif
+    TL_KEEP_ERRNO;
+    return put(probe, event, &tickline_abi_thread_v1);
+}
+
+/* Leaves the count to the drain, which has a stack to keep it on. */
+static bool hand_over_skipped(tl_probe *probe) {
+    if (TL_LIKELY(!this_thread.skipped))
+        return true;
+    /* In one step, or a signal handler could hand over the same pushes. */
+    uint32_t count = __atomic_exchange_n(&this_thread.skipped, 0, __ATOMIC_RELAXED);
+    bool sent = put_quickly(probe, &(tickline_event){.tag = TICKLINE_KIND_SKIPPED, .value = count});
+    this_thread.skipped += sent ? 0 : count;
+    return sent;
+}
+
+void tl_runtime_push(const tickline_event *event) {
+    tl_probe *probe = event ? probe_if_read() : NULL;
+    if (!probe || !hand_over_skipped(probe) || !put_quickly(probe, event))
+        this_thread.skipped++;
+}
+
+void tl_runtime_pop(void) {
+    if (this_thread.skipped) {
+        this_thread.skipped--;
+        return;
+    }
+    tl_probe *probe = probe_if_read();
+    if (probe)
+        (void)put_quickly(probe, &(tickline_event){.tag = TICKLINE_KIND_POP});
+}
+
+void tl_runtime_switch_fiber(const tickline_event *given) {
+    TL_KEEP_ERRNO;
+    tl_probe *probe = tl_runtime_probe();
+    tickline_event event = *given;
+    if (probe && !tl_arena_readers(&probe->arena)) {
+        if (!atomic_load_explicit(&probe->arena.header->has_past, memory_order_relaxed))
+            atomic_store(&probe->arena.header->has_past, 1);
+    } else if (probe) {
+        (void)hand_over_skipped(probe);
+        (void)resolve(probe, &event); /* a fiber with no name is better than a missed switch */
+        (void)put_quickly(probe, &event);
+    }
+}
+
+void tl_runtime_send(tl_probe *probe, const tickline_event *event) {
+    tl_arena_header *header = probe->arena.header;
+    if (tl_arena_readers(&probe->arena) &&
+        (!atomic_load(&header->capture_mask) || !put(probe, event, &tickline_abi_thread_v1)))
+        atomic_fetch_add(&header->declarations_unsent, 1);
+}
+
+void tl_runtime_declare(const tickline_event *given) {
+    TL_KEEP_ERRNO;
+    tl_probe *probe = tl_runtime_probe();
+    tickline_event event = *given;
+    if (!probe || !resolve(probe, &event))
+        return;
+    tl_declaration_keep(probe, &event);
+    tl_runtime_send(probe, &event);
+}
+
+tickline_site *tl_runtime_site_register(const tickline_site *model) {
+    TL_KEEP_ERRNO;
+    tl_probe *probe = tl_runtime_probe();
+    return probe ? tl_site_register(probe, model) : TICKLINE_INVALID_SITE;
+}

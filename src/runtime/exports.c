@@ -1,0 +1,5 @@
+/* The inline functions of tickline/functions.h, compiled once more so that other languages can call
+ * them. */
+#define TICKLINE_ENABLE
+#define TICKLINE_EXPORTING_
+#include <tickline/functions.h>

@@ -1,0 +1,252 @@
+#include "runtime/frame_log.h"
+
+enum { SIZE_LIMIT = 32 << 20 };
+
+#define STILL_OPEN UINT64_MAX
+#define NOWHERE 0 /* places start above this */
+
+/* The zone's name follows, terminated and padded. */
+typedef struct {
+    uint64_t start_ns, end_ns;
+    uint64_t parent; /* the place of the zone that was open on its track */
+    uint32_t track, depth, color, size;
+} entry;
+
+typedef struct tl_logged_track {
+    uint32_t id, thread_id;
+    tl_buffer name;
+    uint64_t open;     /* the place of its innermost open zone */
+    uint64_t newest;   /* the place of its last zone */
+    uint64_t gone_at;  /* the end of the log when it ended, or NOWHERE */
+    size_t zone_count; /* these two only while a frame is copied */
+    tickline_monitor_zone *next_zone;
+} logged_track;
+
+static uint64_t end_of(const tl_frame_log *log) {
+    return log->trimmed + log->entries.size;
+}
+
+/* Null if it has been trimmed. */
+static entry *entry_at(const tl_frame_log *log, uint64_t place) {
+    return place >= log->trimmed && place < end_of(log)
+               ? (entry *)(void *)(log->entries.data + (place - log->trimmed))
+               : NULL;
+}
+
+static logged_track *find_track(tl_frame_log *log, uint32_t id) {
+    if (!log->last_track || log->last_track->id != id) {
+        const tl_map_entry *found = tl_map_find(&log->tracks, id);
+        log->last_track = found ? found->pointer : NULL;
+    }
+    return log->last_track;
+}
+
+static void free_track(tl_frame_log *log, logged_track *track) {
+    tl_buffer_free(&track->name);
+    tl_release(log->tracks.allocator, track, sizeof *track);
+    log->last_track = NULL;
+}
+
+/* Every track is named before it has a zone. */
+static void on_name(tl_observer *self, const tl_track *track, tl_text name) {
+    tl_frame_log *log = (tl_frame_log *)self;
+    logged_track *known = track->kind == TL_TRACK_CUSTOM ? NULL : find_track(log, track->id);
+    if (!known && track->kind != TL_TRACK_CUSTOM) {
+        known = tl_allocate_zeroed(log->tracks.allocator, sizeof *known);
+        tl_map_entry *place = known ? tl_map_put(&log->tracks, track->id) : NULL;
+        if (!place) {
+            tl_release(log->tracks.allocator, known, sizeof *known);
+            return;
+        }
+        *known = (logged_track){track->id, track->thread_id,
+                                .name = tl_buffer_make(log->tracks.allocator)};
+        place->pointer = known;
+    }
+    if (known) {
+        known->name.size = 0;
+        tl_buffer_add(&known->name, name.data, name.size);
+    }
+}
+
+/* Forgets the entries before the last finished frame, as far as they come first, and the tracks
+ * that ended among them. */
+static void trim(tl_frame_log *log, uint64_t before_ns) {
+    uint64_t place = log->trimmed;
+    for (const entry *first; (first = entry_at(log, place)) && first->start_ns < before_ns;)
+        place += first->size;
+    size_t size = (size_t)(place - log->trimmed);
+    if (size < log->entries.size / 2) /* so that each byte is moved about once */
+        return;
+    if (size)
+        memmove(log->entries.data, log->entries.data + size, log->entries.size - size);
+    log->entries.size -= size;
+    log->trimmed = place;
+    for (tl_map_entry *at = NULL; (at = tl_map_next(&log->tracks, at));) {
+        logged_track *track = at->pointer;
+        if (track->gone_at && track->gone_at <= place && track->id != log->marking_track) {
+            free_track(log, track);
+            tl_map_remove(&log->tracks, at->key); /* one that this makes us miss goes next time */
+        }
+    }
+}
+
+static void on_gone(tl_observer *self, const tl_track *track) {
+    tl_frame_log *log = (tl_frame_log *)self;
+    logged_track *known = find_track(log, track->id);
+    if (known && known->newest < log->trimmed && track->id != log->marking_track) {
+        free_track(log, known);
+        tl_map_remove(&log->tracks, track->id);
+    } else if (known) {
+        known->gone_at = end_of(log);
+    }
+}
+
+static void on_begin(tl_observer *self, const tl_track *track, uint32_t depth, uint32_t site_id,
+                     uint64_t time_ns) {
+    tl_frame_log *log = (tl_frame_log *)self;
+    tl_site site = tl_writer_site_of(log->writer, site_id);
+    logged_track *known = find_track(log, track->id);
+    size_t size = tl_padded(sizeof(entry) + site.name.size + 1);
+    /* Until the first mark, nothing shows which zones will be wanted; but old ones will not. */
+    if (!log->marks && log->entries.size + size > SIZE_LIMIT)
+        trim(log, time_ns);
+    uint64_t place = end_of(log);
+    entry *added = known && log->entries.size + size <= SIZE_LIMIT
+                       ? tl_buffer_extend(&log->entries, size)
+                       : NULL;
+    if (!added) {
+        log->left_out++;
+        return;
+    }
+    *added =
+        (entry){time_ns, STILL_OPEN, known->open, track->id, depth, site.color, (uint32_t)size};
+    memcpy(added + 1, site.name.data, site.name.size);
+    known->open = known->newest = place;
+}
+
+static void on_end(tl_observer *self, const tl_track *track, uint32_t depth, uint64_t time_ns) {
+    tl_frame_log *log = (tl_frame_log *)self;
+    logged_track *known = find_track(log, track->id);
+    entry *open = known ? entry_at(log, known->open) : NULL;
+    if (open && open->depth == depth) { /* or else this zone was left out */
+        open->end_ns = time_ns;
+        known->open = open->parent;
+    }
+}
+
+static void on_frame(tl_observer *self, const tl_track *track, uint32_t site, uint64_t time_ns) {
+    tl_frame_log *log = (tl_frame_log *)self;
+    if (!tl_text_equal(tl_writer_site_of(log->writer, site).name, tl_buffer_text(&log->set)))
+        return;
+    /* Marks from several threads may be read out of order. */
+    log->marks++;
+    log->start_ns = tl_max(log->start_ns, tl_min(time_ns, log->end_ns));
+    if (time_ns >= log->end_ns) {
+        log->end_ns = time_ns;
+        log->marking_track = track->id;
+    }
+    trim(log, log->marks > 1 ? log->start_ns : log->end_ns);
+}
+
+bool tl_frame_log_start(tl_frame_log *log, const tl_writer *writer, tl_text set) {
+    *log = (tl_frame_log){{on_begin, on_end, on_frame, on_name, on_gone},
+                          writer,
+                          tl_buffer_make(writer->allocator),
+                          tl_buffer_make(writer->allocator),
+                          NOWHERE + 1,
+                          .tracks = tl_map_make(writer->allocator)};
+    tl_buffer_add(&log->set, set.data, set.size);
+    return !log->set.failed;
+}
+
+void tl_frame_log_free(tl_frame_log *log) {
+    for (tl_map_entry *at = NULL; (at = tl_map_next(&log->tracks, at));)
+        free_track(log, at->pointer);
+    tl_map_free(&log->tracks);
+    tl_buffer_free(&log->entries);
+    tl_buffer_free(&log->set);
+}
+
+/* ---- Copying a frame ---- */
+
+/* The next entry of the frame, from `*place` on. */
+static const entry *next_in_frame(const tl_frame_log *log, uint64_t *place) {
+    for (const entry *one; (one = entry_at(log, *place));) {
+        *place += one->size;
+        if (one->start_ns >= log->start_ns && one->start_ns < log->end_ns)
+            return one;
+    }
+    return NULL;
+}
+
+static const char *add_string(char **texts, tl_text text) {
+    char *start = memcpy(*texts, text.data, text.size);
+    start[text.size] = '\0';
+    *texts += text.size + 1;
+    return start;
+}
+
+/* Lists the track, with room for its zones. */
+static void add_thread(tickline_monitor_frame *frame, logged_track *track,
+                       tickline_monitor_zone **zones, char **texts) {
+    tickline_monitor_thread *threads = (tickline_monitor_thread *)(frame + 1);
+    threads[frame->thread_count++] =
+        (tickline_monitor_thread){add_string(texts, tl_buffer_text(&track->name)), *zones,
+                                  track->zone_count, .id = track->thread_id};
+    track->next_zone = *zones;
+    *zones += track->zone_count;
+}
+
+bool tl_frame_log_copy(tl_frame_log *log, uint64_t now_ns, tl_buffer *out, size_t offset) {
+    logged_track *marking = log->marks > 1 ? find_track(log, log->marking_track) : NULL;
+    if (!marking)
+        return false;
+    for (tl_map_entry *at = NULL; (at = tl_map_next(&log->tracks, at));) {
+        ((logged_track *)at->pointer)->zone_count = 0;
+        ((logged_track *)at->pointer)->next_zone = NULL;
+    }
+    size_t thread_count = 1, zone_count = 0, text_size = marking->name.size + 1;
+    uint64_t place = log->trimmed;
+    for (const entry *one; (one = next_in_frame(log, &place)); zone_count++) {
+        logged_track *track = find_track(log, one->track);
+        if (!track->zone_count++ && track != marking) {
+            thread_count++;
+            text_size += track->name.size + 1;
+        }
+        text_size += one->size - sizeof *one;
+    }
+    out->size = 0;
+    if (!tl_buffer_reserve(out, offset + sizeof(tickline_monitor_frame) +
+                                    thread_count * sizeof(tickline_monitor_thread) +
+                                    zone_count * sizeof(tickline_monitor_zone) + text_size))
+        return false;
+
+    tickline_monitor_frame *frame = (tickline_monitor_frame *)(void *)(out->data + offset);
+    tickline_monitor_thread *threads = (tickline_monitor_thread *)(frame + 1);
+    tickline_monitor_zone *zones = (tickline_monitor_zone *)(threads + thread_count);
+    char *texts = (char *)(zones + zone_count);
+    *frame = (tickline_monitor_frame){sizeof *frame,
+                                      log->marks - 1,
+                                      log->start_ns,
+                                      log->end_ns - log->start_ns,
+                                      log->left_out + log->writer->lost_events,
+                                      threads,
+                                      0,
+                                      threads};
+    add_thread(frame, marking, &zones, &texts);
+    place = log->trimmed;
+    for (const entry *one; (one = next_in_frame(log, &place));) {
+        logged_track *track = find_track(log, one->track);
+        if (!track->next_zone)
+            add_thread(frame, track, &zones, &texts);
+        bool is_open = one->end_ns == STILL_OPEN;
+        *track->next_zone++ = (tickline_monitor_zone){
+            add_string(&texts, tl_text_of((const char *)(one + 1))),
+            one->start_ns,
+            tl_max(is_open ? now_ns : one->end_ns, one->start_ns) - one->start_ns,
+            one->depth - 1,
+            one->color,
+            .is_open = is_open};
+    }
+    return true;
+}
