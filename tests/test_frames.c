@@ -72,11 +72,11 @@ static void the_text_leads_to_the_worst_frame(void **state) {
         "(main)       5  10.0 ms  17.4 ms  10.0 ms  40.0 ms  40.0 ms  40.0 ms     2  16.7 ms\n"
         "\nFrame times of (main):\n"
         "   from    below  frames\n"
-        "10.0 ms  11.0 ms       3  ########################################\n"
-        "11.0 ms  17.0 ms       0\n"
-        "17.0 ms  18.0 ms       1  ##############\n"
-        "18.0 ms  40.0 ms       0\n"
-        "40.0 ms  41.0 ms       1  ##############\n"
+        "10.0 ms  10.1 ms       3  ########################################\n"
+        "10.1 ms  17.0 ms       0\n"
+        "17.0 ms  17.1 ms       1  ##############\n"
+        "17.1 ms  40.0 ms       0\n"
+        "40.0 ms  40.1 ms       1  ##############\n"
         "\nIts worst frames:\n"
         "frame       start         end  duration  over\n"
         "    3  0.025000 s  0.065000 s   40.0 ms   yes\n"
@@ -135,7 +135,7 @@ static void check_random_frames(uint64_t least_ns, unsigned most_bits) {
 static void percentiles_bins_and_the_worst_match_a_sorted_list(void **state) {
     (void)state;
     check_random_frames(0, 45);
-    for (unsigned bits = 23; bits < 34; bits += 2)
+    for (unsigned bits = 20; bits < 34; bits++)
         check_random_frames(16 * MS, bits);
 }
 

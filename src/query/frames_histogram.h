@@ -11,8 +11,8 @@ typedef struct {
 
 enum { TL_BIN_LIMIT = 48 };
 
-/* `counts` has an entry for each duration, cut to two significant digits: 1,800 at most. False when
- * out of memory. */
+/* `counts` has an entry for each duration, cut to three significant digits: 16,000 at most. False
+ * when out of memory. */
 bool tl_histogram_add(tl_map *counts, uint64_t duration_ns);
 
 /* The finest bins that make a short list, in order. A run of empty ones is a single bin. */

@@ -130,7 +130,10 @@ static void add_frame(tl_frames *self, figures *to, const tl_frame *frame) {
     }
     to->over_budget += over;
     tl_measure_add(&to->measure, &self->pool, frame->duration_ns, 0, false);
-    tl_buffer_add(&to->worst, frame, sizeof *frame);
+    /* After the first cut, the wanted number lead the buffer, in order. */
+    if (TL_LENGTH(tl_frame, &to->worst) == to->measure.count - 1 ||
+        frame->duration_ns > TL_ITEMS(tl_frame, &to->worst)[self->worst_count - 1].duration_ns)
+        tl_buffer_add(&to->worst, frame, sizeof *frame);
     if (TL_LENGTH(tl_frame, &to->worst) / 2 >= self->worst_count)
         keep_the_worst(&to->worst, self->worst_count);
     self->replay.failed |= !tl_histogram_add(&to->histogram, frame->duration_ns) ||

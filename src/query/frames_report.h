@@ -12,7 +12,7 @@ typedef struct {
     /* The caller sets these. A frame is kept if it starts in the filter's range. */
     const tl_filter *filter;
     uint64_t budget_ns;
-    size_t worst_count;    /* how many of each set's longest frames to keep */
+    size_t worst_count;    /* how many of each set's longest frames to keep; at least 1 */
     tl_listing *each;      /* if not null, gets the frames as they end, and no figures are kept */
     bool only_over_budget; /* for `each` */
 
