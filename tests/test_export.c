@@ -435,6 +435,36 @@ static void paired_events_stream(void **state) {
     assert_true(peaks_kib[1] < peaks_kib[0] + 2048); /* 14 bytes for each further id */
 }
 
+static void a_programs_work_is_paired(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "requests"), 0);
+    assert_clean();
+    json_t *events = EXPORTED();
+    const struct {
+        const char *key, *text;
+        size_t count;
+    } expected[] = {{"ph", "s", 2},
+                    {"ph", "f", 2},
+                    {"name", "request", 4},
+                    {"name", "memory", 4},
+                    {"cat", "fiber", 2},
+                    {"name", "wait: queue", 2},
+                    {"name", "hold: queue", 4}};
+    for (size_t i = 0; i < TL_COUNT(expected); i++)
+        assert_int_equal(count_lines(lines_of(events, expected[i].key, expected[i].text)),
+                         expected[i].count);
+    long long fiber = number(json_object_get(named(events, "handler"), "args"), "fiber_tid");
+    assert_int_equal(number(named(events, "serve"), "tid"), fiber);
+    assert_contains(lines_of(events, "ph", "f"), format("f job @%lld ", fiber));
+    assert_int_equal(nanoseconds(named(events, "second"), "ts") -
+                         nanoseconds(named(events, "first"), "ts"),
+                     500);
+    assert_int_not_equal(number(named(events, "second"), "tid"),
+                         number(named(events, "first"), "tid"));
+    assert_contains(lines_of(events, "name", "thread_name"), "'pool: server'");
+    assert_contains(lines_of(events, "name", "process"), "'requests'],'app_info':['build 7']");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(lone_records),
@@ -450,6 +480,7 @@ int main(void) {
         TEST(waits_are_slices_and_holds_are_spans),
         TEST(any_record_at_all_gives_strict_json),
         TEST(paired_events_stream),
+        TEST_BOTH(a_programs_work_is_paired),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

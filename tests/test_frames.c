@@ -338,6 +338,48 @@ static void bad_usage_and_no_frames_get_one_line(void **state) {
     }
 }
 
+static void a_programs_frames_lie_between_its_clock_reads(void **state) {
+    (void)state;
+    char *at = assert_exit(RECORD(subject, "frame-sets"), 0)->output;
+    assert_clean();
+    assert_frames("name,kind,count", ",continuous,9 audio,begin_end,10 physics,continuous,19 ",
+                  "--sort", "name");
+    assert_true(number(json_array_get(FRAMES("--list", "--set", "audio"), 7), "duration_ns") >
+                29 * (long long)MS);
+    json_t *rows = FRAMES("--list", "--set", "main");
+    long long before_ns = strtoll(at, &at, 10), after_ns = strtoll(at, &at, 10);
+    for (size_t i = 0; i < 9; i++) {
+        long long next_before_ns = strtoll(at, &at, 10), next_after_ns = strtoll(at, &at, 10);
+        long long duration_ns = number(json_array_get(rows, i), "duration_ns"), slack_ns = 200000;
+        assert_int_equal(number(json_array_get(rows, i), "frame"), i + 1);
+        assert_true(duration_ns > next_before_ns - after_ns - slack_ns &&
+                    duration_ns < next_after_ns - before_ns + slack_ns);
+        before_ns = next_before_ns;
+        after_ns = next_after_ns;
+    }
+}
+
+static void frames_end_on_other_threads(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "frame-mistakes"), 0);
+    assert_frames("count", "20 ", "--set", "handed over");
+    json_t *info = INFO();
+    assert_int_equal(problems(info, "unknown_frame"), 1);
+    assert_int_equal(problems(info, "double_frame"), 1);
+}
+
+static void a_programs_images_come_out_upright(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "frame-images"), 0);
+    assert_clean();
+    json_t *rows = FRAMES("--images", "out");
+    assert_string_equal(rows_of(rows, "name,frame"), ",0 ,1 ,2 ,3 ../eye,1 ");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        assert_card(read_file(string(row, "path")), 40 * (int)number(row, "frame"));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_set_has_its_figures),
@@ -350,6 +392,9 @@ int main(void) {
         TEST(images_are_named_after_their_frames),
         TEST(a_sets_name_stays_text),
         TEST(bad_usage_and_no_frames_get_one_line),
+        TEST_BOTH(a_programs_frames_lie_between_its_clock_reads),
+        TEST_BOTH(frames_end_on_other_threads),
+        TEST_BOTH(a_programs_images_come_out_upright),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -126,6 +126,36 @@ static void parameters_have_their_history(void **state) {
     assert_contains(RUN(TICKLINE, "parameters", TRACE)->errors, "the trace has no parameters");
 }
 
+static void a_programs_messages_arrive(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "conversation"), 0);
+    assert_clean();
+    assert_listed("messages", "thread,kind,severity,color,zone,text",
+                  "caller,message,info,,null,ping 0 echo,message,warning,#ffaa00,answer,pong 0 "
+                  "caller,message,info,,null,ping 1 echo,message,warning,#ffaa00,answer,pong 1 "
+                  "caller,instant,info,,null,done caller,process_instant,info,,null,all done "
+                  "caller,message,fatal,,null,=\033[2J\xef\xbf\xbd,\"\n ",
+                  "--from", "0s");
+    assert_contains(RUN(TICKLINE, "messages", TRACE, "--severity", "fatal")->output, " plots.c:");
+}
+
+static void a_programs_parameters_arrive(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "tuning"), 0);
+    assert_listed("parameters", "kind,previous,value,set_by",
+                  "integer,null,5,declaration integer,5,-9223372036854775808,program ", "--name",
+                  "speed");
+    assert_listed("parameters", "kind,value", "boolean,1 boolean,0 ", "--name", "fog");
+}
+
+static void a_recorders_change_is_put_down_to_it(void **state) {
+    (void)state;
+    assert_exit(
+        RUN(TICKLINE, "run", "-o", TRACE, "--set", "speed=-9", "--", subject, "await-tuning"), 0);
+    assert_listed("parameters", "previous,value,set_by", "null,5,declaration 5,-9,recorder ",
+                  "--name", "speed");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(messages_and_instants_come_in_order_of_time),
@@ -133,6 +163,9 @@ int main(void) {
         TEST(text_stays_text),
         TEST(a_long_listing_streams),
         TEST(parameters_have_their_history),
+        TEST_BOTH(a_programs_messages_arrive),
+        TEST_BOTH(a_programs_parameters_arrive),
+        TEST(a_recorders_change_is_put_down_to_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -140,6 +140,19 @@ static void a_name_stays_text(void **state) {
                     "\n\"'=\033[2J,\"\"\xef\xbf\xbd\n\",10,1,-1,");
 }
 
+static void a_programs_series_arrive(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "series"), 0);
+    assert_clean();
+    assert_plots("count,min,mean,max,last,kind,format,style,color",
+                 "4,-3,1.875,7,-3,mixed,bytes,step,#102030 ", "--name", "depth");
+    assert_plots("count,not_finite,min,max,format", "5,3,1,4,percent ", "--name", "odd");
+    assert_plots("min,max", "-9223372036854775807,9223372036854775807 ", "--name", "signed");
+    assert_contains(RUN(TICKLINE, "plots", TRACE, "--csv", "--name", "unsigned")->output,
+                    ",18446744073709551615,18446744073709551614,0,number,line,,integer\n");
+    assert_string_equal(string(json_object_get(named(EXPORTED(), "odd"), "args"), "value"), "NaN");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(series_are_shown_in_their_format),
@@ -147,6 +160,7 @@ int main(void) {
         TEST(integers_are_exact_to_64_bits),
         TEST(the_range_uses_the_finite_values),
         TEST(a_name_stays_text),
+        TEST_BOTH(a_programs_series_arrive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
