@@ -106,6 +106,25 @@ static void a_cut_makes_no_mistakes(void **state) {
     assert_string_equal(problem_places(), "unknown_free,1,1 ");
 }
 
+static void a_name_for_each_request_costs_no_memory(void **state) {
+    (void)state;
+    SKIP_IF_SANITIZED("it would measure the sanitizer's memory");
+    trace_start();
+    trace_writer.span_weight = 1 << 20;
+    tl_track *first = trace_thread(10, "main");
+    for (uint64_t i = 0; i < 1000000; i++) {
+        char name[40];
+        (void)snprintf(name, sizeof name, "request %d", (int)i);
+        PUT(first, i, ASYNC_BEGIN, site_at(name, 1), .value = i);
+        if (i != 999999)
+            PUT(first, i, ASYNC_END, site_at("", 2), .value = i);
+    }
+    trace_finish(0);
+    process *child = assert_exit(RUN(TICKLINE, "info", TRACE), 0);
+    assert_contains(child->output, "1  src/game.c:1  run\n");
+    assert_true(child->peak_kib < 64L * 1024);
+}
+
 /* Records that no program would write, in every order. Under the sanitizers this finds the rest. */
 static void nonsense_is_survived(void **state) {
     (void)state;
@@ -137,6 +156,7 @@ static void nonsense_is_survived(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(a_name_for_each_request_costs_no_memory),
         TEST(totals_and_lists),
         TEST(stats_chooses_channels_groups_fibers_and_tracks),
         TEST(a_cut_makes_no_mistakes),

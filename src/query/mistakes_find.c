@@ -27,6 +27,7 @@ static void take_event(void *context, const tl_event *event) {
 static bool find_among(finder *self, tl_trace *trace, uint64_t kinds) {
     tl_replay replay;
     tl_replay_start(&replay, trace, kinds);
+    replay.expendable_names = kinds & ~TL_MEMORY_KINDS; /* only pools are told apart by name */
     tl_mistakes mistakes = tl_mistakes_make(&replay);
     tl_blocks_start(&self->blocks, &mistakes, (tl_block_visitor){0});
     tl_locks_start(&self->locks, &mistakes, (tl_lock_visitor){0});

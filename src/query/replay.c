@@ -1,6 +1,6 @@
 #include "query/replay.h"
 
-#include "query/replay_survey.h"
+#include "query/replay_internal.h"
 
 #include <stdlib.h>
 
@@ -10,6 +10,7 @@
 
 /* More records than this at one time are put in order a part at a time. */
 enum { TIE_RECORDS = 1 << 16, TIE_TEXT = 16 << 20 };
+enum { MANY_SITES = 100000 };
 
 typedef struct {
     uint64_t time_ns, duration_ns, value, extra;
@@ -42,7 +43,7 @@ typedef struct {
     tl_buffer sources;  /* a binary heap, by time and then by offset */
     size_t held_bytes;
     batch decoded, ties;
-    tl_buffer spare;          /* for sorting */
+    tl_buffer spare;          /* for sorting and encoding */
     uint32_t thread, process; /* the last looked up */
 } merger;
 
@@ -65,12 +66,20 @@ static tl_text text_of(const batch *self, const item *record) {
                : tl_text_of("");
 }
 
-static void batch_add(merger *self, batch *to, item record, tl_text text) {
-    record.text_offset = (uint32_t)to->text.size;
-    record.text_size = (uint32_t)text.size;
+/* Returns the copy, or null. */
+static inline item *batch_add(merger *self, batch *to, const item *record, tl_text text) {
+    if (!tl_buffer_reserve(&to->items, sizeof *record) ||
+        !tl_buffer_reserve(&to->text, text.size)) {
+        self->replay->failed = true;
+        return NULL;
+    }
+    item *added = (item *)(void *)(to->items.data + to->items.size);
+    *added = *record;
+    added->text_offset = (uint32_t)to->text.size;
+    added->text_size = (uint32_t)text.size;
+    to->items.size += sizeof *record;
     tl_buffer_add(&to->text, text.data, text.size);
-    tl_buffer_add(&to->items, &record, sizeof record);
-    self->replay->failed |= to->text.failed || to->items.failed;
+    return added;
 }
 
 /* ---- Loading ---- */
@@ -88,23 +97,38 @@ static uint32_t add_site(tl_replay *replay, tl_text encoded) {
     return replay->failed ? 0 : id;
 }
 
-static uint32_t resolve(merger *self, uint32_t site) {
+static uint32_t meet_site(merger *self, uint32_t site, uint32_t kind) {
+    tl_replay *replay = self->replay;
+    tl_text encoded = tl_reader_site(&self->reader, site);
+    if (!tl_kinds_have(replay->expendable_names, kind) ||
+        tl_intern_count(&replay->sites) < MANY_SITES)
+        return add_site(replay, encoded);
+    tl_site nameless = tl_site_decode(encoded);
+    nameless.name = tl_text_of("");
+    self->spare.size = 0;
+    tl_site_encode(&self->spare, &nameless);
+    replay->failed |= self->spare.failed;
+    return add_site(replay, tl_buffer_text(&self->spare));
+}
+
+static inline uint32_t resolve(merger *self, uint32_t site, uint32_t kind) {
     uint32_t *id = &TL_ITEMS(uint32_t, &self->site_ids)[site];
     if (!*id)
-        *id = 1 + add_site(self->replay, tl_reader_site(&self->reader, site));
+        *id = 1 + meet_site(self, site, kind);
     return *id - 1;
 }
 
 static void keep_record(void *context, uint32_t thread, const tl_record *record) {
     merger *self = context;
-    bool wanted = tl_kinds_have(self->replay->kinds, record->kind);
-    if (!wanted && !tl_kinds_have(TL_GAP_KINDS, record->kind))
+    uint32_t kind = record->kind;
+    bool wanted = tl_kinds_have(self->replay->kinds, kind);
+    if (!wanted && !tl_kinds_have(TL_GAP_KINDS, kind))
         return;
-    item kept = {record->time_ns, record->duration_ns,           record->value, record->extra,
-                 thread,          .kind = (uint16_t)record->kind};
-    kept.site = wanted || record->kind == TL_RECORD_CHANNEL ? resolve(self, record->site) : 0;
-    kept.zone_site = wanted && self->replay->with_zones ? resolve(self, record->zone_site) : 0;
-    batch_add(self, &self->decoded, kept, record->text);
+    item kept = {record->time_ns, record->duration_ns,   record->value, record->extra,
+                 thread,          .kind = (uint16_t)kind};
+    kept.site = wanted || kind == TL_RECORD_CHANNEL ? resolve(self, record->site, kind) : 0;
+    kept.zone_site = wanted && self->replay->with_zones ? resolve(self, record->zone_site, 0) : 0;
+    (void)batch_add(self, &self->decoded, &kept, record->text);
 }
 
 static const item *end_of_ascent(const item *at, const item *end) {
@@ -144,7 +168,7 @@ static void hold(merger *self, source *block, const batch *from, size_t first, s
                            (i == first || kept.items.size + kept.text.size < bytes);
          i++) {
         const item *record = &TL_ITEMS(item, &from->items)[i];
-        batch_add(self, &kept, *record, text_of(from, record));
+        (void)batch_add(self, &kept, record, text_of(from, record));
     }
     self->held_bytes += batch_weight(&kept) - batch_weight(&block->held);
     batch_free(&block->held);
@@ -183,46 +207,12 @@ static void load(merger *self, source *block) {
 
 /* ---- Giving ---- */
 
-static void note_gap(uint64_t *gap_ns, uint64_t end_ns) {
-    *gap_ns = tl_max(*gap_ns, tl_min(end_ns, UINT64_MAX - 1) + 1);
-}
-
-static uint32_t channel_of(const tl_replay *replay, uint32_t site) {
-    return TL_ITEMS(tl_replay_place, &replay->places)[site].channel;
-}
-
-static void note_gaps(tl_replay *replay, const item *record) {
-    uint64_t *first_ns = &replay->first_gap_ns, *last_ns = &replay->gap_ns;
-    uint64_t end_ns = tl_max(replay->now_ns, record->time_ns + record->duration_ns);
-    if (record->kind == TL_RECORD_CHANNEL) {
-        if (!(record->extra & TL_CHANNEL_SWITCHED))
-            return;
-        uint32_t channel = channel_of(replay, record->site);
-        tl_map_entry *first = tl_map_put(&replay->first_switches, channel);
-        tl_map_entry *last = tl_map_put(&replay->switches, channel);
-        if (!first || !last) {
-            replay->failed = true;
-            return;
-        }
-        first_ns = &first->number;
-        last_ns = &last->number;
-        note_gap(&replay->switch_ns, end_ns);
-    }
-    if (!*first_ns)
-        note_gap(first_ns, replay->now_ns);
-    note_gap(last_ns, end_ns);
-}
-
 static void give(merger *self, const item *record) {
     tl_replay *replay = self->replay;
     replay->stopped |= record->time_ns > replay->until_ns;
     if (replay->stopped || replay->failed)
         return;
     replay->now_ns = tl_max(replay->now_ns, record->time_ns); /* even if the file was replaced */
-    if (tl_kinds_have(TL_GAP_KINDS, record->kind))
-        note_gaps(replay, record);
-    if (!tl_kinds_have(replay->kinds, record->kind))
-        return;
     if (record->thread != self->thread) {
         const tl_member *thread = tl_roster_find(&replay->trace->threads, record->thread);
         self->thread = record->thread;
@@ -233,7 +223,10 @@ static void give(merger *self, const item *record) {
                        record->zone_site},
                       self->thread,
                       self->process};
-    self->take(self->context, &event);
+    if (tl_kinds_have(TL_GAP_KINDS, record->kind))
+        tl_replay_note_gap(replay, &event.record);
+    if (tl_kinds_have(replay->kinds, record->kind))
+        self->take(self->context, &event);
 }
 
 static int compare_ties(const void *left, const void *right) {
@@ -296,13 +289,14 @@ static void sink_first(merger *self) {
 static void advance(merger *self) {
     source *first = TL_ITEMS(source, &self->sources);
     if (first->next < TL_LENGTH(item, &first->held.items)) {
-        item record = TL_ITEMS(item, &first->held.items)[first->next++];
+        const item *record = &TL_ITEMS(item, &first->held.items)[first->next++];
         size_t count = TL_LENGTH(item, &self->ties.items);
-        if (count && (TL_ITEMS(item, &self->ties.items)->time_ns != record.time_ns ||
+        if (count && (TL_ITEMS(item, &self->ties.items)->time_ns != record->time_ns ||
                       count == TIE_RECORDS || self->ties.text.size > TIE_TEXT))
             give_ties(self);
-        record.place = (uint16_t)TL_LENGTH(item, &self->ties.items);
-        batch_add(self, &self->ties, record, text_of(&first->held, &record));
+        item *tie = batch_add(self, &self->ties, record, text_of(&first->held, record));
+        if (tie)
+            tie->place = (uint16_t)(tie - TL_ITEMS(item, &self->ties.items));
         first->given++;
     }
     if (first->next == TL_LENGTH(item, &first->held.items) && first->given < first->total)
@@ -333,7 +327,7 @@ static void merge(merger *self, const tl_surveyed_block *blocks, size_t count) {
             push(self, &(source){block->first_ns, block->offset, block->span, .total = SIZE_MAX,
                                  .held = batch_make()});
         else
-            note_gap(&replay->gap_ns, block->last_ns);
+            tl_replay_note_damage(replay, block->last_ns);
     }
     give_ties(self);
 }
@@ -377,21 +371,4 @@ void tl_replay_free(tl_replay *replay) {
     tl_buffer_free(&replay->places);
     tl_map_free(&replay->switches);
     tl_map_free(&replay->first_switches);
-}
-
-bool tl_replay_gap_since(const tl_replay *replay, uint32_t site, uint64_t since_ns) {
-    if (replay->gap_ns > since_ns || replay->switch_ns <= since_ns)
-        return replay->gap_ns > since_ns;
-    const tl_map_entry *channel = tl_map_find(&replay->switches, channel_of(replay, site));
-    return channel && channel->number > since_ns;
-}
-
-bool tl_replay_excuses_by(const tl_replay *replay, uint32_t site, uint64_t time_ns) {
-    const tl_map_entry *channel = tl_map_find(&replay->first_switches, channel_of(replay, site));
-    return replay->trace->damaged || (channel && channel->number - 1 <= time_ns) ||
-           (replay->first_gap_ns && replay->first_gap_ns - 1 <= time_ns);
-}
-
-bool tl_replay_had_gaps(const tl_replay *replay) {
-    return replay->gap_ns || replay->switch_ns;
 }

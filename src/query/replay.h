@@ -26,10 +26,11 @@ typedef struct {
 
 typedef struct {
     /* Set these between tl_replay_start and tl_replay_run. */
-    uint64_t kinds;    /* TL_KIND bits */
-    bool with_zones;   /* otherwise every zone_site is 0, and no zone's name is kept */
-    uint64_t until_ns; /* it stops at the first record after this */
-    size_t budget;     /* bytes of decoded records; tests lower it */
+    uint64_t kinds;            /* TL_KIND bits */
+    bool with_zones;           /* otherwise every zone_site is 0, and no zone's name is kept */
+    uint64_t expendable_names; /* kinds whose sites lose their names once there are very many */
+    uint64_t until_ns;         /* it stops at the first record after this */
+    size_t budget;             /* bytes of decoded records; tests lower it */
 
     bool stopped; /* the callback sets this when it needs no more */
     bool failed;  /* and this when it is out of memory */

@@ -1,4 +1,5 @@
-#include "query/replay_survey.h"
+/* The first pass of a replay: which blocks it needs, and when. */
+#include "query/replay_internal.h"
 
 #include "query/spans.h"
 

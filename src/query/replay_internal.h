@@ -1,6 +1,6 @@
-/* The first pass of a replay: which blocks it needs, and when. */
-#ifndef TL_QUERY_REPLAY_SURVEY_H
-#define TL_QUERY_REPLAY_SURVEY_H
+/* What the files of a replay share. */
+#ifndef TL_QUERY_REPLAY_INTERNAL_H
+#define TL_QUERY_REPLAY_INTERNAL_H
 
 #include "format/reader.h"
 #include "query/replay.h"
@@ -22,5 +22,10 @@ static inline bool tl_kinds_have(uint64_t kinds, uint32_t kind) {
 
 /* Fills `blocks`, earliest first, and sets `some_channel_off`. False when out of memory. */
 bool tl_replay_survey(tl_replay *replay, tl_buffer *blocks);
+
+/* For a record of TL_GAP_KINDS, at the replay's `now_ns`. */
+void tl_replay_note_gap(tl_replay *replay, const tl_record *record);
+/* Records from now to `last_ns` may have been in damaged blocks. */
+void tl_replay_note_damage(tl_replay *replay, uint64_t last_ns);
 
 #endif
