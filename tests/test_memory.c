@@ -79,6 +79,7 @@ static void live_blocks_leaks_and_steps(void **state) {
     assert_memory("time_ns,duration_ns,pool,live_bytes",
                   "4500000,20000,,2500 4500000,20000,gpu,64 ", "--json", "--over-time", "--from",
                   "4.5ms", "--to", "5ms");
+    assert_contains(RUN(TICKLINE, "memory", TRACE, "--leaks", "--to", "1ms")->errors, "no leaks");
     assert_contains(RUN(TICKLINE, "memory", TRACE, "--at", "1ns")->errors,
                     "no blocks live at that time");
 }

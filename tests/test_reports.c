@@ -65,6 +65,7 @@ static void filters_and_orders(void **state) {
     assert_rows("frame:1 load:1 ", "--from", "1001ns", "--to", "2.000000001s");
     assert_rows("", "--from", "1h");
     assert_contains(RUN(TICKLINE, "stats", TRACE, "--name", "fra")->errors, "try '*fra*'");
+    assert_contains(RUN(TICKLINE, "memory", TRACE, "--leaks")->errors, "has no allocations");
 }
 
 static void the_export_is_exact_to_the_nanosecond(void **state) {

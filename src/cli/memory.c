@@ -14,8 +14,9 @@ static const char help[] =
     "  --leaks           what is never freed, by the place that allocated it\n"
     "  --by WHAT         a row for each pool, zone, site (a line that allocates) or block\n"
     "  --name PATTERN    only pools of this name; * and ? are wildcards; may be repeated\n"
-    "  --from TIME       only from this time on. With --at, --leaks or --by block, these two\n"
-    "  --to TIME         choose blocks by when they were allocated\n"
+    "  --from TIME       only from this time on; with --at, --leaks or --by block, only blocks\n"
+    "                    that were allocated from then on\n"
+    "  --to TIME         the same, up to this time\n"
     "  --sort COLUMN     any column of the table, such as peak, live or "
     "allocations\n" TL_REPORT_HELP;
 
@@ -68,7 +69,7 @@ static int memory(int count, char **arguments) {
     tl_remarks remarks;
     if (tl_report_print(&report,
                         tl_memory_list(&report.trace, &query, &report.listing, &remarks))) {
-        if (query.view != TL_MEMORY_LIVE)
+        if (query.view != TL_MEMORY_LIVE || remarks.no_records)
             tl_report_empty(&report, "allocations", "TICKLINE_ALLOC and TICKLINE_FREE record them");
         else
             tl_report_empty(&report,

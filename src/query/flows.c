@@ -163,7 +163,7 @@ bool tl_flows_list(tl_trace *trace, const tl_flows_query *query, tl_listing *row
     tl_flows_start(&flows, &mistakes, query->async, take_flow, &self);
     (void)tl_replay_run(&self.replay, take, &flows);
     tl_flows_finish(&flows);
-    *remarks = (tl_remarks){tl_replay_had_gaps(&self.replay), mistakes.total, 0};
+    *remarks = (tl_remarks){tl_replay_had_gaps(&self.replay), .mistakes = mistakes.total};
 
     bool ok = !self.replay.failed;
     if (!self.some_unfinished)

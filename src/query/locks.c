@@ -48,7 +48,7 @@ static const tl_column holder_columns[] = {
     {"max_hold_ns", "max hold", TL_VALUE_NS},
     {"blocked_ns", "others waited", TL_VALUE_NS},
     TL_SOURCE_COLUMNS("", "source"),
-    TL_SOURCE_COLUMNS("lock_", NULL),
+    TL_SOURCE_COLUMNS("lock_", "lock's source"),
 };
 
 static const tl_column wait_columns[] = {

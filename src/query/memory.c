@@ -357,8 +357,9 @@ bool tl_memory_list(tl_trace *trace, const tl_memory_query *query, tl_listing *r
         &self.blocks, &mistakes,
         (tl_block_visitor){picks ? NULL : count_began, picks ? pick_block : count_ended, &self});
     (void)tl_replay_run(&self.replay, take, &self);
+    bool no_records = !self.blocks.pools.size && !self.replay.stopped;
     tl_blocks_finish(&self.blocks);
-    *remarks = (tl_remarks){tl_replay_had_gaps(&self.replay), mistakes.total, 0};
+    *remarks = (tl_remarks){tl_replay_had_gaps(&self.replay), mistakes.total, 0, no_records};
     if (!remarks->gaps)
         rows->printer.hidden |= TL_COLUMNS_MASK(rows->columns, "unsure_bytes");
     if (!self.replay.failed)

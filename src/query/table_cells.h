@@ -10,6 +10,7 @@ typedef struct {
     bool gaps;         /* tl_replay_had_gaps */
     uint64_t mistakes; /* among the records that it read */
     uint64_t open;     /* waits for locks that were still going on at the end */
+    bool no_records;   /* of its kinds, in the whole trace; only the memory reports tell */
 } tl_remarks;
 
 /* clang-format off */
