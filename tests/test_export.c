@@ -461,6 +461,11 @@ static void a_programs_work_is_paired(void **state) {
                      500);
     assert_int_not_equal(number(named(events, "second"), "tid"),
                          number(named(events, "first"), "tid"));
+    json_t *early = named(events, "since boot");
+    assert_int_equal(nanoseconds(early, "ts"), 0);
+    assert_int_equal(nanoseconds(early, "dur"), nanoseconds(named(events, "first"), "ts"));
+    assert_true(number(json_object_get(early, "args"), "whole_duration_ns") >
+                nanoseconds(early, "dur"));
     assert_contains(lines_of(events, "name", "thread_name"), "'pool: server'");
     assert_contains(lines_of(events, "name", "process"), "'requests'],'app_info':['build 7']");
 }

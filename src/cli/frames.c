@@ -126,8 +126,8 @@ static int answer(tl_report *report, tl_frames *frames, int view) {
     bool empty = !ok || frames->each ? tl_report_print(report, ok)
                  : view == OVERVIEW  ? print_overview(report, frames)
                                      : print_each_set(report, frames, view);
-    if (empty && view == OVER_BUDGET)
-        tl_report_empty(report, "frames over the budget", "");
+    if (empty && view == OVER_BUDGET && report->listing.printer.style == TL_STYLE_TEXT)
+        tl_cli_say("found no frames over the budget");
     else if (empty)
         tl_report_empty(report, "whole frames", "one lasts from a TICKLINE_FRAME to the next");
     char left_out[128];

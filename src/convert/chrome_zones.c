@@ -46,7 +46,8 @@ static waiting *waiting_for(tl_chrome_zones *self, uint32_t thread, uint64_t dep
 
 /* JSON readers keep one value of a key, so a key that is taken gets a number after it. */
 static void add_unique_key(tl_chrome_zones *self, waiting *zone, tl_text key) {
-    static const char *const ours[] = {"text", "color", "unfinished", "end_lost"};
+    static const char *const ours[] = {"text", "color", "unfinished", "end_lost",
+                                       "whole_duration_ns"};
     bool reserved = false;
     for (size_t i = 0; i < TL_COUNT(ours); i++)
         reserved |= tl_text_equal(key, tl_text_of(ours[i]));
@@ -163,20 +164,22 @@ void tl_chrome_zones_add(tl_chrome_zones *self, const tl_zone *zone, const tl_si
         cut_fiber_run(self, zone);
     const tl_member *track = tl_roster_find(&chrome->trace->threads, zone->thread);
     tl_chrome_row row = {track ? track->process : 1, zone->thread};
-    uint64_t end_ns = zone->start_ns + zone->duration_ns;
+    /* A program may give times from before the trace, and Perfetto has no negative ones. */
+    uint64_t start_ns = tl_max(zone->start_ns, chrome->trace->header.origin_ns),
+             end_ns = tl_max(start_ns, zone->start_ns + zone->duration_ns);
     bool custom = track && track->kind == TL_TRACK_CUSTOM;
-    bool placed =
-        !custom || tl_chrome_lanes_place(&self->lanes, track, zone->start_ns, end_ns, &row);
+    bool placed = !custom || tl_chrome_lanes_place(&self->lanes, track, start_ns, end_ns, &row);
     if (placed)
-        tl_chrome_open_slice(chrome, site->name, row, zone->start_ns, zone->duration_ns,
+        tl_chrome_open_slice(chrome, site->name, row, start_ns, end_ns - start_ns,
                              zone->abutted || custom);
     else
-        tl_chrome_open_span(chrome, true, "track", ++chrome->last_id, site->name, row,
-                            zone->start_ns);
+        tl_chrome_open_span(chrome, true, "track", ++chrome->last_id, site->name, row, start_ns);
     if (placed && site->channel.size) {
         tl_buffer_add_string(&chrome->out, ",\"cat\":");
         tl_text_json(&chrome->out, site->channel);
     }
+    if (start_ns > zone->start_ns)
+        tl_chrome_number(chrome, "whole_duration_ns", zone->duration_ns);
     add_arguments(self, zone, site);
     tl_chrome_close(chrome);
     if (!placed) {

@@ -89,6 +89,7 @@ static void requests(void) {
     }
     TICKLINE_TRACK_ZONE("device", "second", start_ns + 500, start_ns + 2000);
     TICKLINE_TRACK_ZONE("device", "first", start_ns, start_ns + 1000);
+    TICKLINE_TRACK_ZONE("device", "since boot", 1, start_ns);
 }
 
 SCENES({"series", series}, {"conversation", conversation}, {"tuning", tuning},
