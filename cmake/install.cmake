@@ -1,7 +1,8 @@
 include(CMakePackageConfigHelpers)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tickline TYPE INCLUDE)
-install(TARGETS tickline_default tickline_static tickline_shared tickline_disabled EXPORT tickline)
+install(TARGETS tickline_default tickline_static tickline_shared tickline_disabled tickline_plugin
+        EXPORT tickline)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 if(TICKLINE_TOOLS)
     install(TARGETS tickline_cli)

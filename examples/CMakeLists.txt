@@ -1,2 +1,14 @@
 add_executable(game game.c)
 target_link_libraries(game PRIVATE tickline::tickline Threads::Threads m)
+
+# Tickline itself needs no C++ compiler, so this is left out where there is none.
+include(CheckLanguage)
+check_language(CXX)
+if(CMAKE_CXX_COMPILER)
+    enable_language(CXX)
+endif()
+if(cxx_std_20 IN_LIST CMAKE_CXX_COMPILE_FEATURES)
+    add_executable(server server.cpp)
+    set_target_properties(server PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF)
+    target_link_libraries(server PRIVATE tickline::tickline Threads::Threads)
+endif()

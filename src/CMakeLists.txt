@@ -71,6 +71,13 @@ target_include_directories(tickline_disabled INTERFACE
 set_target_properties(tickline_disabled PROPERTIES EXPORT_NAME disabled)
 add_library(tickline::disabled ALIAS tickline_disabled)
 
+# The macros on, and nothing to link: a plugin that uses its host's Tickline, if there is one.
+add_library(tickline_plugin INTERFACE)
+target_link_libraries(tickline_plugin INTERFACE tickline_disabled)
+target_compile_definitions(tickline_plugin INTERFACE TICKLINE_ENABLE TICKLINE_PLUGIN)
+set_target_properties(tickline_plugin PROPERTIES EXPORT_NAME plugin)
+add_library(tickline::plugin ALIAS tickline_plugin)
+
 if(NOT TICKLINE_TOOLS)
     return()
 endif()

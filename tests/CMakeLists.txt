@@ -16,6 +16,14 @@ target_link_libraries(subject PRIVATE tickline::tickline Threads::Threads ${CMAK
 add_executable(subject_cpp programs/subject_cpp.cpp)
 target_link_libraries(subject_cpp PRIVATE tickline::shared Threads::Threads)
 
+foreach(kind tickline disabled)
+    add_executable(wrappers_${kind} programs/wrappers.cpp)
+    target_link_libraries(wrappers_${kind} PRIVATE tickline::${kind} Threads::Threads)
+endforeach()
+add_executable(binding programs/binding.c)
+target_link_libraries(binding PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(binding tickline_shared)
+
 # test_header.sh compiles this in many ways. It is here so that the linter knows its flags.
 add_library(every_macro OBJECT programs/every_macro.c)
 target_link_libraries(every_macro PRIVATE tickline::tickline)
@@ -27,6 +35,9 @@ foreach(kind static shared)
         target_link_libraries(plugin_${kind}_${name} PRIVATE tickline_${kind})
     endforeach()
 endforeach()
+add_library(plugin_unlinked MODULE programs/plugin.c)
+target_compile_definitions(plugin_unlinked PRIVATE NAME="unlinked")
+target_link_libraries(plugin_unlinked PRIVATE tickline::plugin)
 add_library(plugin_cpp MODULE programs/plugin_cpp.cpp)
 target_link_libraries(plugin_cpp PRIVATE tickline::tickline)
 foreach(kind static shared disabled)
@@ -46,7 +57,8 @@ file(GLOB support_sources CONFIGURE_DEPENDS support*.c)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC tickline_tools PkgConfig::test_libraries)
 target_compile_definitions(test_support PUBLIC
-    TICKLINE="$<TARGET_FILE:tickline_cli>" GAME="$<TARGET_FILE:game>" PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/")
+    TICKLINE="$<TARGET_FILE:tickline_cli>" GAME="$<TARGET_FILE:game>" SERVER="$<TARGET_FILE:server>"
+    LIBRARY="$<TARGET_FILE:tickline_shared>" PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/")
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 foreach(source ${test_sources})

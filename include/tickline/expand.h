@@ -232,11 +232,10 @@ int tickline_check_zone(tickline_zone);
 #define TICKLINE_ATTACH_(channel, kind, literal, name, value, text)                                \
     TICKLINE_DETAIL_(channel, kind, literal, name, value, 0, text)
 #define TICKLINE_WITH_(zone, ...)                                                                  \
-    do {                                                                                           \
-        if (0 && tickline_check_zone(zone)) {                                                      \
-            __VA_ARGS__;                                                                           \
-        }                                                                                          \
-    } while (0)
+    if (0 && tickline_check_zone(zone)) {                                                          \
+        __VA_ARGS__;                                                                               \
+    } else                                                                                         \
+        (void)0
 
 #define TICKLINE_REALLOC_(channel, literal, result, old, size, call)                               \
     (TICKLINE_PUT_(channel, 0, literal, TICKLINE_ID_(old), TICKLINE_INT_(size)),                   \

@@ -117,6 +117,7 @@ typedef struct {
     _Atomic uint32_t claimed;    /* a recorder has taken its claim (tl_os_shared_claim) */
     _Atomic uint32_t shut_down;  /* the program wants no more recording */
     _Atomic uint32_t recorder_done;
+    _Atomic uint64_t off_ns[TL_READER_ROOM]; /* when each reader's trace ends; 0 while it is on */
 
     _Alignas(128) struct {
         _Atomic uint64_t free;  /* a stack: changes in the high half, the top's id in the low */

@@ -2,6 +2,13 @@
 
 #include "arena/catalog.h"
 
+uint64_t tl_settings_watershed(void) {
+    const uint64_t margin_ns = 2 * TL_MICROSECOND, moment_ns = tl_os_monotonic_ns() + margin_ns;
+    for (int i = 0; i < 1000 && tl_os_monotonic_ns() < moment_ns + margin_ns; i++)
+        ; /* bounded, since a coarse clock would take milliseconds */
+    return moment_ns;
+}
+
 static uint64_t next_version(const tl_arena *arena) {
     return atomic_fetch_add(&arena->header->version, 1) + 1;
 }
@@ -58,10 +65,15 @@ void tl_settings_start(const tl_arena *arena) {
 }
 
 void tl_settings_switch_reader(const tl_arena *arena, tl_reader_kind reader, bool on) {
-    if (on)
+    uint64_t still_on = 0;
+    if (on) {
+        atomic_store(&arena->header->off_ns[reader], 0);
         atomic_fetch_or(&arena->header->readers, 1U << reader);
-    else
+    } else {
+        (void)atomic_compare_exchange_strong(&arena->header->off_ns[reader], &still_on,
+                                             tl_settings_watershed());
         atomic_fetch_and(&arena->header->readers, ~(1U << reader));
+    }
     refresh_all(arena);
 }
 

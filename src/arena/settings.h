@@ -11,9 +11,15 @@
 
 #define TL_CHANNELS_VARIABLE "TICKLINE_CHANNELS"
 
+/* A moment that is after every event so far and before every later one, even though their converted
+ * times may be a little off the clock's. It takes a few microseconds. */
+uint64_t tl_settings_watershed(void);
+
 /* For a new arena, which has no reader. */
 void tl_settings_start(const tl_arena *arena);
 
+/* Threads notice a switch at different moments, and some kinds of event not at all. So a reader is
+ * given the time at which its trace ends, which is just before any of them can have noticed. */
 void tl_settings_switch_reader(const tl_arena *arena, tl_reader_kind reader, bool on);
 void tl_settings_set_mask(const tl_arena *arena, uint64_t mask);
 

@@ -266,7 +266,7 @@ static void end_dead_threads(tl_drain *drain) {
 void tl_drain_catch_up(tl_drain *drain) {
     if (drain->writer->sink.error)
         return;
-    uint64_t horizon_ns = tl_os_monotonic_ns();
+    uint64_t horizon_ns = tl_settings_watershed();
     (void)take_announced(drain);
     tl_drain_settings(drain, false);
     uint64_t start_ns = drain->now_ns;
@@ -275,8 +275,7 @@ void tl_drain_catch_up(tl_drain *drain) {
     read_clock(drain);
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
         advance(drain, entry->pointer, true);
-    /* Converted times may be a little off the clock's. */
-    take_turns(drain, horizon_ns - TL_MICROSECOND);
+    take_turns(drain, horizon_ns);
     end_dead_threads(drain);
     report_drops(drain, drain->swept_ns);
     tl_drain_note_work(drain, "sweep threads", start_ns);
@@ -307,10 +306,8 @@ uint64_t tl_drain_poll(tl_drain *drain) {
 void tl_drain_seal(tl_drain *drain, tl_seal why) {
     tl_writer *writer = drain->writer;
     tl_drain_catch_up(drain);
-    if (drain->waiting.size) { /* at changes of fiber that came too late for that */
-        tl_os_sleep(10 * TL_MICROSECOND);
+    if (drain->waiting.size) /* for a time past the horizon, as a faulty counter gives */
         tl_drain_catch_up(drain);
-    }
     if (writer->sink.error)
         return;
     /* With a mask of 0 to the end, what was recorded earlier still needs its names. */

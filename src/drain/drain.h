@@ -15,7 +15,8 @@ typedef struct tl_observer {
     void (*begin)(struct tl_observer *self, const tl_track *track, uint32_t depth, uint32_t site,
                   uint64_t time_ns);
     void (*end)(struct tl_observer *self, const tl_track *track, uint32_t depth, uint64_t time_ns);
-    void (*frame)(struct tl_observer *self, const tl_track *track, uint32_t site, uint64_t time_ns);
+    /* A frame's mark, begin or end. These come in order of time, whatever their threads. */
+    void (*frame)(struct tl_observer *self, const tl_track *track, const tl_record *record);
     void (*name)(struct tl_observer *self, const tl_track *track, tl_text name);
     void (*gone)(struct tl_observer *self, const tl_track *track);
 } tl_observer;
@@ -50,7 +51,7 @@ typedef struct {
     tl_buffer queues; /* uint32_t, by chunk id: 0 unless the drain has it, else its thread's next */
     tl_buffer chunks; /* uint32_t: the ids announced since the last poll */
     tl_buffer ended;  /* uint64_t: the threads that a sweep found dead */
-    tl_buffer waiting; /* tl_drain_thread *: those that have got to a change of fiber */
+    tl_buffer waiting; /* tl_drain_thread *: those whose next event must wait its turn */
     tl_buffer sites;   /* tl_drain_site, by catalog id */
 
     /* lanes.c's */

@@ -3,8 +3,6 @@
 #include "drain/internal.h"
 
 const tl_plain_kind tl_drain_plain_kinds[TL_KIND_MASK + 1] = {
-    [TICKLINE_KIND_FRAME_BEGIN] = {TL_RECORD_FRAME_BEGIN, 0},
-    [TICKLINE_KIND_FRAME_END] = {TL_RECORD_FRAME_END, 0},
     [TICKLINE_KIND_INSTANT] = {TL_RECORD_INSTANT, 0},
     [TICKLINE_KIND_PROCESS_INSTANT] = {TL_RECORD_INSTANT, 1},
     [TICKLINE_KIND_PLOT] = {TL_RECORD_PLOT, 0},
@@ -74,7 +72,7 @@ static bool take_frame(tl_drain *drain, const tl_drain_event *event, uint32_t ki
         return false;
     tl_writer_record(drain->writer, &record);
     if (observer)
-        observer->frame(observer, drain->writer->track, record.site, drain->writer->track->last_ns);
+        observer->frame(observer, drain->writer->track, &record);
     return true;
 }
 
@@ -169,11 +167,17 @@ static bool take_attachment(tl_drain *drain, tl_lane *lane, const tl_drain_event
     return sound;
 }
 
+static bool needs_its_turn(const tl_drain *drain, uint32_t kind) {
+    return kind == TICKLINE_KIND_FIBER_ENTER || kind == TICKLINE_KIND_FIBER_END ||
+           (drain->options.observer &&
+            (kind == TICKLINE_KIND_FRAME || kind == TICKLINE_KIND_FRAME_BEGIN ||
+             kind == TICKLINE_KIND_FRAME_END));
+}
+
 static bool take_unwrapped(tl_drain *drain, tl_drain_thread *thread, tl_drain_event *event) {
     uint32_t kind = event->tag & TL_KIND_MASK;
     tl_lane *lane = thread->lane;
-    if ((kind == TICKLINE_KIND_FIBER_ENTER || kind == TICKLINE_KIND_FIBER_END) &&
-        !thread->has_its_turn) {
+    if (needs_its_turn(drain, kind) && !thread->has_its_turn) {
         thread->is_waiting = true;
         thread->waiting_ns = event->time_ns;
         return true;
@@ -203,6 +207,10 @@ static bool take_unwrapped(tl_drain *drain, tl_drain_thread *thread, tl_drain_ev
         return true;
     case TICKLINE_KIND_FRAME:
         return take_frame(drain, event, TL_RECORD_FRAME);
+    case TICKLINE_KIND_FRAME_BEGIN:
+        return take_frame(drain, event, TL_RECORD_FRAME_BEGIN);
+    case TICKLINE_KIND_FRAME_END:
+        return take_frame(drain, event, TL_RECORD_FRAME_END);
     case TICKLINE_KIND_FRAME_IMAGE:
         return take_image(drain, event);
     case TICKLINE_KIND_SHORT_MESSAGE:

@@ -226,7 +226,7 @@ static uint64_t convert(tl_drain *drain, const tl_drain_thread *thread, tl_line 
 
 /* Takes one event of any kind. Returns its size, or 0 if it makes no sense. */
 static size_t take_one(tl_drain *drain, tl_drain_thread *thread, tl_line *line, const uint8_t *at,
-                       const uint8_t *end) {
+                       const uint8_t *end, uint64_t off_ns) {
     uint32_t tag = half_at(at);
     event found = parse(at, end, tag);
     if (!found.size)
@@ -241,6 +241,8 @@ static size_t take_one(tl_drain *drain, tl_drain_thread *thread, tl_line *line, 
                             .value = found.value,
                             .extra = found.extra,
                             .text = found.bytes};
+    if (taken.time_ns > off_ns && !drain->timer_failed)
+        return found.size;
     return tl_drain_take(drain, thread, &taken) ? found.size : 0;
 }
 
@@ -249,12 +251,17 @@ void tl_drain_words(tl_drain *drain, tl_drain_thread *thread) {
     const uint8_t *at = reading->words + reading->read, *end = reading->words + reading->readable;
     reading->read = reading->readable;
     tl_line line = {0};
+    /* Read after the events were found, so it is there if any of them came after it. */
+    uint64_t off_ns = atomic_load(&drain->arena.header->off_ns[drain->options.reader]);
+    off_ns = off_ns ? off_ns : UINT64_MAX;
     while (at < end && tl_writer_select(drain->writer, thread->lane->track)) {
         const uint8_t *from = at;
         short_line near = shorten(&line, reading->high_half);
-        at = (drain->options.observer ? take_observed_run : take_plain_run)(drain, &near, at, end);
+        if (tl_line_ns(&line, line.tick + line.ticks) <= off_ns)
+            at = (drain->options.observer ? take_observed_run : take_plain_run)(drain, &near, at,
+                                                                                end);
         if (at == from)
-            at += take_one(drain, thread, &line, at, end);
+            at += take_one(drain, thread, &line, at, end, off_ns);
         if (thread->is_waiting) {
             reading->read = (uint32_t)(from - reading->words);
             return;

@@ -70,15 +70,15 @@ static void on_name(tl_observer *self, const tl_track *track, tl_text name) {
 
 /* Forgets the entries before the last finished frame, as far as they come first, and the tracks
  * that ended among them. */
-static void trim(tl_frame_log *log, uint64_t before_ns) {
+static void trim(tl_frame_log *log, uint64_t before_ns, bool needs_room) {
     uint64_t place = log->trimmed;
     for (const entry *first; (first = entry_at(log, place)) && first->start_ns < before_ns;)
         place += first->size;
     size_t size = (size_t)(place - log->trimmed);
-    if (size < log->entries.size / 2) /* so that each byte is moved about once */
+    if (!size ||
+        (size < log->entries.size / 2 && !needs_room)) /* so that each byte is moved about once */
         return;
-    if (size)
-        memmove(log->entries.data, log->entries.data + size, log->entries.size - size);
+    memmove(log->entries.data, log->entries.data + size, log->entries.size - size);
     log->entries.size -= size;
     log->trimmed = place;
     for (tl_map_entry *at = NULL; (at = tl_map_next(&log->tracks, at));) {
@@ -107,9 +107,12 @@ static void on_begin(tl_observer *self, const tl_track *track, uint32_t depth, u
     tl_site site = tl_writer_site_of(log->writer, site_id);
     logged_track *known = find_track(log, track->id);
     size_t size = tl_padded(sizeof(entry) + site.name.size + 1);
-    /* Until the first mark, nothing shows which zones will be wanted; but old ones will not. */
-    if (!log->marks && log->entries.size + size > SIZE_LIMIT)
-        trim(log, time_ns);
+    if (log->entries.size + size > SIZE_LIMIT)
+        trim(log,
+             log->finished        ? log->start_ns
+             : log->next_start_ns ? log->next_start_ns
+                                  : UINT64_MAX,
+             true);
     uint64_t place = end_of(log);
     entry *added = known && log->entries.size + size <= SIZE_LIMIT
                        ? tl_buffer_extend(&log->entries, size)
@@ -134,18 +137,19 @@ static void on_end(tl_observer *self, const tl_track *track, uint32_t depth, uin
     }
 }
 
-static void on_frame(tl_observer *self, const tl_track *track, uint32_t site, uint64_t time_ns) {
+static void on_frame(tl_observer *self, const tl_track *track, const tl_record *record) {
     tl_frame_log *log = (tl_frame_log *)self;
-    if (!tl_text_equal(tl_writer_site_of(log->writer, site).name, tl_buffer_text(&log->set)))
+    if (!tl_text_equal(tl_writer_site_of(log->writer, record->site).name,
+                       tl_buffer_text(&log->set)))
         return;
-    /* Marks from several threads may be read out of order. */
-    log->marks++;
-    log->start_ns = tl_max(log->start_ns, tl_min(time_ns, log->end_ns));
-    if (time_ns >= log->end_ns) {
-        log->end_ns = time_ns;
+    if (record->kind != TL_RECORD_FRAME_BEGIN && log->next_start_ns) {
+        log->finished++;
+        log->start_ns = log->next_start_ns;
+        log->end_ns = tl_max(record->time_ns, log->start_ns);
         log->marking_track = track->id;
     }
-    trim(log, log->marks > 1 ? log->start_ns : log->end_ns);
+    log->next_start_ns = record->kind == TL_RECORD_FRAME_END ? 0 : record->time_ns;
+    trim(log, log->finished ? log->start_ns : record->time_ns, false);
 }
 
 bool tl_frame_log_start(tl_frame_log *log, const tl_writer *writer, tl_text set) {
@@ -198,7 +202,7 @@ static void add_thread(tickline_monitor_frame *frame, logged_track *track,
 }
 
 bool tl_frame_log_copy(tl_frame_log *log, uint64_t now_ns, tl_buffer *out, size_t offset) {
-    logged_track *marking = log->marks > 1 ? find_track(log, log->marking_track) : NULL;
+    logged_track *marking = log->finished ? find_track(log, log->marking_track) : NULL;
     if (!marking)
         return false;
     for (tl_map_entry *at = NULL; (at = tl_map_next(&log->tracks, at));) {
@@ -226,7 +230,7 @@ bool tl_frame_log_copy(tl_frame_log *log, uint64_t now_ns, tl_buffer *out, size_
     tickline_monitor_zone *zones = (tickline_monitor_zone *)(threads + thread_count);
     char *texts = (char *)(zones + zone_count);
     *frame = (tickline_monitor_frame){sizeof *frame,
-                                      log->marks - 1,
+                                      log->finished,
                                       log->start_ns,
                                       log->end_ns - log->start_ns,
                                       log->left_out + log->writer->lost_events,

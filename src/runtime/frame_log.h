@@ -15,7 +15,8 @@ typedef struct {
     uint64_t trimmed;
     tl_map tracks;
     struct tl_logged_track *last_track;
-    uint64_t marks, start_ns, end_ns;
+    uint64_t finished, start_ns, end_ns; /* frames, and the last one's times */
+    uint64_t next_start_ns;              /* of the frame under way; 0 if there is none */
     uint32_t marking_track;
     uint64_t left_out; /* zones that there was no room for */
 } tl_frame_log;

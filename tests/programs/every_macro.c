@@ -4,6 +4,9 @@
 /* A program's own names may be those of the header's parameters. */
 extern int site, tag, thread, cursor, value, text, size, zone, gate, tick, state;
 #include <tickline/tickline.h>
+TICKLINE_CHANNEL(loud, "loud", 1 << 4);
+TICKLINE_CHANNEL_OFF(quiet, "quiet", 0);
+TICKLINE_REQUIRE_SAME_ENABLE(every_macro);
 #endif
 
 int count_call(void);
@@ -45,6 +48,7 @@ int use_all(const char *words, unsigned long bytes, long long big, float share) 
         TICKLINE_BEGIN(first, "the same handle's name, nested");
         TICKLINE_END(first);
     }
+    TICKLINE_WITH(second, TICKLINE_ZONE_TEXT(words));
     TICKLINE_NEXT(fourth, "next");
     TICKLINE_NEXTF(fourth, "%lld", big);
     TICKLINE_NEXT_DYNAMIC(fourth, words);
@@ -53,14 +57,100 @@ int use_all(const char *words, unsigned long bytes, long long big, float share) 
     TICKLINE_END(second);
     TICKLINE_END(first);
     TICKLINE_FRAME();
+    TICKLINE_FRAME_NAMED("set");
+    TICKLINE_FRAME_DYNAMIC(words);
+    TICKLINE_FRAME_BEGIN("span");
+    TICKLINE_FRAME_END("span");
+    TICKLINE_FRAME_BEGIN_DYNAMIC("at run time");
+    TICKLINE_FRAME_END_DYNAMIC("at run time");
+    TICKLINE_FRAME_IMAGE(words, 1, 1, 0, 0);
+    TICKLINE_FRAME_IMAGE_NAMED("set", words, 1, 1, bytes, share > 0);
+    TICKLINE_FRAME_IMAGE_DYNAMIC(words, words, 1, 1, 0, 1);
     TICKLINE_PLOT("plot", count_call());
+    TICKLINE_PLOT("plot", share);
+    TICKLINE_PLOT("plot", bytes);
     TICKLINE_PLOT_DYNAMIC(words, big);
     TICKLINE_MESSAGE(words);
     TICKLINE_MESSAGE_SIZED(words, count_call());
+    TICKLINE_MESSAGEF("%lld", big);
+    TICKLINE_LOG(TICKLINE_SEVERITY_ERROR, 0xff0000, words);
+    TICKLINE_LOGF(TICKLINE_SEVERITY_DEBUG, 0, "no arguments");
+    TICKLINE_INSTANT("instant");
+    TICKLINE_INSTANT_DYNAMIC(words);
+    TICKLINE_PROCESS_INSTANT("instant");
+    TICKLINE_PROCESS_INSTANT_DYNAMIC(words);
+    TICKLINE_TRACK_ZONE(words, "placed", 1, big);
+    TICKLINE_TRACK_ZONE_DYNAMIC("track", words, 1, big);
+    TICKLINE_FLOW_BEGIN("flow", big);
+    TICKLINE_FLOW_BEGIN_DYNAMIC(words, words);
+    TICKLINE_FLOW_STEP(big);
+    TICKLINE_FLOW_END(big);
+    TICKLINE_FLOW_END(words);
+    TICKLINE_ASYNC_BEGIN("async", bytes);
+    TICKLINE_ASYNC_BEGIN_DYNAMIC(words, 7);
+    TICKLINE_ASYNC_END(bytes);
+    TICKLINE_ASYNC_END(7);
+    TICKLINE_ALLOC(words, bytes);
+    TICKLINE_FREE(words);
+    TICKLINE_POOL_ALLOC("pool", words, bytes);
+    TICKLINE_POOL_FREE("pool", words);
+    TICKLINE_POOL_DISCARD("pool");
+    TICKLINE_POOL_ALLOC_DYNAMIC(words, big, 1);
+    TICKLINE_POOL_FREE_DYNAMIC(words, big);
+    TICKLINE_POOL_DISCARD_DYNAMIC(words);
+    TICKLINE_LOCK_WAIT(&calls);
+    TICKLINE_LOCK_OBTAINED(&calls);
+    TICKLINE_LOCK_MARK(&calls);
+    TICKLINE_LOCK_RELEASED(&calls);
+    TICKLINE_LOCK_TRIED(&calls, big < 0);
+    TICKLINE_LOCK_SHARED_WAIT(&calls);
+    TICKLINE_LOCK_SHARED_OBTAINED(&calls);
+    TICKLINE_LOCK_SHARED_RELEASED(&calls);
+    TICKLINE_LOCK_SHARED_TRIED(&calls, 0);
+    TICKLINE_PUSH("pushed");
+    TICKLINE_PUSH_DYNAMIC(words);
+    TICKLINE_POP();
+    TICKLINE_POP();
+    TICKLINE_FIBER_ENTER("fiber", big);
+    TICKLINE_FIBER_ENTER_DYNAMIC(words, words);
+    TICKLINE_FIBER_LEAVE();
+    TICKLINE_FIBER_END(big);
+    TICKLINE_THREAD_GROUP(words);
+    TICKLINE_APP_INFO(words);
+    TICKLINE_PLOT_CONFIGURE("plot", TICKLINE_PLOT_BYTES, TICKLINE_PLOT_STEPS, 0x00ff00);
+    TICKLINE_PLOT_CONFIGURE_DYNAMIC(words, TICKLINE_PLOT_PERCENT, TICKLINE_PLOT_LINE, 0);
+    TICKLINE_LOCK_CREATE(&calls, "lock");
+    TICKLINE_LOCK_CREATE_DYNAMIC(words, words);
+    TICKLINE_LOCK_NAME(&calls, words);
+    TICKLINE_LOCK_DESTROY(&calls);
+    { TICKLINE_SIGNATURE(); }
+    {
+        TICKLINE_ZONE_IN(quiet, "off");
+        TICKLINE_ZONE_TEXT_IN(loud, words);
+    }
 #endif
     return calls;
 }
 
+#if defined(TICKLINE_ENABLE) || defined(WITH_EFFECTS)
+/* These do something even when they are off. True if they did it right. */
+static int use_the_rest(const char *words) {
+    const char *moved = TICKLINE_NULL_;
+    TICKLINE_REALLOC(moved, moved, 1, words);
+    TICKLINE_POOL_REALLOC("pool", moved, 0, 1, moved + 1);
+    TICKLINE_POOL_REALLOC_DYNAMIC(words, moved, 0, 1, moved + 1);
+    tickline_parameter *number =
+        TICKLINE_PARAMETER_INT("number", 3, TICKLINE_NULL_, TICKLINE_NULL_);
+    tickline_parameter *flag = TICKLINE_PARAMETER_BOOL("flag", 1, TICKLINE_NULL_, TICKLINE_NULL_);
+    return moved == words + 2 &&
+           tickline_parameter_get(number, 3) + tickline_parameter_get(flag, 1) == 4;
+}
+#endif
+
 int main(void) {
+#if defined(TICKLINE_ENABLE) || defined(WITH_EFFECTS)
+    if (!use_the_rest("other words"))
+        return 99;
+#endif
     return use_all("some words", 4, 5, 0.5F);
 }
