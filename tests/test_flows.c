@@ -133,6 +133,28 @@ static void random_async_zones_match_a_model(void **state) {
     }
 }
 
+static void a_program_that_hands_work_on(void **state) {
+    (void)state;
+    const char *places = assert_exit(RECORD(subject, "relay"), 0)->output;
+    assert_string_equal(problem_places(), places);
+    assert_rows("name,count,steps,crossed,hops", "job,1000,1000,1000,2000 ", "flows", TRACE,
+                "--json");
+    assert_rows("name,count,unfinished", "request,1000,0 forgotten,0,1 ", "async", TRACE, "--json");
+    assert_true(number(named(REPORT("async", TRACE, "--json"), "request"), "min_ns") >
+                1900 * (long long)US);
+    assert_rows("from_zone,to_thread,to_zone", "submit,worker,work ", "async", TRACE, "--json",
+                "--list", "--limit", "1");
+}
+
+static void what_a_mask_hides_is_no_mistake(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "masked-halves"), 0);
+    assert_clean();
+    assert_rows("count,unfinished", "0,1 ", "async", TRACE, "--json");
+    assert_rows("live_bytes,unsure_bytes", "0,1 ", "memory", TRACE, "--json", "--leaks");
+    assert_rows("acquisitions,hold_ns", "1,0 ", "locks", TRACE, "--json");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(flows_by_name_and_one_by_one),
@@ -140,6 +162,8 @@ int main(void) {
         TEST(a_coarse_or_skewed_clock_makes_no_mistakes),
         TEST(gaps_make_no_mistakes_and_no_figures),
         TEST(random_async_zones_match_a_model),
+        TEST_BOTH(a_program_that_hands_work_on),
+        TEST_BOTH(what_a_mask_hides_is_no_mistake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

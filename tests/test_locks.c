@@ -317,6 +317,51 @@ static void random_contention_matches_a_model(void **state) {
     }
 }
 
+static long long sum_of(const json_t *rows, const char *key) {
+    long long sum = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        sum += json_integer_value(json_object_get(json_array_get(rows, i), key));
+    return sum;
+}
+
+static void a_thousand_threads_are_all_attributed(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "lock-queue"), 0);
+    assert_clean();
+    assert_locks("name,acquisitions,contended", "queue,1010,1000 ", "--json");
+    json_t *waits = REPORT("locks", TRACE, "--json", "--waits");
+    assert_int_equal(json_array_size(waits), 1000);
+    for (size_t i = 0; i < 1000; i++) {
+        json_t *wait = json_array_get(waits, i);
+        assert_string_equal(string(wait, "zone"), "visit");
+        assert_int_not_equal(number(wait, "holder_id"), number(wait, "thread_id"));
+        assert_string_equal(string(wait, "holder_zone"),
+                            strcmp(string(wait, "holder"), "keeper") == 0 ? "keep" : "visit");
+    }
+    json_t *holders = REPORT("locks", TRACE, "--json", "--holders");
+    assert_int_equal(json_array_size(holders), 1002); /* with the keeper, and nobody */
+    assert_int_equal(sum_of(holders, "holds"), 1010);
+    assert_int_equal(sum_of(holders, "blocked_ns"), sum_of(waits, "duration_ns"));
+}
+
+static void readers_writers_tries_and_marks(void **state) {
+    (void)state;
+    const char *line = assert_exit(RECORD(subject, "readers-and-writers"), 0)->output;
+    assert_clean();
+    assert_locks("name,acquisitions,shared,failed_tries,gave_up", "&table,40001,20000,1,1 ",
+                 "--json");
+    assert_locks("mode,outcome,holder_line", format("shared,gave_up,%s ", line), "--json",
+                 "--waits", "--sort", "start", "--limit", "1");
+}
+
+static void a_real_deadlock(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "deadlock"), 0);
+    assert_clean();
+    assert_locks("thread,holder,outcome", "left,right,still_waiting right,left,still_waiting ",
+                 "--json", "--waits", "--sort", "thread");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(contention_holders_and_waits),
@@ -330,6 +375,9 @@ int main(void) {
         TEST(a_listed_lock_is_named_in_whichever_process_uses_it),
         TEST(any_number_of_threads_may_wait),
         TEST(random_contention_matches_a_model),
+        TEST_BOTH(a_thousand_threads_are_all_attributed),
+        TEST_BOTH(readers_writers_tries_and_marks),
+        TEST_BOTH(a_real_deadlock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

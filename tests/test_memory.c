@@ -272,6 +272,39 @@ static void random_heaps_match_a_model(void **state) {
     }
 }
 
+static void a_program_with_a_known_heap(void **state) {
+    (void)state;
+    const char *line = assert_exit(RECORD(subject, "heap"), 0)->output;
+    assert_clean();
+    assert_memory("pool," TOTALS, ",103,102,8000,3000 frame,200,200,64,0 ", "--json");
+    assert_memory("zone,at_pool_peak_bytes", "draw,4000 grow,3000 load,1000 ", "--json", "--by",
+                  "zone", "--name", "");
+    assert_memory("zone,line,live_bytes", format("grow,%s,3000 ", line), "--json", "--leaks");
+}
+
+static void recording_goes_on_after_mistakes(void **state) {
+    (void)state;
+    const char *places = assert_exit(RECORD(subject, "memory-mistakes"), 0)->output;
+    assert_string_equal(problem_places(), places);
+    assert_int_equal(count_of(STATS(), "unit"), 1);
+}
+
+static void racing_reallocs_add_up(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "racing-reallocs"), 0);
+    assert_clean();
+    assert_memory("allocations,frees,live_bytes", "80004,80000,8000 ", "--json");
+    assert_in_range(number(json_array_get(REPORT("memory", TRACE, "--json"), 0), "peak_bytes"),
+                    29000, 4 * 29000);
+}
+
+static void a_fork_spoils_nothing(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "inherited-block"), 0);
+    assert_clean();
+    assert_memory("live_bytes,unsure_bytes", "100,0 ", "--json", "--leaks");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(usage_by_pool_zone_and_site),
@@ -282,6 +315,10 @@ int main(void) {
         TEST(gaps_make_no_mistakes_and_no_leaks),
         TEST(processes_do_not_share_addresses),
         TEST(random_heaps_match_a_model),
+        TEST_BOTH(a_program_with_a_known_heap),
+        TEST_BOTH(recording_goes_on_after_mistakes),
+        TEST_BOTH(racing_reallocs_add_up),
+        TEST_UNDER_RUN(a_fork_spoils_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

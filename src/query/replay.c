@@ -315,9 +315,10 @@ static void advance(merger *self) {
 static void merge(merger *self, const tl_surveyed_block *blocks, size_t count) {
     tl_replay *replay = self->replay;
     for (size_t next = 0; !replay->stopped && !replay->failed;) {
-        const source *first = self->sources.size ? TL_ITEMS(source, &self->sources) : NULL;
-        if (next == count || (first && first->next_ns < blocks[next].first_ns)) {
-            if (!first)
+        bool any = self->sources.size;
+        if (next == count ||
+            (any && TL_ITEMS(source, &self->sources)->next_ns < blocks[next].first_ns)) {
+            if (!any)
                 break;
             advance(self);
             continue;

@@ -42,10 +42,10 @@ typedef struct {
     tl_buffer places; /* tl_replay_place, by site */
 
     /* Gaps. Each time is 1 + the end of the latest so far, or 0 if there was none. */
-    uint64_t gap_ns;    /* in all channels: a late start, a loss or damage */
+    uint64_t gap_ns;    /* in all channels: a loss or damage */
     uint64_t switch_ns; /* in any one */
     tl_map switches;    /* the same for each, by its name */
-    /* The first of each, as 1 + its start. */
+    /* The first of each, as 1 + its start. Here a late start counts too. */
     uint64_t first_gap_ns;
     tl_map first_switches;
     bool some_channel_off; /* at any time in the whole trace */

@@ -32,7 +32,10 @@ void tl_replay_note_gap(tl_replay *replay, const tl_record *record) {
     }
     if (!*first_ns)
         note_gap(first_ns, replay->now_ns);
-    note_gap(last_ns, end_ns);
+    /* What a late start missed lies before its process's first record, so nothing known is stale.
+     * Each fork is one, and must not spoil what the parent has open. */
+    if (record->kind != TL_RECORD_JOINED_LATE)
+        note_gap(last_ns, end_ns);
 }
 
 bool tl_replay_gap_since(const tl_replay *replay, uint32_t site, uint64_t since_ns) {
@@ -49,5 +52,5 @@ bool tl_replay_excuses_by(const tl_replay *replay, uint32_t site, uint64_t time_
 }
 
 bool tl_replay_had_gaps(const tl_replay *replay) {
-    return replay->gap_ns || replay->switch_ns;
+    return replay->first_gap_ns || replay->gap_ns || replay->switch_ns;
 }
