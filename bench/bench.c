@@ -102,6 +102,13 @@ static void events(void) {
     event_row("TICKLINE_NEXT", "./events_c", NULL, "next", "1", 0.60);
     event_row("plot value", "./events_c", "./tracy_events_cpp", "plot", "1", 0.65);
     event_row("32-byte message", "./events_c", "./tracy_events_cpp", "message", "1", 0.90);
+    event_row("allocation and free", "./events_c", "./tracy_events_cpp", "memory", "1", 1.80);
+    event_row("lock and unlock, C, less bare", "./events_c", NULL, "lock", "1", 1.60);
+    event_row("lock and unlock, C++, less bare", "./events_cpp", "./tracy_events_cpp", "lock", "1",
+              1.60);
+    event_row("zone, registered site", "./events_c", NULL, "registered", "1", 1.10);
+    event_row("zone, push and pop", "./events_c", NULL, "push", "1", NONE);
+    event_row("zone masked off", "./events_c", NULL, "masked", "1", 0.05);
     idle_row("zone while nothing records, static", "./events_c");
     idle_row("zone while nothing records, shared", "./events_shared");
     row("events lost in all of these", 0, events_lost, 0, NONE);

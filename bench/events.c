@@ -12,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#ifdef __cplusplus
+#include <mutex>
+#endif
 
 #if defined TRACY_ENABLE
 #include <tracy/TracyC.h>
@@ -25,13 +28,22 @@
 #endif
 #define PLOT(value) TracyCPlot("plot", value)
 #define MESSAGE(text, size) TracyCMessage(text, size)
+#define ALLOC_AND_FREE(pointer)                                                                    \
+    TracyCAlloc(pointer, 32);                                                                      \
+    TracyCFree(pointer)
 #define IS_READY() TracyCIsConnected
 enum { PAUSE_NS = 4000000 }; /* Tracy's best case: its queue is empty when each burst starts */
 #else
-#include <tickline/tickline.h>
+#include <tickline/posix.h>
+#ifdef __cplusplus
+#include <tickline/tickline.hpp>
+#endif
 #define ZONE() TICKLINE_ZONE("zone")
 #define PLOT(value) TICKLINE_PLOT("plot", value)
 #define MESSAGE(text, size) TICKLINE_MESSAGE_SIZED(text, size)
+#define ALLOC_AND_FREE(pointer)                                                                    \
+    TICKLINE_ALLOC(pointer, 32);                                                                   \
+    TICKLINE_FREE(pointer)
 #define IS_READY() 1
 enum { PAUSE_NS = 0 };
 #endif
@@ -40,6 +52,8 @@ enum { PAUSE_NS = 0 };
 enum { BURST = 16384, ROUNDS = 101, WARM_UP = 10 };
 
 static char message[] = "thirty-two bytes of message text";
+
+static char heap[4096][32]; /* blocks in a scattered order, as an allocator would give them */
 
 static inline void read_timer(void) {
 #if defined(__x86_64__)
@@ -75,14 +89,37 @@ typedef void (*burst_function)(void);
 
 BURSTS(floors, LOOP(read_timer(); read_timer()));
 BURSTS(zones, LOOP(ZONE()));
-BURSTS(plots, LOOP(PLOT(i)));
+BURSTS(plots, LOOP(PLOT((double)i)));
 BURSTS(messages, LOOP(MESSAGE(message, sizeof message - 1)));
+BURSTS(allocations, LOOP(ALLOC_AND_FREE(&heap[i * 40503 % 4096])));
+
+#ifdef __cplusplus
+static std::mutex bare;
+BURSTS(bare_locks, LOOP(bare.lock(); bare.unlock()));
+#ifdef TRACY_ENABLE
+BURSTS(locks, static TracyLockable(std::mutex, mutex); LOOP(mutex.lock(); mutex.unlock()));
+#else
+static tickline::lockable<std::mutex> mutex{"lock"};
+BURSTS(locks, LOOP(mutex.lock(); mutex.unlock()));
+#endif
+#elif !defined TRACY_ENABLE
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+BURSTS(bare_locks, LOOP(pthread_mutex_lock(&mutex); pthread_mutex_unlock(&mutex)));
+BURSTS(locks, LOOP(TICKLINE_MUTEX_LOCK(&mutex); TICKLINE_MUTEX_UNLOCK(&mutex)));
+#endif
+
 #ifndef TRACY_ENABLE
+TICKLINE_CHANNEL_OFF(off, "off", 0);
+static tickline_site *site;
+BURSTS(masked, LOOP(TICKLINE_ZONE_IN(off, "masked")));
+BURSTS(registered, LOOP(tickline_zone_end(tickline_zone_begin(site))));
+BURSTS(pushes, LOOP(TICKLINE_PUSH("pushed"); TICKLINE_POP()));
 BURSTS(nexts, TICKLINE_BEGIN(zone, "first"); LOOP(TICKLINE_NEXT(zone, "next")) TICKLINE_END(zone));
 #endif
 
 typedef struct {
     const burst_function *bursts;
+    const burst_function *less; /* what the same work costs unprofiled, or null */
     double ratio, floor_ns;
 } measurement;
 
@@ -103,6 +140,8 @@ static void *measure(void *argument) {
             if (pause.tv_nsec)
                 nanosleep(&pause, NULL);
             double floor_ns = time_ns(floors[place]), burst_ns = time_ns(result->bursts[place]);
+            if (result->less)
+                burst_ns -= time_ns(result->less[place]);
             if (round >= 0) {
                 ratios[place][round] = burst_ns / floor_ns;
                 floors_ns[place][round] = floor_ns / BURST;
@@ -116,32 +155,52 @@ static void *measure(void *argument) {
     return NULL;
 }
 
+static void *do_nothing(void *unused) {
+    return unused;
+}
+
 int events_main(int count, char **arguments) {
     static const struct {
         const char *name;
-        const burst_function *bursts;
+        const burst_function *bursts, *less;
     } cases[] = {
-        {"zone", zones},
-        {"plot", plots},
-        {"message", messages},
+        {"zone", zones, NULL},
+        {"plot", plots, NULL},
+        {"message", messages, NULL},
+        {"memory", allocations, NULL},
+#if defined __cplusplus || !defined TRACY_ENABLE
+        {"lock", locks, bare_locks},
+#endif
 #ifndef TRACY_ENABLE
-        {"next", nexts},
+        {"next", nexts, NULL},
+        {"masked", masked, NULL},
+        {"registered", registered, NULL},
+        {"push", pushes, NULL},
 #endif
     };
-    measurement first = {NULL, 0, 0};
+    measurement first = {NULL, NULL, 0, 0};
     for (size_t i = 0; count == 3 && i < sizeof cases / sizeof *cases; i++)
-        if (strcmp(arguments[1], cases[i].name) == 0)
+        if (strcmp(arguments[1], cases[i].name) == 0) {
             first.bursts = cases[i].bursts;
+            first.less = cases[i].less;
+        }
     if (!first.bursts) {
-        (void)fputs("usage: events zone|next|plot|message 1|2\n", stderr);
+        (void)fputs("usage: events CASE 1|2\n", stderr);
         return 2;
     }
     const struct timespec moment = {0, 1000000};
     while (getenv("WAIT") && !IS_READY())
         nanosleep(&moment, NULL);
 
-    measurement second = first;
+#ifndef TRACY_ENABLE
+    site = tickline_string_register("registered");
+#endif
+    /* Until a process has had a second thread, its mutexes do without atomic instructions. */
     pthread_t thread;
+    if (pthread_create(&thread, NULL, do_nothing, NULL) != 0 || pthread_join(thread, NULL) != 0)
+        return 1;
+
+    measurement second = first;
     int two = strcmp(arguments[2], "2") == 0;
     if (two && pthread_create(&thread, NULL, measure, &second) != 0)
         return 1;

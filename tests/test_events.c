@@ -277,13 +277,27 @@ static void events_reach_the_file_while_the_program_waits(void **state) {
     assert_exit(finish(child), 0);
 }
 
-static void the_example_has_its_slow_frame(void **state) {
+static void the_example_has_its_planted_faults(void **state) {
     (void)state;
-    assert_exit(RECORD(GAME, "70"), 0);
-    assert_int_equal(number(assert_clean(), "frames"), 70);
+    assert_contains(assert_exit(RECORD(GAME, "70"), 0)->output, "the slowest frame took");
+    assert_int_equal(number(assert_clean(), "frame_images"), 7);
     json_t *rows = STATS();
     assert_int_equal(count_of(rows, "steer"), 70 * 3000);
     assert_int_equal(count_of(rows, "plan routes"), 2);
+    assert_int_equal(number(named(REPORT("async", TRACE, "--json"), "sound on its way"), "count"),
+                     5);
+    json_t *leaks = REPORT("memory", TRACE, "--leaks", "--json");
+    assert_int_equal(json_array_size(leaks), 1);
+    assert_string_equal(string(json_array_get(leaks, 0), "zone"), "load sound");
+    assert_int_equal(number(json_array_get(leaks, 0), "live_bytes"), 5 * 32);
+    assert_contains(RUN(TICKLINE, "locks", TRACE, "--holders", "--csv")->output, "decode");
+}
+
+static void the_example_can_record_its_second_half(void **state) {
+    (void)state;
+    assert_exit(RUN(GAME, "20", TRACE), 0);
+    assert_clean();
+    assert_int_equal(count_of(STATS(), "steer"), 10 * 3000);
 }
 
 int main(void) {
@@ -304,7 +318,8 @@ int main(void) {
         TEST_BOTH(exit_keeps_open_zones_and_quiet_threads),
         TEST_BOTH(cpp_works_before_main_and_after),
         TEST_BOTH(events_reach_the_file_while_the_program_waits),
-        TEST_BOTH(the_example_has_its_slow_frame),
+        TEST_BOTH(the_example_has_its_planted_faults),
+        TEST(the_example_can_record_its_second_half),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

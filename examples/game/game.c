@@ -1,12 +1,13 @@
 /* A small game with no window: a flock chases a target through a walled field. Two workers steer
- * it, the main thread draws it into memory, and an audio thread mixes a tone.
+ * it, and the main thread draws it into memory. sounds.c and overlay.c have the rest.
  *
  * Every so often the target jumps and the whole route map is planned again within one frame. That
- * is the slow frame to find: look at "max" in `tickline stats`.
+ * is the slow frame to find: see `tickline frames`, and "max" in `tickline stats`.
  *
- * usage: game [FRAMES] */
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
-#include <tickline/tickline.h>
+ * usage: game [FRAMES [FILE]]
+ *
+ * With a file, the game records its second half there by itself. */
+#include "game.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -17,8 +18,8 @@
 #include <string.h>
 #include <time.h>
 
-enum { SIDE = 768, CELL = 16, CELLS = SIDE / CELL, BIRDS = 3000, WORKERS = 2, BATCH = 100 };
-enum { FRAME_NS = 8333333, FRAMES_BETWEEN_JUMPS = 70 };
+enum { CELL = 16, CELLS = SIDE / CELL, BIRDS = 3000, WORKERS = 2, BATCH = 100 };
+enum { FRAME_NS = 8333333, FRAMES_BETWEEN_JUMPS = 70, FRAMES_BETWEEN_SOUNDS = 15 };
 
 typedef struct {
     float x, y, dx, dy;
@@ -91,6 +92,8 @@ static void load_level(int level) {
         flock[i] =
             (bird){(float)(2 + random_below(SIDE - 4)), (float)(2 + random_below(SIDE - 4)), 0, 0};
     move_target();
+    TICKLINE_PROCESS_INSTANT("level loaded");
+    TICKLINE_LOGF(TICKLINE_SEVERITY_DEBUG, 0, "level %d has %d birds", level, BIRDS);
 }
 
 static void sort_into_cells(void) {
@@ -103,7 +106,7 @@ static void sort_into_cells(void) {
 }
 
 static bird steer(bird one) {
-    TICKLINE_FUNCTION();
+    TICKLINE_FUNCTION_IN(birds);
     int neighbours = 0, at = (int)one.y * SIDE + (int)one.x;
     for (int i = first_in_cell[cell_of(&one)]; i >= 0 && neighbours < 16;
          i = next_in_cell[i], neighbours++) {
@@ -125,6 +128,7 @@ static bird steer(bird one) {
 
 static void *work(void *name) {
     TICKLINE_THREAD_NAME(name);
+    TICKLINE_THREAD_GROUP("workers");
     for (pthread_barrier_wait(&start_line); running; pthread_barrier_wait(&start_line)) {
         for (int first; (first = atomic_fetch_add(&next_batch, BATCH)) < BIRDS;) {
             TICKLINE_ZONE("batch");
@@ -141,6 +145,8 @@ static void update(int frame) {
     TICKLINE_FUNCTION();
     if (frame % FRAMES_BETWEEN_JUMPS == FRAMES_BETWEEN_JUMPS - 1)
         move_target();
+    if (frame % FRAMES_BETWEEN_SOUNDS == 0)
+        sounds_request(frame / FRAMES_BETWEEN_SOUNDS);
     sort_into_cells();
     TICKLINE_BEGIN(zone, "wait for workers");
     next_batch = 0;
@@ -153,13 +159,13 @@ static void update(int frame) {
 /* Returns how many pixels are lit. */
 static int render(void) {
     TICKLINE_FUNCTION();
-    TICKLINE_BEGIN(pass, "fade");
+    TICKLINE_BEGIN_IN(gfx, pass, "fade");
     for (int i = 0; i < SIDE * SIDE; i++)
         screen[i] = (uint8_t)(screen[i] * 3 / 4);
-    TICKLINE_NEXT(pass, "draw birds");
+    TICKLINE_NEXT_IN(gfx, pass, "draw birds");
     for (int i = 0; i < BIRDS; i++)
         screen[(int)flock[i].y * SIDE + (int)flock[i].x] = 255;
-    TICKLINE_NEXT(pass, "measure light");
+    TICKLINE_NEXT_IN(gfx, pass, "measure light");
     int lit = 0;
     for (int i = 0; i < SIDE * SIDE; i++)
         lit += screen[i] > 0;
@@ -167,53 +173,55 @@ static int render(void) {
     return lit;
 }
 
-static void *play_audio(void *unused) {
-    TICKLINE_THREAD_NAME("audio");
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    for (int sample = 0; running; sleep_until(&deadline, 10000000)) {
-        TICKLINE_ZONE("mix");
-        double peak = 0;
-        for (int end = sample + 480; sample < end; sample++)
-            peak = fmax(peak, sin(sample * 0.0576) * sin(sample * 0.0001));
-        TICKLINE_ZONE_REAL("peak", peak);
-    }
-    return unused;
-}
-
 int main(int count, char **arguments) {
     long frames = count > 1 ? strtol(arguments[1], NULL, 10) : 240;
     TICKLINE_THREAD_NAME("main");
+    TICKLINE_APP_INFO("the example game, level 1");
+    TICKLINE_PLOT_CONFIGURE("lit pixels", TICKLINE_PLOT_NUMBER, TICKLINE_PLOT_STEPS, 0x40c040);
+    tickline_parameter *frame_ns = TICKLINE_PARAMETER_INT("frame_ns", FRAME_NS, NULL, NULL);
     load_level(1);
     pthread_barrier_init(&start_line, NULL, WORKERS + 1);
     pthread_barrier_init(&finish_line, NULL, WORKERS + 1);
     static char names[WORKERS][16] = {"worker 1", "worker 2"};
-    pthread_t threads[WORKERS + 1];
-    for (int i = 0; i <= WORKERS; i++) {
-        if (pthread_create(&threads[i], NULL, i < WORKERS ? work : play_audio,
-                           i < WORKERS ? names[i] : NULL)) {
-            (void)fputs("game: cannot start a thread\n", stderr);
-            return 1;
-        }
+    pthread_t threads[WORKERS];
+    bool started = sounds_start();
+    for (int i = 0; i < WORKERS && started; i++)
+        started = pthread_create(&threads[i], NULL, work, names[i]) == 0;
+    if (!started) {
+        (void)fputs("game: cannot start a thread\n", stderr);
+        return 1;
     }
 
     struct timespec deadline;
     clock_gettime(CLOCK_MONOTONIC, &deadline);
     int lit = 0;
+    overlay_start();
+    TICKLINE_FRAME();
     for (int frame = 0; frame < frames; frame++) {
+        int error = count > 2 && frame == frames / 2 ? tickline_start(arguments[2]) : 0;
+        if (error > 0)
+            (void)fprintf(stderr, "game: cannot record to %s: %s\n", arguments[2], strerror(error));
         TICKLINE_BEGIN(zone, "frame");
         update(frame);
         lit = render();
         TICKLINE_PLOT("lit pixels", lit);
+        overlay_update(frame, screen);
         TICKLINE_END(zone);
-        sleep_until(&deadline, FRAME_NS);
+        sleep_until(&deadline, (long)(tickline_parameter_get(frame_ns, FRAME_NS) % 1000000000));
         TICKLINE_FRAME();
     }
 
     running = false;
     pthread_barrier_wait(&start_line);
-    for (int i = 0; i <= WORKERS; i++)
+    for (int i = 0; i < WORKERS; i++)
         pthread_join(threads[i], NULL);
+    sounds_stop();
+    overlay_stop();
     printf("game: %ld frames, %d pixels lit\n", frames, lit);
+
+    /* Exit would save the trace too. This is for a game that must know when that is done. */
+    tickline_shutdown_request();
+    for (int waited_ms = 0; !tickline_shutdown_is_finished() && waited_ms < 5000; waited_ms++)
+        nanosleep(&(struct timespec){0, 1000000}, NULL);
     return 0;
 }
