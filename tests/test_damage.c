@@ -35,7 +35,7 @@ static bool query_all(void) {
     if (!tl_trace_open(&trace, TRACE, &error))
         return false;
     tl_info info;
-    assert_true(tl_info_gather(&info, &trace));
+    assert_true(tl_info_gather(&info, &trace) && tl_info_add_mistakes(&info, &trace));
     bool complete = trace.end_block && !trace.damaged;
     tl_info_free(&info);
     FILE *nowhere = fopen("/dev/null", "we");

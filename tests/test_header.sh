@@ -120,7 +120,7 @@ for compiler in "gcc -x c -std=c11" "clang -x c -std=c11" "g++ -x c++ -std=c++17
     check_channel_forms "${words[@]}"
     check_plugin "${words[@]}"
     check_agreement "${words[@]}" -O2
-    [[ $compiler == clang* ]] || check_agreement "${words[@]}" -flto
+    check_agreement "${words[@]}" -flto
     check_refusals "${words[@]}"
     check_macro_names "${words[@]}"
 done

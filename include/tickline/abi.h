@@ -115,7 +115,7 @@ typedef struct tickline_thread {
     /* The timer's high half, which the chunk's words leave out; TICKLINE_GATE_BUSY during an
      * event. One comparison thus finds both a long gap and an event inside an event. */
     uint32_t gate;
-    uint32_t reserved;
+    uint32_t skipped; /* pushes not recorded since the last that was; their pops must not be */
     uint64_t *cursor; /* the word after the next event's tag */
     uint64_t *limit;  /* two words fit while cursor < limit; null sends all to the library */
 } tickline_thread;

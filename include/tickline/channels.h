@@ -28,8 +28,8 @@
     TICKLINE_REPLACE_(zone, TICKLINE_BEGINF_(channel, zone, __VA_ARGS__))
 #define TICKLINE_NEXT_DYNAMIC_IN(channel, zone, name)                                              \
     TICKLINE_REPLACE_(zone, TICKLINE_BEGIN_DYNAMIC_(channel, zone, name))
-#define TICKLINE_PUSH_IN(channel, name) TICKLINE_PUSH_(channel, "" name "", TICKLINE_NO_TEXT_)
-#define TICKLINE_PUSH_DYNAMIC_IN(channel, name) TICKLINE_PUSH_(channel, "", TICKLINE_TEXT_(name))
+#define TICKLINE_PUSH_IN(channel, name) TICKLINE_PUSH_(channel, "" name "")
+#define TICKLINE_PUSH_DYNAMIC_IN(channel, name) TICKLINE_PUSH_NAMED_(channel, name)
 #define TICKLINE_ZONE_TEXT_IN(channel, text)                                                       \
     TICKLINE_ATTACH_(channel, TICKLINE_KIND_ZONE_TEXT, "", TICKLINE_NO_TEXT_, 0,                   \
                      TICKLINE_TEXT_(text))

@@ -99,12 +99,14 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
         (zone).tag = 0;                                                                            \
         __VA_ARGS__;                                                                               \
     } while (0)
-#define TICKLINE_PUSH_(channel, literal, name)                                                     \
-    TICKLINE_AT_SITE_(channel, literal, 0,                                                         \
-                      uint32_t tickline_tag = tickline_inline_tag(&tickline_here.site);            \
-                      tickline_inline_push(tickline_tag, TICKLINE_NULL_,                           \
-                                           tickline_tag ? (name) : TICKLINE_NO_TEXT_))
-#define TICKLINE_POP_() tickline_zone_pop()
+#define TICKLINE_PUSH_(channel, literal)                                                           \
+    TICKLINE_AT_SITE_(channel, literal, 0, tickline_inline_push(&tickline_here.site))
+#define TICKLINE_PUSH_NAMED_(channel, name)                                                        \
+    TICKLINE_AT_SITE_(                                                                             \
+        channel, "", 0, uint32_t tickline_tag = tickline_inline_tag(&tickline_here.site);          \
+        tickline_inline_push_named(tickline_tag, TICKLINE_NULL_,                                   \
+                                   tickline_tag ? TICKLINE_TEXT_(name) : TICKLINE_NO_TEXT_))
+#define TICKLINE_POP_() tickline_inline_pop()
 
 #define TICKLINE_PUT_(channel, kind, literal, value, extra)                                        \
     TICKLINE_IF_ON_(channel, literal, (void)tickline_inline_put(tickline_tag, kind, value, extra))
@@ -209,8 +211,8 @@ int tickline_check_zone(tickline_zone);
     TICKLINE_REPLACE_(zone, TICKLINE_PUT_(channel, 0, literal, 0, 0))
 #define TICKLINE_END_(zone) TICKLINE_CHECK_(tickline_check_zone(zone))
 #define TICKLINE_REPLACE_(zone, ...) (TICKLINE_END_(zone), __VA_ARGS__)
-#define TICKLINE_PUSH_(channel, literal, name)                                                     \
-    TICKLINE_DETAIL_(channel, 0, literal, name, 0, 0, TICKLINE_NO_TEXT_)
+#define TICKLINE_PUSH_(channel, literal) TICKLINE_PUT_(channel, 0, literal, 0, 0)
+#define TICKLINE_PUSH_NAMED_(channel, name) TICKLINE_NAMED_(channel, 0, name, 0, 0)
 #define TICKLINE_POP_() ((void)0)
 
 #define TICKLINE_PUT_(channel, kind, literal, value, extra)                                        \
@@ -246,22 +248,31 @@ int tickline_check_zone(tickline_zone);
 
 #endif
 
-/* Files that agree keep one copy of their group. The two groups define one symbol, so files that
- * disagree do not link. Link-time optimisation may join their assembly, hence the .ifndef. */
+/* Files that agree keep one copy of their COMDAT group. The two groups define one strong symbol, so
+ * files that disagree do not link. */
 #ifdef TICKLINE_ENABLE
 #define TICKLINE_SWITCH_ "on"
 #else
 #define TICKLINE_SWITCH_ "off"
 #endif
 #if defined(_MSC_VER)
-#define TICKLINE_AGREE_(group, symbol) __pragma(detect_mismatch(symbol, TICKLINE_SWITCH_))
-#elif defined(__GNUC__) && defined(__ELF__)
-#define TICKLINE_AGREE_(group, symbol)                                                             \
+#define TICKLINE_AGREE_(library, group, symbol) __pragma(detect_mismatch(symbol, TICKLINE_SWITCH_))
+#elif defined(__clang__) &&                                                                        \
+    defined(__ELF__) /* its link-time optimiser sees no groups in assembly */
+#define TICKLINE_AGREE_(library, group, symbol)                                                    \
+    extern const char tickline_group_##library __asm__(group)                                      \
+        __attribute__((visibility("hidden")));                                                     \
+    __attribute__((selectany)) const char tickline_group_##library = 0;                            \
+    extern const char tickline_agree_##library __asm__(symbol)                                     \
+        __attribute__((alias(group), visibility("hidden")))
+#elif defined(__GNUC__) &&                                                                         \
+    defined(__ELF__) /* its one may join the files' assembly, hence .ifndef */
+#define TICKLINE_AGREE_(library, group, symbol)                                                    \
     __asm__(".ifndef .L" group "\n.pushsection .rodata." group ",\"aG\",%progbits," group          \
             ",comdat\n.globl " symbol "\n.hidden " symbol "\n.L" group ":\n" symbol                \
             ":\n.byte 0\n.popsection\n.endif")
 #else
-#define TICKLINE_AGREE_(group, symbol) struct tickline_site
+#define TICKLINE_AGREE_(library, group, symbol) struct tickline_site
 #endif
 
 #endif

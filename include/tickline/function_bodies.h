@@ -43,7 +43,8 @@ TICKLINE_INLINE_ void tickline_call_end(tickline_zone zone) {
 }
 
 TICKLINE_INLINE_ void tickline_call_push(tickline_site *site) {
-    TICKLINE_IF_ENABLED_(tickline_inline_push(tickline_call_tag(site), site, TICKLINE_NO_TEXT_),
+    TICKLINE_IF_ENABLED_(site ? tickline_inline_push(site)
+                              : tickline_inline_push_named(0, site, TICKLINE_NO_TEXT_),
                          (void)site);
 }
 
@@ -56,9 +57,27 @@ TICKLINE_INLINE_ void tickline_call_always(uint32_t kind, tickline_site *site, t
 
 /* ---- The same on and off ---- */
 
+static inline TICKLINE_COLD_ TICKLINE_UNUSED_ uint32_t
+tickline_call_put_unbound(tickline_site *site, uint32_t kind, uint64_t value, uint64_t extra) {
+    uint32_t tag = tickline_call_tag(site);
+    return tag ? tickline_call_event(tag + kind, 0, site, value, extra, TICKLINE_NO_TEXT_) : 0;
+}
+
 TICKLINE_INLINE_ uint32_t tickline_call_put(tickline_site *site, uint32_t kind, uint64_t value,
                                             uint64_t extra) {
-    return tickline_call_write(tickline_call_tag(site), site, kind, value, extra);
+#ifdef TICKLINE_HAS_INLINE_PATH_
+    /* A one-off site is never bound, so one that is on needs no further test. */
+    int32_t state = TICKLINE_LIKELY_(site) ? tickline_inline_state(site) : 0;
+    if (state == 0)
+        return 0;
+    if (TICKLINE_LIKELY_(state > 0)) {
+        uint32_t tag = __atomic_load_n(&site->tag, __ATOMIC_RELAXED);
+        if (tag == 0)
+            __builtin_unreachable();
+        return tickline_inline_put(tag, kind, value, extra);
+    }
+#endif
+    return tickline_call_put_unbound(site, kind, value, extra);
 }
 
 TICKLINE_INLINE_ void tickline_call_detail(tickline_site *site, uint32_t kind, uint64_t value,
@@ -182,9 +201,7 @@ TICKLINE_CALL_ void tickline_zone_push(tickline_site *site) {
 }
 
 TICKLINE_CALL_ void tickline_zone_pop(void) {
-    const tickline_runtime *runtime = tickline_call_runtime();
-    if (runtime)
-        runtime->pop();
+    TICKLINE_IF_ENABLED_(tickline_inline_pop(), (void)0);
 }
 
 TICKLINE_CALL_ tickline_zone tickline_zone_innermost(void) {

@@ -32,11 +32,14 @@ TICKLINE_INLINE_ void tickline_inline_publish(tickline_thread *thread, uint64_t 
 
 #define TICKLINE_LIKELY_(condition) __builtin_expect(!!(condition), 1)
 
+TICKLINE_INLINE_ int32_t tickline_inline_state(const tickline_site *site) {
+    /* Acquire pairs with the release in tl_site_bind, which stores the tag first. */
+    return __atomic_load_n(__atomic_load_n(&site->state, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED);
+}
+
 /* The site's tag if it records now, else 0. */
 TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
-    /* Acquire pairs with the release in tl_site_bind, which stores the tag first. */
-    int32_t state =
-        __atomic_load_n(__atomic_load_n(&site->state, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED);
+    int32_t state = tickline_inline_state(site);
     if (state == 0)
         return 0;
     if (!TICKLINE_LIKELY_(state > 0))
@@ -85,16 +88,20 @@ TICKLINE_INLINE_ uint32_t tickline_inline_enter(tickline_thread *thread) {
 }
 
 /* Reads the timer's low half. False if its high half is not the gate, and so not the chunk's. */
-TICKLINE_INLINE_ int tickline_inline_tick(uint32_t gate, int fenced, uint64_t *tick) {
+TICKLINE_INLINE_ int tickline_inline_tick(uint32_t gate, uint64_t *tick) {
     uint32_t high;
-    if (fenced)
-        __asm__ volatile("lfence" : : : "memory");
     __asm__ volatile("rdtsc" : "=a"(*tick), "=d"(high) : : "memory");
     return high == gate;
 }
 
 TICKLINE_INLINE_ void tickline_inline_leave(tickline_thread *thread, uint32_t gate) {
     __atomic_store_n(&thread->gate, gate, __ATOMIC_RELEASE);
+}
+
+/* Before the pen is looked up, so that it waits for the program's instructions and not for ours. */
+TICKLINE_INLINE_ void tickline_inline_fence(uint32_t kind) {
+    if (kind >= TICKLINE_KINDS_FENCED)
+        __asm__ volatile("lfence" : : : "memory");
 }
 
 /* False if the event is for the library to record. `word` is a tag of this kind. */
@@ -106,7 +113,7 @@ TICKLINE_INLINE_ int tickline_inline_write(tickline_thread *thread, uint32_t wor
     uint64_t *cursor = thread->cursor;
     if (!TICKLINE_LIKELY_(cursor < thread->limit) ||
         (words > 1 && !TICKLINE_LIKELY_(cursor + 1 < thread->limit)) ||
-        !TICKLINE_LIKELY_(tickline_inline_tick(gate, kind >= TICKLINE_KINDS_FENCED, &tick))) {
+        !TICKLINE_LIKELY_(tickline_inline_tick(gate, &tick))) {
         tickline_inline_leave(thread, gate);
         return 0;
     }
@@ -128,9 +135,17 @@ TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint6
         word = tag;
         __asm__("{movb %1, %b0|mov %b0, %1}" : "+r"(word) : "i"(TICKLINE_KIND_END));
     }
+    tickline_inline_fence(kind);
     return TICKLINE_LIKELY_(tickline_inline_write(tickline_inline_pen(), word, kind, value, extra))
                ? tag
                : tickline_abi_put(word, value, extra);
+}
+
+/* A push or a pop. False if it is for the library, as it is while pushes have been skipped. */
+TICKLINE_INLINE_ int tickline_inline_step(uint32_t word) {
+    tickline_thread *thread = tickline_inline_pen();
+    return TICKLINE_LIKELY_(!thread->skipped) &&
+           TICKLINE_LIKELY_(tickline_inline_write(thread, word, TICKLINE_KIND_BEGIN, 0, 0));
 }
 
 #define TICKLINE_HAS_INLINE_PATH_ 1
@@ -144,6 +159,11 @@ TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
 TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value,
                                               uint64_t extra) {
     return tickline_abi_put((tag & ~0xffu) + kind, value, extra);
+}
+
+TICKLINE_INLINE_ int tickline_inline_step(uint32_t word) {
+    (void)word;
+    return 0;
 }
 
 #endif
@@ -186,12 +206,25 @@ static inline TICKLINE_UNUSED_ void tickline_inline_always(uint32_t kind, tickli
         (kind < TICKLINE_KINDS_LONG ? runtime->switch_fiber : runtime->declare)(&event);
 }
 
-static inline TICKLINE_UNUSED_ void tickline_inline_push(uint32_t tag, tickline_site *site,
-                                                         tickline_text name) {
+static inline TICKLINE_UNUSED_ void tickline_inline_push_named(uint32_t tag, tickline_site *site,
+                                                               tickline_text name) {
     const tickline_event event = {tag, 0, 0, 0, name, {TICKLINE_NULL_, 0}, site};
     const tickline_runtime *runtime = tickline_abi_runtime();
     if (runtime)
         runtime->push(tag ? &event : TICKLINE_NULL_);
+}
+
+TICKLINE_INLINE_ void tickline_inline_push(tickline_site *site) {
+    uint32_t tag = tickline_inline_tag(site);
+    if (!tag || site->flags || !tickline_inline_step(tag))
+        tickline_inline_push_named(tag, site, TICKLINE_NO_TEXT_);
+}
+
+TICKLINE_INLINE_ void tickline_inline_pop(void) {
+    const tickline_runtime *runtime =
+        tickline_inline_step(TICKLINE_KIND_POP) ? TICKLINE_NULL_ : tickline_abi_runtime();
+    if (runtime)
+        runtime->pop();
 }
 
 TICKLINE_INLINE_ void tickline_inline_plot(uint32_t tag, tickline_number number) {

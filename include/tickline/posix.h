@@ -98,7 +98,7 @@
     __extension__({                                                                                \
         TICKLINE_ON_LOCK_(channel, type, lock);                                                    \
         int tickline_result = tickline_tag ? attempt(tickline_lock) : EBUSY;                       \
-        if (!TICKLINE_GOT_(tickline_result)) {                                                     \
+        if (__builtin_expect(!TICKLINE_GOT_(tickline_result), 0)) {                                \
             if (tickline_tag)                                                                      \
                 TICKLINE_NOTE_(WAIT, shared);                                                      \
             tickline_result = block(tickline_lock __VA_ARGS__);                                    \

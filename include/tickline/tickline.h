@@ -30,7 +30,7 @@
 /* At file scope in a header-only library: files that include it and disagree on TICKLINE_ENABLE
  * then fail to link. `library` is an identifier. */
 #define TICKLINE_REQUIRE_SAME_ENABLE(library)                                                      \
-    TICKLINE_AGREE_("tickline_" TICKLINE_SWITCH_ "_in_" #library,                                  \
+    TICKLINE_AGREE_(library, "tickline_" TICKLINE_SWITCH_ "_in_" #library,                         \
                     "TICKLINE_ENABLE_differs_among_the_files_that_include_" #library)
 
 /* ---- Zones ---- */

@@ -120,8 +120,12 @@ class lock_notes {
         uint32_t on = tag();
         if (!on)
             return block();
-        if (attempt())
-            return tried(on, shared, true);
+        return __builtin_expect(attempt(), 1) ? tried(on, shared, true)
+                                              : wait_for(on, shared, block);
+    }
+
+    template <class Block>
+    __attribute__((noinline)) bool wait_for(uint32_t on, uint32_t shared, Block block) {
         note(on, TICKLINE_KIND_LOCK_WAIT + shared);
         struct waiting { /* a lock that throws must not leave its wait open */
             lock_notes *self;
@@ -158,7 +162,7 @@ class lock_notes {
 
     TICKLINE_FORCE_ tickline_site *site() noexcept {
         tickline_site *known = __atomic_load_n(&site_, __ATOMIC_ACQUIRE);
-        return known ? known : register_site();
+        return __builtin_expect(known != nullptr, 1) ? known : register_site();
     }
 
     __attribute__((noinline)) tickline_site *register_site() noexcept {
@@ -217,12 +221,12 @@ template <class Mutex> class lockable : public lock_notes {
     template <size_t size>
     lockable(const tickline_channel &, char (&)[size], place = place::here()) = delete;
 
-    void lock() {
+    TICKLINE_FORCE_ void lock() {
         acquire(
             0, [this] { return attempt(mutex_, 0); }, [this] { return mutex_.lock(), true; });
     }
 
-    void unlock() {
+    TICKLINE_FORCE_ void unlock() {
         note(tag(), TICKLINE_KIND_LOCK_RELEASED);
         mutex_.unlock();
     }
@@ -272,11 +276,11 @@ template <class Mutex> class shared_lockable : public lockable<Mutex> {
     template <size_t size>
     shared_lockable(const tickline_channel &, char (&)[size], place = place::here()) = delete;
 
-    void lock_shared() {
+    TICKLINE_FORCE_ void lock_shared() {
         acquire_shared([this] { return this->underlying().lock_shared(), true; });
     }
 
-    void unlock_shared() {
+    TICKLINE_FORCE_ void unlock_shared() {
         this->note(this->tag(), TICKLINE_KIND_SHARED_RELEASED);
         this->underlying().unlock_shared();
     }
@@ -294,7 +298,7 @@ template <class Mutex> class shared_lockable : public lockable<Mutex> {
     }
 
   private:
-    template <class Block> bool acquire_shared(Block block) {
+    template <class Block> TICKLINE_FORCE_ bool acquire_shared(Block block) {
         return this->acquire(
             1, [this] { return this->underlying().try_lock_shared(); }, block);
     }

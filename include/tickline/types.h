@@ -10,6 +10,7 @@
 #define TICKLINE_API __attribute__((visibility("default")))
 #define TICKLINE_UNUSED_ __attribute__((unused))
 #define TICKLINE_FORCE_ __attribute__((always_inline, no_instrument_function))
+#define TICKLINE_COLD_ __attribute__((cold))
 #define TICKLINE_PRINTF_(at) __attribute__((format(printf, at, (at) + 1)))
 #define TICKLINE_PRAGMA_(text) _Pragma(#text)
 #define TICKLINE_MAY_SHADOW_                                                                       \
@@ -20,6 +21,7 @@
 #define TICKLINE_API
 #define TICKLINE_UNUSED_
 #define TICKLINE_FORCE_
+#define TICKLINE_COLD_
 #define TICKLINE_PRINTF_(at)
 #define TICKLINE_MAY_SHADOW_
 #define TICKLINE_END_SHADOW_

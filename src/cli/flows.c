@@ -2,8 +2,6 @@
 #include "query/flows.h"
 #include "cli/report.h"
 
-extern const tl_command tl_command_flows, tl_command_async;
-
 #define OPTIONS_HELP                                                                               \
     "  --list            a row for each one, as it ends\n"                                         \
     "  --name PATTERN    only those of this name; * and ? are wildcards; may be repeated\n"        \

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-extern const tl_command tl_command_frames;
-
 static const char help[] =
     "usage: tickline frames FILE [OPTIONS]\n"
     "\n"

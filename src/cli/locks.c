@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-extern const tl_command tl_command_locks;
-
 static const char help[] =
     "usage: tickline locks FILE [--holders | --waits] [OPTIONS]\n"
     "\n"

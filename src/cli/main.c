@@ -3,9 +3,6 @@
 #include <locale.h>
 #include <tickline/tickline.h>
 
-extern const tl_command tl_command_frames, tl_command_plots, tl_command_messages, tl_command_memory,
-    tl_command_locks, tl_command_flows, tl_command_async, tl_command_parameters;
-
 static const tl_command *const commands[] = {
     &tl_command_run,   &tl_command_info,     &tl_command_stats,      &tl_command_frames,
     &tl_command_plots, &tl_command_messages, &tl_command_memory,     &tl_command_locks,

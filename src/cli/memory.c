@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-extern const tl_command tl_command_memory;
-
 static const char help[] =
     "usage: tickline memory FILE [--over-time | --at TIME | --leaks] [OPTIONS]\n"
     "\n"

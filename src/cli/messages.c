@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-extern const tl_command tl_command_messages;
-
 static const char help[] =
     "usage: tickline messages FILE [OPTIONS]\n"
     "\n"

@@ -1,8 +1,6 @@
 #include "query/parameters.h"
 #include "cli/report.h"
 
-extern const tl_command tl_command_parameters;
-
 static const char help[] =
     "usage: tickline parameters FILE [OPTIONS]\n"
     "\n"

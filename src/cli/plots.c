@@ -1,8 +1,6 @@
 #include "query/plots.h"
 #include "cli/report.h"
 
-extern const tl_command tl_command_plots;
-
 static const char help[] =
     "usage: tickline plots FILE [OPTIONS]\n"
     "\n"

@@ -64,9 +64,8 @@ static void print_summary(const tl_recording *recording, const char *output) {
     tl_text_size(&out, recording->bytes);
     tl_cli_say("%.*s)", (int)out.size, tl_buffer_text(&out).data);
 
-    if (!recording->zones)
-        tl_cli_say(
-            "no zone ended in the recorded process; children that it forked are not recorded");
+    if (!recording->threads)
+        tl_cli_say("the recorded process had no events; children that it forked are not recorded");
     if (recording->stalls) {
         out.size = 0;
         add_count(&out, recording->stalls, "time");

@@ -112,8 +112,8 @@ TL_RUN_INLINE bool take_other(tl_run *run, tl_observer *observer, uint32_t tag, 
     tl_plain_kind plain = tl_drain_plain_kinds[kind];
     /* Each record below compiles to only the fields and the tests that it needs. */
     if (tl_record_is_addressed(plain.record)) {
-        tl_run_record(run, &(tl_record){plain.record, cell->site, time_ns, .value = found->value,
-                                        .extra = found->extra + plain.extra});
+        tl_run_addressed(run, plain.record, cell->site, time_ns, found->value,
+                         found->extra + plain.extra);
     } else if (plain.record && plain.record != TL_RECORD_PROBLEM &&
                plain.record != TL_RECORD_LOSS) {
         tl_run_record(run, &(tl_record){plain.record, cell->site, time_ns, .value = found->value,

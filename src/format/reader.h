@@ -72,7 +72,7 @@ bool tl_reader_visit_summary(tl_reader *reader, const tl_visitor *visitor);
 void tl_reader_visit_events(tl_reader *reader, const tl_visitor *visitor, uint64_t from_ns,
                             uint64_t to_ns);
 
-/* ---- Within src/format ---- */
+/* ---- A block at a time ---- */
 
 /* Reads a block, checks it, and expands its first `count` columns into `columns`. */
 bool tl_reader_load(tl_reader *reader, uint64_t offset, const tl_block_header *header,
@@ -80,6 +80,9 @@ bool tl_reader_load(tl_reader *reader, uint64_t offset, const tl_block_header *h
 
 /* Decodes the EVENTS block last loaded. False at the first thing that is wrong with it. */
 bool tl_reader_decode(tl_reader *reader, const tl_visitor *visitor);
+
+/* ---- Within src/format ---- */
+
 void tl_reader_free_decoder(tl_reader *reader);
 
 /* A site whose name was in a damaged block is the last of the span. */

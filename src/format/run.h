@@ -160,6 +160,25 @@ TL_RUN_INLINE void tl_run_put_fields(tl_writer *writer, const tl_record *record)
     tl_run_count(writer, tl_tally_of(record));
 }
 
+/* The same as tl_run_record, for an addressed kind with no duration or text, in half the time. */
+TL_RUN_INLINE void tl_run_addressed(tl_run *run, uint8_t kind, uint32_t site, uint64_t time_ns,
+                                    uint64_t address, uint64_t extra) {
+    tl_writer *writer = run->writer;
+    tl_buffer *data = &writer->columns[TL_COLUMN_DATA];
+    *run->codes++ = TL_CODE_RECORD;
+    tl_run_step(run, &run->times, time_ns);
+    if (TL_UNLIKELY(!tl_buffer_reserve(data, (size_t)4 * TL_NUMBER_MAX_SIZE)))
+        return;
+    uint8_t *start = data->data, *at = start + data->size;
+    uint64_t difference = tl_zigzag(address - writer->last_address);
+    writer->last_address = address;
+    writer->span.counts[kind]++;
+    at[0] = kind;
+    at[1] = extra ? TL_FIELD_VALUE | TL_FIELD_EXTRA : TL_FIELD_VALUE;
+    at = tl_number_put(tl_number_put(at + 2, site), difference);
+    data->size = (size_t)((extra ? tl_number_put(at, extra) : at) - start);
+}
+
 TL_RUN_INLINE void tl_run_record(tl_run *run, const tl_record *record) {
     *run->codes++ = TL_CODE_RECORD;
     tl_run_step(run, &run->times, record->time_ns);

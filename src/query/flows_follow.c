@@ -103,7 +103,7 @@ void tl_flows_finish(tl_flows *flows) {
         tl_keyed_sort(&flows->live, compare_starts);
     for (tl_flow *flow = NULL;
          !flows->replay->stopped && (flow = tl_keyed_next(&flows->live, flow));) {
-        if (flows->async)
+        if (flows->async && !flows->replay->program_goes_on)
             blame(flows, TL_MISTAKE_UNFINISHED_ASYNC, flow->site, UINT64_MAX);
         announce(flows, flow, TL_FLOW_UNFINISHED);
     }

@@ -48,6 +48,7 @@ typedef struct {
     /* The first of each, as 1 + its start. Here a late start counts too. */
     uint64_t first_gap_ns;
     tl_map first_switches;
+    bool program_goes_on;  /* the trace was stopped, so what is open at its end may yet end */
     bool some_channel_off; /* at any time in the whole trace */
 } tl_replay;
 

@@ -16,6 +16,10 @@ void tl_replay_note_damage(tl_replay *replay, uint64_t last_ns) {
 void tl_replay_note_gap(tl_replay *replay, const tl_record *record) {
     uint64_t *first_ns = &replay->first_gap_ns, *last_ns = &replay->gap_ns;
     uint64_t end_ns = tl_max(replay->now_ns, record->time_ns + record->duration_ns);
+    if (record->kind == TL_RECORD_STOPPED) {
+        replay->program_goes_on = true;
+        return;
+    }
     if (record->kind == TL_RECORD_CHANNEL) {
         if (!(record->extra & TL_CHANNEL_SWITCHED))
             return;
@@ -32,8 +36,7 @@ void tl_replay_note_gap(tl_replay *replay, const tl_record *record) {
     }
     if (!*first_ns)
         note_gap(first_ns, replay->now_ns);
-    /* What a late start missed lies before its process's first record, so nothing known is stale.
-     * Each fork is one, and must not spoil what the parent has open. */
+    /* What a late start missed lies before the first record, so nothing known is stale. */
     if (record->kind != TL_RECORD_JOINED_LATE)
         note_gap(last_ns, end_ns);
 }

@@ -5,7 +5,7 @@
 #include "format/reader.h"
 #include "query/replay.h"
 
-#define TL_GAP_KINDS (TL_KIND(LOSS) | TL_KIND(JOINED_LATE) | TL_KIND(CHANNEL))
+#define TL_GAP_KINDS (TL_KIND(LOSS) | TL_KIND(JOINED_LATE) | TL_KIND(STOPPED) | TL_KIND(CHANNEL))
 
 typedef struct {
     uint64_t first_ns;   /* of its records that the replay needs */

@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 #include "query/spans.h"
-
-#include <inttypes.h>
+#include "query/threads.h"
 
 enum {
     NAME,
@@ -153,35 +152,13 @@ static bool gather_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
     return ok;
 }
 
-static bool choose_threads(query *self, const tl_trace *trace, const char *pattern,
-                           tl_error *error) {
-    bool found = false;
-    for (size_t i = 0; i < tl_roster_count(&trace->threads); i++) {
-        const tl_member *thread = tl_roster_at(&trace->threads, i);
-        char id[16];
-        (void)snprintf(id, sizeof id, "%" PRIu32, thread->system_id);
-        if (!(thread->kind == TL_TRACK_THREAD && strcmp(id, pattern) == 0) &&
-            !tl_text_matches(tl_trace_name(trace, thread), pattern) &&
-            !(thread->group &&
-              tl_text_matches(tl_intern_get(&trace->names, thread->group), pattern)))
-            continue;
-        if (!tl_map_put(&self->threads, thread->id))
-            return tl_error_set(error, "out of memory");
-        found = true;
-    }
-    return found ||
-           tl_error_set(error, "no thread has the name, group or id '%s'; tickline info lists them",
-                        pattern);
-}
-
 bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
                      tl_error *error) {
     query self = {stats, filter, tl_map_make(&tl_heap),
                   filter->from_ns ? tl_on_file_clock(trace, filter->from_ns) : 0,
                   tl_on_file_clock(trace, filter->to_ns)};
-    bool ok = true;
-    for (size_t i = 0; i < filter->thread_count && ok; i++)
-        ok = choose_threads(&self, trace, filter->threads[i], error);
+    bool ok = tl_threads_choose(&self.threads, trace,
+                                (tl_patterns){filter->threads, filter->thread_count}, error);
     ok = ok && (tl_spans_run(&(tl_span_job){trace, self.from_ns, self.to_ns, gather_span, &self}) ||
                 tl_error_set(error, "out of memory; --name or --from and --to would need less"));
     stats->table.row_count = TL_LENGTH(tl_measure, &stats->measures);

@@ -3,8 +3,7 @@
 
 static _Thread_local struct {
     tl_pen *pen;
-    /* Pushes that were not recorded, since the last that was. Their pops must not be either. */
-    uint32_t skipped;
+    uint32_t skipped; /* as in tickline_thread, until it has a pen */
     bool arriving;
 } this_thread __attribute__((tls_model("initial-exec")));
 
@@ -12,11 +11,19 @@ static _Thread_local struct {
 static tl_pen *arrive(tl_probe *probe) {
     this_thread.arriving = true;
     atomic_signal_fence(memory_order_seq_cst);
-    if (!this_thread.pen) /* a signal handler may have got here first */
-        this_thread.pen = tl_pen_acquire(probe);
+    if (!this_thread.pen) { /* a signal handler may have got here first */
+        tl_pen *pen = tl_pen_acquire(probe);
+        if (pen)
+            pen->abi.skipped = this_thread.skipped;
+        this_thread.pen = pen;
+    }
     atomic_signal_fence(memory_order_seq_cst);
     this_thread.arriving = false;
     return this_thread.pen;
+}
+
+static uint32_t *skipped(void) {
+    return this_thread.pen ? &this_thread.pen->abi.skipped : &this_thread.skipped;
 }
 
 static tl_probe *probe_if_read(void) {
@@ -62,6 +69,7 @@ uint32_t tl_runtime_record(const tickline_event *given, tickline_thread **cache)
 static inline __attribute__((always_inline)) bool put_quickly(tl_probe *probe,
                                                               const tickline_event *event) {
 #ifdef TICKLINE_HAS_INLINE_PATH_
+    tickline_inline_fence(event->tag & TL_KIND_MASK);
     if (!event->name.data && !(event->site && event->site->flags) &&
         tickline_inline_write(tickline_inline_pen(), event->tag, event->tag & TL_KIND_MASK,
                               event->value, 0))
@@ -73,24 +81,24 @@ static inline __attribute__((always_inline)) bool put_quickly(tl_probe *probe,
 
 /* Leaves the count to the drain, which has a stack to keep it on. */
 static bool hand_over_skipped(tl_probe *probe) {
-    if (TL_LIKELY(!this_thread.skipped))
+    if (TL_LIKELY(!*skipped()))
         return true;
     /* In one step, or a signal handler could hand over the same pushes. */
-    uint32_t count = __atomic_exchange_n(&this_thread.skipped, 0, __ATOMIC_RELAXED);
+    uint32_t count = __atomic_exchange_n(skipped(), 0, __ATOMIC_RELAXED);
     bool sent = put_quickly(probe, &(tickline_event){.tag = TICKLINE_KIND_SKIPPED, .value = count});
-    this_thread.skipped += sent ? 0 : count;
+    *skipped() += sent ? 0 : count;
     return sent;
 }
 
 void tl_runtime_push(const tickline_event *event) {
     tl_probe *probe = event ? probe_if_read() : NULL;
     if (!probe || !hand_over_skipped(probe) || !put_quickly(probe, event))
-        this_thread.skipped++;
+        ++*skipped();
 }
 
 void tl_runtime_pop(void) {
-    if (this_thread.skipped) {
-        this_thread.skipped--;
+    if (*skipped()) {
+        --*skipped();
         return;
     }
     tl_probe *probe = probe_if_read();

@@ -11,8 +11,11 @@ static size_t scene_count;
 
 void add_scenes(const scene *scenes, size_t count) {
     REQUIRE(scene_count + count <= sizeof all_scenes / sizeof *all_scenes);
-    memcpy(all_scenes + scene_count, scenes, count * sizeof *scenes);
-    scene_count += count;
+    for (const scene *added = scenes; added < scenes + count; added++) {
+        for (size_t i = 0; i < scene_count; i++)
+            REQUIRE(strcmp(all_scenes[i].name, added->name) != 0);
+        all_scenes[scene_count++] = *added;
+    }
 }
 
 const char *argument(int index) {
