@@ -73,7 +73,7 @@ static void add_record(model *self, tl_writer *writer, const model_thread *threa
                          site,
                          thread->now_ns,
                          random_below(2) * random_ns(),
-                         .kind = 1 + random_below(14),
+                         .kind = 1 + random_below(70),
                          .value = random_below(3) ? random_ns() : random_below(UINT64_MAX),
                          .extra = random_below(4)};
     if (event.kind == TL_RECORD_PROBLEM || event.kind == TL_RECORD_LOSS)

@@ -38,7 +38,7 @@ expect_zones 1000 ./fully_static
 
 # A program's own race detector must find nothing to say about a library built without one.
 read -ra flags <<<"$(pkg-config --cflags --libs tickline)"
-cc -O1 -D_GNU_SOURCE -fsanitize=thread "$source_dir"/tests/programs/{subject,events,deaths,habits}.c "${flags[@]}" -o raced
+cc -O1 -D_GNU_SOURCE -fsanitize=thread -I "$source_dir/tests/programs" "$source_dir"/tests/programs/{subject,scenes/events}.c "${flags[@]}" -o raced
 TICKLINE_OUTPUT=raced.tick ./raced threads 5 4 100000 || fail "ThreadSanitizer objects, with TICKLINE_OUTPUT"
 "$build_dir/tickline" run -q -o raced.tick ./raced threads 5 4 100000 || fail "ThreadSanitizer objects, under run"
 

@@ -33,8 +33,8 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
 #include "inline.h"
 
 #define TICKLINE_SITE_(symbol, channel, literal, rgb)                                              \
-    static struct tickline_local symbol = {{&tickline_inline_unbound, 0, __LINE__, rgb, 0,         \
-                                            literal, TICKLINE_SIGNATURE_, __FILE__, &(channel)}}
+    static struct tickline_local symbol = {                                                        \
+        {&tickline_inline_unbound, 0, __LINE__, rgb, 0, literal, __func__, __FILE__, &(channel)}}
 
 /* Runs a statement with `tickline_here`, this line's site, in scope. */
 #define TICKLINE_AT_SITE_(channel, literal, rgb, ...)                                              \

@@ -57,7 +57,8 @@ typedef struct tickline_channel {
     uint64_t flags; /* 0 or TICKLINE_CHANNEL_STARTS_OFF */
 } tickline_channel;
 
-enum { TICKLINE_CHANNEL_STARTS_OFF = 1, TICKLINE_CHANNEL_ANY_ = 2 };
+#define TICKLINE_CHANNEL_STARTS_OFF 1u
+#define TICKLINE_CHANNEL_ANY_ 2u
 
 /* A name at a place in the source: one use of a macro, or what tickline_site_register returns. Its
  * fields are the library's. */
@@ -73,7 +74,7 @@ typedef struct tickline_site {
     const tickline_channel *channel; /* null for the default channel */
 } tickline_site;
 
-enum { TICKLINE_SITE_ONCE_ = 1 }; /* its strings travel with each event */
+#define TICKLINE_SITE_ONCE_ 1u /* its strings travel with each event */
 
 /* As the size of a text: it ends at its null byte. */
 #define TICKLINE_TERMINATED SIZE_MAX

@@ -71,25 +71,25 @@ static block_thread *resume(decoder *self) {
 }
 
 static bool take_record(decoder *self, uint32_t thread, uint32_t zone_site, uint64_t time_ns) {
-    tl_input *data = &self->data;
+    tl_input input = self->data, *data = &input; /* a copy, so that it can stay in registers */
     tl_record record = {.time_ns = time_ns, .zone_site = zone_site};
     record.kind = tl_input_index(data, UINT16_MAX);
     tl_text flags = tl_input_take(data, 1);
     unsigned present = flags.size ? (uint8_t)flags.data[0] : 0;
     record.site = tl_reader_known_site(self->reader, tl_input_number(data));
-    uint64_t numbers[7] = {0};
-    for (unsigned field = 0; field < TL_COUNT(numbers); field++)
-        if (present >> field & 1)
-            numbers[field] = tl_input_number(data);
-    record.value = tl_record_stored_value(record.kind, numbers[0]);
-    if (tl_record_is_addressed(record.kind))
-        record.value = self->last_address += tl_unzigzag(record.value);
-    record.extra = numbers[1];
-    record.duration_ns = numbers[2];
+    uint64_t value = present & TL_FIELD_VALUE ? tl_input_number(data) : 0;
+    record.value = tl_record_is_addressed(record.kind) ? self->last_address += tl_unzigzag(value)
+                                                       : tl_record_stored_value(record.kind, value);
+    record.extra = present & TL_FIELD_EXTRA ? tl_input_number(data) : 0;
+    record.duration_ns = present & TL_FIELD_DURATION ? tl_input_number(data) : 0;
+    for (unsigned later = present % TL_FIELD_TEXT / (2 * TL_FIELD_DURATION); later;
+         later &= later - 1)
+        (void)tl_input_number(data);
     record.text = present & TL_FIELD_TEXT ? tl_input_text(data) : tl_text_of("");
-    if (!data->failed && self->visitor->record)
+    self->data = input;
+    if (!input.failed && self->visitor->record)
         self->visitor->record(self->visitor->context, thread, &record);
-    return !data->failed;
+    return !input.failed;
 }
 
 /* One thread's run of events, in locals for speed. Zones are handed over a batch at a time. */
