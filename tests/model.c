@@ -76,6 +76,7 @@ static void add_record(model *self, tl_writer *writer, const model_thread *threa
                          .kind = 1 + random_below(70),
                          .value = random_below(3) ? random_ns() : random_below(UINT64_MAX),
                          .extra = random_below(4)};
+    event.kind += event.kind == TL_RECORD_ZONE_NAME; /* it would change a zone */
     if (event.kind == TL_RECORD_PROBLEM || event.kind == TL_RECORD_LOSS)
         event.value %= 1000;
     size_t size = random_below(2) * random_below(MODEL_TEXT_SIZE);

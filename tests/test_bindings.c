@@ -94,6 +94,7 @@ static void the_cpp_wrappers_are_recorded(void **state) {
     assert_int_equal(number(named(locks, "shared"), "gave_up"), 1);
     assert_int_equal(number(named(locks, "refusing"), "gave_up"), 1);
     assert_null(named(locks, "hidden"));
+    assert_int_equal(number(named(locks, "replacement"), "acquisitions"), 1);
     json_t *wait =
         json_array_get(REPORT("locks", TRACE, "--json", "--waits", "--name", "shared"), 0);
     assert_string_equal(string(wait, "holder_zone"), "reading");

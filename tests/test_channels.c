@@ -112,6 +112,43 @@ static void a_pop_undoes_its_own_push(void **state) {
         assert_int_equal(json_object_size(json_object_get(event, "args")), ++kept == 2);
 }
 
+static void a_skipped_push_may_have_zones_inside(void **state) {
+    (void)state;
+    assert_kept("inner 1, outer 1, scoped 1", subject, "pushes-around-zones");
+    json_t *events = EXPORTED();
+    assert_string_equal(keys_of(events, "outer"), "still open;");
+    assert_string_equal(keys_of(events, "inner"), "its own;");
+}
+
+static void a_zone_can_have_a_condition_and_a_new_name(void **state) {
+    (void)state;
+    assert_kept("after 75000, before 25000, even 1, renamed 1, unit 200000", subject,
+                "conditions-and-names");
+    assert_true(json_equal(STATS(), REPORT("stats", TRACE, "--json", "--scan")));
+    const char *exported = RUN(TICKLINE, "export", TRACE, "--format", "chrome")->output;
+    assert_contains(exported, "{\"depth\":0}");
+    assert_contains(exported, "{\"depth\":2}");
+}
+
+static void a_channel_that_is_off_hides_no_other_mistake(void **state) {
+    (void)state;
+    assert_exit(RECORD(subject, "beside-a-channel-that-is-off"), 0);
+    assert_string_equal(
+        keep(json_dumps(json_object_get(INFO(), "problems"), JSON_COMPACT | JSON_SORT_KEYS)),
+        "{\"bad_times\":2,\"unfinished_async\":1,\"unknown_async\":1}");
+}
+
+static void an_interrupted_wait_invents_nothing(void **state) {
+    (void)state;
+    for (int cancels = 0; cancels < 2; cancels++) {
+        assert_exit(RECORD(subject, "interrupt-a-wait", cancels ? "1" : "0"), 0);
+        assert_clean();
+        assert_int_equal(
+            number(json_array_get(REPORT("locks", TRACE, "--json"), 0), "acquisitions"),
+            1 + cancels);
+    }
+}
+
 static void flipping_from_any_thread_is_no_mistake(void **state) {
     (void)state;
     assert_exit(RECORD(subject, "flip-from-many-threads"), 0);
@@ -145,6 +182,10 @@ int main(void) {
         TEST_BOTH(a_mask_of_zero_records_nothing),
         TEST_BOTH(a_zone_remembers_whether_it_began),
         TEST_BOTH(a_pop_undoes_its_own_push),
+        TEST_UNDER_RUN(a_skipped_push_may_have_zones_inside),
+        TEST_UNDER_RUN(a_zone_can_have_a_condition_and_a_new_name),
+        TEST_UNDER_RUN(a_channel_that_is_off_hides_no_other_mistake),
+        TEST_UNDER_RUN(an_interrupted_wait_invents_nothing),
         TEST_BOTH(flipping_from_any_thread_is_no_mistake),
         TEST_UNDER_RUN(there_can_be_many_channels),
         TEST_BOTH(the_top_bit_shows_the_drain),

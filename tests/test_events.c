@@ -199,7 +199,8 @@ static void short_lived_threads_leave_nothing_behind(void **state) {
     enum { ROUNDS = 10000 };
 #endif
     process *child = assert_exit(RECORD(subject, "threads", format("%d", ROUNDS), "10", "3"), 0);
-    assert_true(ROUNDS < 10000 || child->peak_kib < 48L * 1024);
+    /* A chunk for each would be 400 MiB. A drain that is behind may hold 24. */
+    assert_true(ROUNDS < 10000 || child->peak_kib < 96L * 1024);
     json_t *info = assert_clean();
     assert_int_equal(number(info, "threads"), ROUNDS * 10);
     assert_int_equal(number(info, "zones"), ROUNDS * 30);

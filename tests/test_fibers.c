@@ -50,11 +50,22 @@ static void an_id_can_be_another_fibers(void **state) {
     assert_int_equal(count_of(stats_on("third"), "unit"), 4);
 }
 
+static void a_start_inside_a_fiber_cuts_only_its_zones(void **state) {
+    (void)state;
+    assert_exit(RUN(subject, "start-inside-a-fiber"), 0);
+    json_t *info = INFO(), *list = json_object_get(info, "problem_list");
+    assert_int_equal(number(info, "half_zones"), 1);
+    assert_int_equal(json_array_size(list), 1);
+    assert_non_null(named(list, "forgotten"));
+    assert_int_equal(count_of(STATS(), "scheduler"), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST_BOTH(open_zones_move_with_real_fibers),
         TEST_BOTH(a_zone_is_handed_between_two_threads),
         TEST_UNDER_RUN(an_id_can_be_another_fibers),
+        TEST(a_start_inside_a_fiber_cuts_only_its_zones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

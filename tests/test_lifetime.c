@@ -119,6 +119,18 @@ static void a_watch_hears_of_each_change(void **state) {
     assert_int_equal(number(assert_clean(), "zones"), 4);
 }
 
+static void no_callback_costs_the_file(void **state) {
+    (void)state;
+    for (const char *const *habit = WORDS("blocks", "removes", "shuts-down", "exits", "outlives");
+         *habit; habit++) {
+        assert_string_equal(assert_exit(RECORD(subject, "bad-callback", *habit, "1000"), 0)->errors,
+                            "");
+        assert_int_equal(number(assert_clean(), "zones"), 2000);
+    }
+    assert_exit(RECORD(subject, "bad-callback", "floods", "2000000"), 0);
+    assert_int_equal(number(assert_clean(), "zones"), 2001000);
+}
+
 static void a_recorder_sets_parameters(void **state) {
     (void)state;
     process *child = RUN(TICKLINE, "run", "-q", "-o", TRACE, "--set",
@@ -177,6 +189,7 @@ int main(void) {
         TEST_UNDER_RUN(a_shutdown_finishes_without_its_recorder),
         TEST_BOTH(a_trace_says_where_it_came_from),
         TEST(a_watch_hears_of_each_change),
+        TEST_OWN_FILE(no_callback_costs_the_file),
         TEST(a_recorder_sets_parameters),
         TEST(dead_locks_and_threads_leave_no_trace_in_an_idle_program),
         TEST(the_monitor_gives_the_frame_just_ended),

@@ -29,6 +29,7 @@ enum tickline_kind {
     TICKLINE_KIND_PROCESS_INSTANT = 0x07,
     TICKLINE_KIND_DISCARD = 0x08,
     TICKLINE_KIND_FIBER_LEAVE = 0x09,
+    TICKLINE_KIND_PUSH = 0x0a,
 
     /* 0x40-0x5f add one 8-byte value. */
     TICKLINE_KINDS_WITH_VALUE = 0x40,
@@ -60,6 +61,7 @@ enum tickline_kind {
     TICKLINE_KIND_ASYNC_END = 0x56,
     TICKLINE_KIND_FIBER_ENTER = 0x57,
     TICKLINE_KIND_FIBER_END = 0x58,
+    TICKLINE_KIND_FIBER_SWITCH = 0x59, /* an ENTER from inside another fiber */
 
     /* 0x60-0x7f add a value and an extra. */
     TICKLINE_KINDS_WITH_EXTRA = 0x60,
@@ -80,6 +82,7 @@ enum tickline_kind {
     TICKLINE_KIND_ZONE_INT = 0x88,
     TICKLINE_KIND_ZONE_REAL = 0x89,
     TICKLINE_KIND_ZONE_STRING = 0x8a,
+    TICKLINE_KIND_ZONE_NAME = 0x8b,
 
     /* Declarations, which also stand for recordings that start later. */
     TICKLINE_KIND_THREAD_NAME = 0x90, /* value: the thread's id, or 0 for the calling one */
@@ -99,7 +102,7 @@ typedef struct tickline_text {
 /* Any event, in the form that the library takes. */
 typedef struct tickline_event {
     uint32_t tag;  /* with only a kind in it, the event is `site`'s, whatever its channel */
-    uint32_t zone; /* for text and arguments: a zone's tag, plus one of the two below or neither */
+    uint32_t zone; /* for text and arguments: a zone's tag, plus any of the flags below */
     uint64_t value, extra;
     tickline_text name; /* in place of the site's, unless null */
     tickline_text text;
@@ -109,6 +112,7 @@ typedef struct tickline_event {
 /* A scoped zone's tag alone stands for it or for a zone with a handle inside it. */
 #define TICKLINE_ZONE_INNERMOST_ 1u /* with no tag: whichever zone is innermost */
 #define TICKLINE_ZONE_EXACTLY_ 2u   /* that zone and no other */
+#define TICKLINE_ZONE_PUSHED_ 4u    /* with no tag: the innermost push's, if that began */
 
 /* A thread's pen. Only its thread, and signal handlers on that thread, touch it. */
 typedef struct tickline_thread {

@@ -11,6 +11,8 @@
 
 #define TICKLINE_ZONE_IN(channel, name) TICKLINE_SCOPED_(channel, "" name "", 0)
 #define TICKLINE_ZONE_COLORED_IN(channel, name, rgb) TICKLINE_SCOPED_(channel, "" name "", rgb)
+#define TICKLINE_ZONE_IF_IN(channel, condition, name)                                              \
+    TICKLINE_SCOPED_IF_(channel, condition, "" name "")
 #define TICKLINE_FUNCTION_IN(channel) TICKLINE_SCOPED_(channel, __func__, 0)
 #define TICKLINE_SIGNATURE_IN(channel) TICKLINE_SCOPED_(channel, TICKLINE_SIGNATURE_, 0)
 #define TICKLINE_ZONEF_IN(channel, ...) TICKLINE_SCOPEDF_(channel, __VA_ARGS__)
@@ -19,6 +21,8 @@
     TICKLINE_HANDLE_(zone) TICKLINE_BEGIN_(channel, zone, "" name "", 0)
 #define TICKLINE_BEGIN_COLORED_IN(channel, zone, name, rgb)                                        \
     TICKLINE_HANDLE_(zone) TICKLINE_BEGIN_(channel, zone, "" name "", rgb)
+#define TICKLINE_BEGIN_IF_IN(channel, zone, condition, name)                                       \
+    TICKLINE_HANDLE_(zone) TICKLINE_BEGIN_IF_(channel, zone, condition, "" name "")
 #define TICKLINE_BEGINF_IN(channel, zone, ...)                                                     \
     TICKLINE_HANDLE_(zone) TICKLINE_BEGINF_(channel, zone, __VA_ARGS__)
 #define TICKLINE_BEGIN_DYNAMIC_IN(channel, zone, name)                                             \
@@ -30,6 +34,9 @@
     TICKLINE_REPLACE_(zone, TICKLINE_BEGIN_DYNAMIC_(channel, zone, name))
 #define TICKLINE_PUSH_IN(channel, name) TICKLINE_PUSH_(channel, "" name "")
 #define TICKLINE_PUSH_DYNAMIC_IN(channel, name) TICKLINE_PUSH_NAMED_(channel, name)
+#define TICKLINE_ZONE_NAME_IN(channel, text)                                                       \
+    TICKLINE_ATTACH_(channel, TICKLINE_KIND_ZONE_NAME, "", TICKLINE_NO_TEXT_, 0,                   \
+                     TICKLINE_TEXT_(text))
 #define TICKLINE_ZONE_TEXT_IN(channel, text)                                                       \
     TICKLINE_ATTACH_(channel, TICKLINE_KIND_ZONE_TEXT, "", TICKLINE_NO_TEXT_, 0,                   \
                      TICKLINE_TEXT_(text))

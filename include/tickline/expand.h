@@ -52,13 +52,23 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
 #define TICKLINE_IF_ON_(channel, literal, ...)                                                     \
     TICKLINE_AT_SITE_(channel, literal, 0, TICKLINE_WITH_TAG_(tickline_here, __VA_ARGS__))
 
+#define TICKLINE_BEGIN_WHEN_(condition)                                                            \
+    ((condition) ? tickline_inline_put(tickline_tag, TICKLINE_KIND_BEGIN, 0, 0) : 0)
 #define TICKLINE_BEGIN_FORMAT_(...) TICKLINE_PUT_FORMAT_(tickline_tag, 0, 0, __VA_ARGS__)
 #define TICKLINE_BEGIN_NAMED_(name)                                                                \
     tickline_inline_detail(tickline_tag, 0, TICKLINE_TEXT_(name), 0, 0, TICKLINE_NO_TEXT_)
 
 #ifdef __cplusplus
 #define TICKLINE_GUARD_ tickline_scoped_zone tickline_guard
+/* A lambda may not name the guard, so this goes by the site, and the drain sorts out the rest. */
+#define TICKLINE_NEAREST_ tickline_inline_bound_tag(&tickline_scope.site)
+#define TICKLINE_AIM_(aim)                                                                         \
+    const struct tickline_local tickline_scope TICKLINE_UNUSED_ = {                                \
+        {&tickline_inline_on, aim, 0, 0, 0, "", "", "", TICKLINE_NULL_}}
 #else
+static const tickline_zone tickline_guard TICKLINE_UNUSED_ = {TICKLINE_ZONE_INNERMOST_};
+#define TICKLINE_NEAREST_ tickline_guard.tag
+#define TICKLINE_AIM_(aim) const tickline_zone tickline_guard TICKLINE_UNUSED_ = {aim}
 #define TICKLINE_GUARD_                                                                            \
     tickline_zone tickline_guard __attribute__((cleanup(tickline_inline_end))) = {0}
 #endif
@@ -69,6 +79,9 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
 #define TICKLINE_SCOPED_(channel, literal, rgb)                                                    \
     TICKLINE_SCOPE_(channel, literal, rgb)                                                         \
     tickline_guard.tag = tickline_inline_begin(&tickline_scope.site)
+#define TICKLINE_SCOPED_IF_(channel, condition, literal)                                           \
+    TICKLINE_SCOPE_(channel, literal, 0)                                                           \
+    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_BEGIN_WHEN_(condition))
 #define TICKLINE_SCOPEDF_(channel, ...)                                                            \
     TICKLINE_SCOPE_(channel, "", 0)                                                                \
     TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_BEGIN_FORMAT_(__VA_ARGS__))
@@ -82,6 +95,8 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
 #define TICKLINE_BEGIN_(channel, zone, literal, rgb)                                               \
     TICKLINE_AT_SITE_(channel, literal, rgb,                                                       \
                       (zone).tag = tickline_inline_begin(&tickline_here.site))
+#define TICKLINE_BEGIN_IF_(channel, zone, condition, literal)                                      \
+    TICKLINE_IF_ON_(channel, literal, (zone).tag = TICKLINE_BEGIN_WHEN_(condition))
 #define TICKLINE_BEGINF_(channel, zone, ...)                                                       \
     TICKLINE_IF_ON_(channel, "", (zone).tag = TICKLINE_BEGIN_FORMAT_(__VA_ARGS__))
 #define TICKLINE_BEGIN_DYNAMIC_(channel, zone, name)                                               \
@@ -133,7 +148,7 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
 
 #define TICKLINE_ATTACH_(channel, kind, literal, name, value, text)                                \
     do {                                                                                           \
-        uint32_t tickline_nearest = tickline_inline_bound_tag(&tickline_scope.site);               \
+        uint32_t tickline_nearest = TICKLINE_NEAREST_;                                             \
         if (tickline_nearest)                                                                      \
             TICKLINE_IF_ON_(channel, literal,                                                      \
                             (void)tickline_inline_detail(tickline_tag + (kind), tickline_nearest,  \
@@ -142,9 +157,7 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
 #define TICKLINE_WITH_(zone, ...)                                                                  \
     do {                                                                                           \
         const tickline_zone tickline_with = (zone);                                                \
-        TICKLINE_MAY_SHADOW_ const struct tickline_local tickline_scope TICKLINE_UNUSED_ = {       \
-            {&tickline_inline_on, tickline_with.tag | TICKLINE_ZONE_EXACTLY_, 0, 0, 0, "", "", "", \
-             TICKLINE_NULL_}};                                                                     \
+        TICKLINE_MAY_SHADOW_ TICKLINE_AIM_(tickline_with.tag | TICKLINE_ZONE_EXACTLY_);            \
         TICKLINE_END_SHADOW_                                                                       \
         if (tickline_with.tag) {                                                                   \
             __VA_ARGS__;                                                                           \
@@ -197,6 +210,8 @@ int tickline_check_zone(tickline_zone);
 #endif
 
 #define TICKLINE_SCOPED_(channel, literal, rgb) TICKLINE_BEGIN_(channel, 0, literal, rgb)
+#define TICKLINE_SCOPED_IF_(channel, condition, literal)                                           \
+    TICKLINE_PUT_(channel, 0, literal, (condition) ? 1u : 0u, 0)
 #define TICKLINE_SCOPEDF_(channel, ...) TICKLINE_LOGF_(channel, 0, 0, __VA_ARGS__)
 #define TICKLINE_SCOPED_DYNAMIC_(channel, name) TICKLINE_NAMED_(channel, 0, name, 0, 0)
 /* Static, so that not even a store is emitted for it. */
@@ -205,6 +220,8 @@ int tickline_check_zone(tickline_zone);
     TICKLINE_END_SHADOW_
 #define TICKLINE_BEGIN_(channel, zone, literal, rgb)                                               \
     TICKLINE_PUT_(channel, 0, literal, TICKLINE_INT_(rgb), 0)
+#define TICKLINE_BEGIN_IF_(channel, zone, condition, literal)                                      \
+    TICKLINE_SCOPED_IF_(channel, condition, literal)
 #define TICKLINE_BEGINF_(channel, zone, ...) TICKLINE_SCOPEDF_(channel, __VA_ARGS__)
 #define TICKLINE_BEGIN_DYNAMIC_(channel, zone, name) TICKLINE_SCOPED_DYNAMIC_(channel, name)
 #define TICKLINE_NEXT_(channel, zone, literal)                                                     \

@@ -209,6 +209,16 @@ TICKLINE_CALL_ tickline_zone tickline_zone_innermost(void) {
     return zone;
 }
 
+TICKLINE_CALL_ tickline_zone tickline_zone_pushed(void) {
+    tickline_zone zone = {TICKLINE_ZONE_PUSHED_};
+    return zone;
+}
+
+TICKLINE_CALL_ void tickline_zone_name(tickline_zone zone, const char *text, size_t size) {
+    tickline_call_attach(zone, TICKLINE_KIND_ZONE_NAME, TICKLINE_NULL_, 0,
+                         tickline_inline_sized(text, size));
+}
+
 TICKLINE_CALL_ void tickline_zone_text(tickline_zone zone, const char *text, size_t size) {
     tickline_call_attach(zone, TICKLINE_KIND_ZONE_TEXT, TICKLINE_NULL_, 0,
                          tickline_inline_sized(text, size));

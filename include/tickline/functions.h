@@ -74,8 +74,12 @@ TICKLINE_CALL_ void tickline_zone_end(tickline_zone zone);
 TICKLINE_CALL_ void tickline_zone_push(tickline_site *site);
 TICKLINE_CALL_ void tickline_zone_pop(void);
 
-/* Stands for the innermost open zone in the five calls after it. */
+/* Two handles for the six calls after them, and for TICKLINE_WITH. The first stands for the
+ * innermost open zone; the second for the innermost push's, or for none if that was not recorded.
+ */
 TICKLINE_CALL_ tickline_zone tickline_zone_innermost(void);
+TICKLINE_CALL_ tickline_zone tickline_zone_pushed(void);
+TICKLINE_CALL_ void tickline_zone_name(tickline_zone zone, const char *text, size_t size);
 TICKLINE_CALL_ void tickline_zone_text(tickline_zone zone, const char *text, size_t size);
 TICKLINE_CALL_ void tickline_zone_color(tickline_zone zone, uint32_t rgb);
 TICKLINE_CALL_ void tickline_zone_int(tickline_zone zone, tickline_site *key, int64_t value);

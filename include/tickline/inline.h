@@ -208,7 +208,8 @@ static inline TICKLINE_UNUSED_ void tickline_inline_always(uint32_t kind, tickli
 
 static inline TICKLINE_UNUSED_ void tickline_inline_push_named(uint32_t tag, tickline_site *site,
                                                                tickline_text name) {
-    const tickline_event event = {tag, 0, 0, 0, name, {TICKLINE_NULL_, 0}, site};
+    const tickline_event event = {tag + TICKLINE_KIND_PUSH, 0,   0, 0, name,
+                                  {TICKLINE_NULL_, 0},      site};
     const tickline_runtime *runtime = tickline_abi_runtime();
     if (runtime)
         runtime->push(tag ? &event : TICKLINE_NULL_);
@@ -216,7 +217,7 @@ static inline TICKLINE_UNUSED_ void tickline_inline_push_named(uint32_t tag, tic
 
 TICKLINE_INLINE_ void tickline_inline_push(tickline_site *site) {
     uint32_t tag = tickline_inline_tag(site);
-    if (!tag || site->flags || !tickline_inline_step(tag))
+    if (!tag || site->flags || !tickline_inline_step(tag + TICKLINE_KIND_PUSH))
         tickline_inline_push_named(tag, site, TICKLINE_NO_TEXT_);
 }
 

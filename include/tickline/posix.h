@@ -45,9 +45,9 @@
 #define TICKLINE_MUTEX_UNLOCK_IN(channel, mutex)                                                   \
     TICKLINE_UNLOCK_(channel, 0u, pthread_mutex_t, mutex, pthread_mutex_unlock)
 #define TICKLINE_COND_WAIT_IN(channel, cond, mutex)                                                \
-    TICKLINE_COND_(channel, pthread_cond_wait, cond, mutex, )
+    TICKLINE_COND_(channel, pthread_cond_wait, cond, mutex, TICKLINE_NULL_, )
 #define TICKLINE_COND_TIMEDWAIT_IN(channel, cond, mutex, time)                                     \
-    TICKLINE_COND_(channel, pthread_cond_timedwait, cond, mutex, , time)
+    TICKLINE_COND_(channel, pthread_cond_timedwait, cond, mutex, time, , time)
 #define TICKLINE_RWLOCK_RDLOCK_IN(channel, lock)                                                   \
     TICKLINE_BLOCK_(channel, 1u, pthread_rwlock_t, lock, pthread_rwlock_tryrdlock,                 \
                     pthread_rwlock_rdlock, )
@@ -83,7 +83,7 @@
 #define TICKLINE_ON_LOCK_(channel, type, lock)                                                     \
     TICKLINE_SITE_(tickline_here, channel, #lock, 0);                                              \
     type *const tickline_lock = (lock); /* NOLINT(bugprone-macro-parentheses) */                   \
-    const uint32_t tickline_tag = tickline_inline_tag(&tickline_here.site)
+    uint32_t tickline_tag = tickline_inline_tag(&tickline_here.site)
 #define TICKLINE_NOTE_(kind, shared)                                                               \
     (void)tickline_inline_put(tickline_tag, TICKLINE_KIND_LOCK_##kind + (shared),                  \
                               TICKLINE_ID_(tickline_lock), 0)
@@ -93,7 +93,7 @@
     else if (tickline_tag)                                                                         \
     TICKLINE_NOTE_(FAILED, shared)
 
-/* Trying first spares a free lock the event for the wait. */
+/* Trying first spares a free lock the event for the wait. The mask may change during one. */
 #define TICKLINE_BLOCK_(channel, shared, type, lock, attempt, block, ...)                          \
     __extension__({                                                                                \
         TICKLINE_ON_LOCK_(channel, type, lock);                                                    \
@@ -102,6 +102,7 @@
             if (tickline_tag)                                                                      \
                 TICKLINE_NOTE_(WAIT, shared);                                                      \
             tickline_result = block(tickline_lock __VA_ARGS__);                                    \
+            tickline_tag = tickline_inline_tag(&tickline_here.site);                               \
         }                                                                                          \
         TICKLINE_NOTE_RESULT_(shared);                                                             \
         tickline_result;                                                                           \
@@ -120,16 +121,38 @@
             TICKLINE_NOTE_(RELEASED, shared);                                                      \
         unlock(tickline_lock);                                                                     \
     })
-#define TICKLINE_COND_(channel, wait, cond, mutex, ...)                                            \
+#define TICKLINE_COND_(channel, wait, cond, mutex, time, ...)                                      \
     __extension__({                                                                                \
-        TICKLINE_ON_LOCK_(channel, pthread_mutex_t, mutex);                                        \
-        if (tickline_tag)                                                                          \
-            TICKLINE_NOTE_(RELEASED, 0u);                                                          \
-        int tickline_result = wait(cond, tickline_lock __VA_ARGS__);                               \
-        if (tickline_tag && tickline_result != EPERM)                                              \
-            TICKLINE_NOTE_(OBTAINED, 0u);                                                          \
-        tickline_result;                                                                           \
+        TICKLINE_SITE_(tickline_here, channel, #mutex, 0);                                         \
+        tickline_posix_wait(&tickline_here.site, cond, mutex, time);                               \
     })
+
+TICKLINE_MAY_SHADOW_
+
+struct tickline_posix_hold {
+    tickline_site *site;
+    uint64_t mutex;
+};
+
+static inline TICKLINE_UNUSED_ void tickline_posix_obtained(void *hold) {
+    const struct tickline_posix_hold *known = TICKLINE_CAST_(struct tickline_posix_hold *, hold);
+    tickline_lock_obtained(known->site, known->mutex, 0);
+}
+
+/* A thread that is cancelled in the wait has the mutex again when its own handlers run. */
+static inline TICKLINE_UNUSED_ int tickline_posix_wait(tickline_site *site, pthread_cond_t *cond,
+                                                       pthread_mutex_t *mutex,
+                                                       const struct timespec *time) {
+    struct tickline_posix_hold hold = {site, TICKLINE_ID_(mutex)};
+    volatile int result;
+    tickline_lock_released(site, hold.mutex, 0);
+    pthread_cleanup_push(tickline_posix_obtained, &hold);
+    result = time ? pthread_cond_timedwait(cond, mutex, time) : pthread_cond_wait(cond, mutex);
+    pthread_cleanup_pop(result != EPERM);
+    return result;
+}
+
+TICKLINE_END_SHADOW_
 
 #else
 
@@ -137,7 +160,7 @@
     ((void)(channel), block(lock __VA_ARGS__))
 #define TICKLINE_TRY_(channel, shared, type, lock, attempt) ((void)(channel), attempt(lock))
 #define TICKLINE_UNLOCK_(channel, shared, type, lock, unlock) ((void)(channel), unlock(lock))
-#define TICKLINE_COND_(channel, wait, cond, mutex, ...)                                            \
+#define TICKLINE_COND_(channel, wait, cond, mutex, time, ...)                                      \
     ((void)(channel), wait(cond, mutex __VA_ARGS__))
 
 #endif

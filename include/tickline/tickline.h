@@ -39,6 +39,8 @@
 #define TICKLINE_ZONE(name) TICKLINE_ZONE_IN(tickline_default_channel, name)
 #define TICKLINE_ZONE_COLORED(name, rgb)                                                           \
     TICKLINE_ZONE_COLORED_IN(tickline_default_channel, name, rgb)
+#define TICKLINE_ZONE_IF(condition, name)                                                          \
+    TICKLINE_ZONE_IF_IN(tickline_default_channel, condition, name)
 #define TICKLINE_FUNCTION() TICKLINE_FUNCTION_IN(tickline_default_channel)
 #define TICKLINE_SIGNATURE() TICKLINE_SIGNATURE_IN(tickline_default_channel)
 #define TICKLINE_ZONEF(...) TICKLINE_ZONEF_IN(tickline_default_channel, __VA_ARGS__)
@@ -48,6 +50,8 @@
 #define TICKLINE_BEGIN(zone, name) TICKLINE_BEGIN_IN(tickline_default_channel, zone, name)
 #define TICKLINE_BEGIN_COLORED(zone, name, rgb)                                                    \
     TICKLINE_BEGIN_COLORED_IN(tickline_default_channel, zone, name, rgb)
+#define TICKLINE_BEGIN_IF(zone, condition, name)                                                   \
+    TICKLINE_BEGIN_IF_IN(tickline_default_channel, zone, condition, name)
 #define TICKLINE_BEGINF(zone, ...) TICKLINE_BEGINF_IN(tickline_default_channel, zone, __VA_ARGS__)
 #define TICKLINE_BEGIN_DYNAMIC(zone, name)                                                         \
     TICKLINE_BEGIN_DYNAMIC_IN(tickline_default_channel, zone, name)
@@ -65,7 +69,9 @@
 #define TICKLINE_PUSH_DYNAMIC(name) TICKLINE_PUSH_DYNAMIC_IN(tickline_default_channel, name)
 #define TICKLINE_POP() TICKLINE_POP_()
 
-/* Text, colour (0xRRGGBB) and typed arguments for the nearest enclosing zone, if it began. */
+/* A new name, text, colour (0xRRGGBB) and typed arguments for the nearest enclosing zone, if it
+ * began. */
+#define TICKLINE_ZONE_NAME(text) TICKLINE_ZONE_NAME_IN(tickline_any_channel, text)
 #define TICKLINE_ZONE_TEXT(text) TICKLINE_ZONE_TEXT_IN(tickline_any_channel, text)
 #define TICKLINE_ZONE_TEXT_SIZED(text, size)                                                       \
     TICKLINE_ZONE_TEXT_SIZED_IN(tickline_any_channel, text, size)

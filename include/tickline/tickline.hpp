@@ -129,12 +129,12 @@ class lock_notes {
         note(on, TICKLINE_KIND_LOCK_WAIT + shared);
         struct waiting { /* a lock that throws must not leave its wait open */
             lock_notes *self;
-            uint32_t on, shared;
+            uint32_t shared;
             bool obtained;
             ~waiting() {
-                self->tried(on, shared, obtained);
+                self->tried(self->tag(), shared, obtained); /* the mask may have changed */
             }
-        } wait{this, on, shared, false};
+        } wait{this, shared, false};
         return wait.obtained = block();
     }
 

@@ -99,7 +99,7 @@ typedef enum tickline_plot_style {
     TICKLINE_PLOT_STEPS = 16
 } tickline_plot_style;
 
-/* Callbacks run one at a time on Tickline's service thread. */
+/* Callbacks run one at a time on a thread of Tickline's. */
 typedef void tickline_watch_callback(void *context, uint64_t mask, int is_recording);
 typedef void tickline_parameter_callback(void *context, const char *name, int64_t value);
 

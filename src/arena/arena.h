@@ -89,6 +89,7 @@ typedef struct {
     _Atomic uint32_t flips;     /* how often it has gone on or off while in use */
     _Atomic uint32_t anonymous; /* the tag for its one-off sites, once there is one */
     uint32_t id;
+    _Atomic uint64_t flip_start_ns, flip_end_ns; /* around the last of those flips */
 } tl_channel;
 
 enum { TL_CHANNEL_IN_USE = 1, TL_CHANNEL_STARTS_OFF = 2, TL_CHANNEL_NAMELESS = 4 };

@@ -34,8 +34,11 @@ static void refresh(const tl_arena *arena, tl_channel *channel, uint64_t version
     /* Before the word, so that a reader knows by the time that it misses something. */
     if (!wanted && (flags & TL_CHANNEL_IN_USE))
         atomic_store(&header->has_masked, 1);
+    uint64_t start_ns = wanted != tl_channel_is_wanted(channel) ? tl_os_monotonic_ns() : 0;
     if (publish(&channel->state, version, wanted, wanted && tl_arena_readers(arena)) &&
         (flags & TL_CHANNEL_IN_USE)) {
+        atomic_store(&channel->flip_start_ns, start_ns);
+        atomic_store(&channel->flip_end_ns, tl_os_monotonic_ns());
         atomic_fetch_add(&channel->flips, 1);
         atomic_fetch_add(&header->channel_changes, 1);
     }

@@ -276,6 +276,7 @@ void tl_drain_catch_up(tl_drain *drain) {
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
         advance(drain, entry->pointer, true);
     take_turns(drain, horizon_ns);
+    drain->settled_ns = horizon_ns;
     end_dead_threads(drain);
     report_drops(drain, drain->swept_ns);
     tl_drain_note_work(drain, "sweep threads", start_ns);

@@ -46,6 +46,7 @@ typedef struct {
     bool joined_late; /* the program had done something by then */
     tl_clock clock;
     uint64_t now_ns, swept_ns, flushed_ns, busy_ns;
+    uint64_t settled_ns; /* every event up to then has been read */
     uint64_t drops_reported[TL_DROPS];
     tl_map threads;   /* the probe's number for a thread to its tl_drain_thread */
     tl_buffer queues; /* uint32_t, by chunk id: 0 unless the drain has it, else its thread's next */

@@ -159,7 +159,9 @@ static bool take_begin(tl_drain *drain, tl_lane *lane, const tl_drain_event *eve
 }
 
 static bool take_attachment(tl_drain *drain, tl_lane *lane, const tl_drain_event *event) {
-    uint32_t kind = (event->tag & TL_KIND_MASK) - TICKLINE_KIND_ZONE_TEXT + TL_RECORD_ZONE_TEXT;
+    uint32_t kind = event->tag & TL_KIND_MASK;
+    kind = kind == TICKLINE_KIND_ZONE_NAME ? TL_RECORD_ZONE_NAME
+                                           : kind - TICKLINE_KIND_ZONE_TEXT + TL_RECORD_ZONE_TEXT;
     tl_record record;
     bool sound = to_record(drain, event, kind, &record);
     if (sound)
@@ -168,7 +170,7 @@ static bool take_attachment(tl_drain *drain, tl_lane *lane, const tl_drain_event
 }
 
 static bool needs_its_turn(const tl_drain *drain, uint32_t kind) {
-    return kind == TICKLINE_KIND_FIBER_ENTER || kind == TICKLINE_KIND_FIBER_END ||
+    return (kind >= TICKLINE_KIND_FIBER_ENTER && kind <= TICKLINE_KIND_FIBER_SWITCH) ||
            (drain->options.observer &&
             (kind == TICKLINE_KIND_FRAME || kind == TICKLINE_KIND_FRAME_BEGIN ||
              kind == TICKLINE_KIND_FRAME_END));
@@ -186,7 +188,7 @@ static bool take_unwrapped(tl_drain *drain, tl_drain_thread *thread, tl_drain_ev
     const tl_cell *cut = event->flags & TL_DETAIL_CUT ? tl_drain_cell_of(drain, event) : NULL;
     if (cut)
         tl_drain_problem(drain, TL_PROBLEM_TEXT_CUT, cut->site, event->time_ns);
-    if (kind >= TICKLINE_KIND_ZONE_TEXT && kind <= TICKLINE_KIND_ZONE_STRING)
+    if (kind >= TICKLINE_KIND_ZONE_TEXT && kind <= TICKLINE_KIND_ZONE_NAME)
         return take_attachment(drain, lane, event);
 
     switch (kind) {
@@ -195,6 +197,7 @@ static bool take_unwrapped(tl_drain *drain, tl_drain_thread *thread, tl_drain_ev
             tl_lane_end(drain, lane, (uint32_t)event->value, event->time_ns);
         return take_begin(drain, lane, event);
     case TICKLINE_KIND_BEGIN:
+    case TICKLINE_KIND_PUSH:
         return take_begin(drain, lane, event);
     case TICKLINE_KIND_END:
         tl_lane_end(drain, lane, event->tag, event->time_ns);
@@ -218,6 +221,7 @@ static bool take_unwrapped(tl_drain *drain, tl_drain_thread *thread, tl_drain_ev
         event->value = kind == TICKLINE_KIND_MESSAGE ? event->value & 0xffffff : 0;
         return write_as(drain, event, TL_RECORD_MESSAGE);
     case TICKLINE_KIND_FIBER_ENTER:
+    case TICKLINE_KIND_FIBER_SWITCH:
     case TICKLINE_KIND_FIBER_LEAVE:
     case TICKLINE_KIND_FIBER_END:
         return tl_drain_switch_fiber(drain, thread, event);

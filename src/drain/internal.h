@@ -10,7 +10,7 @@
 typedef struct {
     tl_track *track;
     uint64_t given_up; /* zones taken off a full stack, whose ends may yet come */
-    uint32_t skipped; /* pushes left out while no zone was open; each open zone has its own count */
+    uint32_t skipped;  /* pushes left out, outside any that was not; each of those has a count */
     bool has_dropped;
     bool has_past;                  /* it may have begun zones before the trace did */
     struct tl_drain_thread *runner; /* of a fiber */
@@ -99,13 +99,26 @@ tl_cell *tl_drain_cell_of(tl_drain *drain, const tl_drain_event *event);
 
 /* ---- zones.c ---- */
 
+/* What an open zone is known by. That of a pushed one is no real event's tag. */
+static inline uint32_t tl_end_tag_of(uint32_t tag) {
+    uint32_t kind = tag & TL_KIND_MASK;
+    return tag - kind + (kind == TICKLINE_KIND_PUSH ? TICKLINE_KIND_POP : TICKLINE_KIND_END);
+}
+
+static inline bool tl_zone_was_pushed(const tl_open_zone *zone) {
+    return (zone->end_tag & TL_KIND_MASK) == TICKLINE_KIND_POP;
+}
+
 void tl_lane_begin(tl_drain *drain, tl_lane *lane, uint32_t tag, tl_cell *cell, uint64_t time_ns);
 void tl_lane_end(tl_drain *drain, tl_lane *lane, uint32_t tag, uint64_t time_ns);
 void tl_lane_skip(tl_lane *lane, uint64_t pushes);
 void tl_lane_pop(tl_drain *drain, tl_lane *lane, uint64_t time_ns);
 /* An end or a pop was dropped. */
 void tl_lane_lose_end(tl_drain *drain, tl_lane *lane);
+/* A record of TL_RECORD_ZONE_NAME comes with the name as its text. */
 void tl_lane_attach(tl_drain *drain, tl_lane *lane, uint32_t zone, tl_record *record);
+/* Gives up the innermost zone. */
+void tl_drain_abandon(tl_drain *drain, uint64_t time_ns, tl_abandon why);
 /* Selects the track, and gives up its open zones. */
 void tl_drain_empty_track(tl_drain *drain, tl_track *track, tl_abandon why);
 

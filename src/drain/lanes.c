@@ -146,9 +146,14 @@ static void run_lane(tl_drain *drain, tl_drain_thread *thread, tl_lane *lane, ui
 
 bool tl_drain_switch_fiber(tl_drain *drain, tl_drain_thread *thread, const tl_drain_event *event) {
     uint32_t kind = event->tag & TL_KIND_MASK;
-    /* If it was in a fiber when the trace began, that fiber's zones have gone on its own track. */
-    drain->lost_fibers |= !thread->has_had_fibers && drain->joined_late && thread->own.track->depth;
-    thread->has_had_fibers = true;
+    /* It was in a fiber when the trace began, whose zones have gone on its own track. */
+    if (!thread->has_had_fibers &&
+        (kind == TICKLINE_KIND_FIBER_LEAVE || kind == TICKLINE_KIND_FIBER_SWITCH)) {
+        while (thread->own.track->depth && tl_writer_select(drain->writer, thread->own.track))
+            tl_drain_abandon(drain, event->time_ns, TL_ABANDON_END_LOST);
+        thread->own.skipped = 0;
+    }
+    thread->has_had_fibers |= kind != TICKLINE_KIND_FIBER_END;
     if (kind == TICKLINE_KIND_FIBER_LEAVE) {
         if (thread->lane != &thread->own)
             run_lane(drain, thread, &thread->own, event->time_ns);
@@ -168,22 +173,22 @@ bool tl_drain_switch_fiber(tl_drain *drain, tl_drain_thread *thread, const tl_dr
                  (!lane->runner && lane->track && !lane->track->depth &&
                   lane->name_hash != tl_hash(site.name.data, site.name.size))))
         remove_lane(drain, &drain->fibers, key);
-    if (kind == TICKLINE_KIND_FIBER_ENTER &&
-        (lane = lane_for(drain, TL_TRACK_FIBER, key, site.name)))
+    if (kind != TICKLINE_KIND_FIBER_END && (lane = lane_for(drain, TL_TRACK_FIBER, key, site.name)))
         run_lane(drain, thread, lane, event->time_ns);
     return true;
 }
 
+/* Times from another clock would stretch the trace, and with it all that is open at its end. */
 bool tl_drain_place_zone(tl_drain *drain, const tl_drain_event *event) {
-    bool backward = event->extra < event->value || event->extra > INT64_MAX;
+    bool is_bad = event->extra < event->value || event->extra > event->time_ns + TL_SECOND;
     const tl_lane *lane =
-        backward ? NULL
-                 : lane_for(drain, TL_TRACK_CUSTOM,
-                            tl_hash(event->text.data, event->text.size) >> 1, event->text);
-    if (!backward && (!lane || !tl_writer_select(drain->writer, lane->track)))
+        is_bad ? NULL
+               : lane_for(drain, TL_TRACK_CUSTOM, tl_hash(event->text.data, event->text.size) >> 1,
+                          event->text);
+    if (!is_bad && (!lane || !tl_writer_select(drain->writer, lane->track)))
         return true;
     tl_cell *cell = tl_drain_cell_of(drain, event);
-    if (cell && backward)
+    if (cell && is_bad)
         tl_drain_problem(drain, TL_PROBLEM_BAD_TIMES, cell->site, event->time_ns);
     else if (cell)
         tl_writer_place_zone(drain->writer, cell, event->value, event->extra);

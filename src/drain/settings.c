@@ -15,7 +15,8 @@ static bool has_moved(tl_drain *drain, uint32_t id, uint32_t count, int64_t *bef
     return *before != count;
 }
 
-static void record_channel(tl_drain *drain, uint32_t id, const tl_channel *channel) {
+/* What a channel did before a reader `joins` is no part of its trace. */
+static void record_channel(tl_drain *drain, uint32_t id, const tl_channel *channel, bool joins) {
     tl_writer *writer = drain->writer;
     uint32_t flips = atomic_load(&channel->flips);
     int64_t before;
@@ -23,21 +24,28 @@ static void record_channel(tl_drain *drain, uint32_t id, const tl_channel *chann
         !has_moved(drain, id, flips, &before) || !tl_writer_select(writer, writer->no_thread))
         return;
     tl_site site = {.channel = tl_catalog_bytes(&drain->arena, id)};
-    uint64_t since_ns = tl_max(drain->settings_ns, writer->no_thread->last_ns);
-    tl_writer_record(writer,
-                     &(tl_record){TL_RECORD_CHANNEL, tl_writer_site(writer, &site), since_ns,
-                                  flips ? tl_max(drain->now_ns, since_ns) - since_ns : 0,
-                                  atomic_load(&channel->mask),
-                                  .extra = (tl_channel_is_wanted(channel) ? TL_CHANNEL_ON : 0U) |
-                                           (flips ? TL_CHANNEL_SWITCHED : 0U)});
+    uint64_t start_ns = atomic_load(&channel->flip_start_ns),
+             end_ns = atomic_load(&channel->flip_end_ns);
+    bool is_on = tl_channel_is_wanted(channel), switched = flips && !joins;
+    /* Of several flips since the last look, only the last has left its times. */
+    if (!switched || !start_ns || flips != (before < 0 ? 0 : before) + 1 ||
+        flips != atomic_load(&channel->flips))
+        start_ns = tl_min(drain->settings_ns, start_ns && switched ? start_ns : UINT64_MAX);
+    start_ns = tl_min(tl_max(start_ns, drain->arena.layout.start_ns), drain->now_ns);
+    end_ns = switched ? tl_max(start_ns, tl_min(end_ns, drain->now_ns + TL_SECOND)) : start_ns;
+    tl_writer_rewind(writer, start_ns);
+    tl_writer_record(writer, &(tl_record){TL_RECORD_CHANNEL, tl_writer_site(writer, &site),
+                                          start_ns, end_ns - start_ns, atomic_load(&channel->mask),
+                                          .extra = (is_on ? TL_CHANNEL_ON : 0U) |
+                                                   (switched ? TL_CHANNEL_SWITCHED : 0U)});
 }
 
-static void record_channels(tl_drain *drain) {
-    record_channel(drain, 0, &drain->arena.header->default_channel);
+static void record_channels(tl_drain *drain, bool joins) {
+    record_channel(drain, 0, &drain->arena.header->default_channel, joins);
     tl_catalog_walk walk = {.next = atomic_load(&drain->arena.header->channels)};
     for (const tl_channel *channel;
          (channel = tl_catalog_step(&drain->arena, &walk, TL_ENTRY_CHANNEL, sizeof *channel));)
-        record_channel(drain, walk.id, channel);
+        record_channel(drain, walk.id, channel, joins);
 }
 
 bool tl_drain_parameter(tl_drain *drain, uint32_t id, int64_t value, uint64_t flags,
@@ -120,7 +128,7 @@ void tl_drain_settings(tl_drain *drain, bool first) {
     if (missed)
         tl_drain_declarations(drain);
     if (first || changes != drain->channel_changes)
-        record_channels(drain);
+        record_channels(drain, first && !drain->options.from_birth);
     if ((first || mask != drain->capture_mask) && tl_writer_select(writer, writer->no_thread))
         tl_writer_record(writer,
                          &(tl_record){TL_RECORD_MASK, 0, drain->settings_ns, .value = mask});

@@ -105,7 +105,8 @@ TL_RUN_INLINE void finish(tl_run *run, tl_observer *observer, uint64_t time_ns) 
     tl_run_end(run, time_ns);
 }
 
-/* A NEXT that pairs, a short message, or a kind that is a record as it is. False for the rest. */
+/* A NEXT that pairs, a push, a short message, or a kind that is a record as it is. False for the
+ * rest. */
 TL_RUN_INLINE bool take_other(tl_run *run, tl_observer *observer, uint32_t tag, const event *found,
                               tl_cell *cell, uint64_t time_ns) {
     uint32_t kind = tag & TL_KIND_MASK;
@@ -118,6 +119,8 @@ TL_RUN_INLINE bool take_other(tl_run *run, tl_observer *observer, uint32_t tag, 
                plain.record != TL_RECORD_LOSS) {
         tl_run_record(run, &(tl_record){plain.record, cell->site, time_ns, .value = found->value,
                                         .extra = plain.extra});
+    } else if (kind == TICKLINE_KIND_PUSH && run->top < run->ceiling) {
+        begin(run, observer, cell, tl_end_tag_of(tag), time_ns);
     } else if (kind == TICKLINE_KIND_SHORT_MESSAGE) {
         tl_run_record(run,
                       &(tl_record){TL_RECORD_MESSAGE, cell->site, time_ns, .text = found->bytes});
@@ -161,7 +164,7 @@ TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observ
             continue;
         }
         if (TL_UNLIKELY(id >= site_count || sites[id].stamp != stamp)) {
-            if (tag == TICKLINE_KIND_POP && run.top->end_tag && !run.top->skipped)
+            if (tag == TICKLINE_KIND_POP && tl_zone_was_pushed(run.top) && !run.top->skipped)
                 goto ends;
             break;
         }

@@ -2,6 +2,7 @@
  * apart from the program's mistakes. */
 #include "drain/internal.h"
 
+/* The low byte of a handle means nothing. */
 static uint32_t end_tag_of(uint32_t tag) {
     return (tag & ~(uint32_t)TL_KIND_MASK) + TICKLINE_KIND_END;
 }
@@ -26,14 +27,14 @@ static void finish(tl_drain *drain, uint64_t time_ns) {
     tl_writer_end(drain->writer, time_ns);
 }
 
-static void abandon(tl_drain *drain, uint64_t time_ns, tl_abandon why) {
+void tl_drain_abandon(tl_drain *drain, uint64_t time_ns, tl_abandon why) {
     observe_end(drain, time_ns);
     tl_writer_abandon(drain->writer, time_ns, why);
 }
 
 void tl_drain_empty_track(tl_drain *drain, tl_track *track, tl_abandon why) {
     while (track->depth && tl_writer_select(drain->writer, track))
-        abandon(drain, why == TL_ABANDON_END_LOST ? drain->now_ns : track->last_ns, why);
+        tl_drain_abandon(drain, why == TL_ABANDON_END_LOST ? drain->now_ns : track->last_ns, why);
 }
 
 /* A full stack most likely means an end is missing in a loop. So it is the old zones that are given
@@ -48,7 +49,7 @@ static void give_up_stack(tl_drain *drain, tl_lane *lane, uint64_t time_ns) {
                                               .time_ns = time_ns,
                                               .value = 1,
                                               .extra = TL_LOSS_TOO_DEEP});
-        abandon(drain, time_ns, TL_ABANDON_END_LOST);
+        tl_drain_abandon(drain, time_ns, TL_ABANDON_END_LOST);
     }
 }
 
@@ -56,7 +57,7 @@ void tl_lane_begin(tl_drain *drain, tl_lane *lane, uint32_t tag, tl_cell *cell, 
     tl_observer *observer = drain->options.observer;
     if (lane->track->depth == TL_DEPTH_LIMIT)
         give_up_stack(drain, lane, time_ns);
-    if (tl_writer_begin(drain->writer, cell, end_tag_of(tag), time_ns) && observer)
+    if (tl_writer_begin(drain->writer, cell, tl_end_tag_of(tag), time_ns) && observer)
         observer->begin(observer, lane->track, lane->track->depth, cell->site,
                         lane->track->last_ns);
 }
@@ -69,7 +70,8 @@ static void end_nothing(tl_drain *drain, tl_lane *lane, uint32_t tag, uint64_t t
     }
     tl_cell *cell = tl_drain_cell_of_tag(drain, tag);
     uint32_t site = cell ? cell->site : 0;
-    if ((lane->has_past && !lane->track->depth) || drain->lost_fibers)
+    bool has_past = lane->has_past || (!tag && drain->joined_late); /* a push needs no pen */
+    if ((has_past && !lane->track->depth) || drain->lost_fibers)
         tl_writer_record(drain->writer,
                          &(tl_record){TL_RECORD_HALF_ZONE, site, .time_ns = time_ns});
     else /* it was ended twice or on another thread, or its handle was never a zone's */
@@ -88,12 +90,22 @@ void tl_lane_end(tl_drain *drain, tl_lane *lane, uint32_t tag, uint64_t time_ns)
         tl_drain_problem(drain, TL_PROBLEM_MISMATCHED_END, cell ? cell->site : 0, time_ns);
     }
     while (lane->track->depth > depth && !drain->writer->sink.error)
-        abandon(drain, time_ns, drain->lost_fibers ? TL_ABANDON_END_LOST : TL_ABANDON_UNFINISHED);
+        tl_drain_abandon(drain, time_ns,
+                         drain->lost_fibers ? TL_ABANDON_END_LOST : TL_ABANDON_UNFINISHED);
     finish(drain, time_ns);
 }
 
+static uint32_t find_pushed(const tl_track *track) {
+    uint32_t depth = track->depth;
+    while (depth && !tl_zone_was_pushed(&track->stack[depth]))
+        depth--;
+    return depth;
+}
+
+/* The count is kept with a pushed zone, since any other may have begun after those pushes. */
 static uint32_t *skipped_on(tl_lane *lane) {
-    return lane->track->depth ? &lane->track->stack[lane->track->depth].skipped : &lane->skipped;
+    uint32_t depth = find_pushed(lane->track);
+    return depth ? &lane->track->stack[depth].skipped : &lane->skipped;
 }
 
 void tl_lane_skip(tl_lane *lane, uint64_t pushes) {
@@ -110,10 +122,10 @@ void tl_lane_pop(tl_drain *drain, tl_lane *lane, uint64_t time_ns) {
 }
 
 void tl_lane_lose_end(tl_drain *drain, tl_lane *lane) {
-    if (*skipped_on(lane))
+    if (find_pushed(lane->track) == lane->track->depth && *skipped_on(lane))
         --*skipped_on(lane);
     else if (lane->track->depth)
-        abandon(drain, lane->track->last_ns, TL_ABANDON_END_LOST);
+        tl_drain_abandon(drain, lane->track->last_ns, TL_ABANDON_END_LOST);
 }
 
 /* The depth, from 1, of the lexically nearest zone. The macro names the nearest scoped zone, but it
@@ -138,12 +150,31 @@ static uint32_t find_nearest(const tl_drain *drain, const tl_track *track, uint3
     return depth;
 }
 
+static void rename_zone(tl_drain *drain, uint32_t depth, const tl_record *record) {
+    tl_writer *writer = drain->writer;
+    tl_site site = tl_writer_site_of(writer, writer->track->stack[depth].cell->site);
+    site.name = (tl_text){record->text.data, tl_min(record->text.size, TL_NAME_LIMIT)};
+    if (site.name.size < record->text.size)
+        tl_drain_problem(drain, TL_PROBLEM_TEXT_CUT, record->site, record->time_ns);
+    tl_cell *cell = tl_writer_cell(writer, tl_writer_site(writer, &site));
+    if (cell)
+        tl_writer_rename(writer, depth, cell, record->time_ns);
+}
+
+/* With a scoped zone's tag alone, finding none means only that it did not begin. */
 void tl_lane_attach(tl_drain *drain, tl_lane *lane, uint32_t zone, tl_record *record) {
-    uint32_t depth = find_nearest(drain, lane->track, zone, record->site);
+    bool to_push = zone & TICKLINE_ZONE_PUSHED_;
+    if (to_push && *skipped_on(lane))
+        return;
+    uint32_t depth =
+        to_push ? find_pushed(lane->track) : find_nearest(drain, lane->track, zone, record->site);
     record->extra = depth - 1;
-    if (depth)
+    if (depth && record->kind == TL_RECORD_ZONE_NAME)
+        rename_zone(drain, depth, record);
+    else if (depth)
         tl_writer_record(drain->writer, record);
-    else if (!lane->has_dropped && !lane->given_up && !drain->joined_late && !drain->lost_fibers &&
+    else if ((zone & TL_KIND_MASK) && !lane->has_dropped && !lane->given_up &&
+             !drain->joined_late && !drain->lost_fibers &&
              !atomic_load(&drain->arena.header->has_masked)) /* or its zone may be one left out */
         tl_drain_problem(drain, TL_PROBLEM_NO_OPEN_ZONE, record->site, record->time_ns);
 }

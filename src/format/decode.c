@@ -70,9 +70,10 @@ static block_thread *resume(decoder *self) {
     return self->data.failed ? NULL : &TL_ITEMS(block_thread, &self->reader->threads)[place];
 }
 
-static bool take_record(decoder *self, uint32_t thread, uint32_t zone_site, uint64_t time_ns) {
+static bool take_record(decoder *self, uint32_t thread, open_zone *floor, const open_zone *top,
+                        uint64_t time_ns) {
     tl_input input = self->data, *data = &input; /* a copy, so that it can stay in registers */
-    tl_record record = {.time_ns = time_ns, .zone_site = zone_site};
+    tl_record record = {.time_ns = time_ns, .zone_site = top->site};
     record.kind = tl_input_index(data, UINT16_MAX);
     tl_text flags = tl_input_take(data, 1);
     unsigned present = flags.size ? (uint8_t)flags.data[0] : 0;
@@ -87,6 +88,8 @@ static bool take_record(decoder *self, uint32_t thread, uint32_t zone_site, uint
         (void)tl_input_number(data);
     record.text = present & TL_FIELD_TEXT ? tl_input_text(data) : tl_text_of("");
     self->data = input;
+    if (record.kind == TL_RECORD_ZONE_NAME && record.extra < (uint64_t)(top - floor))
+        floor[record.extra + 1].site = record.site;
     if (!input.failed && self->visitor->record)
         self->visitor->record(self->visitor->context, thread, &record);
     return !input.failed;
@@ -214,7 +217,7 @@ RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
         } else if (code == TL_CODE_RECORD) {
             hand_over(self, &now);
             (void)take_step(self, &now, &now.times);
-            ok = take_record(self, now.thread, now.top->site, now.now_ns);
+            ok = take_record(self, now.thread, now.floor, now.top, now.now_ns);
         } else if (code == TL_CODE_ABANDON) {
             bool unfinished = tl_input_number(&self->data) == TL_ABANDON_UNFINISHED;
             ok = take_end(self, &now, unfinished ? TL_ZONE_UNFINISHED : TL_ZONE_END_LOST, false);

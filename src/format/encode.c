@@ -84,13 +84,25 @@ void tl_writer_record(tl_writer *writer, const tl_record *record) {
     tl_run_close(&run);
 }
 
-void tl_writer_place_zone(tl_writer *writer, tl_cell *cell, uint64_t start_ns, uint64_t end_ns) {
+void tl_writer_rename(tl_writer *writer, uint32_t depth, tl_cell *cell, uint64_t time_ns) {
+    tl_writer_record(writer,
+                     &(tl_record){TL_RECORD_ZONE_NAME, cell->site, time_ns, .extra = depth - 1});
+    tl_cell **own = &writer->track->stack[depth].cell;
+    (*own)->open--;
+    (*own = cell)->open++;
+}
+
+void tl_writer_rewind(tl_writer *writer, uint64_t time_ns) {
     tl_track *track = writer->track;
-    if (start_ns < track->last_ns) { /* steps only go forward, but a thread can enter again */
-        track->last_ns = start_ns;
+    if (time_ns < track->last_ns) { /* steps only go forward, but a thread can enter again */
+        track->last_ns = time_ns;
         track->block = 0;
         writer->entered = false;
     }
+}
+
+void tl_writer_place_zone(tl_writer *writer, tl_cell *cell, uint64_t start_ns, uint64_t end_ns) {
+    tl_writer_rewind(writer, start_ns);
     tl_run run;
     if (!tl_run_open(&run, writer, start_ns))
         return;

@@ -137,6 +137,7 @@ typedef enum {
     TL_RECORD_MASK = 23,        /* value: the capture mask from here on */
     TL_RECORD_JOINED_LATE = 24, /* the program ran for a while before the trace starts */
     TL_RECORD_STOPPED = 25,     /* the program goes on after the trace ends */
+    TL_RECORD_ZONE_NAME = 26,   /* the open zone at depth `extra` is this site's from now on */
 
     /* From here to TL_RECORD_KINDS, the value is an id or an address. */
     TL_RECORD_FIRST_ADDRESSED = 32,
@@ -179,7 +180,7 @@ enum { TL_CHANNEL_ON = 1, TL_CHANNEL_SWITCHED = 2 };
     X(5, TIMER_FAULT, "timer_fault", "the CPU's counter jumped; the system clock took over")       \
     X(6, ARENA_OVERWRITTEN, "arena_overwritten", "the program wrote over Tickline's memory")       \
     X(7, BAD_IMAGE, "bad_image", "a frame image was null, empty or over 32 MiB")                   \
-    X(8, BAD_TIMES, "bad_times", "a zone on a custom track ended before it began")
+    X(8, BAD_TIMES, "bad_times", "a custom zone ended before it began, or in the future")
 
 #define TL_LOSSES(X)                                                                               \
     X(1, POOL_FULL, "pool_full", "the recorder made no progress for a second")                     \

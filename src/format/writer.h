@@ -96,7 +96,12 @@ bool tl_writer_begin(tl_writer *writer, tl_cell *cell, uint32_t end_tag, uint64_
 void tl_writer_end(tl_writer *writer, uint64_t time_ns);
 void tl_writer_record(tl_writer *writer, const tl_record *record);
 
-/* A whole zone on a track that has none open, at any time at all. */
+/* Moves the open zone at `depth`, from 1, to another site. */
+void tl_writer_rename(tl_writer *writer, uint32_t depth, tl_cell *cell, uint64_t time_ns);
+
+/* Both need a track with no zone open. The first lets its next event be as early as `time_ns`; the
+ * second writes a whole zone, at any time at all. */
+void tl_writer_rewind(tl_writer *writer, uint64_t time_ns);
 void tl_writer_place_zone(tl_writer *writer, tl_cell *cell, uint64_t start_ns, uint64_t end_ns);
 
 /* Takes the innermost zone off the stack without counting it. */

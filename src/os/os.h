@@ -126,12 +126,17 @@ int tl_os_hand_over(const char *path, int descriptor);
 
 /* Not async-signal-safe, and the C library may allocate in them: */
 
-/* Starts the one service thread, with every signal blocked. */
-int tl_os_service_start(void (*run)(void));
-/* On the service thread, as the last thing that it does. */
-void tl_os_service_finish(void);
-/* On the service thread: whether all the program's own threads have ended. */
-bool tl_os_service_is_alone(void);
+/* A thread of Tickline's own, with every signal blocked. */
+typedef struct tl_os_service {
+    void (*run)(struct tl_os_service *self);
+    tl_os_file status; /* private */
+} tl_os_service;
+
+int tl_os_service_start(tl_os_service *service);
+/* On that thread. The first is the last thing that it does, before another may be started. The
+ * second says whether all the program's own threads have ended. */
+void tl_os_service_finish(tl_os_service *service);
+bool tl_os_service_is_alone(tl_os_service *service);
 void tl_os_on_fork_in_child(void (*handler)(void));
 /* Runs `handler` at exit, before the destructors of the objects that exist now. */
 void tl_os_at_exit(void (*handler)(void *));

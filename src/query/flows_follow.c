@@ -7,9 +7,10 @@ void tl_flows_start(tl_flows *flows, tl_mistakes *mistakes, bool async, tl_flow_
         (tl_flows){mistakes->replay, async, ended, context, TL_KEYED(tl_flow), none, none, none};
 }
 
-/* A begin and its end may be in different channels, so any that was off can have split them. */
+/* A begin in a channel often has a plain end, and either may be off without the other. So this, for
+ * a begin that lacks its end, and take_stray allow for that. */
 static void blame(tl_flows *self, tl_mistake mistake, uint32_t site, uint64_t time_ns) {
-    if (!self->replay->some_channel_off)
+    if (!self->replay->default_channel_off)
         tl_mistakes_add(self->early_ends.mistakes, mistake, site, time_ns);
 }
 
@@ -65,7 +66,9 @@ static void take_stray(tl_flows *self, const tl_event *event, bool step) {
     const tl_record *record = &event->record;
     if (step && tl_doubts_settle(&self->late_steps, event->process, record->value, event->thread))
         return;
-    if (!self->replay->some_channel_off && !tl_replay_excuses(self->replay, record->site))
+    bool begin_may_be_off =
+        self->replay->some_channel_off && !tl_replay_site(self->replay, record->site).channel.size;
+    if (!begin_may_be_off && !tl_replay_excuses(self->replay, record->site))
         tl_doubts_raise(step ? &self->early_steps : &self->early_ends, event->process,
                         record->value,
                         self->async ? TL_MISTAKE_UNKNOWN_ASYNC : TL_MISTAKE_UNKNOWN_FLOW,

@@ -26,6 +26,7 @@ typedef struct {
      */
     tl_buffer past;
     uint32_t last_site;
+    bool is_declared;
     bool listed; /* only declared, by a late start, which may repeat a declaration */
 } lock_state;
 
@@ -301,6 +302,7 @@ static lock_state *add_lock(tl_locks *self, const tl_event *event) {
                               .listed = event->thread == TL_NO_THREAD};
     const lock_state *listed = event->process ? find(&self->locks, 0, record->value) : NULL;
     if (state && listed) {
+        state->is_declared = true;
         state->lock.name = listed->lock.name;
         state->lock.site = listed->lock.site;
     }
@@ -311,9 +313,13 @@ static void take(tl_locks *locks, const tl_event *event) {
     const tl_record *record = &event->record;
     uint32_t kind = record->kind;
     lock_state *state = find(&locks->locks, event->process, record->value);
+    /* A lock that goes by the name of its events may have been destroyed and replaced in a gap. */
+    bool is_another = state && !state->is_declared && kind >= TL_RECORD_LOCK_WAIT &&
+                      tl_replay_gap_since(locks->replay, state->last_site, state->last_ns) &&
+                      tl_replay_name_of(locks->replay, record->site) != state->lock.name;
     if (state)
         catch_up(locks, state, record->time_ns, record->site);
-    if (state && (kind == TL_RECORD_LOCK_DESTROY ||
+    if (state && (kind == TL_RECORD_LOCK_DESTROY || is_another ||
                   (kind == TL_RECORD_LOCK_CREATE && event->thread && !state->listed))) {
         destroy(locks, state, event);
         state = NULL;
@@ -325,6 +331,7 @@ static void take(tl_locks *locks, const tl_event *event) {
     else if (kind == TL_RECORD_LOCK_DESTROY || (!state && !(state = add_lock(locks, event))))
         return;
     else if (kind == TL_RECORD_LOCK_CREATE || kind == TL_RECORD_LOCK_NAME) {
+        state->is_declared = true;
         state->lock.name = tl_replay_name_of(locks->replay, record->site);
         state->lock.site = kind == TL_RECORD_LOCK_CREATE ? record->site : state->lock.site;
     } else {

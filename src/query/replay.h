@@ -48,8 +48,8 @@ typedef struct {
     /* The first of each, as 1 + its start. Here a late start counts too. */
     uint64_t first_gap_ns;
     tl_map first_switches;
-    bool program_goes_on;  /* the trace was stopped, so what is open at its end may yet end */
-    bool some_channel_off; /* at any time in the whole trace */
+    bool program_goes_on; /* the trace was stopped, so what is open at its end may yet end */
+    bool some_channel_off, default_channel_off; /* at any time in the whole trace */
 } tl_replay;
 
 typedef void tl_replay_function(void *context, const tl_event *event);

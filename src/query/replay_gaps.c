@@ -32,6 +32,11 @@ void tl_replay_note_gap(tl_replay *replay, const tl_record *record) {
         }
         first_ns = &first->number;
         last_ns = &last->number;
+        /* While it is off the gap goes on, since an event that was under way may still arrive. */
+        if (record->extra & TL_CHANNEL_ON)
+            *last_ns = 0;
+        else
+            end_ns = UINT64_MAX;
         note_gap(&replay->switch_ns, end_ns);
     }
     if (!*first_ns)

@@ -13,7 +13,7 @@ typedef struct {
 /* One span's share. */
 typedef struct {
     uint64_t kinds;
-    bool needed, some_channel_off;
+    bool needed, some_channel_off, default_channel_off;
     uint64_t first_ns; /* in the block being decoded */
     tl_buffer blocks;
 } share;
@@ -28,9 +28,11 @@ static void note_record(void *context, uint32_t thread, const tl_record *record)
     (void)thread;
     if (tl_kinds_have(self->kinds, record->kind))
         self->first_ns = tl_min(self->first_ns, record->time_ns);
-    if (record->kind == TL_RECORD_CHANNEL)
-        self->some_channel_off |=
-            (record->extra & (TL_CHANNEL_ON | TL_CHANNEL_SWITCHED)) != TL_CHANNEL_ON;
+    if (record->kind == TL_RECORD_CHANNEL &&
+        (record->extra & (TL_CHANNEL_ON | TL_CHANNEL_SWITCHED)) != TL_CHANNEL_ON) {
+        self->some_channel_off = true;
+        self->default_channel_off |= record->site == 0;
+    }
 }
 
 static void add_block(share *self, tl_surveyed_block block) {
@@ -77,6 +79,7 @@ static bool survey_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
     pthread_mutex_lock(lock);
     tl_buffer_add(self->blocks, part.blocks.data, part.blocks.size);
     self->replay->some_channel_off |= part.some_channel_off;
+    self->replay->default_channel_off |= part.default_channel_off;
     pthread_mutex_unlock(lock);
     bool ok = !part.blocks.failed;
     tl_buffer_free(&part.blocks);

@@ -1,4 +1,4 @@
-/* Telling the program of changes, from the service thread: watches, and parameters.
+/* Telling the program of changes, from a thread of its own: watches, and parameters.
  *
  * No lock is held while a callback runs, so it may call anything. Whoever takes a callback away
  * waits until it is not running, since its code may be about to be unloaded. */
@@ -6,6 +6,7 @@
 #include "runtime/service.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 /* A recorder changes things from another process, and cannot ring. */
 #define RECORDING_POLL_NS (10 * TL_MILLISECOND)
@@ -24,7 +25,9 @@ typedef struct {
 struct tickline_parameter {
     tl_parameter_entry *entry;
     uint32_t id;
+    bool is_boolean;
     const char *name;
+    _Atomic int64_t last_seen; /* for a forked child, which has no arena */
     /* Under the lock. */
     bool is_listed;
     struct tickline_parameter *next;
@@ -39,40 +42,47 @@ static struct {
     tickline_watch last_id;
     tickline_parameter *parameters;
     size_t callbacks;
-    const void *_Atomic running; /* the watch or parameter */
-    _Atomic uint32_t calls;      /* that have returned */
+    _Atomic uint64_t running; /* a watch's id, a parameter's from key_of, or 0 */
+    _Atomic uint32_t calls;   /* that have returned */
     _Atomic bool exiting;
     bool has_exit_hook;
 } all = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static uint64_t key_of(const tickline_parameter *parameter) {
+    return (uint64_t)parameter->id << 32;
+}
+
 /* Both are called with the lock held, which is let go in between. */
-static void enter_callback(const void *which) {
+static void enter_callback(uint64_t which) {
     all.running = which;
     pthread_mutex_unlock(&all.lock);
 }
 
 static void leave_callback(void) {
+    if (!tl_runtime_open_probe()) /* the callback forked, and this child has no other thread */
+        exit(0);
     pthread_mutex_lock(&all.lock);
-    all.running = NULL;
+    all.running = 0;
     all.calls++;
     tl_os_wake_all(&all.calls);
 }
 
 /* Lets go of the lock, and waits for a call of `which` that is under way. */
-static void unlock_and_wait(const void *which) {
+static void unlock_and_wait(uint64_t which) {
     uint32_t calls = all.calls;
-    bool is_running = all.running == which && !tl_service_is_this_thread();
+    bool is_running = all.running == which && !tl_service_is_this_thread(TL_SERVICE_CALLBACKS);
     pthread_mutex_unlock(&all.lock);
     while (is_running && all.calls == calls)
         tl_os_wait_while(&all.calls, calls, TL_SECOND);
 }
 
-/* What callbacks use is about to be destroyed. One that is stuck must not keep the program alive.
+/* What callbacks use may be about to be destroyed. One that is stuck must not keep the program
+ * alive.
  */
 static void on_exit_begun(void *unused) {
     TL_KEEP_ERRNO;
     (void)unused;
-    if (!tl_runtime_open_probe() || tl_service_is_this_thread())
+    if (!tl_runtime_open_probe() || tl_service_is_this_thread(TL_SERVICE_CALLBACKS))
         return;
     pthread_mutex_lock(&all.lock);
     all.exiting = true;
@@ -98,7 +108,7 @@ static void tell_watches(void) {
         if (one->was_told && one->told_mask == mask && one->told_recording == recording)
             continue;
         watch call = *one = (watch){one->id, one->callback, one->context, true, recording, mask};
-        enter_callback(one);
+        enter_callback(call.id);
         call.callback(call.context, mask, recording);
         leave_callback();
     }
@@ -110,9 +120,10 @@ static void tell_parameters(void) {
         if (!one->callback || requests == one->told_requests)
             continue;
         one->told_requests = requests;
-        tickline_parameter call = *one;
-        enter_callback(one);
-        call.callback(call.context, call.name, atomic_load(&call.entry->value));
+        tickline_parameter_callback *callback = one->callback;
+        void *context = one->context;
+        enter_callback(key_of(one));
+        callback(context, one->name, tl_runtime_parameter_get(one, 0));
         leave_callback();
     }
 }
@@ -148,7 +159,7 @@ tickline_watch tl_runtime_watch_add(tickline_watch_callback *callback, void *con
         }
     }
     pthread_mutex_unlock(&all.lock);
-    if (id && tl_service_need() < 0) {
+    if (id && tl_service_need(TL_SERVICE_CALLBACKS) < 0) {
         tl_runtime_watch_remove(id);
         id = TICKLINE_INVALID_WATCH;
     }
@@ -167,7 +178,7 @@ void tl_runtime_watch_remove(tickline_watch id) {
         *one = (watch){0};
         count_callbacks(true, false);
     }
-    unlock_and_wait(one < all.watches + WATCHES ? (const void *)one : &all);
+    unlock_and_wait(id); /* even if it has just removed itself */
     tl_service_ring();
 }
 
@@ -206,8 +217,8 @@ tickline_parameter *tl_runtime_parameter_declare(const char *name, int is_boolea
     pthread_mutex_lock(&all.lock);
     bool is_new = !parameter->is_listed;
     if (is_new) {
-        parameter->entry->is_boolean = is_boolean != 0;
-        parameter->entry->value = value;
+        parameter->entry->is_boolean = parameter->is_boolean = is_boolean;
+        parameter->last_seen = parameter->entry->value = value;
         parameter->is_listed = true;
         parameter->next = all.parameters;
         all.parameters = parameter;
@@ -218,22 +229,27 @@ tickline_parameter *tl_runtime_parameter_declare(const char *name, int is_boolea
     count_callbacks(parameter->callback, callback);
     parameter->callback = callback;
     parameter->context = context;
-    unlock_and_wait(parameter);
+    unlock_and_wait(key_of(parameter));
     if (callback)
-        (void)tl_service_need();
+        (void)tl_service_need(TL_SERVICE_CALLBACKS);
     return parameter;
 }
 
 void tl_runtime_parameter_set(tickline_parameter *parameter, int64_t value) {
     TL_KEEP_ERRNO;
     tl_probe *probe = tl_runtime_probe();
-    if (!probe || !parameter)
+    if (!parameter)
         return;
-    value = parameter->entry->is_boolean ? value != 0 : value;
-    if (atomic_exchange(&parameter->entry->value, value) != value)
+    parameter->last_seen = value = parameter->is_boolean ? value != 0 : value;
+    if (probe && atomic_exchange(&parameter->entry->value, value) != value)
         send(probe, parameter, value, false);
 }
 
 int64_t tl_runtime_parameter_get(const tickline_parameter *parameter, int64_t otherwise) {
-    return parameter && tl_runtime_open_probe() ? atomic_load(&parameter->entry->value) : otherwise;
+    if (!parameter || !tl_runtime_open_probe())
+        return parameter ? parameter->last_seen : otherwise;
+    int64_t value = atomic_load(&parameter->entry->value);
+    if (parameter->last_seen != value)
+        ((tickline_parameter *)parameter)->last_seen = value;
+    return value;
 }

@@ -4,7 +4,8 @@
 static _Thread_local struct {
     tl_pen *pen;
     uint32_t skipped; /* as in tickline_thread, until it has a pen */
-    bool arriving;
+    bool arriving, in_fiber;
+    uint64_t fiber;
 } this_thread __attribute__((tls_model("initial-exec")));
 
 /* A thread's first event. */
@@ -59,7 +60,10 @@ uint32_t tl_runtime_record(const tickline_event *given, tickline_thread **cache)
     tl_probe *probe = probe_if_read();
     tickline_event event = *given;
     uint32_t kind = event.tag & TL_KIND_MASK;
-    if (!probe || (kind == TICKLINE_KIND_ZONE_TEXT && is_empty(event.text)) ||
+    if (!probe ||
+        ((kind == TICKLINE_KIND_ZONE_TEXT || kind == TICKLINE_KIND_ZONE_NAME) &&
+         is_empty(event.text)) ||
+        ((event.zone & TICKLINE_ZONE_PUSHED_) && *skipped()) ||
         (event.zone && !(uint32_t)atomic_load(&probe->arena.header->any)))
         return 0;
     return resolve(probe, &event) && put(probe, &event, cache) ? event.tag - kind : 0;
@@ -106,17 +110,32 @@ void tl_runtime_pop(void) {
         (void)put_quickly(probe, &(tickline_event){.tag = TICKLINE_KIND_POP});
 }
 
+/* The thread keeps track even while idle, so that a reader that joins later can be told which of
+ * its zones were a fiber's. */
 void tl_runtime_switch_fiber(const tickline_event *given) {
     TL_KEEP_ERRNO;
     tl_probe *probe = tl_runtime_probe();
     tickline_event event = *given;
+    bool enters = event.tag == TICKLINE_KIND_FIBER_ENTER,
+         ends = event.tag == TICKLINE_KIND_FIBER_END;
+    bool leaves = this_thread.in_fiber && !enters && (!ends || event.value == this_thread.fiber);
+    if (enters && this_thread.in_fiber)
+        event.tag = TICKLINE_KIND_FIBER_SWITCH;
+    this_thread.in_fiber = enters || (this_thread.in_fiber && !leaves);
+    this_thread.fiber = enters ? event.value : this_thread.fiber;
     if (probe && !tl_arena_readers(&probe->arena)) {
         if (!atomic_load_explicit(&probe->arena.header->has_past, memory_order_relaxed))
             atomic_store(&probe->arena.header->has_past, 1);
+        /* They are the old lane's. Their pops will find no push, as if it came before the trace. */
+        *skipped() = enters || leaves ? 0 : *skipped();
     } else if (probe) {
         (void)hand_over_skipped(probe);
-        (void)resolve(probe, &event); /* a fiber with no name is better than a missed switch */
-        (void)put_quickly(probe, &event);
+        if (leaves)
+            (void)put_quickly(probe, &(tickline_event){.tag = TICKLINE_KIND_FIBER_LEAVE});
+        if (enters) /* a fiber with no name is better than a missed switch */
+            (void)resolve(probe, &event);
+        if (enters || ends)
+            (void)put_quickly(probe, &event);
     }
 }
 

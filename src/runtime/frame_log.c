@@ -1,36 +1,37 @@
 #include "runtime/frame_log.h"
 
-enum { SIZE_LIMIT = 32 << 20 };
+enum { SIZE_LIMIT = 32 << 20, SMALL_SIZE = 256 << 10, TRACK_WEIGHT = 256 };
 
 #define STILL_OPEN UINT64_MAX
-#define NOWHERE 0 /* places start above this */
+#define NOWHERE UINT32_MAX
 
 /* The zone's name follows, terminated and padded. */
 typedef struct {
     uint64_t start_ns, end_ns;
-    uint64_t parent; /* the place of the zone that was open on its track */
+    uint32_t parent; /* while it is open: the place of the zone that was open on its track */
     uint32_t track, depth, color, size;
 } entry;
 
 typedef struct tl_logged_track {
     uint32_t id, thread_id;
     tl_buffer name;
-    uint64_t open;     /* the place of its innermost open zone */
-    uint64_t newest;   /* the place of its last zone */
-    uint64_t gone_at;  /* the end of the log when it ended, or NOWHERE */
+    uint32_t open; /* the place of its innermost open zone */
+    bool has_entries, is_gone;
     size_t zone_count; /* these two only while a frame is copied */
     tickline_monitor_zone *next_zone;
 } logged_track;
 
-static uint64_t end_of(const tl_frame_log *log) {
-    return log->trimmed + log->entries.size;
+/* Null past the end. */
+static entry *entry_at(const tl_frame_log *log, size_t place) {
+    return place < log->entries.size ? (entry *)(void *)(log->entries.data + place) : NULL;
 }
 
-/* Null if it has been trimmed. */
-static entry *entry_at(const tl_frame_log *log, uint64_t place) {
-    return place >= log->trimmed && place < end_of(log)
-               ? (entry *)(void *)(log->entries.data + (place - log->trimmed))
-               : NULL;
+static size_t weight(const tl_frame_log *log) {
+    return log->entries.size + log->tracks.count * TRACK_WEIGHT;
+}
+
+static bool is_in_frame(const tl_frame_log *log, const entry *one) {
+    return one->start_ns >= log->start_ns && one->start_ns < log->end_ns;
 }
 
 static logged_track *find_track(tl_frame_log *log, uint32_t id) {
@@ -58,8 +59,8 @@ static void on_name(tl_observer *self, const tl_track *track, tl_text name) {
             tl_release(log->tracks.allocator, known, sizeof *known);
             return;
         }
-        *known = (logged_track){track->id, track->thread_id,
-                                .name = tl_buffer_make(log->tracks.allocator)};
+        *known = (logged_track){track->id, track->thread_id, tl_buffer_make(log->tracks.allocator),
+                                .open = NOWHERE};
         place->pointer = known;
     }
     if (known) {
@@ -68,63 +69,84 @@ static void on_name(tl_observer *self, const tl_track *track, tl_text name) {
     }
 }
 
-/* Forgets the entries before the last finished frame, as far as they come first, and the tracks
- * that ended among them. */
-static void trim(tl_frame_log *log, uint64_t before_ns, bool needs_room) {
-    uint64_t place = log->trimmed;
-    for (const entry *first; (first = entry_at(log, place)) && first->start_ns < before_ns;)
-        place += first->size;
-    size_t size = (size_t)(place - log->trimmed);
-    if (!size ||
-        (size < log->entries.size / 2 && !needs_room)) /* so that each byte is moved about once */
-        return;
-    memmove(log->entries.data, log->entries.data + size, log->entries.size - size);
-    log->entries.size -= size;
-    log->trimmed = place;
+static bool is_unneeded(const tl_frame_log *log, const logged_track *track) {
+    return track->is_gone && !track->has_entries && track->id != log->marking_track;
+}
+
+/* Keeps the entries of the last finished frame and of the next. Until that has begun, it may turn
+ * out to have done so at any time that the drain has not settled. */
+static void sift(tl_frame_log *log) {
+    uint64_t from_ns = log->next_start_ns ? log->next_start_ns : log->drain->settled_ns;
     for (tl_map_entry *at = NULL; (at = tl_map_next(&log->tracks, at));) {
-        logged_track *track = at->pointer;
-        if (track->gone_at && track->gone_at <= place && track->id != log->marking_track) {
-            free_track(log, track);
-            tl_map_remove(&log->tracks, at->key); /* one that this makes us miss goes next time */
+        ((logged_track *)at->pointer)->open = NOWHERE;
+        ((logged_track *)at->pointer)->has_entries = false;
+    }
+    size_t kept = 0;
+    for (size_t place = 0, size; place < log->entries.size; place += size) {
+        entry *one = entry_at(log, place);
+        size = one->size;
+        if (one->start_ns < from_ns && !is_in_frame(log, one))
+            continue;
+        logged_track *track = find_track(log, one->track);
+        track->has_entries = true;
+        if (one->end_ns == STILL_OPEN) {
+            one->parent = track->open;
+            track->open = (uint32_t)kept;
+        }
+        memmove(log->entries.data + kept, one, size);
+        kept += size;
+    }
+    log->entries.size = kept;
+    for (tl_map_entry *at = NULL; (at = tl_map_next(&log->tracks, at));) {
+        /* Removing one moves another into its place. */
+        while (at->key != UINT64_MAX && is_unneeded(log, at->pointer)) {
+            free_track(log, at->pointer);
+            tl_map_remove(&log->tracks, at->key);
         }
     }
+    log->kept = weight(log);
+}
+
+/* Doubling pays for an ordinary sift. One for lack of room is not repeated at once if it failed. */
+static void sift_if_crowded(tl_frame_log *log, uint64_t time_ns) {
+    size_t before = weight(log);
+    if (before < SIZE_LIMIT / 2 || time_ns < log->sift_after_ns)
+        return;
+    sift(log);
+    if (log->kept > before / 4 * 3)
+        log->sift_after_ns = time_ns + 100 * TL_MILLISECOND;
 }
 
 static void on_gone(tl_observer *self, const tl_track *track) {
     tl_frame_log *log = (tl_frame_log *)self;
     logged_track *known = find_track(log, track->id);
-    if (known && known->newest < log->trimmed && track->id != log->marking_track) {
+    if (known)
+        known->is_gone = true;
+    if (known && is_unneeded(log, known)) {
         free_track(log, known);
         tl_map_remove(&log->tracks, track->id);
-    } else if (known) {
-        known->gone_at = end_of(log);
     }
 }
 
 static void on_begin(tl_observer *self, const tl_track *track, uint32_t depth, uint32_t site_id,
                      uint64_t time_ns) {
     tl_frame_log *log = (tl_frame_log *)self;
-    tl_site site = tl_writer_site_of(log->writer, site_id);
+    if (weight(log) >= 2 * log->kept + SMALL_SIZE)
+        sift(log);
+    tl_site site = tl_writer_site_of(log->drain->writer, site_id);
     logged_track *known = find_track(log, track->id);
-    size_t size = tl_padded(sizeof(entry) + site.name.size + 1);
-    if (log->entries.size + size > SIZE_LIMIT)
-        trim(log,
-             log->finished        ? log->start_ns
-             : log->next_start_ns ? log->next_start_ns
-                                  : UINT64_MAX,
-             true);
-    uint64_t place = end_of(log);
-    entry *added = known && log->entries.size + size <= SIZE_LIMIT
-                       ? tl_buffer_extend(&log->entries, size)
-                       : NULL;
+    size_t size = tl_padded(sizeof(entry) + site.name.size + 1), place = log->entries.size;
+    entry *added =
+        known && weight(log) + size <= SIZE_LIMIT ? tl_buffer_extend(&log->entries, size) : NULL;
     if (!added) {
-        log->left_out++;
+        log->left_out += log->next_start_ns != 0; /* between frames, it would not have been shown */
         return;
     }
     *added =
         (entry){time_ns, STILL_OPEN, known->open, track->id, depth, site.color, (uint32_t)size};
     memcpy(added + 1, site.name.data, site.name.size);
-    known->open = known->newest = place;
+    known->open = (uint32_t)place;
+    known->has_entries = true;
 }
 
 static void on_end(tl_observer *self, const tl_track *track, uint32_t depth, uint64_t time_ns) {
@@ -139,7 +161,7 @@ static void on_end(tl_observer *self, const tl_track *track, uint32_t depth, uin
 
 static void on_frame(tl_observer *self, const tl_track *track, const tl_record *record) {
     tl_frame_log *log = (tl_frame_log *)self;
-    if (!tl_text_equal(tl_writer_site_of(log->writer, record->site).name,
+    if (!tl_text_equal(tl_writer_site_of(log->drain->writer, record->site).name,
                        tl_buffer_text(&log->set)))
         return;
     if (record->kind != TL_RECORD_FRAME_BEGIN && log->next_start_ns) {
@@ -149,16 +171,16 @@ static void on_frame(tl_observer *self, const tl_track *track, const tl_record *
         log->marking_track = track->id;
     }
     log->next_start_ns = record->kind == TL_RECORD_FRAME_END ? 0 : record->time_ns;
-    trim(log, log->finished ? log->start_ns : record->time_ns, false);
+    sift_if_crowded(log, record->time_ns);
 }
 
-bool tl_frame_log_start(tl_frame_log *log, const tl_writer *writer, tl_text set) {
+bool tl_frame_log_start(tl_frame_log *log, const tl_drain *drain, tl_allocator *allocator,
+                        tl_text set) {
     *log = (tl_frame_log){{on_begin, on_end, on_frame, on_name, on_gone},
-                          writer,
-                          tl_buffer_make(writer->allocator),
-                          tl_buffer_make(writer->allocator),
-                          NOWHERE + 1,
-                          .tracks = tl_map_make(writer->allocator)};
+                          drain,
+                          tl_buffer_make(allocator),
+                          tl_buffer_make(allocator),
+                          .tracks = tl_map_make(allocator)};
     tl_buffer_add(&log->set, set.data, set.size);
     return !log->set.failed;
 }
@@ -174,10 +196,10 @@ void tl_frame_log_free(tl_frame_log *log) {
 /* ---- Copying a frame ---- */
 
 /* The next entry of the frame, from `*place` on. */
-static const entry *next_in_frame(const tl_frame_log *log, uint64_t *place) {
+static const entry *next_in_frame(const tl_frame_log *log, size_t *place) {
     for (const entry *one; (one = entry_at(log, *place));) {
         *place += one->size;
-        if (one->start_ns >= log->start_ns && one->start_ns < log->end_ns)
+        if (is_in_frame(log, one))
             return one;
     }
     return NULL;
@@ -210,7 +232,7 @@ bool tl_frame_log_copy(tl_frame_log *log, uint64_t now_ns, tl_buffer *out, size_
         ((logged_track *)at->pointer)->next_zone = NULL;
     }
     size_t thread_count = 1, zone_count = 0, text_size = marking->name.size + 1;
-    uint64_t place = log->trimmed;
+    size_t place = 0;
     for (const entry *one; (one = next_in_frame(log, &place)); zone_count++) {
         logged_track *track = find_track(log, one->track);
         if (!track->zone_count++ && track != marking) {
@@ -233,12 +255,12 @@ bool tl_frame_log_copy(tl_frame_log *log, uint64_t now_ns, tl_buffer *out, size_
                                       log->finished,
                                       log->start_ns,
                                       log->end_ns - log->start_ns,
-                                      log->left_out + log->writer->lost_events,
+                                      log->left_out + log->drain->writer->lost_events,
                                       threads,
                                       0,
                                       threads};
     add_thread(frame, marking, &zones, &texts);
-    place = log->trimmed;
+    place = 0;
     for (const entry *one; (one = next_in_frame(log, &place));) {
         logged_track *track = find_track(log, one->track);
         if (!track->next_zone)

@@ -7,12 +7,12 @@
 
 typedef struct {
     tl_observer observer;
-    const tl_writer *writer;
+    const tl_drain *drain;
     tl_buffer set; /* the name of the frame set */
-    /* Entries, in the order that they were drained, which on each track is that of their starts.
-     * An entry's place counts the bytes before it, those that were trimmed included. */
-    tl_buffer entries;
-    uint64_t trimmed;
+    tl_buffer
+        entries; /* in the order that they were drained; on each track, that of their starts */
+    size_t kept; /* their size after they were last sifted */
+    uint64_t sift_after_ns; /* set when sifting a crowded log has freed little */
     tl_map tracks;
     struct tl_logged_track *last_track;
     uint64_t finished, start_ns, end_ns; /* frames, and the last one's times */
@@ -22,7 +22,8 @@ typedef struct {
 } tl_frame_log;
 
 /* False when out of memory; tl_frame_log_free is needed either way. */
-bool tl_frame_log_start(tl_frame_log *log, const tl_writer *writer, tl_text set);
+bool tl_frame_log_start(tl_frame_log *log, const tl_drain *drain, tl_allocator *allocator,
+                        tl_text set);
 void tl_frame_log_free(tl_frame_log *log);
 
 /* Copies the last finished frame into `out`, where it starts at `offset`. False if there is none,

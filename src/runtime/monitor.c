@@ -49,12 +49,12 @@ static int start(const tl_probe *probe, tl_text set) {
     if (!self)
         return ENOMEM;
     (void)tl_writer_start(&self->writer, &heap.allocator, NULL, NULL, 0, 0);
-    bool ok = tl_frame_log_start(&self->log, &self->writer, set);
+    bool ok = tl_frame_log_start(&self->log, &self->drain, &heap.allocator, set);
     tl_drain_start(
         &self->drain, &probe->arena, &self->writer,
         (tl_drain_options){.reader = TL_READER_MONITOR, .observer = &self->log.observer});
     running = self;
-    int result = ok && !self->writer.sink.error ? -tl_service_need() : ENOMEM;
+    int result = ok && !self->writer.sink.error ? -tl_service_need(TL_SERVICE_DRAIN) : ENOMEM;
     if (result)
         stop();
     return result;

@@ -60,7 +60,7 @@ static int write_file(void *context, const void *data, size_t size) {
 /* False if it gave up waiting. */
 static bool ask(void) {
     uint32_t ticket = atomic_fetch_add(&output.asked, 1) + 1;
-    if (tl_service_is_this_thread()) /* in a callback, or at exit */
+    if (tl_service_is_this_thread(TL_SERVICE_DRAIN)) /* at exit, as the last thread */
         (void)tl_output_serve();
     tl_service_ring();
     uint64_t start_ns = tl_os_monotonic_ns(), moved_ns = start_ns;
@@ -125,6 +125,7 @@ static void close_file(bool was_asked_for) {
     output.probe->on_first_use = NULL;
     tl_os_crash_unwatch();
     output.stage = CLOSED;
+    tl_service_ring(); /* for the watches */
 }
 
 uint64_t tl_output_serve(void) {
@@ -194,11 +195,11 @@ static int open_file(tl_probe *probe, const char *pattern, bool from_birth) {
 
 /* Once this returns, the file has its header, and opens however soon the program dies. */
 static int hand_to_service(tl_probe *probe) {
-    static _Thread_local void *stack __attribute__((tls_model("initial-exec")));
-    on_first_use(&stack);
+    static void *main_stack; /* other threads get theirs with their pens, which are reused */
+    on_first_use(tl_os_thread_id() == tl_os_process_id() ? &main_stack : NULL);
     output.process_id = tl_os_process_id();
     output.stage = OPEN;
-    int result = tl_service_need();
+    int result = tl_service_need(TL_SERVICE_DRAIN);
     if (result == 0)
         return ask() ? output.error : -ETIMEDOUT;
     tl_settings_switch_reader(&probe->arena, TL_READER_FILE, false);

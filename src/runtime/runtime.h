@@ -13,7 +13,8 @@ static inline void tl_restore_errno(const int *kept) {
 }
 
 /* Puts errno back at the end of the block. */
-#define TL_KEEP_ERRNO const int tl_kept_errno __attribute__((cleanup(tl_restore_errno))) = errno
+#define TL_KEEP_ERRNO                                                                              \
+    const int tl_kept_errno __attribute__((cleanup(tl_restore_errno), unused)) = errno
 
 /* ---- entry.c ---- */
 

@@ -5,58 +5,80 @@
 
 #define CHECK_NS (50 * TL_MILLISECOND)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool is_running;
-static _Atomic uint32_t bell, service_id;
+typedef struct {
+    tl_os_service thread;
+    bool is_running;
+    _Atomic uint32_t bell, thread_id;
+} service;
 
-/* False if a job was given work after the bell stood at `heard`. */
-static bool retire(uint32_t heard) {
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static service services[TL_SERVICES];
+
+/* False if it was given work after the bell stood at `heard`. */
+static bool retire(service *self, uint32_t heard) {
     pthread_mutex_lock(&lock);
-    bool unwanted = bell == heard;
+    bool unwanted = self->bell == heard;
     if (unwanted) {
-        tl_os_service_finish();
-        service_id = 0;
-        is_running = false;
+        tl_os_service_finish(&self->thread);
+        self->thread_id = 0;
+        self->is_running = false;
     }
     pthread_mutex_unlock(&lock);
     return unwanted;
 }
 
-static void serve(void) {
-    service_id = tl_os_thread_id();
+static uint64_t work(const service *self) {
+    if (self == &services[TL_SERVICE_CALLBACKS])
+        return tl_callbacks_serve();
+    uint64_t wait_ns = tl_output_serve();
+    return tl_min(wait_ns, tl_monitor_serve());
+}
+
+static void serve(tl_os_service *thread) {
+    static atomic_flag exiting = ATOMIC_FLAG_INIT;
+    service *self = (service *)thread;
+    self->thread_id = tl_os_thread_id();
     for (uint64_t checked_ns = tl_os_monotonic_ns();;) {
-        uint32_t heard = bell;
-        uint64_t wait_ns = tl_output_serve();
-        wait_ns = tl_min(wait_ns, tl_monitor_serve());
-        wait_ns = tl_min(wait_ns, tl_callbacks_serve());
-        if (wait_ns == TL_SERVICE_NO_WORK && retire(heard))
+        uint32_t heard = self->bell;
+        uint64_t wait_ns = work(self);
+        if (wait_ns == TL_SERVICE_NO_WORK && retire(self, heard))
             return;
         if (tl_os_monotonic_ns() - checked_ns >= CHECK_NS) {
             checked_ns = tl_os_monotonic_ns();
-            /* After pthread_exit in main, the last thread to end would have called this. */
-            if (tl_os_service_is_alone())
+            /* After pthread_exit in main, the last thread to end would have called this. The drain
+             * leaves that to the other, which may be in the middle of a callback. */
+            if ((self == &services[TL_SERVICE_CALLBACKS] ||
+                 !services[TL_SERVICE_CALLBACKS].thread_id) &&
+                tl_os_service_is_alone(thread) && !atomic_flag_test_and_set(&exiting))
                 exit(0);
         }
-        tl_os_wait_while(&bell, heard, tl_min(wait_ns, CHECK_NS));
+        tl_os_wait_while(&self->bell, heard, tl_min(wait_ns, CHECK_NS));
     }
 }
 
-int tl_service_need(void) {
+int tl_service_need(tl_service_kind kind) {
+    service *self = &services[kind];
     pthread_mutex_lock(&lock);
-    bell++;
-    int result = is_running ? 0 : tl_os_service_start(serve);
-    is_running = result == 0;
+    self->bell++;
+    int result = 0;
+    if (!self->is_running) {
+        self->thread.run = serve;
+        result = tl_os_service_start(&self->thread);
+    }
+    self->is_running = result == 0;
     pthread_mutex_unlock(&lock);
-    tl_os_wake_all(&bell);
+    tl_os_wake_all(&self->bell);
     return result;
 }
 
 void tl_service_ring(void) {
-    bell++;
-    if (service_id)
-        tl_os_wake_all(&bell);
+    for (service *one = services; one < services + TL_SERVICES; one++) {
+        one->bell++;
+        if (one->thread_id)
+            tl_os_wake_all(&one->bell);
+    }
 }
 
-bool tl_service_is_this_thread(void) {
-    return service_id == tl_os_thread_id();
+bool tl_service_is_this_thread(tl_service_kind kind) {
+    return services[kind].thread_id == tl_os_thread_id();
 }

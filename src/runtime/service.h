@@ -1,15 +1,20 @@
-/* The one service thread. It lives only while one of its jobs has something to do. */
+/* Tickline's own threads. Each lives only while it has something to do.
+ *
+ * One drains, for the program's own file and for the monitor. Callbacks have the other: they are
+ * the program's code, and may block, record or exit, none of which may hold up the drain. */
 #ifndef TL_RUNTIME_SERVICE_H
 #define TL_RUNTIME_SERVICE_H
 
 #include "probe/probe.h"
 
-/* After giving a job work: starts the thread if it is not there. Returns 0 or a negative errno. */
-int tl_service_need(void);
+typedef enum { TL_SERVICE_DRAIN, TL_SERVICE_CALLBACKS, TL_SERVICES } tl_service_kind;
 
-/* Has it look at its jobs now, if it is there. Async-signal-safe, as is the next. */
+/* After giving it work: starts the thread if it is not there. Returns 0 or a negative errno. */
+int tl_service_need(tl_service_kind kind);
+
+/* Has those that are there look at their work now. Async-signal-safe, as is the next. */
 void tl_service_ring(void);
-bool tl_service_is_this_thread(void);
+bool tl_service_is_this_thread(tl_service_kind kind);
 
 /* The jobs. Each does what is due, and returns how long it can wait, or TL_SERVICE_NO_WORK. */
 #define TL_SERVICE_NO_WORK UINT64_MAX

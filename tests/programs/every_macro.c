@@ -48,6 +48,10 @@ int use_all(const char *words, unsigned long bytes, long long big, float share) 
         TICKLINE_BEGIN(first, "the same handle's name, nested");
         TICKLINE_END(first);
     }
+    TICKLINE_BEGIN_IF(never, big < 0, "never");
+    TICKLINE_END(never);
+    { TICKLINE_ZONE_IF(share < 0, "never"); }
+    TICKLINE_ZONE_NAME(words);
     TICKLINE_WITH(second, TICKLINE_ZONE_TEXT(words));
     TICKLINE_NEXT(fourth, "next");
     TICKLINE_NEXTF(fourth, "%lld", big);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <stdexcept>
 #include <string>
@@ -92,6 +93,18 @@ void use_a_lock_that_throws() {
     }
 }
 
+/* The first is destroyed unseen, and the second has its address. */
+void replace_a_lock_in_the_dark() {
+    std::optional<tickline::lockable<std::mutex>> lock(std::in_place, "replaced");
+    { std::lock_guard guard(*lock); }
+    tickline_mask_set(0);
+    lock.reset();
+    std::this_thread::sleep_for(100ms);
+    lock.emplace("replacement");
+    tickline_mask_set(TICKLINE_MASK_ALL);
+    std::lock_guard guard(*lock);
+}
+
 template <class T> void with_signature(T) {
     TICKLINE_SIGNATURE();
 }
@@ -127,4 +140,5 @@ int main() { /* NOLINT(bugprone-exception-escape) */
     use_shared();
     use_a_lock_that_throws();
     use_text();
+    replace_a_lock_in_the_dark();
 }

@@ -93,44 +93,47 @@ void tl_os_setting_replace(char *assignment) {
             *entry = assignment;
 }
 
-static void (*service_run)(void);
-static tl_os_file own_status; /* kept open: opening it later would take the program's next number */
+/* Each counts itself once it runs and until it is done, so this is never too high. */
+static _Atomic int services;
 
-static void open_own_status(void) {
-    (void)tl_os_file_adopt(&own_status,
+/* Kept open: opening it later would take the program's next number. */
+static void open_status(tl_os_service *service) {
+    (void)tl_os_file_adopt(&service->status,
                            tl_linux_move_up(tl_linux_open("/proc/self/stat", O_RDONLY)));
 }
 
-static void *service_main(void *unused) {
-    (void)unused;
+static void *service_main(void *argument) {
+    tl_os_service *service = argument;
     (void)prctl(PR_SET_NAME, "tickline", 0, 0, 0);
-    service_run();
+    services++;
+    service->run(service);
     return NULL;
 }
 
-int tl_os_service_start(void (*run)(void)) {
-    service_run = run;
-    open_own_status();
+int tl_os_service_start(tl_os_service *service) {
+    open_status(service);
     sigset_t all, before;
     sigfillset(&all);
     (void)pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, service_main, NULL);
+    int error = pthread_create(&thread, NULL, service_main, service);
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
-        tl_os_service_finish();
+        tl_os_file_close(&service->status);
     return error ? -error : -pthread_detach(thread);
 }
 
-void tl_os_service_finish(void) {
-    tl_os_file_close(&own_status);
+void tl_os_service_finish(tl_os_service *service) {
+    services--;
+    tl_os_file_close(&service->status);
 }
 
-bool tl_os_service_is_alone(void) {
-    if (own_status.descriptor >= 0 && !tl_os_file_is_intact(&own_status))
-        open_own_status();
+bool tl_os_service_is_alone(tl_os_service *service) {
+    if (service->status.descriptor >= 0 && !tl_os_file_is_intact(&service->status))
+        open_status(service);
     char text[512];
-    long got = syscall(SYS_pread64, own_status.descriptor, text, sizeof text - 1, 0);
+    int ours = services;
+    long got = syscall(SYS_pread64, service->status.descriptor, text, sizeof text - 1, 0);
     text[got > 0 ? got : 0] = '\0';
     /* proc(5): after the name come the main thread's state and, 17 fields on, the number of
      * threads, which counts a main thread that has ended. */
@@ -139,7 +142,7 @@ bool tl_os_service_is_alone(void) {
         return false;
     for (int i = 0; i < 18 && field; i++)
         field = strchr(field + 1, ' ');
-    return field && strncmp(field, " 2 ", 3) == 0;
+    return field && strtol(field, NULL, 10) == 1 + ours && services == ours;
 }
 
 void tl_os_on_fork_in_child(void (*handler)(void)) {

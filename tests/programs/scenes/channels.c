@@ -1,6 +1,8 @@
 /* Masks, channels, and zones without handles. */
 #include "subject.h"
 
+#include <tickline/posix.h>
+
 TICKLINE_CHANNEL(gfx, "gfx", 1 << 4);
 TICKLINE_CHANNEL(gfx_again, "gfx", 1 << 4);
 TICKLINE_CHANNEL(net, "net", 1 << 4 | 1 << 5);
@@ -105,6 +107,87 @@ static void pushes(void) {
     TICKLINE_POP();
 }
 
+static void pushes_around_zones(void) {
+    TICKLINE_PUSH("outer");
+    TICKLINE_PUSH_IN(verbose, "skipped");
+    TICKLINE_WITH(tickline_zone_pushed(), TICKLINE_ZONE_INT("not yet handed over", 1));
+    {
+        TICKLINE_ZONE("scoped");
+        TICKLINE_PUSH("inner");
+        TICKLINE_WITH(tickline_zone_pushed(), TICKLINE_ZONE_INT("its own", 1));
+        TICKLINE_POP();
+    }
+    TICKLINE_WITH(tickline_zone_pushed(), TICKLINE_ZONE_INT("handed over", 1));
+    TICKLINE_POP();
+    TICKLINE_WITH(tickline_zone_pushed(), TICKLINE_ZONE_INT("still open", 1));
+    TICKLINE_POP();
+}
+
+static void recurse_if(int depth) {
+    TICKLINE_ZONE_IF(depth % 2 == 0, "even");
+    TICKLINE_ZONE_INT("depth", depth);
+    if (depth < 3)
+        recurse_if(depth + 1);
+    if (depth == 2)
+        TICKLINE_ZONE_NAME("renamed");
+}
+
+static void conditions_and_names(void) {
+    recurse_if(0);
+    for (int i = 0; i < 100000; i++) { /* over many blocks of the file */
+        TICKLINE_ZONE("before");
+        TICKLINE_ZONE_NAME(i % 4 ? "after" : "");
+        make_zones(2);
+    }
+}
+
+static void mistakes_beside_a_channel_that_is_off(void) {
+    TICKLINE_ASYNC_BEGIN_IN(verbose, "not recorded", 1);
+    TICKLINE_ASYNC_END(1);
+    TICKLINE_ASYNC_END_IN(gfx, 2);
+    TICKLINE_ASYNC_BEGIN("never ended", 3);
+    uint64_t now = tickline_now_ns();
+    TICKLINE_TRACK_ZONE("track", "backward", now, now - 1);
+    TICKLINE_TRACK_ZONE("track", "another clock", now, now + UINT64_C(3600000000000));
+}
+
+static pthread_mutex_t waited_on = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
+static atomic_int stage;
+
+static void unlock(void *unused) {
+    (void)unused;
+    TICKLINE_MUTEX_UNLOCK_IN(gfx, &waited_on);
+}
+
+static void *wait_to_be_woken(void *unused) {
+    TICKLINE_MUTEX_LOCK_IN(gfx, &waited_on);
+    pthread_cleanup_push(unlock, NULL);
+    for (stage = 1; stage == 1;)
+        TICKLINE_COND_WAIT_IN(gfx, &woken, &waited_on);
+    pthread_cleanup_pop(1);
+    return unused;
+}
+
+/* The wait ends in a cancellation, or after its channel has gone off. */
+static void interrupt_a_wait(void) {
+    pthread_t thread;
+    start_thread(&thread, wait_to_be_woken, NULL);
+    while (!stage)
+        sleep_ms(1);
+    pthread_mutex_lock(&waited_on);
+    if (number(0)) {
+        pthread_cancel(thread);
+    } else {
+        tickline_channel_set("gfx", 0);
+        sleep_ms(100);
+        stage = 2;
+        pthread_cond_signal(&woken);
+    }
+    pthread_mutex_unlock(&waited_on);
+    pthread_join(thread, NULL);
+}
+
 static atomic_bool flipping = true;
 
 static void *use_everything(void *unused) {
@@ -172,7 +255,9 @@ static void drain_at_work(void) {
     sleep_ms(150);
 }
 
-SCENES({"set-then-run", set_then_run}, {"nothing-at-all", nothing_at_all},
-       {"between-begin-and-end", between_begin_and_end}, {"pushes", pushes},
-       {"flip-from-many-threads", flip_from_many_threads}, {"many-channels", many_channels},
-       {"drain-at-work", drain_at_work})
+SCENES({"pushes-around-zones", pushes_around_zones}, {"conditions-and-names", conditions_and_names},
+       {"beside-a-channel-that-is-off", mistakes_beside_a_channel_that_is_off},
+       {"interrupt-a-wait", interrupt_a_wait}, {"set-then-run", set_then_run},
+       {"nothing-at-all", nothing_at_all}, {"between-begin-and-end", between_begin_and_end},
+       {"pushes", pushes}, {"flip-from-many-threads", flip_from_many_threads},
+       {"many-channels", many_channels}, {"drain-at-work", drain_at_work})

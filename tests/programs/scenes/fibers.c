@@ -129,4 +129,21 @@ static void reuse_fiber_ids(void) {
         TICKLINE_FIBER_ENTER("never ended", id);
 }
 
-SCENES({"real-fibers", real_fibers}, {"hand-over", hand_over}, {"reuse-fiber-ids", reuse_fiber_ids})
+/* A scheduler, with its own zone open, is in a fiber when recording starts. */
+static void start_inside_a_fiber(void) {
+    TICKLINE_FIBER_ENTER("early", 1);
+    REQUIRE(tickline_start("t.tick") == 0);
+    TICKLINE_BEGIN(straddling, "straddling");
+    TICKLINE_FIBER_ENTER("other", 2);
+    TICKLINE_FIBER_LEAVE();
+    {
+        TICKLINE_ZONE("scheduler");
+        TICKLINE_FIBER_ENTER("early", 1);
+        TICKLINE_END(straddling);
+        TICKLINE_FIBER_LEAVE();
+    }
+    TICKLINE_BEGIN(forgotten, "forgotten");
+}
+
+SCENES({"start-inside-a-fiber", start_inside_a_fiber}, {"real-fibers", real_fibers},
+       {"hand-over", hand_over}, {"reuse-fiber-ids", reuse_fiber_ids})

@@ -176,6 +176,41 @@ static void watch_changes(void) {
     REQUIRE(calls == 4);
 }
 
+static _Atomic tickline_watch own_watch;
+static atomic_int callback_stage;
+
+static void misbehave(void *context, uint64_t mask, int is_recording) {
+    (void)context, (void)mask, (void)is_recording;
+    if (callback_stage)
+        return;
+    make_zones(number(1));
+    if (strcmp(argument(0), "removes") == 0) {
+        AWAIT(own_watch);
+        tickline_watch_remove(own_watch);
+        callback_stage = 1;
+        sleep_ms(100);
+    } else if (strcmp(argument(0), "shuts-down") == 0) {
+        tickline_shutdown_request();
+        AWAIT(tickline_shutdown_is_finished());
+    } else if (strcmp(argument(0), "exits") == 0) {
+        exit(0);
+    }
+    callback_stage = 2;
+    while (strcmp(argument(0), "blocks") == 0)
+        sleep_ms(1000);
+}
+
+static void have_a_bad_callback(void) {
+    make_zones(1000);
+    own_watch = tickline_watch_add(misbehave, NULL);
+    if (strcmp(argument(0), "outlives") == 0)
+        pthread_exit(NULL);
+    AWAIT(callback_stage);
+    if (strcmp(argument(0), "blocks") != 0)
+        tickline_watch_remove(own_watch);
+    REQUIRE(callback_stage == 2);
+}
+
 static _Atomic int64_t told_quality, told_shadows = -1;
 
 static void on_parameter(void *to, const char *name, int64_t value) {
@@ -192,6 +227,11 @@ static void have_parameters(void) {
     tickline_parameter_set(quality, 5);
     REQUIRE(TICKLINE_PARAMETER_INT("quality", 2, NULL, NULL) == quality);
     REQUIRE(tickline_parameter_get(quality, -1) == 5 && told_quality == INT64_MIN);
+    pid_t child = fork();
+    if (child == 0)
+        _exit((int)(tickline_parameter_get(polled, 0) + tickline_parameter_get(quality, 0)));
+    int status;
+    REQUIRE(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 9 + 5);
     tickline_parameter_set(TICKLINE_PARAMETER_INT("", 0, NULL, NULL), 1);
     REQUIRE(tickline_parameter_get(TICKLINE_INVALID_PARAMETER, 42) == 42);
 }
@@ -229,7 +269,8 @@ static void churn_declarations(void) {
     printf("%ld\n", mapped_kib());
 }
 
-SCENES({"start-and-stop", start_and_stop}, {"start-first", start_first},
-       {"start-badly", start_badly}, {"start-in-a-loop", start_in_a_loop}, {"shut-down", shut_down},
+SCENES({"bad-callback", have_a_bad_callback}, {"start-and-stop", start_and_stop},
+       {"start-first", start_first}, {"start-badly", start_badly},
+       {"start-in-a-loop", start_in_a_loop}, {"shut-down", shut_down},
        {"watch-changes", watch_changes}, {"have-parameters", have_parameters},
        {"churn-declarations", churn_declarations})

@@ -100,7 +100,7 @@ static void monitor_unasked(void) {
         TICKLINE_FRAME_BEGIN("render");
         make_zones(10000);
         TICKLINE_FRAME_END("render");
-        make_zones(3);
+        make_zones(frame == number(0) - 2 ? 800000 : 3); /* more than it can hold */
     }
     const tickline_monitor_frame *frame = tickline_monitor_acquire();
     REQUIRE(frame && frame->number == (uint64_t)number(0) && frame->lost_events == 0);
