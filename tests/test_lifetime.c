@@ -121,12 +121,19 @@ static void a_watch_hears_of_each_change(void **state) {
 
 static void no_callback_costs_the_file(void **state) {
     (void)state;
-    for (const char *const *habit = WORDS("blocks", "removes", "shuts-down", "exits", "outlives");
-         *habit; habit++) {
+    for (const char *const *habit = WORDS("blocks", "removes", "shuts-down", "exits"); *habit;
+         habit++) {
         assert_string_equal(assert_exit(RECORD(subject, "bad-callback", *habit, "1000"), 0)->errors,
                             "");
         assert_int_equal(number(assert_clean(), "zones"), 2000);
     }
+}
+
+static void a_callback_may_flood_and_outlive_main(void **state) {
+    (void)state;
+    SKIP_IF_SANITIZED("a sanitizer's own thread keeps the process alive");
+    assert_exit(RECORD(subject, "bad-callback", "outlives", "0"), 0);
+    assert_int_equal(number(assert_clean(), "zones"), 1000);
     assert_exit(RECORD(subject, "bad-callback", "floods", "2000000"), 0);
     assert_int_equal(number(assert_clean(), "zones"), 2001000);
 }
@@ -190,6 +197,7 @@ int main(void) {
         TEST_BOTH(a_trace_says_where_it_came_from),
         TEST(a_watch_hears_of_each_change),
         TEST_OWN_FILE(no_callback_costs_the_file),
+        TEST_OWN_FILE(a_callback_may_flood_and_outlive_main),
         TEST(a_recorder_sets_parameters),
         TEST(dead_locks_and_threads_leave_no_trace_in_an_idle_program),
         TEST(the_monitor_gives_the_frame_just_ended),

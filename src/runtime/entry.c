@@ -20,7 +20,9 @@ __attribute__((used)) const tickline_runtime *tl_runtime_elected(void) {
     if (TL_LIKELY(known))
         return known;
     TL_KEEP_ERRNO;
-    return elected = tl_os_module_elect(&own_runtime);
+    known = tl_os_module_elect(&own_runtime);
+    atomic_store(&elected, known);
+    return known;
 }
 
 const tickline_runtime *tickline_abi_runtime(void) {

@@ -9,7 +9,7 @@ typedef struct {
     ucontext_t context, *scheduler;
     atomic_bool taken;
     bool done;
-    char name[16];
+    char name[24];
 } fiber;
 
 static fiber fibers[FIBERS];

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <sys/syscall.h>
 
 #define AWAIT(condition)                                                                           \
     for (int waited = 0; !(condition); waited++, sleep_ms(1))                                      \
@@ -79,9 +80,10 @@ static void start_badly(void) {
     REQUIRE(tickline_stop() == 0);
     REQUIRE(tickline_start(NULL) == EINVAL && tickline_start("no/such/folder") == ENOENT);
     REQUIRE(tickline_start("/dev/full") == ENOSPC && !tickline_is_recording());
-    /* As a daemon does. */
+    /* As a daemon does. A race detector cannot tell that the thread has gone, so not by close. */
+    AWAIT(count_service_threads() == 0);
     for (int descriptor = 3; descriptor < 1024; descriptor++)
-        close(descriptor);
+        syscall(SYS_close, descriptor);
     REQUIRE(tickline_start("t.tick") == 0);
     make_zones(3);
     pid_t child = fork();
