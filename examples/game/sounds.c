@@ -27,7 +27,12 @@ static pthread_cond_t queue_changed = PTHREAD_COND_INITIALIZER;
 
 static atomic_bool running = true;
 static pthread_t loader, mixer;
-static char *volatile last_label;
+
+/* A list that only grows: a leak that no leak checker would see. */
+static struct label {
+    struct label *next;
+    char text[24];
+} *volatile labels;
 
 void sounds_request(int sound) {
     TICKLINE_FUNCTION();
@@ -48,11 +53,14 @@ static void read_from_disk(int sound) {
     uint64_t start_ns = tickline_now_ns();
     nanosleep(&(struct timespec){0, 300000}, NULL);
     TICKLINE_TRACK_ZONE("disk", "read", start_ns, tickline_now_ns());
-    char *label = last_label = malloc(32);
-    TICKLINE_ALLOC(label, 32);
-    if (label)
-        (void)snprintf(label, 32, "sound %d", sound);
-    TICKLINE_ZONE_TEXT(label);
+    struct label *label = malloc(sizeof *label);
+    TICKLINE_ALLOC(label, sizeof *label);
+    if (!label)
+        return;
+    (void)snprintf(label->text, sizeof label->text, "sound %d", sound);
+    label->next = labels;
+    labels = label;
+    TICKLINE_ZONE_TEXT(label->text);
 }
 
 static void decode(int sound) {

@@ -103,12 +103,13 @@ static bool take_image(tl_drain *drain, const tl_drain_event *event) {
     if (drain->options.observer)
         return true;
     tl_buffer rgb = tl_buffer_make(drain->writer->allocator), jpeg = rgb;
-    if (!tl_buffer_reserve(&rgb, 3 * pixels)) {
+    uint8_t *bytes = tl_buffer_extend(&rgb, 3 * pixels);
+    if (!bytes) {
         tl_sink_out_of_memory(&drain->writer->sink);
         return true;
     }
-    to_rgb(event, &image, rgb.data);
-    image.bytes = (tl_text){(const char *)rgb.data, 3 * pixels};
+    to_rgb(event, &image, bytes);
+    image.bytes = tl_buffer_text(&rgb);
     if (drain->options.encode_image && drain->options.encode_image(&image, &jpeg)) {
         image.encoding = TL_IMAGE_JPEG;
         image.bytes = tl_buffer_text(&jpeg);

@@ -37,13 +37,13 @@ void tl_runtime_load(void);
 /* ---- events.c ---- */
 
 uint32_t tl_runtime_bind(tickline_site *site);
-uint32_t tl_runtime_record(const tickline_event *event, tickline_thread **cache);
-void tl_runtime_declare(const tickline_event *event);
+uint32_t tl_runtime_record(const tickline_event *given, tickline_thread **cache);
+void tl_runtime_declare(const tickline_event *given);
 /* Sends an event that a reader would also find in the catalog, or has it look there later. */
 void tl_runtime_send(tl_probe *probe, const tickline_event *event);
 void tl_runtime_push(const tickline_event *event);
 void tl_runtime_pop(void);
-void tl_runtime_switch_fiber(const tickline_event *event);
+void tl_runtime_switch_fiber(const tickline_event *given);
 tickline_site *tl_runtime_site_register(const tickline_site *model);
 
 /* ---- control.c ---- */
@@ -51,7 +51,7 @@ tickline_site *tl_runtime_site_register(const tickline_site *model);
 void tl_runtime_mask_set(uint64_t mask);
 uint64_t tl_runtime_mask_get(void);
 void tl_runtime_channel_set(const char *name, int on);
-int tl_runtime_channel_is_on(const tickline_channel *channel);
+int tl_runtime_channel_is_on(const tickline_channel *description);
 int tl_runtime_is_recording(void);
 int tl_runtime_start(const char *path);
 int tl_runtime_stop(void);
@@ -61,7 +61,7 @@ int tl_runtime_shutdown_is_finished(void);
 /* ---- callbacks.c ---- */
 
 tickline_watch tl_runtime_watch_add(tickline_watch_callback *callback, void *context);
-void tl_runtime_watch_remove(tickline_watch watch);
+void tl_runtime_watch_remove(tickline_watch id);
 tickline_parameter *tl_runtime_parameter_declare(const char *name, int is_boolean, int64_t value,
                                                  tickline_parameter_callback *callback,
                                                  void *context);
