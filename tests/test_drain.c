@@ -137,6 +137,18 @@ static void events_from_a_later_version_are_skipped(void **state) {
     assert_int_equal(number(assert_clean(), "zones"), 1);
 }
 
+static void dropped_pops_undo_skipped_pushes_first(void **state) {
+    (void)state;
+    for (uint64_t closes = 0; closes < 2; closes++) {
+        make_arena();
+        add_event(TICKLINE_KIND_PUSH, 10);
+        add_long_event(TICKLINE_KIND_SKIPPED, 20, (uint32_t[]){UINT32_MAX, 0}, 2);
+        chunk->dropped = chunk->dropped_ends = UINT32_MAX + closes;
+        drain_to_file();
+        assert_int_equal(problems(INFO(), "unfinished_zone"), !closes);
+    }
+}
+
 static void random_words_give_a_sound_file(void **state) {
     (void)state;
     make_arena();
@@ -195,6 +207,7 @@ int main(void) {
         TEST(the_clock_is_increasing_exact_and_never_revised),
         TEST(a_timer_that_steps_back_is_replaced),
         TEST(events_from_a_later_version_are_skipped),
+        TEST(dropped_pops_undo_skipped_pushes_first),
         TEST(random_words_give_a_sound_file),
         TEST(a_bad_layout_is_refused),
     };

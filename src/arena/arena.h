@@ -116,7 +116,7 @@ typedef struct {
     _Atomic uint32_t has_past;   /* a reader that joins now has missed something */
     _Atomic uint32_t has_masked; /* a channel in use has been off */
     _Atomic uint32_t claimed;    /* a recorder has taken its claim (tl_os_shared_claim) */
-    _Atomic uint32_t shut_down;  /* the program wants no more recording */
+    _Atomic uint32_t shut_down;  /* TL_SHUT_DOWN once the program wants no more recording */
     _Atomic uint32_t recorder_done;
     _Atomic uint64_t off_ns[TL_READER_ROOM]; /* when each reader's trace ends; 0 while it is on */
 
@@ -210,6 +210,13 @@ uint64_t tl_arena_full_size(void);
 
 /* Views `memory`, which another process laid out, after checking every bound in its layout. */
 bool tl_arena_view(tl_arena *arena, void *memory, size_t size, tl_error *error);
+
+/* Not merely 1, so that a stray write does not end the recording unnoticed. */
+#define TL_SHUT_DOWN 0x706f7453U
+
+static inline bool tl_arena_is_shut_down(const tl_arena *arena) {
+    return atomic_load(&arena->header->shut_down) == TL_SHUT_DOWN;
+}
 
 static inline uint32_t tl_arena_readers(const tl_arena *arena) {
     return atomic_load(&arena->header->readers);

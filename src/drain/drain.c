@@ -73,10 +73,9 @@ static void report_full(tl_drain *drain, tl_drain_thread *thread, uint64_t until
         drain->lost_fibers |= thread->has_had_fibers;
     }
     /* These zones ended, we do not know when. That is no mistake of the program's. */
-    for (; at->reported_ends < at->dropped_ends && (lane->track->depth || lane->skipped) &&
-           tl_writer_select(writer, lane->track);
-         at->reported_ends++)
-        tl_lane_lose_end(drain, lane);
+    if (at->reported_ends < at->dropped_ends)
+        tl_lane_lose_ends(drain, lane, at->dropped_ends - at->reported_ends);
+    at->reported_ends = at->dropped_ends;
 }
 
 static void release_chunk(tl_drain *drain, uint32_t id) {

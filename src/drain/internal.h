@@ -60,10 +60,10 @@ typedef struct {
 /* ---- words.c ---- */
 
 /* How far a chunk that is still being filled can be read; past `capacity` if it makes no sense. */
-uint32_t tl_drain_find_end(const tl_reading *at);
+uint32_t tl_drain_find_end(const tl_reading *reading);
 
 /* Passes over everything up to `readable`. */
-void tl_drain_skip_words(tl_reading *at);
+void tl_drain_skip_words(tl_reading *reading);
 
 /* Reads the thread's chunk from `read` to `readable`, or until it must wait. */
 void tl_drain_words(tl_drain *drain, tl_drain_thread *thread);
@@ -113,8 +113,8 @@ void tl_lane_begin(tl_drain *drain, tl_lane *lane, uint32_t tag, tl_cell *cell, 
 void tl_lane_end(tl_drain *drain, tl_lane *lane, uint32_t tag, uint64_t time_ns);
 void tl_lane_skip(tl_lane *lane, uint64_t pushes);
 void tl_lane_pop(tl_drain *drain, tl_lane *lane, uint64_t time_ns);
-/* An end or a pop was dropped. */
-void tl_lane_lose_end(tl_drain *drain, tl_lane *lane);
+/* Ends or pops were dropped. It selects the track. */
+void tl_lane_lose_ends(tl_drain *drain, tl_lane *lane, uint64_t count);
 /* A record of TL_RECORD_ZONE_NAME comes with the name as its text. */
 void tl_lane_attach(tl_drain *drain, tl_lane *lane, uint32_t zone, tl_record *record);
 /* Gives up the innermost zone. */

@@ -100,10 +100,13 @@ void tl_drain_declarations(tl_drain *drain) {
     while (
         tl_catalog_step(&drain->arena, &walk, TL_ENTRY_DECLARATION, sizeof(tl_declaration_entry)))
         tl_buffer_add(&ids, &walk.id, sizeof walk.id);
-    for (size_t i = TL_LENGTH(uint32_t, &ids);
+    for (size_t i = TL_LENGTH(uint32_t, &ids), total = 0;
          i-- && tl_writer_select(writer, writer->no_thread);) {
         tl_drain_event event = {.time_ns = drain->settings_ns};
-        if (!copy_declaration(drain, TL_ITEMS(uint32_t, &ids)[i], &bytes, &event.tag))
+        bool copied = copy_declaration(drain, TL_ITEMS(uint32_t, &ids)[i], &bytes, &event.tag);
+        if ((total += bytes.size) > drain->arena.layout.catalog_size) /* the list has a loop */
+            break;
+        if (!copied)
             continue;
         event.text = tl_buffer_text(&bytes);
         if (tl_drain_unwrap(&event))

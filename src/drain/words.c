@@ -256,7 +256,7 @@ void tl_drain_words(tl_drain *drain, tl_drain_thread *thread) {
     tl_line line = {0};
     /* Read after the events were found, so it is there if any of them came after it. */
     uint64_t off_ns = atomic_load(&drain->arena.header->off_ns[drain->options.reader]);
-    off_ns = off_ns ? off_ns : UINT64_MAX;
+    off_ns = off_ns > drain->arena.layout.start_ns ? off_ns : UINT64_MAX;
     while (at < end && tl_writer_select(drain->writer, thread->lane->track)) {
         const uint8_t *from = at;
         short_line near = shorten(&line, reading->high_half);

@@ -121,11 +121,18 @@ void tl_lane_pop(tl_drain *drain, tl_lane *lane, uint64_t time_ns) {
         end_nothing(drain, lane, 0, time_ns);
 }
 
-void tl_lane_lose_end(tl_drain *drain, tl_lane *lane) {
-    if (find_pushed(lane->track) == lane->track->depth && *skipped_on(lane))
-        --*skipped_on(lane);
-    else if (lane->track->depth)
-        tl_drain_abandon(drain, lane->track->last_ns, TL_ABANDON_END_LOST);
+void tl_lane_lose_ends(tl_drain *drain, tl_lane *lane, uint64_t count) {
+    const tl_track *track = lane->track;
+    for (; tl_writer_select(drain->writer, lane->track); count--) {
+        if (!track->depth || tl_zone_was_pushed(&track->stack[track->depth])) {
+            uint32_t *skipped = skipped_on(lane), pops = (uint32_t)tl_min(count, *skipped);
+            *skipped -= pops;
+            count -= pops;
+        }
+        if (!count || !track->depth)
+            return;
+        tl_drain_abandon(drain, track->last_ns, TL_ABANDON_END_LOST);
+    }
 }
 
 /* The depth, from 1, of the lexically nearest zone. The macro names the nearest scoped zone, but it

@@ -108,7 +108,7 @@ static void apply_settings(recorder *self) {
 
 /* Returns how long to wait before the next call. */
 static uint64_t drain_some(recorder *self) {
-    if (!atomic_load(&self->drain.arena.header->shut_down)) {
+    if (!tl_arena_is_shut_down(&self->drain.arena)) {
         if (self->launch->setting_count)
             apply_settings(self);
         return tl_drain_poll(&self->drain);
@@ -136,7 +136,7 @@ static void follow_program(recorder *self, tl_os_child *child) {
         uint32_t process_id = self->drain.arena.layout.process_id;
         recording->still_running =
             process_id != (uint32_t)child->process_id && tl_os_process_exists(process_id);
-        bool stopped = atomic_load(&self->drain.arena.header->shut_down);
+        bool stopped = tl_arena_is_shut_down(&self->drain.arena);
         if (self->draining)
             finish(self, stopped || recording->still_running ? TL_SEAL_STOPPED : TL_SEAL_ENDED);
         if (recording->still_running)

@@ -131,7 +131,7 @@ static void tell_parameters(void) {
 uint64_t tl_callbacks_serve(void) {
     const tl_arena *arena = &tl_runtime_open_probe()->arena;
     /* Read first, so that watches still hear of the shutdown. */
-    bool shut_down = atomic_load(&arena->header->shut_down) && !tl_runtime_is_recording();
+    bool shut_down = tl_arena_is_shut_down(arena) && !tl_runtime_is_recording();
     pthread_mutex_lock(&all.lock);
     if (all.callbacks) {
         tell_watches();

@@ -50,7 +50,7 @@ int tl_runtime_start(const char *path) {
     tl_probe *probe = tl_runtime_probe();
     if (!path || !*path)
         return EINVAL;
-    if (!probe || atomic_load(&probe->arena.header->shut_down))
+    if (!probe || tl_arena_is_shut_down(&probe->arena))
         return probe ? ECANCELED : ENOTSUP;
     int result = tl_runtime_wake(probe);
     return -(result < 0 ? result : tl_output_start(probe, path));
@@ -71,7 +71,7 @@ void tl_runtime_shutdown_request(void) {
     /* Off first, so that the recorder's last look comes after the last event. */
     tl_settings_switch_reader(&probe->arena, TL_READER_RECORDER, false);
     tl_settings_switch_reader(&probe->arena, TL_READER_MONITOR, false);
-    atomic_store(&probe->arena.header->shut_down, 1);
+    atomic_store(&probe->arena.header->shut_down, TL_SHUT_DOWN);
     (void)tl_output_stop(false);
     tl_service_ring();
 }
@@ -82,7 +82,7 @@ int tl_runtime_shutdown_is_finished(void) {
     if (!probe)
         return true;
     const tl_arena_header *header = probe->arena.header;
-    return atomic_load(&header->shut_down) && tl_output_is_closed() &&
+    return tl_arena_is_shut_down(&probe->arena) && tl_output_is_closed() &&
            (!probe->has_recorder || atomic_load(&header->recorder_done) ||
             tl_probe_check_recorder(probe) ||
             (!atomic_load(&header->claimed) && tl_os_monotonic_ns() - shutdown_ns > CLAIM_NS));

@@ -64,7 +64,7 @@ int tl_runtime_monitor_start(const char *frame_set) {
     TL_KEEP_ERRNO;
     tl_runtime_load();
     tl_probe *probe = tl_runtime_probe();
-    if (!probe || atomic_load(&probe->arena.header->shut_down))
+    if (!probe || tl_arena_is_shut_down(&probe->arena))
         return probe ? ECANCELED : ENOTSUP;
     int result = -tl_runtime_wake(probe);
     pthread_mutex_lock(&lock);
@@ -91,7 +91,7 @@ uint64_t tl_monitor_serve(void) {
     monitor *self = running;
     uint64_t wait_ns = self ? tl_drain_poll(&self->drain) : 0;
     /* Out of memory, it would free no more chunks, and so hold up the program. */
-    if (self && (self->writer.sink.error || atomic_load(&self->drain.arena.header->shut_down)))
+    if (self && (self->writer.sink.error || tl_arena_is_shut_down(&self->drain.arena)))
         stop();
     pthread_mutex_unlock(&lock);
     return wait_ns;

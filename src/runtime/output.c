@@ -135,7 +135,7 @@ uint64_t tl_output_serve(void) {
     bool is_new = output.stage == OPEN, exiting = output.exiting;
     if (is_new)
         start_draining();
-    bool stopping = output.stopping || output.probe->arena.header->shut_down;
+    bool stopping = output.stopping || tl_arena_is_shut_down(&output.probe->arena);
     uint64_t wait_ns = 0;
     if (stopping || exiting) {
         tl_settings_switch_reader(&output.probe->arena, TL_READER_FILE, false);
