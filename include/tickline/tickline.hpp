@@ -207,15 +207,17 @@ class lock_notes {
  * std::condition_variable_any. Without TICKLINE_ENABLE it has the size and the code of `Mutex`. */
 template <class Mutex> class lockable : public lock_notes {
   public:
-    constexpr lockable(place at = place::here()) : lock_notes("", nullptr, at), mutex_() {}
+    constexpr lockable(place at = place::here()) noexcept(noexcept(Mutex()))
+        : lock_notes("", nullptr, at), mutex_() {}
 
     /* The name is a literal. set_name takes any other. */
     template <size_t size>
-    constexpr lockable(const char (&name)[size], place at = place::here())
+    constexpr lockable(const char (&name)[size],
+                       place at = place::here()) noexcept(noexcept(Mutex()))
         : lock_notes(name, nullptr, at), mutex_() {}
     template <size_t size>
     constexpr lockable(const tickline_channel &channel, const char (&name)[size],
-                       place at = place::here())
+                       place at = place::here()) noexcept(noexcept(Mutex()))
         : lock_notes(name, &channel, at), mutex_() {}
     template <size_t size> lockable(char (&)[size], place = place::here()) = delete;
     template <size_t size>
@@ -264,13 +266,15 @@ template <class Mutex> class lockable : public lock_notes {
 
 template <class Mutex> class shared_lockable : public lockable<Mutex> {
   public:
-    constexpr shared_lockable(place at = place::here()) : lockable<Mutex>(at) {}
+    constexpr shared_lockable(place at = place::here()) noexcept(noexcept(Mutex()))
+        : lockable<Mutex>(at) {}
     template <size_t size>
-    constexpr shared_lockable(const char (&name)[size], place at = place::here())
+    constexpr shared_lockable(const char (&name)[size],
+                              place at = place::here()) noexcept(noexcept(Mutex()))
         : lockable<Mutex>(name, at) {}
     template <size_t size>
     constexpr shared_lockable(const tickline_channel &channel, const char (&name)[size],
-                              place at = place::here())
+                              place at = place::here()) noexcept(noexcept(Mutex()))
         : lockable<Mutex>(channel, name, at) {}
     template <size_t size> shared_lockable(char (&)[size], place = place::here()) = delete;
     template <size_t size>

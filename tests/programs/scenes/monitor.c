@@ -51,7 +51,8 @@ static void monitor_frames(void) {
     TICKLINE_THREAD_NAME("main");
     int was_recording = tickline_is_recording();
     REQUIRE(!tickline_monitor_acquire());
-    REQUIRE(tickline_monitor_start(NULL) == 0 && tickline_monitor_start(NULL) == EALREADY);
+    REQUIRE(tickline_monitor_start(NULL) == 0);
+    REQUIRE(tickline_monitor_start(NULL) == EALREADY);
     REQUIRE(tickline_is_recording() == was_recording);
     TICKLINE_ZONE("game");
     pthread_t thread;
