@@ -72,6 +72,9 @@ static uint32_t wait_and_take(tl_probe *probe, tl_pen *pen, bool may_exceed_back
 static void start_chunk(const tl_arena *arena, tl_pen *pen, uint32_t id) {
     tl_chunk *chunk = pen->chunk = tl_arena_chunk(arena, id, &pen->chunk_size);
     pen->chunk_id = id;
+    /* Pairs with tl_arena_let_go. The free stack orders this too, but where a recorder freed the
+     * chunk, that leads through another process, which a race detector cannot follow. */
+    (void)atomic_load(&chunk->holders);
     pen->timer = atomic_load(&arena->header->timer) ? TL_TIMER_COUNTER : TL_TIMER_MONOTONIC;
     uint64_t *words = (uint64_t *)(void *)(chunk + 1);
     words[0] = 0;
