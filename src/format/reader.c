@@ -29,8 +29,8 @@ bool tl_reader_free(tl_reader *reader) {
     return !reader->out_of_memory;
 }
 
-static bool require(tl_reader *reader, bool sound) {
-    if (!sound)
+static bool require(const tl_reader *reader, bool sound) {
+    if (!sound && !tl_trace_is_cancelled(reader->trace))
         reader->trace->damaged = true;
     return sound;
 }
@@ -128,7 +128,7 @@ tl_text tl_reader_site(const tl_reader *reader, uint32_t site) {
         site + 1 < reader->site_count ? &TL_ITEMS(site_place, &reader->site_places)[site] : NULL;
     if (place && place->size)
         return (tl_text){(const char *)reader->site_bytes.data + place->offset, place->size};
-    reader->trace->damaged = true;
+    (void)require(reader, false);
     return (tl_text){lost, sizeof lost};
 }
 

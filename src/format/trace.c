@@ -34,7 +34,7 @@ static bool search(const tl_trace *trace, uint64_t *offset, uint64_t end, tl_blo
 }
 
 bool tl_trace_find_block(tl_trace *trace, uint64_t *offset, uint64_t end, tl_block_header *header) {
-    if (*offset + sizeof *header > end)
+    if (*offset + sizeof *header > end || tl_trace_is_cancelled(trace))
         return false;
     if (tl_os_read_at(trace->descriptor, header, sizeof *header, *offset) != sizeof *header ||
         !is_header(header)) {

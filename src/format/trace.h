@@ -38,6 +38,15 @@ typedef struct {
     tl_map places;     /* id to 1 + place */
 } tl_roster;
 
+/* Lets another thread see how far a query has come, and stop it. Once it is cancelled the file seems
+ * to have no more blocks, so the query soon ends, with a result that must be thrown away. */
+typedef struct {
+    _Atomic bool cancelled;
+    _Atomic uint32_t progress; /* of the pass under way, up to TL_PROGRESS_DONE */
+} tl_watch;
+
+enum { TL_PROGRESS_DONE = 1000 };
+
 typedef struct {
     int descriptor;
     uint64_t size;
@@ -49,7 +58,18 @@ typedef struct {
     uint64_t last_ns;
     uint64_t end_block; /* the offset of the END block that closes the file; 0 if it is cut short */
     _Atomic bool damaged; /* as far as anything read so far shows */
+    tl_watch *watch;      /* may be null */
 } tl_trace;
+
+static inline bool tl_trace_is_cancelled(const tl_trace *trace) {
+    return trace->watch && trace->watch->cancelled;
+}
+
+static inline void tl_trace_note_progress(const tl_trace *trace, uint64_t done, uint64_t total) {
+    if (trace->watch && total)
+        trace->watch->progress =
+            (uint32_t)((double)tl_min(done, total) / (double)total * TL_PROGRESS_DONE);
+}
 
 /* tl_trace_close is needed only after success. */
 bool tl_trace_open(tl_trace *trace, const char *path, tl_error *error);

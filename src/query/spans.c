@@ -20,6 +20,7 @@ static void take_spans(void *context) {
         if (index + 1 < TL_LENGTH(tl_span, spans) &&
             (span->last_ns < job->from_ns || span->first_ns >= job->to_ns))
             continue;
+        tl_trace_note_progress(job->trace, index, TL_LENGTH(tl_span, spans));
         tl_reader_enter(&reader, span);
         if (!job->work(job->context, &reader, &self->lock))
             self->failed = true;
