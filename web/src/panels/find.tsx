@@ -1,0 +1,5 @@
+import { Empty } from "../ui/Query";
+
+export function FindPanel() {
+  return <Empty title="FindPanel" />;
+}

@@ -1,0 +1,5 @@
+import { Empty } from "../ui/Query";
+
+export function FlamePanel() {
+  return <Empty title="FlamePanel" />;
+}

@@ -1,0 +1,5 @@
+import { Empty } from "../ui/Query";
+
+export function FramesPanel() {
+  return <Empty title="FramesPanel" />;
+}

@@ -1,0 +1,5 @@
+import { Empty } from "../ui/Query";
+
+export function InfoPanel() {
+  return <Empty title="InfoPanel" />;
+}

@@ -1,0 +1,5 @@
+import { Empty } from "../ui/Query";
+
+export function LocksPanel() {
+  return <Empty title="LocksPanel" />;
+}

@@ -1,0 +1,5 @@
+import { Empty } from "../ui/Query";
+
+export function MemoryPanel() {
+  return <Empty title="MemoryPanel" />;
+}

@@ -1,0 +1,5 @@
+import { Empty } from "../ui/Query";
+
+export function StatisticsPanel() {
+  return <Empty title="StatisticsPanel" />;
+}

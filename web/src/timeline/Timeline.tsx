@@ -1,0 +1,5 @@
+import { Empty } from "../ui/Query";
+
+export function Timeline() {
+  return <Empty title="Timeline" />;
+}

@@ -1,0 +1,81 @@
+// What /api/state and /api/layout answer. docs/routes.md and docs/routes-timeline.md explain it.
+
+export interface Program {
+  state: "running" | "exited" | "crashed";
+  exit_code: number | null;
+  signal: number | null;
+  signal_name: string | null;
+}
+
+export interface ServerState {
+  file: string;
+  waiting: boolean;
+  controllable: boolean;
+  program: Program | null;
+  trace_id: string;
+  end_ns: number;
+  growing: boolean;
+  complete: boolean;
+  damaged: boolean;
+  indexing: boolean;
+  indexed_ns: number;
+  index_error: string | null;
+  layout_version: number;
+  zones_version: number;
+  items_version: number;
+}
+
+export interface Process {
+  id: number;
+  pid: number;
+  name: string;
+}
+
+export interface Thread {
+  id: number;
+  process: number;
+  system_id: number;
+  name: string;
+  group: number;
+  kind: "thread" | "fiber" | "custom" | "drain";
+  depths: number;
+}
+
+export type TrackKind =
+  | "frames"
+  | "images"
+  | "async"
+  | "custom"
+  | "fibers"
+  | "flows"
+  | "marks"
+  | "problems"
+  | "holds"
+  | "waits"
+  | "plot"
+  | "memory";
+
+export interface Track {
+  id: number;
+  kind: TrackKind;
+  process: number;
+  thread: number;
+  name: string;
+  lanes: number;
+  lock?: number;
+  format?: "number" | "bytes" | "percent";
+  steps?: boolean;
+  color?: number;
+}
+
+export interface Layout {
+  processes: Process[];
+  threads: Thread[];
+  tracks: Track[];
+}
+
+/** What every list route answers. */
+export interface Page<Row> {
+  rows: Row[];
+  total: number | null;
+}

@@ -1,0 +1,158 @@
+// The tabbed panels below the timeline.
+import type { ComponentType } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { formatCount, formatDuration, formatTime } from "../format";
+import { useKeys } from "../keys";
+import { Controls } from "../live/Controls";
+import { FindPanel } from "../panels/find";
+import { FlamePanel } from "../panels/flame";
+import { FramesPanel } from "../panels/frames";
+import { InfoPanel } from "../panels/info";
+import { LocksPanel } from "../panels/locks";
+import { MemoryPanel } from "../panels/memory";
+import { MessagesPanel } from "../panels/messages";
+import { StatisticsPanel } from "../panels/statistics";
+import { ZonePanel } from "../panels/zone";
+import { clearRange, goTo, PANELS, type Panel, store, useStore } from "../store";
+import { recall, remember } from "../theme";
+import { Icon, IconButton } from "./Icon";
+
+const TABS: Record<Panel, [string, ComponentType]> = {
+  statistics: ["Statistics", StatisticsPanel],
+  frames: ["Frames", FramesPanel],
+  zone: ["Zone", ZonePanel],
+  find: ["Find", FindPanel],
+  flame: ["Flame graph", FlamePanel],
+  messages: ["Messages", MessagesPanel],
+  memory: ["Memory", MemoryPanel],
+  locks: ["Locks", LocksPanel],
+  controls: ["Controls", Controls],
+  info: ["Info", InfoPanel],
+};
+
+/** The dock's height, in percent of the window's. */
+const HEIGHT = { least: 15, first: 38, most: 85, step: 4 };
+
+function RangeChip() {
+  const range = useStore((store) => store.range);
+  const frame = useStore((store) => store.frame);
+  if (!range) return <span class="scope muted">Whole trace</span>;
+  const { fromNs, toNs } = range;
+  const isFrame = frame?.startNs === fromNs && frame.startNs + frame.durationNs === toNs;
+  return (
+    <span class="chip">
+      <button
+        type="button"
+        title={`Go to ${formatTime(fromNs, 9)} – ${formatTime(toNs, 9)}`}
+        onClick={() => goTo(fromNs, toNs)}
+      >
+        <Icon name="range" />
+        {isFrame ? `Frame ${formatCount(frame.number)}` : `From ${formatTime(fromNs)}`}
+        <b>{formatDuration(toNs - fromNs)}</b>
+      </button>
+      <IconButton icon="close" label="Clear the range" onClick={clearRange} />
+    </span>
+  );
+}
+
+function Grip({ height, resize }: { height: number; resize(height: number): void }) {
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key !== "ArrowUp" && event.key !== "ArrowDown") return;
+    event.preventDefault();
+    resize(height + (event.key === "ArrowUp" ? HEIGHT.step : -HEIGHT.step));
+  };
+  return (
+    <hr
+      class="grip"
+      tabIndex={0}
+      aria-label="Height of the panels"
+      aria-valuemin={HEIGHT.least}
+      aria-valuemax={HEIGHT.most}
+      aria-valuenow={Math.round(height)}
+      onKeyDown={onKeyDown}
+      onPointerDown={(event) => {
+        event.preventDefault();
+        event.currentTarget.setPointerCapture(event.pointerId);
+      }}
+      onPointerMove={(event) => {
+        if (!event.currentTarget.hasPointerCapture(event.pointerId)) return;
+        resize(100 * (1 - event.clientY / innerHeight));
+      }}
+    />
+  );
+}
+
+export function Dock() {
+  const panel = useStore((store) => store.panel);
+  const controllable = useStore((store) => store.state?.controllable);
+  const [height, setHeight] = useState(() => Number(recall("dock")) || HEIGHT.first);
+  const last = useRef<Panel>("statistics");
+  if (panel) last.current = panel;
+  const tabs = PANELS.filter((id) => id !== "controls" || controllable || id === last.current);
+  const toggle = () => store.set({ panel: panel ? null : last.current });
+
+  useKeys([
+    {
+      group: "Panels",
+      keys: [..."1234567890"],
+      description: "Open a panel, by its place",
+      run: ({ key }) => store.set({ panel: tabs[(Number(key) + 9) % 10] ?? panel }),
+    },
+    { group: "Panels", keys: ["b"], description: "Hide or show the panels", run: toggle },
+  ]);
+
+  const resize = (wanted: number) => {
+    const height = Math.min(HEIGHT.most, Math.max(HEIGHT.least, wanted));
+    setHeight(height);
+    remember("dock", String(height));
+  };
+  const onTabKey = (event: KeyboardEvent) => {
+    const place = tabs.indexOf(last.current);
+    const moves: Record<string, number> = {
+      ArrowLeft: place - 1,
+      ArrowRight: (place + 1) % tabs.length,
+      Home: 0,
+      End: -1,
+    };
+    const next = tabs.at(moves[event.key] ?? tabs.length);
+    if (!next || event.altKey) return;
+    event.preventDefault();
+    store.set({ panel: next });
+    document.getElementById(`tab-${next}`)?.focus();
+  };
+  const Body = panel && TABS[panel][1];
+
+  return (
+    <section class="dock" aria-label="Panels" style={{ height: panel ? `${height}%` : "auto" }}>
+      {panel && <Grip height={height} resize={resize} />}
+      <div class="dock-bar">
+        <div class="tabs" role="tablist" aria-label="Panels" onKeyDown={onTabKey}>
+          {tabs.map((id) => (
+            <button
+              key={id}
+              id={`tab-${id}`}
+              type="button"
+              role="tab"
+              aria-selected={id === panel}
+              tabIndex={id === last.current ? 0 : -1}
+              onClick={() => store.set({ panel: id })}
+            >
+              {TABS[id][0]}
+            </button>
+          ))}
+        </div>
+        <RangeChip />
+        <IconButton
+          icon={panel ? "down" : "up"}
+          label={panel ? "Hide the panels" : "Show the panels"}
+          onClick={toggle}
+        />
+      </div>
+      {Body && (
+        <div class="panel" role="tabpanel" aria-labelledby={`tab-${panel}`}>
+          <Body />
+        </div>
+      )}
+    </section>
+  );
+}
