@@ -5,8 +5,10 @@ import { App } from "./App";
 import { dispatchKey } from "./keys";
 import { poll } from "./poll";
 import { startTheme } from "./theme";
+import { startUrl } from "./url";
 
 startTheme();
+startUrl();
 addEventListener("keydown", dispatchKey);
 void poll();
 render(<App />, document.getElementById("app") ?? document.body);

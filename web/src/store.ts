@@ -52,8 +52,8 @@ export const PANELS = [
   "messages",
   "memory",
   "locks",
-  "controls",
   "info",
+  "controls",
 ] as const;
 export type Panel = (typeof PANELS)[number];
 export type Theme = "light" | "dark";

@@ -94,9 +94,9 @@ export function Dock() {
   useKeys([
     {
       group: "Panels",
-      keys: [..."1234567890"],
+      keys: [..."123456789"],
       description: "Open a panel, by its place",
-      run: ({ key }) => store.set({ panel: tabs[(Number(key) + 9) % 10] ?? panel }),
+      run: ({ key }) => store.set({ panel: tabs[Number(key) - 1] ?? panel }),
     },
     { group: "Panels", keys: ["b"], description: "Hide or show the panels", run: toggle },
   ]);
