@@ -24,7 +24,7 @@ add_library(tickline_core OBJECT
     base/buffer.c base/error.c base/hash.c base/intern.c base/map.c base/pool.c
     os/linux/file.c os/linux/machine.c os/linux/memory.c os/linux/socket.c os/linux/time.c
     arena/arena.c arena/catalog.c arena/settings.c
-    format/encode.c format/measure.c format/sink.c format/span.c format/writer.c
+    format/encode.c format/measure.c format/outline.c format/sink.c format/span.c format/writer.c
     drain/clock.c drain/drain.c drain/events.c drain/facts.c drain/lanes.c drain/settings.c
     drain/sites.c drain/words.c drain/zones.c)
 tickline_internal(tickline_core)
@@ -90,7 +90,7 @@ find_package(JPEG REQUIRED)
 add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sources}
     base/heap.c base/text.c
     os/linux/child.c os/linux/inbox.c os/linux/tools.c
-    format/decode.c format/jpeg.c format/reader.c format/trace.c
+    format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/trace.c
     record/launch.c)
 tickline_internal(tickline_tools)
 target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG m)

@@ -67,7 +67,7 @@ static void open_zone(model *self, tl_writer *writer, model_thread *thread, uint
     tl_run_close(&run);
 }
 
-static void add_record(model *self, tl_writer *writer, const model_thread *thread, uint64_t site) {
+static void add_record(model *self, tl_writer *writer, model_thread *thread, uint64_t site) {
     /* Kinds that this version does not know must pass through as well. */
     model_event event = {thread->track->id,
                          site,
@@ -79,6 +79,8 @@ static void add_record(model *self, tl_writer *writer, const model_thread *threa
     event.kind += event.kind == TL_RECORD_ZONE_NAME; /* it would change a zone */
     if (event.kind == TL_RECORD_PROBLEM || event.kind == TL_RECORD_LOSS)
         event.value %= 1000;
+    if (event.kind == TL_RECORD_ZONE_COLOR && event.extra < thread->depth)
+        thread->open[event.extra].value = (uint32_t)event.value;
     size_t size = random_below(2) * random_below(MODEL_TEXT_SIZE);
     for (size_t i = 0; i < size; i++)
         event.text[i] = (char)random_below(256);
@@ -181,7 +183,8 @@ static void collect_zones(void *context, const tl_zone *zones, size_t count) {
                              zone->fate == TL_ZONE_FINISHED ? zone->child_ns : 0,
                              zone->depth,
                              zone->nested,
-                             .fate = zone->fate};
+                             .fate = zone->fate,
+                             .value = zone->color};
         tl_buffer_add(&self->events, &event, sizeof event);
     }
 }

@@ -14,7 +14,7 @@ enum { MODEL_THREADS = 5, MODEL_TEXT_SIZE = 40 };
 typedef struct {
     uint64_t thread, site, start_ns, duration_ns;
     uint64_t child_ns, depth, nested, fate; /* zones */
-    uint64_t kind, value, extra;            /* records; `kind` is 0 for a zone */
+    uint64_t kind, value, extra; /* records. A zone has kind 0, and its colour as value */
     char text[MODEL_TEXT_SIZE];
 } model_event;
 

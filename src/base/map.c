@@ -37,6 +37,12 @@ void tl_map_free(tl_map *map) {
     *map = tl_map_make(map->allocator);
 }
 
+void tl_map_clear(tl_map *map) {
+    if (map->count)
+        memset(map->entries, 0xff, map->capacity * sizeof(tl_map_entry));
+    map->count = 0;
+}
+
 tl_map_entry *tl_map_find(const tl_map *map, uint64_t key) {
     tl_map_entry *entry = map->capacity ? probe(map, key) : NULL;
     return entry && entry->key != EMPTY ? entry : NULL;

@@ -26,6 +26,8 @@ static inline tl_map tl_map_make(tl_allocator *allocator) {
 }
 
 void tl_map_free(tl_map *map);
+/* Empties it, and keeps its memory. */
+void tl_map_clear(tl_map *map);
 
 /* An entry stays valid until the next tl_map_put or tl_map_remove. */
 tl_map_entry *tl_map_find(const tl_map *map, uint64_t key);

@@ -275,7 +275,7 @@ void tl_drain_catch_up(tl_drain *drain) {
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
         advance(drain, entry->pointer, true);
     take_turns(drain, horizon_ns);
-    drain->settled_ns = horizon_ns;
+    drain->settled_ns = drain->writer->settled_ns = horizon_ns;
     end_dead_threads(drain);
     report_drops(drain, drain->swept_ns);
     tl_drain_note_work(drain, "sweep threads", start_ns);
@@ -291,9 +291,11 @@ uint64_t tl_drain_poll(tl_drain *drain) {
     tl_drain_settings(drain, false);
     if (busy)
         drain->busy_ns = drain->now_ns;
-    if (drain->waiting.size || drain->now_ns - drain->swept_ns >= SWEEP_NS)
+    /* A sweep just before a flush lets a live view pair nearly all that the block has. */
+    bool flush_is_due = drain->now_ns - drain->flushed_ns >= FLUSH_NS;
+    if (drain->waiting.size || flush_is_due || drain->now_ns - drain->swept_ns >= SWEEP_NS)
         tl_drain_catch_up(drain);
-    if (drain->now_ns - drain->flushed_ns >= FLUSH_NS) {
+    if (flush_is_due) {
         uint64_t start_ns = tl_os_monotonic_ns();
         tl_writer_flush(drain->writer);
         tl_drain_note_work(drain, "write blocks", start_ns);

@@ -4,7 +4,7 @@
 typedef struct {
     _Alignas(16) uint64_t start_ns; /* a size of 32 makes a depth a shift */
     uint64_t child_ns;
-    uint32_t site;
+    uint32_t site, color;
 } open_zone;
 
 /* A thread of the block being decoded. The stacks' memory is kept from block to block. */
@@ -57,6 +57,7 @@ static block_thread *enter(decoder *self) {
             zone.site = tl_reader_known_site(self->reader, tl_input_number(&self->data));
             zone.start_ns = thread->now_ns - tl_input_number(&self->data);
             zone.child_ns = tl_input_number(&self->data);
+            zone.color = (uint32_t)tl_input_number(&self->data);
         }
         if (self->data.failed || zone.start_ns > thread->now_ns || !make_room(self, &thread->stack))
             return NULL;
@@ -90,6 +91,8 @@ static bool take_record(decoder *self, uint32_t thread, open_zone *floor, const 
     self->data = input;
     if (record.kind == TL_RECORD_ZONE_NAME && record.extra < (uint64_t)(top - floor))
         floor[record.extra + 1].site = record.site;
+    if (record.kind == TL_RECORD_ZONE_COLOR && record.extra < (uint64_t)(top - floor))
+        floor[record.extra + 1].color = (uint32_t)record.value;
     if (!input.failed && self->visitor->record)
         self->visitor->record(self->visitor->context, thread, &record);
     return !input.failed;
@@ -161,7 +164,7 @@ RUN_INLINE bool take_begin(decoder *self, run *now, tl_buffer *stack, uint8_t co
         now->top->child_ns += duration_ns;
         give(now, (tl_zone){start_ns, duration_ns, 0, site, now->thread,
                             (uint32_t)(now->top - now->floor), false, is_abutted(self, now),
-                            TL_ZONE_FINISHED});
+                            TL_ZONE_FINISHED, 0});
         return true;
     }
     if (TL_UNLIKELY(now->top == now->ceiling)) {
@@ -170,7 +173,7 @@ RUN_INLINE bool take_begin(decoder *self, run *now, tl_buffer *stack, uint8_t co
             return false;
         take_up_stack(now, stack);
     }
-    *++now->top = (open_zone){start_ns, 0, site};
+    *++now->top = (open_zone){start_ns, 0, site, 0};
     return true;
 }
 
@@ -183,7 +186,7 @@ RUN_INLINE bool take_end(decoder *self, run *now, tl_zone_fate fate, bool nested
     (--now->top)->child_ns += fate == TL_ZONE_FINISHED ? duration_ns : zone->child_ns;
     give(now, (tl_zone){zone->start_ns, duration_ns, zone->child_ns, zone->site, now->thread,
                         (uint32_t)(now->top - now->floor), nested, is_abutted(self, now),
-                        (uint8_t)fate});
+                        (uint8_t)fate, zone->color});
     return true;
 }
 
@@ -256,6 +259,24 @@ static bool columns_agree(const tl_text *columns) {
            count - begins - changes == columns[TL_COLUMN_TIMES].size;
 }
 
+static void visit_open(const decoder *self) {
+    for (size_t place = 0; place < self->thread_count; place++) {
+        const block_thread *thread = &TL_ITEMS(block_thread, &self->reader->threads)[place];
+        for (size_t level = TL_LENGTH(open_zone, &thread->stack); level-- > 1;) {
+            const open_zone *open = &TL_ITEMS(open_zone, &thread->stack)[level];
+            tl_zone zone = {.start_ns = open->start_ns,
+                            .duration_ns = thread->now_ns - open->start_ns,
+                            .child_ns = open->child_ns,
+                            .site = open->site,
+                            .thread = thread->id,
+                            .depth = (uint32_t)level - 1,
+                            .fate = TL_ZONE_UNFINISHED,
+                            .color = open->color};
+            self->visitor->open(self->visitor->context, &zone);
+        }
+    }
+}
+
 bool tl_reader_decode(tl_reader *reader, const tl_visitor *visitor) {
     const tl_text *columns = reader->columns;
     if (!columns_agree(columns))
@@ -279,5 +300,7 @@ bool tl_reader_decode(tl_reader *reader, const tl_visitor *visitor) {
         if (!thread || !(gauge ? take_run(&self, thread, gauge) : take_run(&self, thread, NULL)))
             return false;
     }
+    if (visitor->open)
+        visit_open(&self);
     return !self.high.failed && !self.data.failed;
 }

@@ -11,9 +11,11 @@ static void enter(tl_writer *writer, tl_track *track, uint64_t first_ns) {
         return;
     }
     track->block = writer->block;
-    track->place = writer->block_tracks++;
+    track->place = (uint32_t)TL_LENGTH(tl_entrant, &writer->block_tracks);
+    tl_buffer_add(&writer->block_tracks, &(tl_entrant){track->id, track}, sizeof(tl_entrant));
     track->last_ns = tl_max(track->last_ns, first_ns);
     writer->block_times.first_ns = tl_min(writer->block_times.first_ns, track->last_ns);
+    writer->outline.entered_ns = tl_min(writer->outline.entered_ns, track->last_ns);
     tl_buffer_add_byte(codes, TL_CODE_ENTER);
     tl_buffer_add_number(data, track->id);
     tl_buffer_add_number(data, track->last_ns);
@@ -22,6 +24,7 @@ static void enter(tl_writer *writer, tl_track *track, uint64_t first_ns) {
         tl_buffer_add_number(data, track->stack[depth].cell->site);
         tl_buffer_add_number(data, track->last_ns - track->stack[depth].start_ns);
         tl_buffer_add_number(data, track->stack[depth].child_ns);
+        tl_buffer_add_number(data, track->stack[depth].color);
     }
 }
 
@@ -32,7 +35,7 @@ static bool grow_stack(tl_writer *writer, tl_track *track) {
         writer->allocator, track->stack, track->capacity * sizeof *stack, capacity * sizeof *stack);
     if (!stack)
         return false;
-    stack[0] = (tl_open_zone){0};
+    memset(stack + track->capacity, 0, (capacity - track->capacity) * sizeof *stack);
     track->stack = stack;
     track->capacity = capacity;
     return true;
@@ -46,9 +49,45 @@ bool tl_run_prepare(tl_writer *writer, uint64_t first_ns) {
                  grow_stack(writer, track);
     for (size_t column = 0; column < TL_COLUMN_HIGH && ready; column++)
         ready = tl_buffer_reserve(&writer->columns[column], TL_RUN_EVENTS);
-    if (!ready)
+    if (!ready || writer->block_tracks.failed ||
+        !tl_outline_prepare(&writer->outline, TL_RUN_EVENTS)) {
         tl_sink_out_of_memory(&writer->sink);
-    return ready;
+        return false;
+    }
+    if (track->outline_stamp != writer->outline.stamp) {
+        track->outline_stamp = writer->outline.stamp;
+        while (track->outlined)
+            track->stack[--track->outlined].inner_until_ns = 0;
+    }
+    return true;
+}
+
+void tl_run_outline_rare(tl_writer *writer, tl_open_zone *parent, const tl_cell *cell,
+                         uint64_t start_ns, uint64_t duration_ns, uint64_t color_and_fate) {
+    tl_track *track = writer->track;
+    tl_outline *outline = &writer->outline;
+    tl_outline_cell zone = {.count = 1,
+                            .busy_ns = duration_ns,
+                            .start_ns = start_ns,
+                            .duration_ns = duration_ns,
+                            .site = cell->site,
+                            .color = (uint32_t)color_and_fate,
+                            .fate = (uint32_t)(color_and_fate >> 32),
+                            .thread = track->id,
+                            .depth = (uint32_t)(parent - track->stack)};
+    bool is_loose = track->kind >= TL_TRACK_CUSTOM;
+    if (is_loose || zone.fate == TL_ZONE_UNFINISHED) {
+        tl_record lone = tl_lone_zone(zone.site, start_ns, duration_ns, zone.fate, is_loose);
+        outline->kinds |= TL_KIND(LONE_ZONE);
+        if (outline->copying)
+            tl_outline_copy(outline, track->id, &lone);
+    }
+    if (start_ns < parent->inner_until_ns) {
+        tl_outline_merge(parent->inner, &zone);
+    } else if (!is_loose) {
+        parent->inner = tl_outline_add_cell(outline, &zone, &parent->inner_until_ns);
+        track->outlined = (uint32_t)tl_max(track->outlined, zone.depth + 1);
+    }
 }
 
 uint8_t tl_run_long_step(tl_writer *writer, uint64_t step_ns) {
@@ -81,6 +120,8 @@ void tl_writer_record(tl_writer *writer, const tl_record *record) {
     tl_record in_order = *record;
     in_order.time_ns = tl_max(record->time_ns, run.now_ns);
     tl_run_record(&run, &in_order);
+    if (record->kind == TL_RECORD_ZONE_COLOR && record->extra < writer->track->depth)
+        writer->track->stack[record->extra + 1].color = (uint32_t)record->value;
     tl_run_close(&run);
 }
 
@@ -92,11 +133,17 @@ void tl_writer_rename(tl_writer *writer, uint32_t depth, tl_cell *cell, uint64_t
     (*own = cell)->open++;
 }
 
+void tl_writer_leave_block(tl_writer *writer, tl_track *track) {
+    if (track->block == writer->block && !writer->block_tracks.failed)
+        TL_ITEMS(tl_entrant, &writer->block_tracks)[track->place].track = NULL;
+    track->block = 0;
+}
+
 void tl_writer_rewind(tl_writer *writer, uint64_t time_ns) {
     tl_track *track = writer->track;
     if (time_ns < track->last_ns) { /* steps only go forward, but a thread can enter again */
         track->last_ns = time_ns;
-        track->block = 0;
+        tl_writer_leave_block(writer, track);
         writer->entered = false;
     }
 }
@@ -120,7 +167,11 @@ void tl_writer_abandon(tl_writer *writer, uint64_t time_ns, tl_abandon why) {
     *run.codes++ = TL_CODE_ABANDON;
     tl_buffer_add_number(&writer->columns[TL_COLUMN_DATA], why);
     /* Its finished children are still not its parent's own time. */
-    tl_run_pop(&run, run.top->child_ns, tl_max(time_ns, run.now_ns));
+    const tl_open_zone *zone = run.top;
+    tl_run_pop(&run, zone->child_ns, tl_max(time_ns, run.now_ns));
+    uint64_t fate = why == TL_ABANDON_UNFINISHED ? TL_ZONE_UNFINISHED : TL_ZONE_END_LOST;
+    tl_run_outline_rare(writer, run.top, zone->cell, zone->start_ns, run.now_ns - zone->start_ns,
+                        fate << 32 | zone->color);
     tl_run_close(&run);
     writer->zones--;
 }

@@ -2,7 +2,7 @@
  *
  *   file header | block | block | ... | END
  *
- *   span:   NAMES? THREADS? EVENTS  NAMES? THREADS? EVENTS ...  NAMES (whole) SUMMARY
+ *   span:   THREADS? NAMES? OUTLINE EVENTS  ...  NAMES (whole)  OUTLINE (whole)...  SUMMARY
  *   block:  header | column | column | ...        each column compressed by itself
  *
  * The file is only ever appended to. Site ids hold within one span, so that neither writer nor
@@ -39,9 +39,10 @@ typedef enum {
     TL_BLOCK_EVENTS = 3,
     TL_BLOCK_SUMMARY = 4,
     TL_BLOCK_END = 5,
+    TL_BLOCK_OUTLINE = 6,
 } tl_block_kind;
 
-enum { TL_BLOCK_WHOLE = 1 }; /* a flag of NAMES: it has every site of its span */
+enum { TL_BLOCK_WHOLE = 1 }; /* a flag of NAMES and OUTLINE: it is for all of its span */
 
 typedef struct {
     char magic[4];
@@ -54,6 +55,14 @@ typedef struct {
 } tl_block_header;
 
 _Static_assert(sizeof(tl_file_header) == 40 && sizeof(tl_block_header) == 48, "no padding");
+
+/* The columns of an OUTLINE block. */
+enum { TL_OUTLINE_HEAD, TL_OUTLINE_COPIES, TL_OUTLINE_CELLS, TL_OUTLINE_OPEN, TL_OUTLINE_COLUMNS };
+enum { TL_SPAN_OUTLINES = 3, TL_MOST_SHIFT = 62 };
+
+static inline unsigned tl_outline_shift(const tl_block_header *header) {
+    return header->flags >> 8;
+}
 
 /* The columns of an EVENTS block. Each code takes what it needs from the others, in order. */
 enum {
@@ -112,6 +121,7 @@ typedef enum { TL_FACTS(TL_AS_FACT) } tl_fact_kind;
 /* Everything that is not a zone's begin or end. A field that a kind does not list is zero. Where a
  * kind belongs to a set, series, pool or lock, the site's name is that one's. */
 typedef enum {
+    TL_RECORD_LONE_ZONE = 0,   /* in outlines only: tl_lone_zone */
     TL_RECORD_FRAME = 1,       /* the site's name is the set; empty for the main one */
     TL_RECORD_PLOT = 2,        /* value: a double's bits */
     TL_RECORD_MESSAGE = 3,     /* text; value: a colour; extra: tickline_severity, 0 for info */
@@ -162,6 +172,13 @@ typedef enum {
     TL_RECORD_KINDS = 64,
 } tl_record_kind;
 
+#define TL_KIND(name) (UINT64_C(1) << TL_RECORD_##name)
+
+/* Those that belong to an open zone. */
+#define TL_ZONE_DETAIL_KINDS                                                                       \
+    (TL_KIND(ZONE_TEXT) | TL_KIND(ZONE_COLOR) | TL_KIND(ZONE_INT) | TL_KIND(ZONE_REAL) |           \
+     TL_KIND(ZONE_STRING) | TL_KIND(ZONE_NAME))
+
 typedef enum { TL_PLOT_NUMBER, TL_PLOT_BYTES, TL_PLOT_PERCENT } tl_plot_format;
 enum { TL_PLOT_FORMAT_MASK = 15, TL_PLOT_STEPS = 16 };
 
@@ -196,6 +213,8 @@ typedef enum { TL_LOSSES(TL_AS_LOSS) } tl_loss;
 /* Why a zone left its stack without an end. */
 typedef enum { TL_ABANDON_UNFINISHED, TL_ABANDON_END_LOST } tl_abandon;
 
+typedef enum { TL_ZONE_FINISHED, TL_ZONE_UNFINISHED, TL_ZONE_END_LOST } tl_zone_fate;
+
 /* Site 0 of every span is this with all fields empty, for records that have no place in the source.
  */
 typedef struct {
@@ -211,6 +230,14 @@ typedef struct {
     tl_text text;
     uint32_t zone_site; /* from a reader: the site of the innermost open zone, or 0 */
 } tl_record;
+
+/* A zone that a timeline must place by itself, as a record: one of a custom track (`is_loose`), at
+ * its start, or one that was never ended, at the moment it was given up. */
+static inline tl_record tl_lone_zone(uint32_t site, uint64_t start_ns, uint64_t duration_ns,
+                                     uint32_t fate, bool is_loose) {
+    return (tl_record){TL_RECORD_LONE_ZONE, site,     start_ns + (is_loose ? 0 : duration_ns),
+                       duration_ns,         start_ns, .extra = fate};
+}
 
 typedef enum { TL_IMAGE_RGB, TL_IMAGE_JPEG } tl_image_encoding;
 

@@ -151,6 +151,7 @@ static void visit_end(tl_reader *reader, const tl_visitor *visitor) {
         zone.depth = tl_input_index(&input, TL_DEPTH_LIMIT);
         zone.site = tl_reader_known_site(reader, tl_input_number(&input));
         zone.start_ns = tl_input_number(&input);
+        zone.color = (uint32_t)tl_input_number(&input);
         zone.duration_ns = header.last_ns - zone.start_ns;
         if (require(reader, !input.failed && zone.start_ns <= header.last_ns))
             visitor->zones(visitor->context, &zone, 1);

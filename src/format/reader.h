@@ -9,8 +9,6 @@
 #include "format/measure.h"
 #include "format/trace.h"
 
-typedef enum { TL_ZONE_FINISHED, TL_ZONE_UNFINISHED, TL_ZONE_END_LOST } tl_zone_fate;
-
 typedef struct {
     uint64_t start_ns, duration_ns;
     uint64_t child_ns; /* spent in finished zones inside it */
@@ -19,6 +17,7 @@ typedef struct {
     bool nested;    /* inside another zone of the same site */
     bool abutted;   /* the next zone begins in the nanosecond that this one ends */
     uint8_t fate;   /* tl_zone_fate */
+    uint32_t color; /* given at run time; otherwise 0 */
 } tl_zone;
 
 /* Where the decoder itself adds up the finished zones that start in [from_ns, to_ns). */
@@ -38,6 +37,9 @@ typedef struct {
     void (*tally)(void *context, tl_tally tally);
     /* In place of `zones`, and faster. It returns null to leave the thread out. */
     tl_gauge *(*gauge)(void *context, uint32_t thread);
+    /* After each block: the zones that its threads are still in, innermost first. Each lasts until
+     * its thread's last event. */
+    void (*open)(void *context, const tl_zone *zone);
     void *context;
 } tl_visitor;
 

@@ -26,6 +26,10 @@ bool tl_run_prepare(tl_writer *writer, uint64_t first_ns);
 /* The byte for a long time step; the rest goes into its own column. */
 uint8_t tl_run_long_step(tl_writer *writer, uint64_t step_ns);
 
+/* Puts a zone just inside `parent` into the outline, where it starts a cell or is its longest. */
+void tl_run_outline_rare(tl_writer *writer, tl_open_zone *parent, const tl_cell *cell,
+                         uint64_t start_ns, uint64_t duration_ns, uint64_t color_and_fate);
+
 static inline uint8_t *tl_run_column_end(const tl_writer *writer, size_t column) {
     return writer->columns[column].data + writer->columns[column].size;
 }
@@ -73,6 +77,17 @@ TL_RUN_INLINE void tl_run_step(tl_run *run, uint8_t **column, uint64_t time_ns) 
     run->now_ns = time_ns;
 }
 
+TL_RUN_INLINE void tl_run_outline(tl_run *run, const tl_cell *cell, uint64_t start_ns,
+                                  uint64_t duration_ns, uint32_t color) {
+    tl_open_zone *parent = run->top;
+    if (TL_LIKELY(start_ns < parent->inner_until_ns && duration_ns <= parent->inner->duration_ns)) {
+        parent->inner->count++;
+        parent->inner->busy_ns += duration_ns;
+    } else {
+        tl_run_outline_rare(run->writer, parent, cell, start_ns, duration_ns, color);
+    }
+}
+
 TL_RUN_INLINE void tl_run_start(tl_run *run, const tl_cell *cell, bool leaf, uint64_t time_ns) {
     if (TL_UNLIKELY(cell->begin_code == TL_CODE_BEGIN_WIDE))
         tl_buffer_add_number(&run->writer->columns[TL_COLUMN_DATA], cell->site);
@@ -87,7 +102,7 @@ TL_RUN_INLINE void tl_run_begin(tl_run *run, tl_cell *cell, uint32_t end_tag, ui
     top->child_ns = 0;
     top->cell = cell;
     top->end_tag = end_tag;
-    top->skipped = 0;
+    top->skipped = top->color = 0;
     cell->open++;
     tl_run_start(run, cell, false, time_ns);
 }
@@ -111,6 +126,7 @@ TL_RUN_INLINE void tl_run_end(tl_run *run, uint64_t time_ns) {
                    nested);
     *run->codes++ = nested ? TL_CODE_END_NESTED : TL_CODE_END;
     tl_run_pop(run, duration_ns, time_ns);
+    tl_run_outline(run, cell, time_ns - duration_ns, duration_ns, run->top[1].color);
 }
 
 /* A begin and its end with nothing between, as most zones are. Its cell must have no open zone. */
@@ -119,6 +135,7 @@ TL_RUN_INLINE void tl_run_leaf(tl_run *run, tl_cell *cell, uint64_t start_ns, ui
     tl_run_step(run, &run->leaves, end_ns);
     run->top->child_ns += end_ns - start_ns;
     tl_measure_add(&cell->measure, &run->writer->span.pool, end_ns - start_ns, 0, false);
+    tl_run_outline(run, cell, start_ns, end_ns - start_ns, 0);
 }
 
 TL_RUN_INLINE void tl_run_count(tl_writer *writer, tl_tally tally) {
@@ -126,6 +143,16 @@ TL_RUN_INLINE void tl_run_count(tl_writer *writer, tl_tally tally) {
     writer->problems += tally.kind == TL_RECORD_PROBLEM ? tally.count : 0;
     writer->stalls += tally.kind == TL_RECORD_STALL;
     writer->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
+}
+
+TL_RUN_INLINE void tl_run_note_record(tl_run *run, const tl_record *record) {
+    tl_outline *outline = &run->writer->outline;
+    outline->kinds |= record->kind < TL_RECORD_KINDS ? UINT64_C(1) << record->kind : 0;
+    if (TL_UNLIKELY(outline->copying)) {
+        tl_record copy = *record;
+        copy.zone_site = run->top->cell ? run->top->cell->site : 0;
+        tl_outline_copy(outline, run->writer->track->id, &copy);
+    }
 }
 
 /* A record's fields, all but its time. */
@@ -167,6 +194,7 @@ TL_RUN_INLINE void tl_run_addressed(tl_run *run, uint8_t kind, uint32_t site, ui
     tl_buffer *data = &writer->columns[TL_COLUMN_DATA];
     *run->codes++ = TL_CODE_RECORD;
     tl_run_step(run, &run->times, time_ns);
+    tl_run_note_record(run, &(tl_record){kind, site, time_ns, .value = address, .extra = extra});
     if (TL_UNLIKELY(!tl_buffer_reserve(data, (size_t)4 * TL_NUMBER_MAX_SIZE)))
         return;
     uint8_t *start = data->data, *at = start + data->size;
@@ -182,6 +210,7 @@ TL_RUN_INLINE void tl_run_addressed(tl_run *run, uint8_t kind, uint32_t site, ui
 TL_RUN_INLINE void tl_run_record(tl_run *run, const tl_record *record) {
     *run->codes++ = TL_CODE_RECORD;
     tl_run_step(run, &run->times, record->time_ns);
+    tl_run_note_record(run, record);
     tl_run_put_fields(run->writer, record);
 }
 

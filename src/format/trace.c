@@ -113,6 +113,11 @@ static bool add_to_span(tl_trace *trace, uint64_t offset, const tl_block_header 
     span->end = tl_block_end(offset, header);
     if (header->kind == TL_BLOCK_NAMES && (header->flags & TL_BLOCK_WHOLE))
         span->whole_names = offset;
+    if (header->kind == TL_BLOCK_OUTLINE && (header->flags & TL_BLOCK_WHOLE) &&
+        span->outline_count < TL_SPAN_OUTLINES) {
+        span->outlines[span->outline_count] = offset;
+        span->shifts[span->outline_count++] = (uint8_t)tl_outline_shift(header);
+    }
     if (header->kind == TL_BLOCK_SUMMARY)
         span->summary = offset;
     if (header->kind == TL_BLOCK_EVENTS || header->kind == TL_BLOCK_SUMMARY) {
@@ -123,21 +128,24 @@ static bool add_to_span(tl_trace *trace, uint64_t offset, const tl_block_header 
 }
 
 /* Returns false when out of memory. */
-static bool scan(tl_trace *trace, uint64_t offset) {
+static bool scan(tl_trace *trace) {
+    uint64_t offset = trace->scanned;
     tl_reader reader = tl_reader_make(trace);
     tl_block_header header;
     bool ok = tl_intern_add(&trace->names, tl_text_of("")) == 0;
-    for (uint64_t next = 0; ok && tl_trace_find_block(trace, &offset, trace->size, &header);) {
-        trace->damaged |= header.sequence != next;
-        if (header.sequence < next) /* another trace was appended, and its ids are its own */
+    while (ok && tl_trace_find_block(trace, &offset, trace->size, &header)) {
+        trace->damaged |= header.sequence != trace->next_sequence;
+        if (header.sequence < trace->next_sequence) /* another trace, with ids of its own */
             break;
-        next = header.sequence + 1;
+        trace->next_sequence = header.sequence + 1;
         ok = add_to_span(trace, offset, &header);
         if (ok && header.kind == TL_BLOCK_THREADS && tl_reader_load(&reader, offset, &header, 1))
             ok = read_roster(trace, tl_input_of(reader.columns[0]));
-        trace->last_ns = tl_max(trace->last_ns, header.last_ns);
+        if (header.kind != TL_BLOCK_OUTLINE) /* its events may be cut off */
+            trace->last_ns = tl_max(trace->last_ns, header.last_ns);
+        trace->last_outline = header.kind == TL_BLOCK_OUTLINE ? offset : 0;
         trace->end_block = header.kind == TL_BLOCK_END ? offset : 0;
-        offset = tl_block_end(offset, &header);
+        trace->scanned = offset = tl_block_end(offset, &header);
     }
     if (offset != trace->size && !trace->damaged)
         trace->end_block = 0; /* writing had gone on after it */
@@ -179,8 +187,8 @@ bool tl_trace_open(tl_trace *trace, const char *path, tl_error *error) {
 
     bool ok = read_header(trace, path, error);
     bool origin_lost = trace->damaged;
-    ok = ok &&
-         (scan(trace, trace->header.size) || tl_error_set(error, "out of memory opening %s", path));
+    trace->scanned = trace->header.size;
+    ok = ok && (scan(trace) || tl_error_set(error, "out of memory opening %s", path));
     if (!ok) {
         tl_trace_close(trace);
         return false;
@@ -194,16 +202,63 @@ bool tl_trace_open(tl_trace *trace, const char *path, tl_error *error) {
     return true;
 }
 
+tl_file_change tl_trace_follow(tl_trace *trace) {
+    uint64_t size = tl_os_input_size(trace->descriptor);
+    tl_file_header header = trace->header;
+    (void)tl_os_read_at(trace->descriptor, &header, sizeof header, 0);
+    /* A header that was damaged has no wall time. */
+    if (size < trace->size || (trace->header.wall_ns && header.wall_ns != trace->header.wall_ns))
+        return TL_FILE_REPLACED;
+    if (size == trace->size)
+        return TL_FILE_SAME;
+    trace->size = size;
+    return scan(trace) ? TL_FILE_GREW : TL_FILE_NO_MEMORY;
+}
+
+static bool copy_buffer(tl_buffer *buffer) {
+    tl_buffer original = *buffer;
+    *buffer = tl_buffer_make(&tl_heap);
+    tl_buffer_add(buffer, original.data, original.size);
+    return !buffer->failed;
+}
+
+static bool copy_map(tl_map *map) {
+    size_t size = map->capacity * sizeof(tl_map_entry);
+    tl_map_entry *entries = size ? tl_heap.resize(&tl_heap, NULL, 0, size) : NULL;
+    if (entries)
+        map->entries = memcpy(entries, map->entries, size);
+    else
+        *map = tl_map_make(&tl_heap);
+    return entries || !size;
+}
+
+bool tl_trace_copy(tl_trace *copy, const tl_trace *trace) {
+    *copy = *trace;
+    tl_buffer *buffers[] = {&copy->spans,           &copy->facts,       &copy->processes.members,
+                            &copy->threads.members, &copy->names.bytes, &copy->names.offsets};
+    tl_map *maps[] = {&copy->processes.places, &copy->threads.places, &copy->names.ids};
+    bool ok = true;
+    for (size_t i = 0; i < TL_COUNT(buffers); i++)
+        ok &= copy_buffer(buffers[i]);
+    for (size_t i = 0; i < TL_COUNT(maps); i++)
+        ok &= copy_map(maps[i]);
+    return ok;
+}
+
 static void free_roster(tl_roster *roster) {
     tl_buffer_free(&roster->members);
     tl_map_free(&roster->places);
 }
 
+void tl_trace_free_copy(tl_trace *copy) {
+    tl_buffer_free(&copy->spans);
+    tl_buffer_free(&copy->facts);
+    free_roster(&copy->processes);
+    free_roster(&copy->threads);
+    tl_intern_free(&copy->names);
+}
+
 void tl_trace_close(tl_trace *trace) {
     tl_os_close(trace->descriptor);
-    tl_buffer_free(&trace->spans);
-    tl_buffer_free(&trace->facts);
-    free_roster(&trace->processes);
-    free_roster(&trace->threads);
-    tl_intern_free(&trace->names);
+    tl_trace_free_copy(trace);
 }

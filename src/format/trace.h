@@ -15,6 +15,8 @@ typedef struct {
     uint64_t start, end;
     uint64_t whole_names, summary;
     uint64_t first_ns, last_ns;
+    uint64_t outlines[TL_SPAN_OUTLINES]; /* of the whole span, finest first */
+    uint8_t shifts[TL_SPAN_OUTLINES], outline_count;
 } tl_span;
 
 /* A process or a thread. */
@@ -38,8 +40,8 @@ typedef struct {
     tl_map places;     /* id to 1 + place */
 } tl_roster;
 
-/* Lets another thread see how far a query has come, and stop it. Once it is cancelled the file seems
- * to have no more blocks, so the query soon ends, with a result that must be thrown away. */
+/* Lets another thread see how far a query has come, and stop it. Once it is cancelled the file
+ * seems to have no more blocks, so the query soon ends, with a result that must be thrown away. */
 typedef struct {
     _Atomic bool cancelled;
     _Atomic uint32_t progress; /* of the pass under way, up to TL_PROGRESS_DONE */
@@ -57,8 +59,10 @@ typedef struct {
     tl_intern names;
     uint64_t last_ns;
     uint64_t end_block; /* the offset of the END block that closes the file; 0 if it is cut short */
-    _Atomic bool damaged; /* as far as anything read so far shows */
-    tl_watch *watch;      /* may be null */
+    _Atomic bool damaged;            /* as far as anything read so far shows */
+    uint64_t scanned, next_sequence; /* where tl_trace_follow goes on */
+    uint64_t last_outline;           /* the offset of the last block, if that is an outline */
+    tl_watch *watch;                 /* may be null */
 } tl_trace;
 
 static inline bool tl_trace_is_cancelled(const tl_trace *trace) {
@@ -74,6 +78,22 @@ static inline void tl_trace_note_progress(const tl_trace *trace, uint64_t done, 
 /* tl_trace_close is needed only after success. */
 bool tl_trace_open(tl_trace *trace, const char *path, tl_error *error);
 void tl_trace_close(tl_trace *trace);
+
+typedef enum { TL_FILE_SAME, TL_FILE_GREW, TL_FILE_REPLACED, TL_FILE_NO_MEMORY } tl_file_change;
+
+/* Takes in what has been appended since. Nothing else may be using the trace. After REPLACED, which
+ * is a new recording in the same file, it is as it was. */
+tl_file_change tl_trace_follow(tl_trace *trace);
+
+/* Where to go on reading once the file has grown. An outline stays with its events. */
+static inline uint64_t tl_trace_resume_offset(const tl_trace *trace) {
+    return trace->last_outline ? trace->last_outline : trace->scanned;
+}
+
+/* A copy that shares only the descriptor. False when out of memory; tl_trace_free_copy is needed
+ * either way. */
+bool tl_trace_copy(tl_trace *copy, const tl_trace *trace);
+void tl_trace_free_copy(tl_trace *copy);
 
 /* Finds the first sound block header at or after `*offset` that ends by `end`, and moves there. */
 bool tl_trace_find_block(tl_trace *trace, uint64_t *offset, uint64_t end, tl_block_header *header);

@@ -39,12 +39,56 @@ static void write_roster(tl_writer *writer) {
     writer->roster.size = 0;
 }
 
+/* A null track has nothing open. */
+static void list_open_zones(tl_writer *writer, uint32_t id, const tl_track *track) {
+    tl_buffer *out = &writer->outline_columns[TL_OUTLINE_OPEN];
+    uint32_t count = track ? track->depth : 0;
+    tl_buffer_add_number(out, id);
+    tl_buffer_add_number(out, count);
+    for (uint32_t depth = 1; depth <= count; depth++) {
+        const tl_open_zone *zone = &track->stack[depth];
+        tl_buffer_add_number(out, zone->cell->site);
+        tl_buffer_add_number(out, zone->start_ns - (depth > 1 ? zone[-1].start_ns : 0));
+        tl_buffer_add_number(out, zone->color);
+    }
+}
+
+static void write_outline(tl_writer *writer, unsigned shift, uint16_t flags, tl_interval times) {
+    write_block(writer, TL_BLOCK_OUTLINE, (uint16_t)(shift << 8 | flags), times,
+                writer->outline_columns, TL_OUTLINE_COLUMNS);
+    for (size_t i = 0; i < TL_OUTLINE_COLUMNS; i++)
+        writer->outline_columns[i].size = 0;
+}
+
+/* It goes first, so that whoever sees the events of a growing file has their outline too. */
+static void outline_block(tl_writer *writer, size_t codes) {
+    const tl_entrant *entrants = TL_ITEMS(tl_entrant, &writer->block_tracks);
+    for (size_t i = 0; i < TL_LENGTH(tl_entrant, &writer->block_tracks); i++)
+        list_open_zones(writer, entrants[i].id, entrants[i].track);
+    unsigned shift = tl_outline_end_block(&writer->outline, codes, writer->block_times.first_ns,
+                                          writer->settled_ns, writer->outline_columns);
+    write_outline(writer, shift, 0, writer->block_times);
+}
+
+static void outline_span(tl_writer *writer) {
+    bool is_last = false;
+    for (unsigned level = 0; !is_last; level++) {
+        unsigned shift = tl_outline_end_span(&writer->outline, level, writer->span_times.first_ns,
+                                             writer->settled_ns, writer->outline_columns, &is_last);
+        for (const tl_track *track = writer->tracks; track; track = track->next)
+            if (track->depth)
+                list_open_zones(writer, track->id, track);
+        write_outline(writer, shift, TL_BLOCK_WHOLE, writer->span_times);
+    }
+}
+
 void tl_writer_flush(tl_writer *writer) {
     write_roster(writer);
     size_t events = writer->columns[TL_COLUMN_CODES].size;
     if (!events)
         return;
     write_names(writer, writer->sites_written, 0);
+    outline_block(writer, events);
     write_block(writer, TL_BLOCK_EVENTS, 0, writer->block_times, writer->columns, TL_COLUMNS);
     empty_columns(writer);
     writer->span_times.first_ns = tl_min(writer->span_times.first_ns, writer->block_times.first_ns);
@@ -53,7 +97,7 @@ void tl_writer_flush(tl_writer *writer) {
     writer->events_in_span += tl_max(events, writer->block_events / 64);
     writer->block_times = no_times;
     writer->block++;
-    writer->block_tracks = 0;
+    writer->block_tracks.size = 0;
     writer->last_address = 0;
     writer->entered = false;
 }
@@ -76,6 +120,7 @@ static void end_span(tl_writer *writer) {
     if (!writer->events_in_span)
         return;
     write_names(writer, 0, TL_BLOCK_WHOLE);
+    outline_span(writer);
     tl_span_summarise(&writer->span, &writer->columns[0], &writer->columns[1], &writer->scratch);
     write_block(writer, TL_BLOCK_SUMMARY, 0, writer->span_times, writer->columns, 2);
     empty_columns(writer);
@@ -99,7 +144,8 @@ bool tl_writer_select(tl_writer *writer, tl_track *track) {
         columns[TL_COLUMN_DATA].size >= 8 * writer->block_events)
         tl_writer_flush(writer);
     if (writer->events_in_span >= writer->span_events ||
-        tl_span_weight(&writer->span) >= writer->weight_carried + writer->span_weight)
+        tl_span_weight(&writer->span) + tl_outline_weight(&writer->outline) >=
+            writer->weight_carried + writer->span_weight)
         end_span(writer);
     if (writer->track != track) {
         writer->track = track;
@@ -123,6 +169,7 @@ void tl_writer_seal(tl_writer *writer, uint64_t time_ns, bool for_good) {
             tl_buffer_add_number(open, depth - 1);
             tl_buffer_add_number(open, track->stack[depth].cell->site);
             tl_buffer_add_number(open, track->stack[depth].start_ns);
+            tl_buffer_add_number(open, track->stack[depth].color);
             writer->problems += for_good;
         }
     }
@@ -199,6 +246,7 @@ static void unlink_track(tl_writer *writer, tl_track *track) {
         track->next->previous = track->previous;
     if (writer->track == track)
         writer->track = NULL;
+    tl_writer_leave_block(writer, track);
     tl_release(writer->allocator, track->stack, track->capacity * sizeof *track->stack);
     tl_release(writer->allocator, track, sizeof *track);
 }
@@ -243,7 +291,10 @@ bool tl_writer_start(tl_writer *writer, tl_allocator *allocator, tl_write_functi
                           .block = 1,
                           .block_times = no_times,
                           .span_times = no_times};
-    writer->roster = writer->scratch = tl_buffer_make(allocator);
+    writer->roster = writer->scratch = writer->block_tracks = tl_buffer_make(allocator);
+    for (size_t i = 0; i < TL_OUTLINE_COLUMNS; i++)
+        writer->outline_columns[i] = tl_buffer_make(allocator);
+    tl_outline_start(&writer->outline, allocator, origin_ns);
     for (size_t i = 0; i < TL_COLUMNS; i++)
         writer->columns[i] = tl_buffer_make(allocator);
     tl_sink_start(&writer->sink, allocator, write, context, origin_ns, wall_ns);
@@ -259,6 +310,10 @@ void tl_writer_free(tl_writer *writer) {
     }
     for (size_t i = 0; i < TL_COLUMNS; i++)
         tl_buffer_free(&writer->columns[i]);
+    for (size_t i = 0; i < TL_OUTLINE_COLUMNS; i++)
+        tl_buffer_free(&writer->outline_columns[i]);
+    tl_outline_free(&writer->outline);
+    tl_buffer_free(&writer->block_tracks);
     tl_buffer_free(&writer->roster);
     tl_buffer_free(&writer->scratch);
     tl_span_free(&writer->span);

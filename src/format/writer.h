@@ -9,6 +9,7 @@
 #ifndef TL_FORMAT_WRITER_H
 #define TL_FORMAT_WRITER_H
 
+#include "format/outline.h"
 #include "format/sink.h"
 #include "format/span.h"
 
@@ -20,6 +21,11 @@ typedef struct {
     tl_cell *cell;
     uint32_t end_tag; /* the caller's, to pair an end with it */
     uint32_t skipped; /* the caller's too, and 0 at the begin */
+    uint32_t color;
+    /* These belong to the place on the stack, and outlast the zone: the outline's cell for the
+     * zones one deeper that start before a time, which is 0 where there is no cell. */
+    tl_outline_cell *inner;
+    uint64_t inner_until_ns;
 } tl_open_zone;
 
 /* A thread, a fiber or a custom track. */
@@ -31,8 +37,15 @@ typedef struct tl_track {
     uint64_t last_ns;
     uint64_t block; /* the last that it entered, and its place among that block's threads */
     uint32_t place;
+    uint32_t outlined;      /* no place on the stack from this one up has an `inner` */
+    uint64_t outline_stamp; /* the outline's, when those were given out */
     struct tl_track *previous, *next;
 } tl_track;
+
+typedef struct {
+    uint32_t id;
+    const tl_track *track; /* null once it has ended, or entered again */
+} tl_entrant;
 
 typedef struct {
     uint64_t first_ns, last_ns;
@@ -45,18 +58,21 @@ typedef struct {
     uint64_t span_stamp; /* the first of this span */
     uint64_t zones, lost_events, problems, stalls;
     uint32_t threads, processes, last_track;
+    uint64_t settled_ns; /* the caller's word that it has no event left from before then */
     /* Where blocks and spans end. Tests lower them. */
     size_t block_events, span_events, span_weight;
 
     tl_track *track, *tracks;
     tl_track *no_thread; /* for records that belong to no thread */
     tl_buffer columns[TL_COLUMNS], roster, scratch;
-    uint64_t block;        /* counts EVENTS blocks from 1 */
-    uint32_t block_tracks; /* how many have entered this one */
-    bool entered;          /* whether `track` is the one that the block's last codes were for */
-    uint64_t last_address; /* in this block */
+    uint64_t block;         /* counts EVENTS blocks from 1 */
+    tl_buffer block_tracks; /* tl_entrant, for each time that a track has entered this one */
+    bool entered;           /* whether `track` is the one that the block's last codes were for */
+    uint64_t last_address;  /* in this block */
     tl_interval block_times, span_times;
 
+    tl_outline outline;
+    tl_buffer outline_columns[TL_OUTLINE_COLUMNS];
     tl_span_state span;
     uint32_t span_number, sites_written;
     size_t events_in_span, weight_carried;
@@ -95,6 +111,9 @@ tl_site tl_writer_site_of(const tl_writer *writer, uint32_t site);
 bool tl_writer_begin(tl_writer *writer, tl_cell *cell, uint32_t end_tag, uint64_t time_ns);
 void tl_writer_end(tl_writer *writer, uint64_t time_ns);
 void tl_writer_record(tl_writer *writer, const tl_record *record);
+
+/* Within src/format: the track's next event must enter the block anew. */
+void tl_writer_leave_block(tl_writer *writer, tl_track *track);
 
 /* Moves the open zone at `depth`, from 1, to another site. */
 void tl_writer_rename(tl_writer *writer, uint32_t depth, tl_cell *cell, uint64_t time_ns);

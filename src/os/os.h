@@ -163,6 +163,11 @@ void tl_os_crash_prepare_thread(void **stack);
 
 /* Opens a regular file to read. -ESPIPE: it is a pipe or a device. */
 int tl_os_input_open(const char *path, uint64_t *size);
+uint64_t tl_os_input_size(int descriptor);
+/* Whether some process has it open through tl_os_output_open. */
+bool tl_os_input_is_being_written(int descriptor);
+/* A file with no name, in TMPDIR or /var/tmp, to write and read back. */
+int tl_os_scratch_open(void);
 /* Returns the bytes read, which are fewer only at the end of the file or at an error. */
 size_t tl_os_read_at(int descriptor, void *data, size_t size, uint64_t offset);
 bool tl_os_process_exists(uint32_t process_id);
@@ -170,6 +175,9 @@ bool tl_os_same_file(const char *a, const char *b);
 
 /* Runs `work` on up to `most` threads, one a core, the caller's included, and waits for them. */
 void tl_os_parallel(void (*work)(void *), void *context, size_t most);
+
+/* Has the calling thread run only when no other wants the core. */
+void tl_os_run_in_background(void);
 
 /* The width of the terminal on standard error if a status line may be drawn on it now, else 0. */
 unsigned tl_os_status_columns(void);

@@ -16,12 +16,15 @@ typedef struct {
     uint64_t number;
 } subject;
 
-void tl_mistakes_add(tl_mistakes *mistakes, tl_mistake mistake, uint32_t site, uint64_t time_ns) {
+/* `time_ns` is when it became certain. */
+static void add(tl_mistakes *mistakes, const doubt *found, uint64_t time_ns) {
+    tl_mistake mistake = found->mistake;
+    uint32_t site = found->site;
     tl_replay *replay = mistakes->replay;
     const tl_trace *trace = replay->trace;
     /* Threads reach the file in turns, so a cut takes more from some than from others. */
-    bool near_cut =
-        !trace->end_block && time_ns >= trace->last_ns - tl_min(trace->last_ns, TL_LATE_NS);
+    bool near_cut = !trace->end_block && !replay->following &&
+                    time_ns >= trace->last_ns - tl_min(trace->last_ns, TL_LATE_NS);
     if (mistake == TL_NO_MISTAKE || near_cut || tl_replay_excuses_by(replay, site, time_ns))
         return;
     tl_map_entry *entry = tl_map_put(&mistakes->counts, (uint64_t)mistake << 32 | site);
@@ -29,6 +32,14 @@ void tl_mistakes_add(tl_mistakes *mistakes, tl_mistake mistake, uint32_t site, u
         entry->number++;
     replay->failed |= !entry;
     mistakes->total++;
+    if (mistakes->found)
+        mistakes->found(mistakes->context, mistake, site, found->time_ns, found->thread);
+}
+
+void tl_mistakes_add(tl_mistakes *mistakes, tl_mistake mistake, uint32_t site, uint64_t time_ns) {
+    add(mistakes,
+        &(doubt){.time_ns = time_ns, .site = site, .thread = TL_ANY_THREAD, .mistake = mistake},
+        time_ns);
 }
 
 tl_doubts tl_doubts_make(tl_mistakes *mistakes, uint64_t window_ns) {
@@ -45,8 +56,7 @@ static uint64_t next_number(const tl_doubts *self) {
 
 static void expire_oldest(tl_doubts *self) {
     const doubt *oldest = numbered(self, self->first++);
-    tl_mistakes_add(self->mistakes, oldest->mistake, oldest->site,
-                    oldest->time_ns + self->window_ns);
+    add(self->mistakes, oldest, oldest->time_ns + self->window_ns);
     subject *about = tl_keyed_find(&self->newest, oldest->scope, oldest->id);
     if (about && about->number < self->first)
         tl_keyed_remove(&self->newest, about);

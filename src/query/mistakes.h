@@ -39,10 +39,16 @@ typedef struct {
     tl_replay *replay;
     tl_map counts; /* by mistake << 32 | the replay's site */
     uint64_t total;
+    /* If not null, is told of each as well. `thread` may be TL_ANY_THREAD. */
+    void (*found)(void *context, tl_mistake mistake, uint32_t site, uint64_t time_ns,
+                  uint32_t thread);
+    void *context;
 } tl_mistakes;
 
+#define TL_ANY_THREAD UINT32_MAX /* no file has this id */
+
 static inline tl_mistakes tl_mistakes_make(tl_replay *replay) {
-    return (tl_mistakes){replay, tl_map_make(&tl_heap), 0};
+    return (tl_mistakes){replay, .counts = tl_map_make(&tl_heap)};
 }
 
 static inline void tl_mistakes_free(tl_mistakes *mistakes) {
@@ -59,8 +65,6 @@ typedef struct {
     uint64_t base, first; /* the numbers of the queue's first, and of the first not yet expired */
     tl_keyed newest;      /* by scope and id */
 } tl_doubts;
-
-#define TL_ANY_THREAD UINT32_MAX /* no file has this id */
 
 tl_doubts tl_doubts_make(tl_mistakes *mistakes, uint64_t window_ns);
 

@@ -27,8 +27,8 @@ typedef struct {
 /* A block that time has reached. `held` has some of its records, in order; `next` is one of them.
  */
 typedef struct {
-    uint64_t next_ns, offset;
-    const tl_span *span;
+    uint64_t next_ns, offset, outline;
+    size_t span;
     size_t given, total; /* of all the block's needed records */
     size_t next;
     batch held;
@@ -179,17 +179,21 @@ static void hold(merger *self, source *block, const batch *from, size_t first, s
 static void load(merger *self, source *block) {
     tl_replay *replay = self->replay;
     tl_reader *reader = &self->reader;
-    if (reader->span != block->span) {
-        tl_reader_enter(reader, block->span);
+    const tl_span *span = &TL_ITEMS(tl_span, &replay->trace->spans)[block->span];
+    tl_trace_note_progress(
+        replay->trace, tl_trace_since_start(replay->trace, block->next_ns),
+        tl_trace_since_start(replay->trace, tl_min(replay->trace->last_ns, replay->until_ns)));
+    replay->stopped |= tl_trace_is_cancelled(replay->trace);
+    if (reader->span != span) {
+        tl_reader_enter(reader, span);
         self->site_ids.size = 0;
         replay->failed |= !tl_buffer_extend(&self->site_ids, reader->site_count * sizeof(uint32_t));
     }
     self->decoded.items.size = self->decoded.text.size = 0;
-    tl_block_header header;
-    uint64_t offset = block->offset;
-    if (!replay->failed && tl_trace_find_block(replay->trace, &offset, block->span->end, &header) &&
-        tl_reader_load(reader, offset, &header, TL_COLUMNS))
-        (void)tl_reader_decode(reader, &(tl_visitor){.record = keep_record, .context = self});
+    if (!replay->failed)
+        (void)tl_reader_visit_records(reader, block->offset, block->outline,
+                                      replay->kinds | TL_GAP_KINDS,
+                                      &(tl_visitor){.record = keep_record, .context = self});
     if (replay->failed || !sort_by_time(&self->decoded.items, &self->spare)) {
         replay->failed = true;
         return;
@@ -312,25 +316,45 @@ static void advance(merger *self) {
     sink_first(self);
 }
 
-static void merge(merger *self, const tl_surveyed_block *blocks, size_t count) {
+/* Gives the records up to `last_ns`, and leaves in `waiting` the blocks that start later. */
+static void merge(merger *self, tl_buffer *waiting, uint64_t last_ns) {
     tl_replay *replay = self->replay;
-    for (size_t next = 0; !replay->stopped && !replay->failed;) {
-        bool any = self->sources.size;
-        if (next == count ||
-            (any && TL_ITEMS(source, &self->sources)->next_ns < blocks[next].first_ns)) {
-            if (!any)
-                break;
+    tl_surveyed_block *blocks = TL_ITEMS(tl_surveyed_block, waiting);
+    size_t next = 0, count = TL_LENGTH(tl_surveyed_block, waiting);
+    while (!replay->stopped && !replay->failed) {
+        const source *first = self->sources.size ? TL_ITEMS(source, &self->sources) : NULL;
+        bool opens = next < count && blocks[next].first_ns <= last_ns &&
+                     (!first || blocks[next].first_ns <= first->next_ns);
+        if (!opens && (!first || first->next_ns > last_ns))
+            break;
+        const tl_surveyed_block *block = opens ? &blocks[next++] : NULL;
+        if (!block)
             advance(self);
-            continue;
-        }
-        const tl_surveyed_block *block = &blocks[next++];
-        if (block->span)
-            push(self, &(source){block->first_ns, block->offset, block->span, .total = SIZE_MAX,
-                                 .held = batch_make()});
-        else
+        else if (block->span == TL_DAMAGE)
             tl_replay_note_damage(replay, block->last_ns);
+        else
+            push(self, &(source){block->first_ns, block->offset, block->outline, block->span,
+                                 .total = SIZE_MAX, .held = batch_make()});
     }
     give_ties(self);
+    waiting->size = (count - next) * sizeof *blocks;
+    if (waiting->size)
+        memmove(blocks, blocks + next, waiting->size);
+}
+
+/* A quiet file has all that its writer had, so nothing need be held back. */
+static void merge_all(merger *self, tl_survey *survey) {
+    tl_replay *replay = self->replay;
+    for (tl_replay_news news = replay->wait ? TL_REPLAY_GREW : TL_REPLAY_ENDED;;
+         news = replay->wait(self->context)) {
+        self->reader.span = NULL; /* it may have moved, or gained names */
+        self->thread = self->process = 0;
+        replay->following = news != TL_REPLAY_ENDED;
+        replay->failed = replay->failed || !tl_replay_survey(replay, survey);
+        merge(self, &survey->blocks, news == TL_REPLAY_GREW ? survey->settled_ns : UINT64_MAX);
+        if (news == TL_REPLAY_ENDED || replay->stopped || replay->failed)
+            return;
+    }
 }
 
 void tl_replay_start(tl_replay *replay, tl_trace *trace, uint64_t kinds) {
@@ -349,10 +373,10 @@ void tl_replay_start(tl_replay *replay, tl_trace *trace, uint64_t kinds) {
 
 bool tl_replay_run(tl_replay *replay, tl_replay_function *take, void *context) {
     merger self = {replay, take, context, .reader = tl_reader_make(replay->trace)};
-    tl_buffer blocks = self.site_ids = self.sources = self.spare = tl_buffer_make(&tl_heap);
+    tl_survey survey = {0};
+    survey.blocks = self.site_ids = self.sources = self.spare = tl_buffer_make(&tl_heap);
     self.decoded = self.ties = batch_make();
-    replay->failed = replay->failed || !tl_replay_survey(replay, &blocks);
-    merge(&self, TL_ITEMS(tl_surveyed_block, &blocks), TL_LENGTH(tl_surveyed_block, &blocks));
+    merge_all(&self, &survey);
 
     for (size_t i = 0; i < TL_LENGTH(source, &self.sources); i++)
         batch_free(&TL_ITEMS(source, &self.sources)[i].held);
@@ -361,7 +385,7 @@ bool tl_replay_run(tl_replay *replay, tl_replay_function *take, void *context) {
     tl_buffer_free(&self.sources);
     tl_buffer_free(&self.site_ids);
     tl_buffer_free(&self.spare);
-    tl_buffer_free(&blocks);
+    tl_buffer_free(&survey.blocks);
     replay->failed |= !tl_reader_free(&self.reader);
     return !replay->failed;
 }

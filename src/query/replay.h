@@ -5,14 +5,15 @@
  * the loaded ones. If those outgrow the budget, each is cut down and decoded again when its part
  * runs out: disorder costs time, never memory.
  *
+ * A replay can also follow a growing file. It then gives a record once the file says that nothing
+ * earlier is still to come.
+ *
  * A thread's records keep their order. Among threads at one time, whatever ends something (a free,
  * a release, a flow's end) goes before the rest. */
 #ifndef TL_QUERY_REPLAY_H
 #define TL_QUERY_REPLAY_H
 
 #include "format/trace.h"
-
-#define TL_KIND(name) (UINT64_C(1) << TL_RECORD_##name)
 
 /* The record's sites are the replay's, and hold across spans. Its text lasts for the call. */
 typedef struct {
@@ -24,6 +25,8 @@ typedef struct {
     uint32_t name, channel; /* in the replay's `names` */
 } tl_replay_place;
 
+typedef enum { TL_REPLAY_GREW, TL_REPLAY_QUIET, TL_REPLAY_ENDED } tl_replay_news;
+
 typedef struct {
     /* Set these between tl_replay_start and tl_replay_run. */
     uint64_t kinds;            /* TL_KIND bits */
@@ -31,11 +34,16 @@ typedef struct {
     uint64_t expendable_names; /* kinds whose sites lose their names once there are very many */
     uint64_t until_ns;         /* it stops at the first record after this */
     size_t budget;             /* bytes of decoded records; tests lower it */
+    bool trusting;             /* it checks no block that it does not need, and so starts at once */
+    /* To follow a file. It is called with the run's context when all that can be has been given,
+     * and returns once `*trace` has grown, has stayed quiet, or has ended. */
+    tl_replay_news (*wait)(void *context);
 
     bool stopped; /* the callback sets this when it needs no more */
     bool failed;  /* and this when it is out of memory */
 
     tl_trace *trace;
+    bool following;   /* the file has not ended yet */
     uint64_t now_ns;  /* of the last record given */
     tl_intern sites;  /* encoded; only those that wanted records refer to. 0 is the empty site */
     tl_intern names;  /* of those sites and their channels. 0 is the empty name */

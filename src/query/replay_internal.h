@@ -2,26 +2,35 @@
 #ifndef TL_QUERY_REPLAY_INTERNAL_H
 #define TL_QUERY_REPLAY_INTERNAL_H
 
-#include "format/reader.h"
+#include "format/outline_read.h"
 #include "query/replay.h"
 
 #define TL_GAP_KINDS (TL_KIND(LOSS) | TL_KIND(JOINED_LATE) | TL_KIND(STOPPED) | TL_KIND(CHANNEL))
 
+#define TL_DAMAGE SIZE_MAX
+
 typedef struct {
-    uint64_t first_ns;   /* of its records that the replay needs */
-    const tl_span *span; /* null for a stretch of damage */
+    uint64_t first_ns; /* of its records that the replay needs */
+    size_t span;       /* its place in the trace, or TL_DAMAGE for a stretch of that */
     union {
         uint64_t offset;
         uint64_t last_ns; /* of the damage */
     };
+    uint64_t outline;
 } tl_surveyed_block;
 
 static inline bool tl_kinds_have(uint64_t kinds, uint32_t kind) {
     return kind < TL_RECORD_KINDS && (kinds >> kind & 1);
 }
 
-/* Fills `blocks`, earliest first, and sets `some_channel_off`. False when out of memory. */
-bool tl_replay_survey(tl_replay *replay, tl_buffer *blocks);
+typedef struct {
+    tl_buffer blocks;    /* tl_surveyed_block, earliest first */
+    uint64_t offset;     /* how far the file has been surveyed */
+    uint64_t settled_ns; /* what lies beyond that has no earlier record */
+} tl_survey;
+
+/* Adds the rest of the file, and sets `some_channel_off`. False when out of memory. */
+bool tl_replay_survey(tl_replay *replay, tl_survey *survey);
 
 /* For a record of TL_GAP_KINDS, at the replay's `now_ns`. */
 void tl_replay_note_gap(tl_replay *replay, const tl_record *record);

@@ -7,14 +7,15 @@
 
 typedef struct {
     tl_replay *replay;
-    tl_buffer *blocks;
-} survey;
+    tl_survey *survey;
+} job;
 
 /* One span's share. */
 typedef struct {
     uint64_t kinds;
-    bool needed, some_channel_off, default_channel_off;
-    uint64_t first_ns; /* in the block being decoded */
+    bool trusting, needed, some_channel_off, default_channel_off;
+    uint64_t first_ns; /* in the block being read */
+    uint64_t settled_ns;
     tl_buffer blocks;
 } share;
 
@@ -39,47 +40,66 @@ static void add_block(share *self, tl_surveyed_block block) {
     tl_buffer_add(&self->blocks, &block, sizeof block);
 }
 
+/* Finds `first_ns`, or a time before it. False if the block is damaged. */
+static bool survey_block(share *self, tl_reader *reader, const tl_events_block *block) {
+    tl_outline_head head;
+    self->first_ns = UINT64_MAX;
+    if (!self->trusting && !tl_reader_load(reader, block->offset, &block->header, 0))
+        return false;
+    if (tl_reader_load_outline(reader, block->outline, TL_OUTLINE_HEAD, &head)) {
+        self->settled_ns = head.settled_ns;
+        if (!(head.kinds & self->kinds))
+            return true;
+        if (self->trusting && !(head.kinds & TL_KIND(CHANNEL))) {
+            self->first_ns = head.entered_ns;
+            return true;
+        }
+    }
+    return tl_reader_visit_records(reader, block->offset, block->outline, self->kinds,
+                                   &(tl_visitor){.record = note_record, .context = self});
+}
+
 /* What damage took is unknown, so it is placed between the sound blocks on either side. */
-static void survey_blocks(share *self, tl_reader *reader) {
+static void survey_blocks(share *self, tl_reader *reader, uint64_t from) {
     const tl_span *span = reader->span;
-    tl_visitor visitor = {.record = note_record, .context = self};
-    tl_block_header header;
+    size_t place = (size_t)(span - TL_ITEMS(tl_span, &reader->trace->spans));
     uint64_t sound_ns = span->first_ns;
     bool broken = false;
-    for (uint64_t offset = span->start, expected = offset;
-         tl_trace_find_block(reader->trace, &offset, span->end, &header);
-         expected = offset = tl_block_end(offset, &header)) {
-        broken |= offset != expected;
-        if (header.kind != TL_BLOCK_EVENTS)
-            continue;
-        self->first_ns = UINT64_MAX;
-        bool sound = tl_reader_load(reader, offset, &header, TL_COLUMNS) &&
-                     tl_reader_decode(reader, &visitor);
+    tl_events_block block = {0};
+    while (tl_reader_next_events(reader, from, &block)) {
+        bool sound = survey_block(self, reader, &block);
         if (self->first_ns != UINT64_MAX)
-            add_block(self, (tl_surveyed_block){self->first_ns, span, .offset = offset});
-        if (!sound) {
-            reader->trace->damaged = broken = true;
+            add_block(self,
+                      (tl_surveyed_block){self->first_ns, place, {block.offset}, block.outline});
+        broken |= block.follows_damage || !sound;
+        if (!sound)
             continue;
-        }
         if (broken)
-            add_block(self, (tl_surveyed_block){sound_ns, .last_ns = header.last_ns});
+            add_block(self,
+                      (tl_surveyed_block){sound_ns, TL_DAMAGE, .last_ns = block.header.last_ns});
         broken = false;
-        sound_ns = header.last_ns;
+        sound_ns = block.header.last_ns;
     }
-    if (broken)
-        add_block(self, (tl_surveyed_block){sound_ns, .last_ns = span->last_ns});
+    if (broken || block.follows_damage)
+        add_block(self, (tl_surveyed_block){sound_ns, TL_DAMAGE, .last_ns = span->last_ns});
 }
 
 static bool survey_span(void *context, tl_reader *reader, pthread_mutex_t *lock) {
-    survey *self = context;
-    share part = {self->replay->kinds | TL_GAP_KINDS, .blocks = tl_buffer_make(&tl_heap)};
-    if (!tl_reader_visit_summary(reader, &(tl_visitor){.tally = note_tally, .context = &part}) ||
+    job *self = context;
+    tl_replay *replay = self->replay;
+    tl_survey *survey = self->survey;
+    share part = {replay->kinds | TL_GAP_KINDS, replay->trusting,
+                  .blocks = tl_buffer_make(&tl_heap)};
+    /* A summary does not count lone zones. */
+    if (part.trusting || (part.kinds & TL_KIND(LONE_ZONE)) ||
+        !tl_reader_visit_summary(reader, &(tl_visitor){.tally = note_tally, .context = &part}) ||
         part.needed)
-        survey_blocks(&part, reader);
+        survey_blocks(&part, reader, survey->offset);
     pthread_mutex_lock(lock);
-    tl_buffer_add(self->blocks, part.blocks.data, part.blocks.size);
-    self->replay->some_channel_off |= part.some_channel_off;
-    self->replay->default_channel_off |= part.default_channel_off;
+    tl_buffer_add(&survey->blocks, part.blocks.data, part.blocks.size);
+    survey->settled_ns = tl_max(survey->settled_ns, part.settled_ns);
+    replay->some_channel_off |= part.some_channel_off;
+    replay->default_channel_off |= part.default_channel_off;
     pthread_mutex_unlock(lock);
     bool ok = !part.blocks.failed;
     tl_buffer_free(&part.blocks);
@@ -93,11 +113,14 @@ static int compare_blocks(const void *left, const void *right) {
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-bool tl_replay_survey(tl_replay *replay, tl_buffer *blocks) {
-    survey self = {replay, blocks};
-    if (!tl_spans_run(&(tl_span_job){replay->trace, 0, UINT64_MAX, survey_span, &self}) ||
+bool tl_replay_survey(tl_replay *replay, tl_survey *survey) {
+    job self = {replay, survey};
+    tl_buffer *blocks = &survey->blocks;
+    if (!tl_spans_run_from(&(tl_span_job){replay->trace, 0, UINT64_MAX, survey_span, &self},
+                           survey->offset) ||
         blocks->failed)
         return false;
+    survey->offset = tl_trace_resume_offset(replay->trace);
     if (blocks->size)
         qsort(blocks->data, TL_LENGTH(tl_surveyed_block, blocks), sizeof(tl_surveyed_block),
               compare_blocks);

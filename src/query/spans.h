@@ -18,5 +18,7 @@ typedef struct {
 
 /* False when out of memory. */
 bool tl_spans_run(const tl_span_job *job);
+/* The same, for the spans that end after this place in the file. */
+bool tl_spans_run_from(const tl_span_job *job, uint64_t offset);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <stdarg.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -61,8 +60,10 @@ static int open_locked(tl_os_file *file, const char *path, int flags) {
         return result;
     (void)fcntl(descriptor, F_SETFL, O_APPEND);
     struct stat status;
+    /* Unlike flock's, this lock can be tested without taking it (tl_os_input_is_being_written). */
+    struct flock whole = {.l_type = F_WRLCK};
     if (fstat(descriptor, &status) == 0 && !S_ISCHR(status.st_mode) &&
-        flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        fcntl(descriptor, F_OFD_SETLK, &whole) != 0 && errno == EAGAIN) {
         tl_os_file_close(file);
         return -EBUSY;
     }

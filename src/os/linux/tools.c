@@ -3,8 +3,10 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <termios.h>
 
@@ -20,6 +22,31 @@ int tl_os_input_open(const char *path, uint64_t *size) {
     }
     tl_os_close(descriptor);
     return result < 0 ? result : S_ISDIR(status.st_mode) ? -EISDIR : -ESPIPE;
+}
+
+uint64_t tl_os_input_size(int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+bool tl_os_input_is_being_written(int descriptor) {
+    struct flock whole = {.l_type = F_RDLCK};
+    return fcntl(descriptor, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
+/* /tmp is often memory, which is what a scratch file is meant to spare. */
+int tl_os_scratch_open(void) {
+    const char *folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp"};
+    int result = -ENOENT;
+    for (size_t i = 0; i < TL_COUNT(folders) && result < 0; i++) {
+        char path[TL_OS_PATH_SIZE];
+        if (!folders[i] || !*folders[i] ||
+            snprintf(path, sizeof path, "%s/tickline-XXXXXX", folders[i]) >= (int)sizeof path)
+            continue;
+        if ((result = tl_linux_result(mkostemp(path, O_CLOEXEC))) >= 0)
+            (void)unlink(path);
+    }
+    return tl_linux_move_up(result);
 }
 
 size_t tl_os_read_at(int descriptor, void *data, size_t size, uint64_t offset) {
@@ -63,6 +90,11 @@ void tl_os_parallel(void (*work)(void *), void *context, size_t most) {
     work(context);
     while (started)
         (void)pthread_join(threads[--started], NULL);
+}
+
+void tl_os_run_in_background(void) {
+    (void)setpriority(PRIO_PROCESS, (id_t)syscall(SYS_gettid),
+                      19); /* on Linux, each thread has its own */
 }
 
 unsigned tl_os_status_columns(void) {
