@@ -70,6 +70,7 @@ foreach(source ${test_sources})
 endforeach()
 target_sources(test_format PRIVATE model.c)
 target_sources(test_damage PRIVATE model.c)
+target_sources(test_tiles PRIVATE model.c)
 
 # These build things of their own, which sanitizers would not reach.
 if(NOT TICKLINE_SANITIZE)

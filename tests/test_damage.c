@@ -4,7 +4,7 @@
 #include "model.h"
 #include "query/info.h"
 #include "query/stats.h"
-#include "support.h"
+#include "support_timeline.h"
 
 static model sample;
 static tl_buffer whole; /* model_event, as the undamaged file reads */
@@ -133,7 +133,7 @@ static void rewrite(void (*change)(tl_sink *sink, tl_block_header *header, tl_bu
     tl_block_header header;
     for (uint64_t at = sizeof(tl_file_header);
          tl_trace_find_block(&trace, &at, trace.size, &header); at = tl_block_end(at, &header)) {
-        static const size_t counts[] = {0, 2, 1, TL_COLUMNS, 2, 1};
+        static const size_t counts[] = {0, 2, 1, TL_COLUMNS, 2, 1, TL_OUTLINE_COLUMNS};
         size_t count = counts[header.kind];
         assert_true(tl_reader_load(&reader, at, &header, count));
         tl_buffer columns[TL_COLUMNS + 1];
@@ -179,7 +179,9 @@ static void garble(tl_sink *sink, tl_block_header *header, tl_buffer *columns) {
     (void)sink;
     for (uint64_t changes = random_below(4); changes; changes--) {
         tl_buffer *column =
-            &columns[random_below(header->kind == TL_BLOCK_EVENTS ? TL_COLUMNS : 2)];
+            &columns[random_below(header->kind == TL_BLOCK_EVENTS    ? TL_COLUMNS
+                                  : header->kind == TL_BLOCK_OUTLINE ? TL_OUTLINE_COLUMNS
+                                                                     : 2)];
         size_t at = random_below(column->size + 1);
         if (at == column->size || !random_below(10))
             column->size = random_below(column->size + 1);
@@ -189,9 +191,22 @@ static void garble(tl_sink *sink, tl_block_header *header, tl_buffer *columns) {
             column->data[at] = (uint8_t)random_below(random_below(2) ? 256 : 10);
     }
     if (!random_below(40))
-        header->kind = (uint16_t)random_below(7);
+        header->kind = (uint16_t)random_below(8);
+    if (!random_below(40))
+        header->flags = (uint16_t)random_below(1 << 16);
     if (!random_below(40))
         header->span = (uint32_t)random_below(5);
+}
+
+static void view_all(void) {
+    tl_timeline *timeline = open_timeline();
+    const tl_snapshot *snapshot = take_settled(timeline, false);
+    for (unsigned shift = 0; shift <= TL_TILE_MOST_SHIFT; shift += 16) {
+        free_zone_tile(zone_tile(snapshot, tl_tile_place_of(shift, 0), 0, 0));
+        (void)describe_tracks(snapshot, tl_tile_place_of(shift, 0));
+    }
+    tl_timeline_give_back(timeline, snapshot, false);
+    tl_timeline_close(timeline);
 }
 
 static void nonsense_behind_sound_checksums_is_survived(void **state) {
@@ -202,6 +217,8 @@ static void nonsense_behind_sound_checksums_is_survived(void **state) {
         rewrite(garble);
         model_reading reading = model_read(TRACE);
         query_all();
+        if (round % 4 == 0)
+            view_all();
         noticed += reading.damaged;
         tl_buffer_free(&reading.events);
     }

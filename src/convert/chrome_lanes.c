@@ -1,19 +1,13 @@
 #include "convert/chrome_lanes.h"
 
 #include "base/text.h"
+#include "query/lanes.h"
 
-enum { LANE_LIMIT = 64, STRETCH_LIMIT = 32 };
+enum { LANE_LIMIT = 64 };
 
-typedef struct {
-    uint64_t start_ns, end_ns;
-} stretch;
-
-/* `busy` is in order, and covers every zone on the lane. Its oldest stretches are joined to make
- * room, so a zone that comes very late may pass over a lane where it would have fitted. */
 typedef struct {
     uint64_t tid;
-    size_t count;
-    stretch busy[STRETCH_LIMIT + 1];
+    tl_busy_lane busy;
 } lane;
 
 tl_chrome_lanes tl_chrome_lanes_make(tl_chrome *chrome) {
@@ -31,23 +25,6 @@ void tl_chrome_lanes_free(tl_chrome_lanes *self) {
         tl_release(&tl_heap, entry->pointer, sizeof(tl_buffer));
     }
     tl_map_free(&self->tracks);
-}
-
-static bool take(lane *self, stretch wanted) {
-    size_t place = self->count;
-    while (place && self->busy[place - 1].start_ns >= wanted.end_ns)
-        place--;
-    if (place && self->busy[place - 1].end_ns > wanted.start_ns)
-        return false;
-    memmove(&self->busy[place + 1], &self->busy[place], (self->count - place) * sizeof(stretch));
-    self->busy[place] = wanted;
-    if (self->count < STRETCH_LIMIT) {
-        self->count++;
-    } else {
-        self->busy[1].start_ns = self->busy[0].start_ns;
-        memmove(&self->busy[0], &self->busy[1], STRETCH_LIMIT * sizeof(stretch));
-    }
-    return true;
 }
 
 static tl_buffer *lanes_of(tl_chrome_lanes *self, uint32_t track) {
@@ -72,7 +49,7 @@ bool tl_chrome_lanes_place(tl_chrome_lanes *self, const tl_member *track, uint64
             candidate->tid = i ? ++self->last_tid : track->id;
         if (is_new && i)
             tl_chrome_name_row(self->chrome, track, candidate->tid, i + 1);
-        if (take(candidate, (stretch){start_ns, end_ns})) {
+        if (tl_busy_lane_take(&candidate->busy, (tl_stretch){start_ns, end_ns})) {
             *row = (tl_chrome_row){track->process, candidate->tid};
             return true;
         }

@@ -47,9 +47,16 @@ static void begin(tl_flows *self, const tl_event *event) {
               record->time_ns);
         announce(self, flow, TL_FLOW_UNFINISHED);
     }
-    *flow = (tl_flow){
-        flow->key,         record->time_ns, 0, 0, record->site, record->zone_site, event->thread,
-        record->zone_site, event->thread};
+    *flow = (tl_flow){flow->key,
+                      record->time_ns,
+                      0,
+                      0,
+                      record->site,
+                      record->zone_site,
+                      event->thread,
+                      record->zone_site,
+                      event->thread,
+                      record->time_ns};
     for (uint32_t thread; (thread = tl_doubts_settle(&self->early_steps, event->process,
                                                      record->value, event->thread));
          flow->steps++)
@@ -88,6 +95,7 @@ void tl_flows_take(tl_flows *flows, const tl_event *event) {
         return;
     }
     move_to(flow, event->thread, record->zone_site);
+    flow->last_ns = record->time_ns;
     if (step)
         flow->steps++;
     else

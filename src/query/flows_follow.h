@@ -14,6 +14,7 @@ typedef struct {
     uint64_t steps, hops; /* a hop is a step or an end on another thread than the record before */
     uint32_t site, zone_site, thread; /* of its begin */
     uint32_t last_zone_site, last_thread;
+    uint64_t last_ns;
 } tl_flow;
 
 typedef enum {

@@ -355,6 +355,24 @@ void tl_locks_take(tl_locks *locks, const tl_event *event) {
         take(locks, &placed);
 }
 
+void tl_locks_visit_open(tl_locks *locks) {
+    const tl_lock_visitor *visitor = &locks->visitor;
+    for (entry *at = NULL;
+         (locks->holds.count || locks->waits.count) && (at = tl_keyed_next(&locks->locks, at));) {
+        lock_state *state = at->pointer;
+        if (tl_replay_gap_since(locks->replay, state->last_site, state->last_ns))
+            continue;
+        for (const party *holder = state->holders.first; holder; holder = holder->next)
+            visitor->held(visitor->context, &state->lock,
+                          &(tl_lock_hold){so_far(state, holder), .open = true});
+        for (const party *waiter = state->waiters.first; waiter; waiter = waiter->next) {
+            tl_lock_wait wait = {so_far(state, waiter), .outcome = TL_WAIT_OPEN};
+            find_holder(state, &wait);
+            visitor->waited(visitor->context, &state->lock, &wait);
+        }
+    }
+}
+
 void tl_locks_finish(tl_locks *locks) {
     const tl_replay *replay = locks->replay;
     for (entry *at = NULL; (at = tl_keyed_next(&locks->locks, at));) {

@@ -72,6 +72,8 @@ typedef struct {
 void tl_locks_start(tl_locks *locks, tl_mistakes *mistakes, tl_lock_visitor visitor);
 /* For records of TL_LOCK_KINDS. */
 void tl_locks_take(tl_locks *locks, const tl_event *event);
+/* Shows the visitor each hold and wait that is open now, as far as its lock's last record. */
+void tl_locks_visit_open(tl_locks *locks);
 /* Hands over what is still open, and frees `locks`. */
 void tl_locks_finish(tl_locks *locks);
 

@@ -1,0 +1,177 @@
+#include "query/tracks_internal.h"
+
+#include "os/os.h"
+
+#define MOMENT_KINDS                                                                               \
+    (TL_KIND(LONE_ZONE) | TL_KIND(PLOT) | TL_KIND(PLOT_INT) | TL_KIND(PLOT_UINT) |                 \
+     TL_KIND(PLOT_SETTINGS) | TL_KIND(MESSAGE) | TL_KIND(INSTANT) | TL_KIND(PARAMETER) |           \
+     TL_KIND(CHANNEL) | TL_KIND(PROBLEM) | TL_KIND(LOSS) | TL_KIND(STALL) | TL_KIND(HALF_ZONE) |   \
+     TL_KIND(JOINED_LATE) | TL_KIND(STOPPED))
+
+/* Named tracks of one kind. Further async zones and locks share a track with no name. */
+enum { MOST_SHARING = 256, MOST_NAMED = 4096 };
+enum { MOST_OPEN_ITEMS = 1024 };
+
+typedef struct {
+    tl_key key;
+    uint32_t id;
+} known_track;
+
+static known_track *look_up(tl_builder *self, tl_track_key key, bool adds) {
+    uint32_t scope = key.process * TL_ITEM_KIND_COUNT + key.kind;
+    uint64_t id = (uint64_t)key.name << 32 | (key.thread + key.site);
+    return adds ? tl_keyed_put(&self->ids, scope, id) : tl_keyed_find(&self->ids, scope, id);
+}
+
+static uint32_t add_track(tl_builder *self, tl_track_key key) {
+    known_track *known = look_up(self, key, true);
+    if (known && !known->id) {
+        known->id = tl_tracks_add_track(self->tracks, key.kind, key.process, key.thread,
+                                        tl_replay_name(&self->replay, key.name));
+        self->counts[key.kind]++;
+    }
+    self->replay.failed |= !known || !known->id;
+    return known ? known->id : 0;
+}
+
+/* A lock's two tracks are made together, so that either both have its name or neither. */
+static uint32_t add_lock_tracks(tl_builder *self, tl_track_key key) {
+    tl_item_kind wanted = key.kind;
+    key.kind = TL_ITEMS_HOLDS;
+    uint32_t holds = add_track(self, key);
+    key.kind = TL_ITEMS_WAITS;
+    uint32_t waits = add_track(self, key);
+    if (holds && waits)
+        tl_tracks_find(self->tracks, holds)->lock = tl_tracks_find(self->tracks, waits)->lock =
+            holds;
+    return wanted == TL_ITEMS_HOLDS ? holds : waits;
+}
+
+uint32_t tl_builder_track(tl_builder *self, tl_track_key key) {
+    key.process = key.process ? key.process : 1; /* as tl_event_process */
+    const known_track *known = look_up(self, key, false);
+    if (known)
+        return known->id;
+    bool is_lock = key.kind == TL_ITEMS_HOLDS || key.kind == TL_ITEMS_WAITS;
+    if ((is_lock || key.kind == TL_ITEMS_ASYNC) && self->counts[key.kind] >= MOST_SHARING)
+        key.name = key.site = 0;
+    if (key.name && self->counts[key.kind] >= MOST_NAMED) {
+        tl_error_set(&self->tracks->shortfall, "only the first %d tracks of kind '%s' are shown",
+                     MOST_NAMED, tl_item_kind_name(key.kind));
+        return 0;
+    }
+    return (is_lock ? add_lock_tracks : add_track)(self, key);
+}
+
+void tl_builder_add(tl_builder *self, tl_track_key key, tl_item item) {
+    tl_tracks *tracks = self->tracks;
+    uint32_t id = tl_builder_track(self, key);
+    item.start_ns = tl_trace_since_start(self->replay.trace, item.start_ns);
+    item.duration_ns = tl_min(item.duration_ns, UINT64_MAX - item.start_ns);
+    if (id && !self->is_pausing) {
+        self->replay.failed |= !tl_tracks_add_item(tracks, id, &item);
+    } else if (id && TL_LENGTH(tl_open_item, &tracks->open) < MOST_OPEN_ITEMS) {
+        item.flags = (item.flags & TL_ITEM_SHARED) | TL_ZONE_OPEN;
+        self->replay.failed |= !tl_tracks_add_open_item(tracks, id, &item);
+    }
+}
+
+uint64_t tl_builder_label(tl_builder *self, uint32_t site) {
+    size_t needed = ((size_t)site + 1) * sizeof(uint64_t);
+    if (needed > self->labels.size &&
+        !tl_buffer_extend(&self->labels, needed - self->labels.size)) {
+        self->replay.failed = true;
+        return 0;
+    }
+    uint64_t *label = &TL_ITEMS(uint64_t, &self->labels)[site];
+    if (!*label) {
+        tl_site decoded = tl_replay_site(&self->replay, site);
+        *label = tl_tracks_add_label(self->tracks, &decoded, tl_text_of(""), &self->scratch);
+    }
+    return *label;
+}
+
+static void take_event(void *context, const tl_event *event) {
+    tl_builder *self = context;
+    tl_tracks *tracks = self->tracks;
+    pthread_rwlock_wrlock(&tracks->lock);
+    tracks->open.size = 0; /* any of them may be about to end */
+    tracks->built_ns = tl_trace_since_start(self->replay.trace, self->replay.now_ns);
+    bool pairs = TL_PAIRED_KINDS >> event->record.kind & 1;
+    (pairs ? tl_builder_take_pair : tl_builder_take_moment)(self, event);
+    pthread_rwlock_unlock(&tracks->lock);
+}
+
+static void note_caught_up(tl_builder *self) {
+    const tl_trace *trace = self->replay.trace;
+    self->tracks->items_version++;
+    self->tracks->built_ns = tl_trace_since_start(trace, trace->last_ns);
+    self->tracks->building = false;
+    if (self->is_quiet || self->is_ending)
+        self->tracks->settled_size = trace->size;
+    self->tracks->has_ended = self->is_ending;
+}
+
+static tl_replay_news pause_for_news(void *context) {
+    tl_builder *self = context;
+    tl_tracks *tracks = self->tracks;
+    pthread_rwlock_wrlock(&tracks->lock);
+    tracks->open.size = 0;
+    self->is_pausing = true;
+    tl_builder_show_open_pairs(self);
+    self->is_pausing = false;
+    note_caught_up(self);
+    pthread_rwlock_unlock(&tracks->lock);
+
+    tl_replay_news news = self->wait(self->context);
+    self->is_quiet = news == TL_REPLAY_QUIET;
+    pthread_rwlock_wrlock(&tracks->lock);
+    /* Keeping up with a live program is not being behind it. */
+    tracks->building =
+        news == TL_REPLAY_ENDED ||
+        tl_trace_since_start(self->replay.trace, self->replay.trace->last_ns) - tracks->built_ns >
+            TL_SECOND;
+    pthread_rwlock_unlock(&tracks->lock);
+    return news;
+}
+
+void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(void *context),
+                     void *context) {
+    tl_builder self = {tracks, .wait = wait, .context = context, .ids = TL_KEYED(known_track)};
+    self.labels = self.scratch = self.text = tl_buffer_make(&tl_heap);
+    tl_replay *replay = &self.replay;
+    tl_replay_start(replay, trace, MOMENT_KINDS | TL_PAIRED_KINDS);
+    replay->with_zones = replay->trusting = true;
+    replay->expendable_names =
+        TL_KIND(LONE_ZONE) | TL_KIND(INSTANT) | TL_FLOW_KINDS | TL_ASYNC_KINDS | TL_LOCK_KINDS;
+    replay->budget /= 2;
+    replay->wait = wait ? pause_for_news : NULL;
+    self.mistakes = tl_mistakes_make(replay);
+    self.mistakes.found = tl_builder_add_mistake;
+    self.mistakes.context = &self;
+    tl_builder_start_pairs(&self);
+    (void)tl_replay_run(replay, take_event, &self);
+
+    pthread_rwlock_wrlock(&tracks->lock);
+    tracks->open.size = 0;
+    replay->stopped |= replay->failed || tl_trace_is_cancelled(trace);
+    self.is_ending = true;
+    tl_builder_finish_pairs(&self);
+    uint64_t built_ns = tracks->built_ns;
+    note_caught_up(&self);
+    if (replay->failed || tracks->spill.error) {
+        tracks->built_ns = built_ns;
+        tl_error_set(&tracks->shortfall, "tracks other than zones stop short: %s%s",
+                     tracks->spill.error ? "cannot write a scratch file in TMPDIR or /var/tmp: "
+                                         : "",
+                     tracks->spill.error ? tl_os_error_text(tracks->spill.error) : "out of memory");
+    }
+    pthread_rwlock_unlock(&tracks->lock);
+
+    tl_mistakes_free(&self.mistakes);
+    tl_keyed_free(&self.ids);
+    tl_buffer_free(&self.labels);
+    tl_buffer_free(&self.scratch);
+    tl_buffer_free(&self.text);
+    tl_replay_free(replay);
+}

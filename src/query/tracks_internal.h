@@ -1,0 +1,72 @@
+/* What the files that build tracks share. All of it runs with the tracks' lock held to write. */
+#ifndef TL_QUERY_TRACKS_INTERNAL_H
+#define TL_QUERY_TRACKS_INTERNAL_H
+
+#include "query/flows_follow.h"
+#include "query/frames.h"
+#include "query/locks_follow.h"
+#include "query/memory_blocks.h"
+#include "query/tracks_build.h"
+
+typedef struct {
+    tl_tracks *tracks;
+    tl_replay replay;
+    tl_replay_news (*wait)(void *context);
+    void *context;
+    tl_keyed ids; /* of the tracks */
+    size_t counts[TL_ITEM_KIND_COUNT];
+    tl_buffer labels; /* uint64_t, by the replay's site; 0 until it is needed */
+    tl_buffer scratch, text;
+    bool is_pausing;          /* the items that come now are still open */
+    bool is_quiet, is_ending; /* as the file was last found */
+
+    tl_mistakes mistakes;
+    tl_named frame_sets;
+    tl_keyed fibers; /* what each thread is running */
+    tl_flows flows, async_zones;
+    tl_locks locks;
+    tl_blocks blocks;
+    tl_buffer pool_bytes; /* uint64_t, by the pool's index */
+    const tl_memory_pool *changed_pool;
+} tl_builder;
+
+/* Which track. A thread's own has no name, and a named one no thread. `name` and `site` are the
+ * replay's; only locks have a site. */
+typedef struct {
+    tl_item_kind kind;
+    uint32_t process, thread, name, site;
+} tl_track_key;
+
+/* Finds or adds it. 0 if there are too many of its kind, or after a failure. */
+uint32_t tl_builder_track(tl_builder *self, tl_track_key key);
+
+/* The item's start is on the file's clock. */
+void tl_builder_add(tl_builder *self, tl_track_key key, tl_item item);
+
+/* For one of the replay's sites. */
+uint64_t tl_builder_label(tl_builder *self, uint32_t site);
+
+/* Numbers that a page reads are doubles. */
+static inline uint64_t tl_low_53_bits(uint64_t number) {
+    return number % (UINT64_C(1) << 53);
+}
+
+/* ---- tracks_moments.c: records that stand alone ---- */
+
+void tl_builder_take_moment(tl_builder *self, const tl_event *event);
+void tl_builder_add_mistake(void *builder, tl_mistake mistake, uint32_t site, uint64_t time_ns,
+                            uint32_t thread);
+
+/* ---- tracks_pairs.c: records that pair ---- */
+
+#define TL_PAIRED_KINDS                                                                            \
+    (TL_FRAME_KINDS | TL_KIND(FRAME_IMAGE) | TL_KIND(FIBER) | TL_FLOW_KINDS | TL_ASYNC_KINDS |     \
+     TL_MEMORY_KINDS | TL_LOCK_KINDS)
+
+void tl_builder_start_pairs(tl_builder *self);
+void tl_builder_take_pair(tl_builder *self, const tl_event *event);
+/* Adds what is open, and leaves it so. */
+void tl_builder_show_open_pairs(tl_builder *self);
+void tl_builder_finish_pairs(tl_builder *self);
+
+#endif

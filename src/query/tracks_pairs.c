@@ -1,0 +1,221 @@
+#include "query/tracks_internal.h"
+
+#include "base/hash.h"
+
+/* Until when something that is being handed over lasted. */
+static uint64_t now_of(const tl_builder *self) {
+    return tl_max(self->replay.now_ns, self->is_ending ? self->replay.trace->last_ns : 0);
+}
+
+/* ---- Frames ---- */
+
+static void take_image(tl_builder *self, const tl_frame_set *set, const tl_event *event) {
+    tl_image image = tl_image_of(&event->record);
+    tl_track_key key = {TL_ITEMS_IMAGES, set->key.process, .name = set->key.name};
+    if (image.frames_ago > set->number || image.encoding > TL_IMAGE_JPEG)
+        return;
+    uint64_t frame = set->number - image.frames_ago;
+    uint32_t id = tl_builder_track(self, key);
+    self->replay.failed |= id && !tl_tracks_add_image(self->tracks, id, frame, &image);
+    tl_builder_add(self, key,
+                   (tl_item){event->record.time_ns, .number = frame, .thread = event->thread});
+}
+
+static void take_frame(tl_builder *self, const tl_event *event) {
+    bool is_new;
+    tl_frame_set *set = tl_named_get(&self->frame_sets, event, &is_new);
+    if (!set)
+        return;
+    if (event->record.kind == TL_RECORD_FRAME_IMAGE) {
+        take_image(self, set, event);
+        return;
+    }
+    tl_frame frame;
+    tl_frame_outcome outcome = tl_frame_set_take(set, &self->replay, event, &frame);
+    if (outcome >= TL_FRAME_END_WITHOUT_BEGIN)
+        tl_builder_add_mistake(self,
+                               outcome == TL_FRAME_BEGUN_TWICE ? TL_MISTAKE_DOUBLE_FRAME
+                                                               : TL_MISTAKE_UNKNOWN_FRAME,
+                               event->record.site, event->record.time_ns, event->thread);
+    else if (outcome != TL_FRAME_NONE)
+        tl_builder_add(self,
+                       (tl_track_key){TL_ITEMS_FRAMES, set->key.process, .name = set->key.name},
+                       (tl_item){frame.start_ns,
+                                 frame.duration_ns,
+                                 {frame.number},
+                                 .thread = frame.thread,
+                                 .flags = outcome == TL_FRAME_SPOILED ? TL_ZONE_END_LOST : 0});
+}
+
+/* ---- Fibers ---- */
+
+typedef struct {
+    tl_key key; /* the process and the thread */
+    uint64_t start_ns;
+    uint32_t fiber;
+} fiber_run;
+
+static void add_run(tl_builder *self, const fiber_run *run) {
+    uint32_t thread = (uint32_t)run->key.id;
+    tl_builder_add(self, (tl_track_key){TL_ITEMS_FIBERS, run->key.scope, .thread = thread},
+                   (tl_item){run->start_ns, now_of(self) - run->start_ns, .thread = thread,
+                             .other = run->fiber});
+}
+
+static void add_all_runs(tl_builder *self) {
+    for (fiber_run *run = NULL; (run = tl_keyed_next(&self->fibers, run));)
+        add_run(self, run);
+}
+
+static void switch_fiber(tl_builder *self, const tl_event *event) {
+    fiber_run *run = tl_keyed_put(&self->fibers, event->process, event->thread);
+    self->replay.failed |= !run;
+    if (!run)
+        return;
+    if (run->fiber)
+        add_run(self, run);
+    run->start_ns = event->record.time_ns;
+    if (!(run->fiber = (uint32_t)event->record.value))
+        tl_keyed_remove(&self->fibers, run);
+}
+
+/* ---- Flows and async zones ---- */
+
+static void add_async_zone(void *context, const tl_flow *zone, tl_flow_fate fate) {
+    tl_builder *self = context;
+    tl_builder_add(self,
+                   (tl_track_key){TL_ITEMS_ASYNC, zone->key.scope,
+                                  .name = tl_replay_name_of(&self->replay, zone->site)},
+                   (tl_item){zone->start_ns,
+                             now_of(self) - zone->start_ns,
+                             {tl_low_53_bits(zone->key.id)},
+                             tl_builder_label(self, zone->site),
+                             zone->thread,
+                             zone->last_thread,
+                             fate == TL_FLOW_FINISHED     ? 0
+                             : fate == TL_FLOW_ACROSS_GAP ? TL_ZONE_END_LOST
+                                                          : TL_ZONE_UNFINISHED});
+}
+
+/* From the flow's last record to this one. Across a gap, the id may be another flow's by now. */
+static void add_arrow(tl_builder *self, const tl_event *event) {
+    const tl_record *record = &event->record;
+    const tl_flow *flow = tl_keyed_find(&self->flows.live, event->process, record->value);
+    if (!flow || tl_replay_gap_since(&self->replay, flow->site, flow->start_ns))
+        return;
+    const uint64_t identity[] = {flow->key.id, flow->start_ns};
+    tl_builder_add(self, (tl_track_key){TL_ITEMS_FLOWS, .process = event->process},
+                   (tl_item){flow->last_ns,
+                             record->time_ns - flow->last_ns,
+                             {tl_low_53_bits(tl_hash(identity, sizeof identity))},
+                             tl_builder_label(self, flow->site),
+                             flow->last_thread,
+                             .other = event->thread});
+}
+
+/* ---- Locks ---- */
+
+static void add_turn(tl_builder *self, tl_item_kind kind, const tl_lock *lock,
+                     const tl_lock_turn *turn, uint32_t other, uint32_t flags) {
+    tl_builder_add(
+        self, (tl_track_key){kind, lock->process, .name = lock->name, .site = lock->site},
+        (tl_item){turn->start_ns, turn->duration_ns,
+                  .label = tl_builder_label(self, turn->zone_site), .thread = turn->thread,
+                  .other = other, .flags = flags | (turn->shared ? TL_ITEM_SHARED : 0U)});
+}
+
+static void add_wait(void *context, tl_lock *lock, const tl_lock_wait *wait) {
+    static const uint32_t flags[] = {[TL_WAIT_GAVE_UP] = TL_ITEM_GAVE_UP,
+                                     [TL_WAIT_OPEN] = TL_ZONE_UNFINISHED,
+                                     [TL_WAIT_UNKNOWN] = TL_ZONE_END_LOST};
+    add_turn(context, TL_ITEMS_WAITS, lock, &wait->turn, wait->holder.thread, flags[wait->outcome]);
+}
+
+static void add_hold(void *context, tl_lock *lock, const tl_lock_hold *hold) {
+    if (hold->turn.thread != TL_NO_THREAD)
+        add_turn(context, TL_ITEMS_HOLDS, lock, &hold->turn, 0,
+                 hold->open ? TL_ZONE_UNFINISHED : 0);
+}
+
+/* ---- Memory ---- */
+
+static void change_pool(tl_builder *self, const tl_memory_pool *pool, uint64_t by_bytes) {
+    size_t needed = ((size_t)pool->index + 1) * sizeof(uint64_t);
+    if (needed > self->pool_bytes.size &&
+        !tl_buffer_extend(&self->pool_bytes, needed - self->pool_bytes.size)) {
+        self->replay.failed = true;
+        return;
+    }
+    TL_ITEMS(uint64_t, &self->pool_bytes)[pool->index] += by_bytes;
+    self->changed_pool = pool;
+}
+
+static void begin_block(void *context, const tl_memory_pool *pool, const tl_block *block) {
+    change_pool(context, pool, block->size);
+}
+
+static void end_block(void *context, const tl_memory_pool *pool, const tl_block *block,
+                      tl_block_fate fate) {
+    if (fate == TL_BLOCK_FREED)
+        change_pool(context, pool, 0 - block->size);
+}
+
+/* One value a record, so that a reallocation or a discard is one step. */
+static void take_memory(tl_builder *self, const tl_event *event) {
+    self->changed_pool = NULL;
+    tl_blocks_take(&self->blocks, event);
+    const tl_memory_pool *pool = self->changed_pool;
+    if (pool)
+        tl_builder_add(
+            self, (tl_track_key){TL_ITEMS_MEMORY, pool->process, .name = pool->name},
+            (tl_item){event->record.time_ns,
+                      .value = (double)TL_ITEMS(uint64_t, &self->pool_bytes)[pool->index]});
+}
+
+/* ---- All ---- */
+
+void tl_builder_start_pairs(tl_builder *self) {
+    self->frame_sets = tl_named_make(&self->replay, sizeof(tl_frame_set));
+    self->fibers = TL_KEYED(fiber_run);
+    self->pool_bytes = tl_buffer_make(&tl_heap);
+    tl_flows_start(&self->flows, &self->mistakes, false, NULL, NULL);
+    tl_flows_start(&self->async_zones, &self->mistakes, true, add_async_zone, self);
+    tl_locks_start(&self->locks, &self->mistakes,
+                   (tl_lock_visitor){.waited = add_wait, .held = add_hold, .context = self});
+    tl_blocks_start(&self->blocks, &self->mistakes,
+                    (tl_block_visitor){begin_block, end_block, self});
+}
+
+void tl_builder_take_pair(tl_builder *self, const tl_event *event) {
+    uint64_t kind = UINT64_C(1) << event->record.kind;
+    if (kind & (TL_KIND(FLOW_STEP) | TL_KIND(FLOW_END)))
+        add_arrow(self, event);
+    if (kind & TL_MEMORY_KINDS)
+        take_memory(self, event);
+    else if (kind & TL_LOCK_KINDS)
+        tl_locks_take(&self->locks, event);
+    else if (kind & (TL_FLOW_KINDS | TL_ASYNC_KINDS))
+        tl_flows_take(kind & TL_FLOW_KINDS ? &self->flows : &self->async_zones, event);
+    else if (kind & TL_KIND(FIBER))
+        switch_fiber(self, event);
+    else
+        take_frame(self, event);
+}
+
+void tl_builder_show_open_pairs(tl_builder *self) {
+    tl_locks_visit_open(&self->locks);
+    add_all_runs(self);
+    for (tl_flow *zone = NULL; (zone = tl_keyed_next(&self->async_zones.live, zone));)
+        add_async_zone(self, zone, TL_FLOW_UNFINISHED);
+}
+
+void tl_builder_finish_pairs(tl_builder *self) {
+    add_all_runs(self);
+    tl_flows_finish(&self->flows);
+    tl_flows_finish(&self->async_zones);
+    tl_locks_finish(&self->locks);
+    tl_blocks_finish(&self->blocks);
+    tl_named_free(&self->frame_sets);
+    tl_keyed_free(&self->fibers);
+    tl_buffer_free(&self->pool_bytes);
+}
