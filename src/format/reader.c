@@ -134,7 +134,8 @@ tl_text tl_reader_site(const tl_reader *reader, uint32_t site) {
 
 /* Checks the blocks that are not about to be read, so that damage is reported all the same. */
 static void check_block(tl_reader *reader, uint64_t offset, const tl_block_header *header) {
-    (void)tl_reader_load(reader, offset, header, 0);
+    if (!reader->trace->skips_checks)
+        (void)tl_reader_load(reader, offset, header, 0);
 }
 
 /* The zones that were open at the end of the file, if that is in this span. */
@@ -183,7 +184,7 @@ bool tl_reader_visit_summary(tl_reader *reader, const tl_visitor *visitor) {
     if (!load_at(reader, reader->span->summary, &header, 2))
         return false;
     visit_cells(reader, visitor);
-    for (uint64_t offset = 0; next_block(reader, &offset, &header);)
+    for (uint64_t offset = 0; !reader->trace->skips_checks && next_block(reader, &offset, &header);)
         if (offset != reader->span->summary && offset != reader->span->whole_names)
             check_block(reader, offset, &header);
     visit_end(reader, visitor);

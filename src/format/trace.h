@@ -62,7 +62,8 @@ typedef struct {
     _Atomic bool damaged;            /* as far as anything read so far shows */
     uint64_t scanned, next_sequence; /* where tl_trace_follow goes on */
     uint64_t last_outline;           /* the offset of the last block, if that is an outline */
-    tl_watch *watch;                 /* may be null */
+    bool skips_checks; /* blocks that a query does not need are not read to find damage */
+    tl_watch *watch;   /* may be null */
 } tl_trace;
 
 static inline bool tl_trace_is_cancelled(const tl_trace *trace) {

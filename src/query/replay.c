@@ -216,7 +216,9 @@ static void give(merger *self, const item *record) {
     replay->stopped |= record->time_ns > replay->until_ns;
     if (replay->stopped || replay->failed)
         return;
-    replay->now_ns = tl_max(replay->now_ns, record->time_ns); /* even if the file was replaced */
+    replay->misordered |= record->time_ns < replay->now_ns && record->thread != TL_NO_THREAD &&
+                          record->kind != TL_RECORD_LONE_ZONE;
+    replay->now_ns = tl_max(replay->now_ns, record->time_ns);
     if (record->thread != self->thread) {
         const tl_member *thread = tl_roster_find(&replay->trace->threads, record->thread);
         self->thread = record->thread;

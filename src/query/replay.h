@@ -34,7 +34,6 @@ typedef struct {
     uint64_t expendable_names; /* kinds whose sites lose their names once there are very many */
     uint64_t until_ns;         /* it stops at the first record after this */
     size_t budget;             /* bytes of decoded records; tests lower it */
-    bool trusting;             /* it checks no block that it does not need, and so starts at once */
     /* To follow a file. It is called with the run's context when all that can be has been given,
      * and returns once `*trace` has grown, has stayed quiet, or has ended. */
     tl_replay_news (*wait)(void *context);
@@ -43,6 +42,7 @@ typedef struct {
     bool failed;  /* and this when it is out of memory */
 
     tl_trace *trace;
+    bool misordered;  /* a file that seemed quiet went on with an earlier record of some thread */
     bool following;   /* the file has not ended yet */
     uint64_t now_ns;  /* of the last record given */
     tl_intern sites;  /* encoded; only those that wanted records refer to. 0 is the empty site */

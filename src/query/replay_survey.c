@@ -13,7 +13,7 @@ typedef struct {
 /* One span's share. */
 typedef struct {
     uint64_t kinds;
-    bool trusting, needed, some_channel_off, default_channel_off;
+    bool needed, some_channel_off, default_channel_off;
     uint64_t first_ns; /* in the block being read */
     uint64_t settled_ns;
     tl_buffer blocks;
@@ -44,13 +44,14 @@ static void add_block(share *self, tl_surveyed_block block) {
 static bool survey_block(share *self, tl_reader *reader, const tl_events_block *block) {
     tl_outline_head head;
     self->first_ns = UINT64_MAX;
-    if (!self->trusting && !tl_reader_load(reader, block->offset, &block->header, 0))
+    bool skips_checks = reader->trace->skips_checks;
+    if (!skips_checks && !tl_reader_load(reader, block->offset, &block->header, 0))
         return false;
     if (tl_reader_load_outline(reader, block->outline, TL_OUTLINE_HEAD, &head)) {
         self->settled_ns = head.settled_ns;
         if (!(head.kinds & self->kinds))
             return true;
-        if (self->trusting && !(head.kinds & TL_KIND(CHANNEL))) {
+        if (skips_checks && !(head.kinds & TL_KIND(CHANNEL))) {
             self->first_ns = head.entered_ns;
             return true;
         }
@@ -88,10 +89,9 @@ static bool survey_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
     job *self = context;
     tl_replay *replay = self->replay;
     tl_survey *survey = self->survey;
-    share part = {replay->kinds | TL_GAP_KINDS, replay->trusting,
-                  .blocks = tl_buffer_make(&tl_heap)};
+    share part = {replay->kinds | TL_GAP_KINDS, .blocks = tl_buffer_make(&tl_heap)};
     /* A summary does not count lone zones. */
-    if (part.trusting || (part.kinds & TL_KIND(LONE_ZONE)) ||
+    if ((part.kinds & TL_KIND(LONE_ZONE)) ||
         !tl_reader_visit_summary(reader, &(tl_visitor){.tally = note_tally, .context = &part}) ||
         part.needed)
         survey_blocks(&part, reader, survey->offset);

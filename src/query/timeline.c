@@ -144,6 +144,7 @@ static void build_on(opening *self, shot *taken) {
     if (taken) {
         self->built_trace = taken->snapshot.trace;
         self->built_trace.damaged = self->damaged;
+        self->built_trace.skips_checks = true;
         self->built_trace.watch = &self->watch;
     }
 }
@@ -239,7 +240,7 @@ static void follow(tl_timeline *self) {
     bool grew = owner->trace.size != last->trace.size,
          growing = is_growing(owner, is_being_written);
     /* Tracks that have been finished cannot be added to. What fails here is tried again. */
-    if (change == TL_FILE_REPLACED || (grew && !last->growing)) {
+    if (change == TL_FILE_REPLACED || (grew && !last->growing) || owner->tracks.are_inexact) {
         (void)open_anew(self, owner->grew_ns, &(tl_error){0});
     } else if (last->growing && (grew || !growing)) {
         shot *made = make_shot(owner, growing);

@@ -60,11 +60,12 @@ typedef struct tl_tracks {
     tl_intern names;
     tl_spill spill;
     uint64_t layout_version, items_version;
-    uint64_t built_ns;     /* from the trace's start */
-    bool building;         /* they are well behind the file */
-    uint64_t settled_size; /* they have every record in this much of the file */
-    bool has_ended;        /* and nothing more will come */
-    tl_error shortfall;    /* why something is missing; empty if nothing is */
+    uint64_t built_ns;        /* from the trace's start */
+    bool building;            /* they are well behind the file */
+    uint64_t settled_size;    /* they have every record in this much of the file */
+    bool has_ended;           /* and nothing more will come */
+    _Atomic bool are_inexact; /* having ended; building them again would put that right */
+    tl_error shortfall;       /* why something is missing; empty if nothing is */
 } tl_tracks;
 
 void tl_tracks_start(tl_tracks *tracks);

@@ -141,7 +141,7 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     self.labels = self.scratch = self.text = tl_buffer_make(&tl_heap);
     tl_replay *replay = &self.replay;
     tl_replay_start(replay, trace, MOMENT_KINDS | TL_PAIRED_KINDS);
-    replay->with_zones = replay->trusting = true;
+    replay->with_zones = true;
     replay->expendable_names =
         TL_KIND(LONE_ZONE) | TL_KIND(INSTANT) | TL_FLOW_KINDS | TL_ASYNC_KINDS | TL_LOCK_KINDS;
     replay->budget /= 2;
@@ -159,6 +159,10 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     tl_builder_finish_pairs(&self);
     uint64_t built_ns = tracks->built_ns;
     note_caught_up(&self);
+    if (wait && replay->misordered) {
+        tracks->are_inexact = tracks->building = true;
+        tracks->has_ended = false;
+    }
     if (replay->failed || tracks->spill.error) {
         tracks->built_ns = built_ns;
         tl_error_set(&tracks->shortfall, "tracks other than zones stop short: %s%s",
