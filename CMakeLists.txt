@@ -3,6 +3,7 @@ project(tickline VERSION 0.1.0 LANGUAGES C DESCRIPTION "A nanosecond frame and i
 
 # As a subproject, only the library is built, and it needs nothing but a C compiler.
 option(TICKLINE_TOOLS "Build the tickline command and the example" ${PROJECT_IS_TOP_LEVEL})
+option(TICKLINE_VIEWER "Give the command its viewer (needs libmicrohttpd, Node.js and npm)" ON)
 option(TICKLINE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TICKLINE_TESTS "Build the tests (needs cmocka and a C++ compiler)" OFF)
 option(TICKLINE_BENCH "Build the benchmarks (needs a C++ compiler)" OFF)
@@ -40,6 +41,17 @@ if(TICKLINE_ZSTD AND TICKLINE_ZSTD_INCLUDE_DIR AND TICKLINE_ZSTD_LIBRARY)
 elseif(TICKLINE_TOOLS)
     message(FATAL_ERROR "The tickline command needs zstd (Debian, Ubuntu: libzstd-dev). "
                         "For the library alone, pass -DTICKLINE_TOOLS=OFF.")
+endif()
+if(TICKLINE_TOOLS AND TICKLINE_VIEWER)
+    find_path(TICKLINE_HTTP_INCLUDE_DIR microhttpd.h)
+    find_library(TICKLINE_HTTP_LIBRARY microhttpd)
+    find_program(TICKLINE_NPM npm)
+    set(way_out "For the tickline command without its viewer, pass -DTICKLINE_VIEWER=OFF.")
+    if(NOT TICKLINE_HTTP_INCLUDE_DIR OR NOT TICKLINE_HTTP_LIBRARY)
+        message(FATAL_ERROR "The viewer needs libmicrohttpd (Debian, Ubuntu: libmicrohttpd-dev). ${way_out}")
+    elseif(NOT TICKLINE_NPM)
+        message(FATAL_ERROR "Building the viewer needs Node.js 18 or later and npm (Debian, Ubuntu: nodejs, npm). ${way_out}")
+    endif()
 endif()
 
 add_subdirectory(src)

@@ -89,7 +89,7 @@ find_package(JPEG REQUIRED)
 
 add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sources}
     base/heap.c base/text.c
-    os/linux/child.c os/linux/inbox.c os/linux/tools.c
+    os/linux/browser.c os/linux/child.c os/linux/inbox.c os/linux/serving.c os/linux/tools.c
     format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/trace.c
     record/launch.c)
 tickline_internal(tickline_tools)
@@ -98,3 +98,13 @@ target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG m)
 add_executable(tickline_cli ${command_sources})
 target_link_libraries(tickline_cli PRIVATE tickline_tools)
 set_target_properties(tickline_cli PROPERTIES OUTPUT_NAME tickline)
+
+if(TICKLINE_VIEWER)
+    include(${PROJECT_SOURCE_DIR}/cmake/page.cmake)
+    file(GLOB serve_sources CONFIGURE_DEPENDS serve/*.c)
+    add_library(tickline_serve STATIC ${serve_sources} ${page_source})
+    tickline_internal(tickline_serve)
+    target_include_directories(tickline_serve SYSTEM PRIVATE ${TICKLINE_HTTP_INCLUDE_DIR})
+    target_link_libraries(tickline_serve PUBLIC tickline_tools PRIVATE ${TICKLINE_HTTP_LIBRARY})
+    target_link_libraries(tickline_cli PRIVATE tickline_serve)
+endif()

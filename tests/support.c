@@ -210,14 +210,17 @@ void check_contains(const char *text, const char *part, const char *file, int li
     }
 }
 
-json_t *report(const char *const *words) {
-    process *child = assert_exit(finish(start(words)), 0);
+json_t *parse_json(const char *text) {
     json_error_t error;
-    json_t *document = json_loads(child->output, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    json_t *document = json_loads(text, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
     if (!document)
         fail_msg("not JSON, at line %d: %s", error.line, error.text);
     tl_buffer_add(&documents, &document, sizeof(void *));
     return document;
+}
+
+json_t *report(const char *const *words) {
+    return parse_json(assert_exit(finish(start(words)), 0)->output);
 }
 
 long long number(const json_t *object, const char *key) {

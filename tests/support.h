@@ -77,6 +77,8 @@ void await_output(process *child, const char *text);
 process *check_status(process *child, int status, const char *file, int line);
 void check_contains(const char *text, const char *part, const char *file, int line);
 
+/* It must be strict JSON. */
+json_t *parse_json(const char *text);
 /* Runs tickline, which must succeed and print strict JSON. */
 json_t *report(const char *const *words);
 #define REPORT(...) report(WORDS(TICKLINE, __VA_ARGS__))

@@ -207,6 +207,18 @@ bool tl_text_matches(tl_text text, const char *pattern) {
     return !pattern[strspn(pattern, "*")];
 }
 
+bool tl_text_parse_number(const char *string, uint64_t most, uint64_t *value) {
+    uint64_t number = 0;
+    for (const char *at = string; *at; at++)
+        if (*at < '0' || *at > '9' || __builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, *at - '0', &number))
+            return false;
+    if (!*string || number > most)
+        return false;
+    *value = number;
+    return true;
+}
+
 bool tl_text_parse_duration(const char *string, uint64_t *ns) {
     static const struct {
         const char *name;

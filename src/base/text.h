@@ -32,6 +32,9 @@ size_t tl_text_width(tl_text text);
 /* Whether all of `text` fits `pattern`, in which * is any run of characters and ? any one. */
 bool tl_text_matches(tl_text text, const char *pattern);
 
+/* Reads decimal digits, and nothing else, as a number of at most `most`. */
+bool tl_text_parse_number(const char *string, uint64_t most, uint64_t *value);
+
 /* Reads "250us" or "1.5s", exactly. The units are ns, us, ms, s, m and h. */
 bool tl_text_parse_duration(const char *string, uint64_t *ns);
 

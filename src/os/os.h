@@ -210,4 +210,34 @@ bool tl_os_child_wait(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns,
 /* Ends this process the way the child ended. */
 _Noreturn void tl_os_child_mirror_exit(const tl_os_child *child);
 
+/* ---- The viewer ---- */
+
+/* Up to 256 bytes that nobody can guess. */
+int tl_os_random(void *bytes, size_t size);
+
+/* A listening socket on 127.0.0.1. A `*port` of 0 is replaced by a free one. */
+int tl_os_listen_on_loopback(uint16_t *port);
+/* Whether the other end of one of its connections is known to be neither this user's nor root's. */
+bool tl_os_peer_is_another_user(int socket);
+
+/* Runs `work` on a thread of lower priority, which the threads that it starts inherit, and waits
+ * for it. Calls `on_close` if the other end of `socket` closes meanwhile; -1 is no socket. */
+int tl_os_run_lower(void (*work)(void *), void (*on_close)(void *), void *context, int socket);
+
+/* For a process whose threads come and go: the first, before they do, keeps the C library from
+ * holding freed memory for each; the second returns what it holds to the system. */
+void tl_os_heap_keep_lean(void);
+void tl_os_heap_trim(void);
+
+void tl_os_signal_name(int signal, char name[16]);
+/* Blocks every signal, in this thread and those that it starts. */
+void tl_os_hold_signals(void);
+/* With signals held, waits for Ctrl-C or a request to end. Another after that ends the process. */
+void tl_os_await_interrupt(void);
+
+/* Whether the user sits at this machine's screen. */
+bool tl_os_is_desktop(void);
+/* Starts the browser that BROWSER names, or else the desktop's. -ENODEV: there is neither. */
+int tl_os_browser_open(const char *url);
+
 #endif

@@ -22,7 +22,7 @@ static sigset_t only(int signal) {
     return set;
 }
 
-static int open_pair(int pair[2]) {
+int tl_linux_open_pair(int pair[2]) {
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
         return -errno;
     pair[0] = tl_linux_move_up(pair[0]);
@@ -30,9 +30,7 @@ static int open_pair(int pair[2]) {
     return pair[0] < 0 ? pair[0] : pair[1] < 0 ? pair[1] : 0;
 }
 
-/* Closes what we inherited for the program, or else everything but `keep`. Our copy of a pipe would
- * keep its other end waiting after the program has closed its own. */
-static void close_descriptors(bool everything, int keep) {
+void tl_linux_close_descriptors(bool everything, int keep) {
     DIR *folder = opendir("/proc/self/fd");
     for (struct dirent *entry; folder && (entry = readdir(folder));) {
         int descriptor = (int)strtol(entry->d_name, NULL, 10);
@@ -46,7 +44,7 @@ static void close_descriptors(bool everything, int keep) {
 
 static _Noreturn void be_witness(int line) {
     (void)prctl(PR_SET_NAME, "signal-witness", 0, 0, 0);
-    close_descriptors(true, line);
+    tl_linux_close_descriptors(true, line);
     for (int signal; recv(line, &signal, sizeof signal, 0) == sizeof signal;) {
         /* The kernel signals a group one process at a time, and ours may not have had its turn. */
         sigset_t set = only(signal);
@@ -59,7 +57,7 @@ static _Noreturn void be_witness(int line) {
 
 static void start_witness(tl_os_child *child) {
     int line[2];
-    if (open_pair(line) < 0)
+    if (tl_linux_open_pair(line) < 0)
         return;
     child->witness_id = fork();
     if (child->witness_id == 0) {
@@ -93,7 +91,8 @@ int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *na
     (void)sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
     child->signals =
         tl_linux_move_up(tl_linux_result(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)));
-    int report[2] = {-1, -1}, error = child->signals < 0 ? child->signals : open_pair(report);
+    int report[2] = {-1, -1},
+        error = child->signals < 0 ? child->signals : tl_linux_open_pair(report);
     if (error < 0)
         return error;
 
@@ -112,7 +111,8 @@ int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *na
     if (!error) {
         start_witness(child);
         (void)recv(report[0], &error, sizeof error, 0); /* nothing comes if the exec succeeds */
-        close_descriptors(false, STDERR_FILENO);
+        /* Our copy of a pipe would keep its other end waiting after the program closed its own. */
+        tl_linux_close_descriptors(false, STDERR_FILENO);
     }
     tl_os_close(report[0]);
     return error;

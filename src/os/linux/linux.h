@@ -31,4 +31,9 @@ int tl_linux_move_up(int descriptor);
 /* Reads the start of a small file as a string; empty if it cannot be read. */
 void tl_linux_read_text(const char *path, char *text, size_t size);
 
+/* For the tools only: a connected pair of sockets, for reports between parent and child. */
+int tl_linux_open_pair(int pair[2]);
+/* For the tools only: closes what a child would inherit, or else everything, but for `keep`. */
+void tl_linux_close_descriptors(bool everything, int keep);
+
 #endif

@@ -1,0 +1,11 @@
+# Run with -P: writes the files in FOLDER to OUTPUT, as tl_page_files (src/serve/internal.h).
+file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*)
+set(code "#include \"serve/internal.h\"\n")
+foreach(name ${names})
+    string(MAKE_C_IDENTIFIER "file_${name}" symbol)
+    file(READ ${FOLDER}/${name} bytes HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+    string(APPEND code "static const unsigned char ${symbol}[] = {${bytes}0};\n")
+    string(APPEND rows "    {\"/${name}\", ${symbol}, sizeof ${symbol} - 1},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}const tl_page_file tl_page_files[] = {\n${rows}    {0}};\n")
