@@ -60,6 +60,10 @@ target_compile_definitions(test_support PUBLIC
     TICKLINE="$<TARGET_FILE:tickline_cli>" GAME="$<TARGET_FILE:game>" SERVER="$<TARGET_FILE:server>"
     LIBRARY="$<TARGET_FILE:tickline_shared>" PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/")
 
+add_executable(made_trace programs/made_trace.c)
+target_include_directories(made_trace PRIVATE .)
+target_link_libraries(made_trace PRIVATE test_support)
+
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 foreach(source ${test_sources})
     string(REGEX REPLACE "^test_(.*)\\.c$" "\\1" name ${source})

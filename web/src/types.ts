@@ -36,7 +36,7 @@ export interface Thread {
   process: number;
   system_id: number;
   name: string;
-  group: number;
+  group: string;
   kind: "thread" | "fiber" | "custom" | "drain";
   depths: number;
 }

@@ -1,0 +1,104 @@
+// What is at a point of the picture. It reads the same tiles as the painters, so it finds exactly
+// what they drew.
+import type { Zone } from "../store";
+import type { Track } from "../types";
+import { type Cell, lastUpTo, type Sample } from "./cells";
+import type { Arrow } from "./flows";
+import { waitsOf } from "./paintNotes";
+import { holdsValue } from "./paintValues";
+import { endOf, type Picture } from "./picture";
+import type { Pane, Strip } from "./rows";
+
+export type Hit =
+  | { kind: "zone"; cell: Cell; zone: Zone; strip: Strip }
+  | { kind: "item"; cell: Cell; track: Track; strip?: Strip }
+  | { kind: "value"; sample: Sample; track: Track; strip: Strip };
+
+/** How far from a sliver or a mark the pointer may be. */
+const REACH = 4;
+
+/**
+ * The cell at `x`. What is wide enough to aim at must be hit; among slivers, the one within reach
+ * that has the most merit is taken, or the nearest of equals.
+ */
+export function cellAt(
+  { scale, store }: Picture,
+  cells: Cell[],
+  x: number,
+  reach = REACH,
+  merit = (cell: Cell) => cell.durationNs,
+): Cell | undefined {
+  let best: { cell: Cell; distance: number } | undefined;
+  for (const cell of cells) {
+    const left = scale.x(cell.startNs);
+    const right = scale.x(endOf(cell, store));
+    const distance = Math.max(left - x, x - right, 0);
+    const isWide = right - left >= 2 * reach;
+    if (distance > (isWide ? 0 : reach)) continue;
+    if (!best || (merit(cell) - merit(best.cell) || best.distance - distance) > 0)
+      best = { cell, distance };
+  }
+  return best?.cell;
+}
+
+export function hitAt(
+  picture: Picture,
+  pane: Pane,
+  arrows: Arrow[],
+  x: number,
+  y: number,
+): Hit | null {
+  const arrow = arrows.find(({ ends }) => ends.some((end) => Math.hypot(end.x - x, end.y - y) < 4));
+  if (arrow) return { kind: "item", cell: arrow.cell, track: arrow.track };
+  const [strip] = pane.stripsIn(y, y + 1e-3);
+  // Problems shade the whole row, and are found wherever nothing else is.
+  const notes = pane.rowsIn(y, y + 1e-3)[0]?.bands.find((band) => band.kind === "notes");
+  const problems = notes?.tracks.filter(({ kind }) => kind === "problems") ?? [];
+  return (strip && hitIn(picture, strip, x)) ?? itemIn(picture, problems, x);
+}
+
+function itemIn(picture: Picture, tracks: Track[], x: number): Hit | null {
+  for (const track of tracks) {
+    const cells = picture.reader.allItems(track);
+    const cell = cellAt(picture, cells, x, REACH + 2, ({ number }) => number);
+    if (cell) return { kind: "item", cell, track };
+  }
+  return null;
+}
+
+function hitIn(picture: Picture, strip: Strip, x: number): Hit | null {
+  const { reader, store, scale } = picture;
+  const { band, lane } = strip;
+  switch (band.kind) {
+    case "zones": {
+      const cell = cellAt(picture, reader.zones(band.thread, lane), x);
+      if (!cell) return null;
+      const durationNs = endOf(cell, store) - cell.startNs;
+      const zone = { thread: band.thread, depth: lane, startNs: cell.startNs, durationNs };
+      return { kind: "zone", cell, zone, strip };
+    }
+    case "spans": {
+      const cell = cellAt(picture, reader.items(band.track.id, lane), x);
+      return cell ? { kind: "item", cell, track: band.track, strip } : null;
+    }
+    case "values": {
+      const samples = reader.samples(band.track.id);
+      const place = lastUpTo(samples, scale.time(x));
+      const [before, after] = [samples[place], samples[place + 1]];
+      const away = (sample?: Sample) =>
+        sample ? Math.abs(scale.x(sample.startNs) - x) : Number.POSITIVE_INFINITY;
+      const takesAfter = away(after) < (holdsValue(band.track) ? REACH : away(before));
+      const sample = takesAfter ? after : before;
+      return sample ? { kind: "value", sample, track: band.track, strip } : null;
+    }
+    case "notes": {
+      const note = itemIn(picture, band.tracks, x);
+      if (note) return note;
+      for (const track of band.waits) {
+        const cell = cellAt(picture, waitsOf(reader, track, band.thread), x);
+        if (cell) return { kind: "item", cell, track };
+      }
+      return null;
+    }
+  }
+}

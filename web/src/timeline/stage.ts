@@ -1,0 +1,156 @@
+// The main canvas: draws the ruler and the rows in sight, and knows what is under the pointer.
+import type { Point } from "./drag";
+import { type Arrow, findArrows, paintArrows } from "./flows";
+import { type Hit, hitAt } from "./hit";
+import { paintNotes, paintProblems } from "./paintNotes";
+import { paintGrid, paintRange, paintRuler } from "./paintRuler";
+import { paintSpans, trackLook, zoneLook } from "./paintSpans";
+import { axisOf, paintValues, seriesColor } from "./paintValues";
+import { endOf, type Picture } from "./picture";
+import type { Reader } from "./reader";
+import { bandTop, type Pane, type Strip } from "./rows";
+import { RULER_HEIGHT, type Scene } from "./scene";
+import { Surface } from "./surface";
+import { ticksOf } from "./ticks";
+import { Scale } from "./view";
+
+export class Stage {
+  readonly surface: Surface;
+  /** Where the pointer rests on the canvas; null during a drag. */
+  pointer: Point | null = null;
+  hovered: Hit | null = null;
+  /** What the ruler's labels are offsets from. */
+  baseNs = 0;
+  private last: { picture: Picture; arrows: Arrow[] } | null = null;
+  private hasShownZones = false;
+
+  constructor(
+    readonly scene: Scene,
+    canvas: HTMLCanvasElement,
+  ) {
+    this.surface = new Surface(canvas, () => scene.draw());
+  }
+
+  get scale(): Scale {
+    return new Scale(this.scene.camera.shown, this.surface.width);
+  }
+
+  get reader(): Reader | undefined {
+    return this.last?.picture.reader;
+  }
+
+  /** In the picture that is on the screen. */
+  hitAt({ x, y }: Point): Hit | null {
+    if (!this.last || y < RULER_HEIGHT) return null;
+    return hitAt(this.last.picture, this.scene.paneAt(y), this.last.arrows, x, y);
+  }
+
+  paint(): void {
+    const { scene, surface } = this;
+    const picture = scene.picture(surface, this.scale);
+    if (!picture) return;
+    const { store, palette, reader } = picture;
+    const ticks = ticksOf(picture.scale);
+    this.baseNs = ticks.baseNs;
+    scene.fit(surface.height);
+
+    const selected = store.zone ? [store.zone] : [];
+    this.last = { picture, arrows: findArrows(picture, scene.panes, selected) };
+    const hovered = this.pointer && !scene.camera.isTravelling ? this.hitAt(this.pointer) : null;
+    this.hovered = hovered;
+
+    paintGrid(picture, ticks, scene.frameSet);
+    for (const pane of scene.panes)
+      surface.clipped(0, pane.top, surface.width, pane.top + pane.height, () =>
+        this.paintPane(picture, pane),
+      );
+    const { pinned, rest } = scene;
+    if (pinned.height > 0)
+      surface.fill(palette.borderStrong, 0, pinned.top + pinned.height, surface.width, rest.top);
+
+    const zones = hovered?.kind === "zone" ? [...selected, hovered.zone] : selected;
+    const arrows = zones === selected ? this.last.arrows : findArrows(picture, scene.panes, zones);
+    const isFlow = hovered?.kind === "item" && hovered.track.kind === "flows";
+    paintArrows(picture, arrows, zones, isFlow ? hovered.cell : undefined);
+
+    paintRuler(picture, ticks);
+    const range = scene.draft ?? store.range;
+    if (range) paintRange(picture, range);
+    if (this.pointer) {
+      const { x, y } = this.pointer;
+      const bottom = y < RULER_HEIGHT ? surface.height : RULER_HEIGHT;
+      surface.fill(palette.muted, x, RULER_HEIGHT - 8, x + 1, bottom, 0.7);
+    }
+    // The views along a jump are gone before their tiles could come.
+    const heading = scene.camera.isTravelling ? scene.camera.target : scene.camera.shown;
+    scene.tiles.want("stage", reader.wanted(new Scale(heading, surface.width)));
+  }
+
+  private paintPane(picture: Picture, pane: Pane): void {
+    const { surface, palette } = picture;
+    const rows = pane.rowsIn();
+    for (const row of rows) {
+      const [top, bottom] = [pane.y(row), pane.y(row) + row.height];
+      if (row.node.kind !== "track") surface.fill(palette.bar, 0, top, surface.width, bottom);
+      surface.fill(palette.border, 0, bottom - 1, surface.width, bottom, 0.6);
+    }
+    const strips = pane.stripsIn();
+    for (const strip of strips) this.paintStrip(picture, strip);
+    for (const row of rows) {
+      const top = pane.y(row);
+      const notes = row.node.bands.find((band) => band.kind === "notes");
+      const laneTop = top + (notes && row.bands.includes(notes) ? bandTop(row, notes) : 1);
+      for (const track of notes?.tracks ?? [])
+        if (track.kind === "problems")
+          paintProblems(picture, track, top, top + row.height - 1, laneTop);
+    }
+    for (const strip of strips) this.paintEmphasis(picture, strip);
+  }
+
+  private paintStrip(picture: Picture, strip: Strip): void {
+    const { band, lane, top, height } = strip;
+    const { reader } = picture;
+    const bottom = top + height - 1;
+    if (band.kind === "zones") {
+      const cells = reader.zones(band.thread, lane);
+      paintSpans(picture, cells, zoneLook(picture), top, bottom);
+      if (cells.length > 0 && !this.hasShownZones) {
+        this.hasShownZones = true;
+        performance.mark("tickline:first-picture");
+      }
+    } else if (band.kind === "spans") {
+      const look = trackLook(picture, band.track);
+      paintSpans(picture, reader.items(band.track.id, lane), look, top, bottom);
+    } else if (band.kind === "values") {
+      paintValues(picture, band.track, strip);
+    } else {
+      paintNotes(picture, strip);
+    }
+  }
+
+  /** Marks the selected zone, and what is under the pointer. */
+  private paintEmphasis(picture: Picture, strip: Strip): void {
+    const { surface, scale, palette, store } = picture;
+    const { band, lane, top, height } = strip;
+    const frame = (fromNs: number, toNs: number, color: string, size: number) => {
+      const [left, right] = [scale.x(fromNs), scale.x(toNs)];
+      const spare = Math.max(2 * size + 1 - (right - left), 0) / 2;
+      surface.outline(color, left - spare, top - 0.5, right + spare, top + height - 0.5, size);
+    };
+    const { hovered } = this;
+    if (hovered?.strip?.band === band && hovered.strip.lane === lane) {
+      if (hovered.kind !== "value") {
+        frame(hovered.cell.startNs, endOf(hovered.cell, store), palette.text, 1);
+      } else if (hovered.sample.last !== null) {
+        const { track, sample } = hovered;
+        const axis = axisOf(picture, track, picture.reader.samples(track.id), strip);
+        const [x, y] = [scale.x(sample.startNs), axis?.y(hovered.sample.last) ?? top];
+        surface.dot(palette.surface, x, y, 4.5);
+        surface.dot(seriesColor(picture, track), x, y, 3.5);
+      }
+    }
+    const { zone } = store;
+    if (band.kind === "zones" && zone?.thread === band.thread && zone.depth === lane)
+      frame(zone.startNs, zone.startNs + zone.durationNs, palette.text, 2);
+  }
+}

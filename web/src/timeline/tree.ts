@@ -1,0 +1,182 @@
+// The trace's layout as the timeline shows it: processes hold groups, and both hold rows of lanes.
+import type { Layout, Thread, Track } from "../types";
+
+/** Lanes of one kind. A `notes` lane has messages, instants, problems and the thread's waits. */
+export type Band = { lanes: number; laneHeight: number } & (
+  | { kind: "zones"; thread: number }
+  | { kind: "spans" | "values"; track: Track }
+  | { kind: "notes"; thread: number; tracks: Track[]; waits: Track[] }
+);
+
+export interface Node {
+  /** Names it in the URL. */
+  key: string;
+  kind: "process" | "group" | "track";
+  title: string;
+  detail: string;
+  /** Its place among its siblings, unless it has been moved. It stays as the trace grows. */
+  rank: number;
+  bands: Band[];
+  parent: Node | null;
+  children: Node[];
+}
+
+export interface Tree {
+  processes: Node[];
+  nodes: Map<string, Node>;
+  /** The node that shows each track of spans or values. */
+  ofTrack: Map<number, Node>;
+  threads: Map<number, Thread>;
+  frameSets: Track[];
+  images: Track[];
+  flows: Track[];
+}
+
+export const LANE_HEIGHT = 18;
+const NOTES_HEIGHT = 13;
+const VALUES_HEIGHT = 48;
+/** Waits are shown on their threads for as many locks as one request carries. */
+const MOST_WAIT_TRACKS = 64;
+/** Ranks are a section's number times this, plus an id. */
+const SECTION = 1e7;
+const SECTIONS = [
+  "Frames",
+  "Threads",
+  "Fibers",
+  "Custom tracks",
+  "Async",
+  "Locks",
+  "Plots",
+  "Memory",
+];
+const SECTION_OF: Partial<Record<Track["kind"], string>> = {
+  custom: "Custom tracks",
+  async: "Async",
+  holds: "Locks",
+  waits: "Locks",
+  plot: "Plots",
+  memory: "Memory",
+};
+
+export function threadKey(thread: number): string {
+  return `t${thread}`;
+}
+
+export function threadName(tree: Tree, id: number): string {
+  const thread = tree.threads.get(id);
+  return thread?.name || `${thread?.kind ?? "thread"} ${thread?.system_id || id}`;
+}
+
+export function trackName(track: Track): string {
+  if (track.name) return track.name;
+  if (track.kind === "frames") return "Frames";
+  return track.kind === "memory" ? "Default pool" : "Unnamed";
+}
+
+export function buildTree(layout: Layout | null): Tree {
+  const tracks = layout?.tracks ?? [];
+  const ofKind = (kind: Track["kind"]) => tracks.filter((track) => track.kind === kind);
+  const tree: Tree = {
+    processes: [],
+    nodes: new Map(),
+    ofTrack: new Map(),
+    threads: new Map(layout?.threads.map((thread) => [thread.id, thread])),
+    frameSets: ofKind("frames").sort((a, b) => Number(a.name !== "") - Number(b.name !== "")),
+    images: ofKind("images"),
+    flows: ofKind("flows"),
+  };
+  const ofThread = groupBy(tracks, (track) => `${track.process} ${track.thread}`);
+  const waits = groupBy(ofKind("waits").slice(0, MOST_WAIT_TRACKS), (track) => track.process);
+
+  for (const { id, pid, name } of layout?.processes ?? []) {
+    const node = add(tree, null, `p${id}`, "process", name || "process", id);
+    node.detail = `pid ${pid}`;
+    node.bands = notesOf(0, ofThread.get(`${id} 0`) ?? [], []);
+    tree.processes.push(node);
+  }
+  for (const thread of tree.threads.values()) {
+    const own = ofThread.get(`${thread.process} ${thread.id}`) ?? [];
+    addThread(tree, thread, own, waits.get(thread.process) ?? []);
+  }
+  for (const track of tracks) addTrack(tree, track);
+  return tree;
+}
+
+function groupBy<K>(tracks: Track[], keyOf: (track: Track) => K): Map<K, Track[]> {
+  const groups = new Map<K, Track[]>();
+  for (const track of tracks) {
+    const group = groups.get(keyOf(track));
+    if (group) group.push(track);
+    else groups.set(keyOf(track), [track]);
+  }
+  return groups;
+}
+
+/** Finds the node, or makes it. */
+function add(
+  tree: Tree,
+  parent: Node | null,
+  key: string,
+  kind: Node["kind"],
+  title: string,
+  rank: number,
+): Node {
+  const known = tree.nodes.get(key);
+  if (known) return known;
+  const node: Node = { key, kind, title, detail: "", rank, bands: [], parent, children: [] };
+  tree.nodes.set(key, node);
+  parent?.children.push(node);
+  return node;
+}
+
+function rankIn(section: string, id: number): number {
+  return SECTIONS.indexOf(section) * SECTION + id;
+}
+
+function sectionOf(tree: Tree, process: Node, section: string): Node {
+  return add(tree, process, `${process.key}.${section}`, "group", section, rankIn(section, 0));
+}
+
+function spansOf(track: Track): Band {
+  return { kind: "spans", track, lanes: Math.max(track.lanes, 1), laneHeight: LANE_HEIGHT };
+}
+
+function notesOf(thread: number, own: Track[], waits: Track[]): Band[] {
+  const tracks = own.filter((track) => track.kind === "marks" || track.kind === "problems");
+  if (tracks.length + waits.length === 0) return [];
+  return [{ kind: "notes", thread, tracks, waits, lanes: 1, laneHeight: NOTES_HEIGHT }];
+}
+
+function addThread(tree: Tree, thread: Thread, own: Track[], waits: Track[]): void {
+  const process = tree.nodes.get(`p${thread.process}`);
+  const runsCode = thread.kind === "thread" || thread.kind === "fiber";
+  const bands = notesOf(thread.id, own, runsCode ? waits : []);
+  // The other kinds are shown as tracks, and need a row here only for what went wrong on them.
+  if (!process || (!runsCode && bands.length === 0)) return;
+  bands.push(...own.filter((track) => track.kind === "fibers").map(spansOf));
+  if (thread.depths > 0)
+    bands.push({ kind: "zones", thread: thread.id, lanes: thread.depths, laneHeight: LANE_HEIGHT });
+
+  const rank = rankIn("Threads", thread.id);
+  let parent = process;
+  if (thread.group)
+    parent = add(tree, process, `${process.key}:${thread.group}`, "group", thread.group, rank);
+  else if (thread.kind === "fiber") parent = sectionOf(tree, process, "Fibers");
+  const node = add(tree, parent, threadKey(thread.id), "track", threadName(tree, thread.id), rank);
+  node.detail = thread.kind === "thread" && thread.name ? `${thread.system_id}` : "";
+  node.bands = bands;
+}
+
+function addTrack(tree: Tree, track: Track): void {
+  const process = tree.nodes.get(`p${track.process}`);
+  const section = SECTION_OF[track.kind];
+  if (!process || (!section && track.kind !== "frames")) return;
+  const parent = section ? sectionOf(tree, process, section) : process;
+  const key = section === "Locks" ? `l${track.lock}` : `k${track.id}`;
+  const node = add(tree, parent, key, "track", trackName(track), track.id);
+  tree.ofTrack.set(track.id, node);
+  if (track.kind === "plot" || track.kind === "memory")
+    node.bands.push({ kind: "values", track, lanes: 1, laneHeight: VALUES_HEIGHT });
+  else if (track.kind === "holds") node.bands.unshift(spansOf(track));
+  else node.bands.push(spansOf(track));
+}
