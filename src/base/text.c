@@ -47,13 +47,15 @@ void tl_text_format(tl_buffer *out, const char *format, ...) {
 }
 
 void tl_text_decimal(tl_buffer *out, uint64_t value) {
-    char digits[20];
-    size_t first = sizeof digits;
-    do {
-        digits[--first] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    tl_buffer_add(out, digits + first, sizeof digits - first);
+    enum { MOST = 20 };
+    if (!tl_buffer_reserve(out, MOST))
+        return;
+    size_t count = 1;
+    for (uint64_t least = 10; count < MOST && value >= least; least *= 10)
+        count++;
+    out->size += count;
+    for (uint8_t *at = out->data + out->size; count--; value /= 10)
+        *--at = (uint8_t)('0' + value % 10);
 }
 
 void tl_text_grouped(tl_buffer *out, uint64_t value) {
@@ -91,6 +93,15 @@ void tl_text_json(tl_buffer *out, tl_text text) {
     tl_buffer_add_byte(out, '"');
     while (text.size) {
         const char *start = text.data;
+        size_t plain = 0;
+        while (plain < text.size && start[plain] >= ' ' && start[plain] <= '~' &&
+               start[plain] != '"' && start[plain] != '\\')
+            plain++;
+        if (plain) {
+            tl_buffer_add(out, start, plain);
+            text = (tl_text){start + plain, text.size - plain};
+            continue;
+        }
         int32_t code = take_character(&text);
         if (code == INVALID)
             tl_buffer_add_string(out, REPLACEMENT);

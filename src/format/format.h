@@ -58,7 +58,7 @@ _Static_assert(sizeof(tl_file_header) == 40 && sizeof(tl_block_header) == 48, "n
 
 /* The columns of an OUTLINE block. */
 enum { TL_OUTLINE_HEAD, TL_OUTLINE_COPIES, TL_OUTLINE_CELLS, TL_OUTLINE_OPEN, TL_OUTLINE_COLUMNS };
-enum { TL_SPAN_OUTLINES = 3, TL_MOST_SHIFT = 62 };
+enum { TL_SPAN_OUTLINES = 5, TL_MOST_SHIFT = 62 };
 
 static inline unsigned tl_outline_shift(const tl_block_header *header) {
     return header->flags >> 8;

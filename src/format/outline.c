@@ -2,9 +2,10 @@
 
 /* A block's outline has about one cell for this many codes. A viewer decodes the block when its own
  * buckets are finer, so this trades the file's size against the slowest view. */
-enum { CODES_A_CELL = 160 };
-/* Each outline of a span has this many times fewer cells than the one below. */
-enum { LEVEL_RATIO = 16 };
+enum { CODES_A_CELL = 192 };
+/* How many times fewer cells a span's first outline has than its blocks', and each further one than
+ * the one before. Those are small, so they can be close together. */
+enum { FIRST_RATIO = 16, FURTHER_RATIO = 3 };
 /* Records are copied only where that spares a reader much decoding. */
 enum { CODES_A_COPY = 128, CODES_A_COPIED_BYTE = 8, MOST_COPIES = 1024, MOST_COPIED = 16 << 10 };
 enum { MANY_CELLS = 4096 };
@@ -196,11 +197,11 @@ unsigned tl_outline_end_block(tl_outline *outline, size_t codes, uint64_t first_
 unsigned tl_outline_end_span(tl_outline *outline, unsigned level, uint64_t first_ns,
                              uint64_t settled_ns, tl_buffer *columns, bool *is_last) {
     tl_outline_cells *span = &outline->span;
-    coarsen(outline, span, count_of(span) / LEVEL_RATIO);
+    coarsen(outline, span, count_of(span) / (level ? FURTHER_RATIO : FIRST_RATIO));
     put_rows(outline, span, first_ns, &columns[TL_OUTLINE_CELLS]);
     tl_buffer_add_number(&columns[TL_OUTLINE_HEAD], settled_ns);
     unsigned shift = span->shift;
-    *is_last = level + 1 == TL_SPAN_OUTLINES || count_of(span) <= 4 * span->rows;
+    *is_last = level + 1 == TL_SPAN_OUTLINES || count_of(span) <= 3 * span->rows;
     if (*is_last) {
         span->cells.size = span->shift = 0;
         tl_map_free(&outline->last_cells);

@@ -3,7 +3,7 @@
 #include "format/jpeg.h"
 
 /* A label is its place in the spill, and its size. */
-enum { LABEL_SIZE_BITS = 16, LABEL_TEXT = 512, LABEL_NAME = 4096 };
+enum { LABEL_SIZE_BITS = 16, LABEL_TEXT = 512, LABEL_NAME = 4096, RECENT_BYTES = 1 << 20 };
 
 #define AS_DESCRIPTION(symbol, name, order, overlap) {name, TL_SERIES_##order, overlap},
 static const struct {
@@ -21,6 +21,9 @@ void tl_tracks_start(tl_tracks *tracks) {
                           .open = tl_buffer_make(&tl_heap),
                           .names = tl_intern_make(&tl_heap),
                           .spill = tl_spill_make(),
+                          .recent_labels = tl_intern_make(&tl_heap),
+                          .recent_places = tl_buffer_make(&tl_heap),
+                          .label = tl_buffer_make(&tl_heap),
                           .building = true};
     (void)pthread_rwlock_init(&tracks->lock, NULL);
 }
@@ -42,6 +45,9 @@ void tl_tracks_free(tl_tracks *tracks) {
     tl_buffer_free(&tracks->open);
     tl_intern_free(&tracks->names);
     tl_spill_free(&tracks->spill);
+    tl_intern_free(&tracks->recent_labels);
+    tl_buffer_free(&tracks->recent_places);
+    tl_buffer_free(&tracks->label);
     (void)pthread_rwlock_destroy(&tracks->lock);
 }
 
@@ -173,15 +179,25 @@ static tl_text cut(tl_text text, size_t most) {
     return (tl_text){text.data, tl_min(text.size, most)};
 }
 
-uint64_t tl_tracks_add_label(tl_tracks *tracks, const tl_site *site, tl_text text,
-                             tl_buffer *scratch) {
-    scratch->size = 0;
-    tl_buffer_add_text(scratch, cut(text, LABEL_TEXT));
-    tl_site_encode(scratch,
+uint64_t tl_tracks_add_label(tl_tracks *tracks, const tl_site *site, tl_text text) {
+    tl_buffer *label = &tracks->label, *places = &tracks->recent_places;
+    label->size = 0;
+    tl_buffer_add_text(label, cut(text, LABEL_TEXT));
+    tl_site_encode(label,
                    &(tl_site){cut(site->name, LABEL_NAME), cut(site->function, LABEL_NAME),
                               cut(site->file, LABEL_NAME), site->line, .color = site->color});
-    uint64_t offset;
-    return !scratch->failed && tl_spill_add(&tracks->spill, scratch->data, scratch->size, &offset)
-               ? offset << LABEL_SIZE_BITS | scratch->size
-               : 0;
+    if (tracks->recent_labels.bytes.size > RECENT_BYTES) {
+        tl_intern_free(&tracks->recent_labels);
+        tracks->recent_labels = tl_intern_make(&tl_heap);
+        places->size = 0;
+    }
+    uint32_t id = label->failed ? TL_INTERN_FAILED
+                                : tl_intern_add(&tracks->recent_labels, tl_buffer_text(label));
+    if (id == TL_INTERN_FAILED)
+        return 0;
+    uint64_t offset,
+        *added = id == TL_LENGTH(uint64_t, places) ? tl_buffer_extend(places, sizeof offset) : NULL;
+    if (added && tl_spill_add(&tracks->spill, label->data, label->size, &offset))
+        *added = offset << LABEL_SIZE_BITS | label->size;
+    return id < TL_LENGTH(uint64_t, places) ? TL_ITEMS(uint64_t, places)[id] : 0;
 }

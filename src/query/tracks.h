@@ -59,6 +59,8 @@ typedef struct tl_tracks {
     tl_buffer open;        /* tl_open_item */
     tl_intern names;
     tl_spill spill;
+    tl_intern recent_labels;
+    tl_buffer recent_places, label; /* uint64_t for each of those; the one being added */
     uint64_t layout_version, items_version;
     uint64_t built_ns;        /* from the trace's start */
     bool building;            /* they are well behind the file */
@@ -111,8 +113,7 @@ bool tl_tracks_add_item(tl_tracks *tracks, uint32_t id, const tl_item *item);
 /* Stays until `open` is emptied. */
 bool tl_tracks_add_open_item(tl_tracks *tracks, uint32_t id, const tl_item *item);
 bool tl_tracks_add_image(tl_tracks *tracks, uint32_t id, uint64_t frame, const tl_image *image);
-/* Label 0 is the empty one. */
-uint64_t tl_tracks_add_label(tl_tracks *tracks, const tl_site *site, tl_text text,
-                             tl_buffer *scratch);
+/* Label 0 is the empty one. One that came lately is not stored again. */
+uint64_t tl_tracks_add_label(tl_tracks *tracks, const tl_site *site, tl_text text);
 
 #endif

@@ -86,7 +86,7 @@ uint64_t tl_builder_label(tl_builder *self, uint32_t site) {
     uint64_t *label = &TL_ITEMS(uint64_t, &self->labels)[site];
     if (!*label) {
         tl_site decoded = tl_replay_site(&self->replay, site);
-        *label = tl_tracks_add_label(self->tracks, &decoded, tl_text_of(""), &self->scratch);
+        *label = tl_tracks_add_label(self->tracks, &decoded, tl_text_of(""));
     }
     return *label;
 }
@@ -138,7 +138,7 @@ static tl_replay_news pause_for_news(void *context) {
 void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(void *context),
                      void *context) {
     tl_builder self = {tracks, .wait = wait, .context = context, .ids = TL_KEYED(known_track)};
-    self.labels = self.scratch = self.text = tl_buffer_make(&tl_heap);
+    self.labels = self.text = tl_buffer_make(&tl_heap);
     tl_replay *replay = &self.replay;
     tl_replay_start(replay, trace, MOMENT_KINDS | TL_PAIRED_KINDS);
     replay->with_zones = true;
@@ -175,7 +175,6 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     tl_mistakes_free(&self.mistakes);
     tl_keyed_free(&self.ids);
     tl_buffer_free(&self.labels);
-    tl_buffer_free(&self.scratch);
     tl_buffer_free(&self.text);
     tl_replay_free(replay);
 }

@@ -16,7 +16,7 @@ typedef struct {
     tl_keyed ids; /* of the tracks */
     size_t counts[TL_ITEM_KIND_COUNT];
     tl_buffer labels; /* uint64_t, by the replay's site; 0 until it is needed */
-    tl_buffer scratch, text;
+    tl_buffer text;
     bool is_pausing;          /* the items that come now are still open */
     bool is_quiet, is_ending; /* as the file was last found */
 

@@ -14,7 +14,7 @@ static uint64_t label_as(tl_builder *self, uint32_t site, tl_text name, tl_text 
     tl_site labelled = tl_replay_site(&self->replay, site);
     labelled.name = name;
     labelled.color = color ? (uint32_t)color : labelled.color;
-    return tl_tracks_add_label(self->tracks, &labelled, text, &self->scratch);
+    return tl_tracks_add_label(self->tracks, &labelled, text);
 }
 
 static tl_text name_of(const tl_builder *self, const tl_event *event) {

@@ -17,12 +17,18 @@ static void add_number(tl_buffer *out, uint64_t number) {
     tl_buffer_add_byte(out, ',');
 }
 
+static void add_name(tl_buffer *out, const char *name) {
+    tl_text_json(out, tl_text_of(name));
+    tl_buffer_add_byte(out, ':');
+}
+
 static void add_member(tl_buffer *out, const char *name, uint64_t number) {
-    tl_text_format(out, "\"%s\":%" PRIu64 ",", name, number);
+    add_name(out, name);
+    add_number(out, number);
 }
 
 static void add_text_member(tl_buffer *out, const char *name, tl_text text) {
-    tl_text_format(out, "\"%s\":", name);
+    add_name(out, name);
     tl_text_json(out, text);
     tl_buffer_add_byte(out, ',');
 }
@@ -263,7 +269,9 @@ static bool answer_zones(tl_request *request) {
 }
 
 static void add_value(tl_buffer *out, double value) {
-    if (isfinite(value))
+    if (value >= 0 && value < 1e15 && value == floor(value)) /* far quicker, and most are */
+        tl_text_decimal(out, (uint64_t)value);
+    else if (isfinite(value))
         tl_text_json_real(out, value);
     else
         tl_buffer_add_string(out, "null");
