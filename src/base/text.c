@@ -230,6 +230,21 @@ bool tl_text_parse_number(const char *string, uint64_t most, uint64_t *value) {
     return true;
 }
 
+static int lowered(char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+bool tl_text_contains(tl_text text, const char *part) {
+    for (size_t start = 0, size = strlen(part); start + size <= text.size; start++) {
+        size_t same = 0;
+        while (same < size && lowered(text.data[start + same]) == lowered(part[same]))
+            same++;
+        if (same == size)
+            return true;
+    }
+    return false;
+}
+
 bool tl_text_parse_duration(const char *string, uint64_t *ns) {
     static const struct {
         const char *name;

@@ -35,6 +35,9 @@ bool tl_text_matches(tl_text text, const char *pattern);
 /* Reads decimal digits, and nothing else, as a number of at most `most`. */
 bool tl_text_parse_number(const char *string, uint64_t most, uint64_t *value);
 
+/* Whether `part` is anywhere in `text`, whatever the case of its ASCII letters. */
+bool tl_text_contains(tl_text text, const char *part);
+
 /* Reads "250us" or "1.5s", exactly. The units are ns, us, ms, s, m and h. */
 bool tl_text_parse_duration(const char *string, uint64_t *ns);
 

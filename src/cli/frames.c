@@ -24,7 +24,7 @@ static const char help[] =
     "  --images FOLDER   the frame images, which are written to this new or empty folder as JPEG\n";
 
 enum { OVERVIEW, LIST, OVER_BUDGET, WORST, HISTOGRAM, IMAGES, BUDGET, SET };
-enum { DEFAULT_RATE = 60, OVERVIEW_WORST = 5, OVERVIEW_SETS = 6 };
+enum { OVERVIEW_WORST = 5, OVERVIEW_SETS = 6 };
 
 static uint64_t period_of(uint64_t rate) {
     return TL_SECOND / rate + (TL_SECOND % rate > 0);
@@ -147,7 +147,7 @@ static int frames(int count, char **arguments) {
                                             {"set", required_argument, NULL, SET},
                                             {0}};
     tl_report report = tl_report_make(&tl_command_frames, count, arguments);
-    tl_frames query = {&report.filter, period_of(DEFAULT_RATE), .worst_count = OVERVIEW_WORST};
+    tl_frames query = {&report.filter, TL_DEFAULT_BUDGET_NS, .worst_count = OVERVIEW_WORST};
     int view = OVERVIEW;
     const char *folder = NULL;
     for (int option; (option = tl_report_option(&report, options)) != -1;) {

@@ -1,11 +1,7 @@
-#include "cli/info.h"
-
 #include "cli/cli.h"
-#include "query/locks_follow.h"
-#include "query/memory_blocks.h"
+#include "query/info_page.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 static const char help[] = "usage: tickline info FILE [--json | --csv]\n"
                            "\n"
@@ -15,55 +11,6 @@ static const char help[] = "usage: tickline info FILE [--json | --csv]\n"
                            "  --csv   one row of totals\n";
 
 enum { MEMBERS_SHOWN = 20, SITES_SHOWN = 10 }; /* in the text form */
-
-static void list_totals(tl_info_page *self) {
-    const tl_trace *trace = self->trace;
-    const tl_info *info = &self->info;
-    const uint64_t *records = info->records;
-    const tl_info_total all[TL_INFO_TOTALS] = {
-        {"duration_ns", "duration", tl_trace_since_start(trace, trace->last_ns), TL_VALUE_NS, true},
-        {"file_bytes", "size", trace->size, TL_VALUE_BYTES, true},
-        {"format_version", "format", trace->header.version, TL_VALUE_ID, true},
-        {"zones", "zones", info->zones, TL_VALUE_COUNT, true},
-        {"frames", "frames", info->frames + records[TL_RECORD_FRAME_END], TL_VALUE_COUNT, true},
-        {"plot_values", "plot values",
-         tl_info_count(info, TL_KIND(PLOT) | TL_KIND(PLOT_INT) | TL_KIND(PLOT_UINT)),
-         TL_VALUE_COUNT, true},
-        {"messages", "messages", records[TL_RECORD_MESSAGE], TL_VALUE_COUNT, true},
-        {"lost_events", "lost events", info->lost_events, TL_VALUE_COUNT, true},
-        {"stalls", "stalls", records[TL_RECORD_STALL], TL_VALUE_COUNT, true},
-        {"processes", "processes", tl_roster_count(&trace->processes), TL_VALUE_COUNT, true},
-        {"threads", "threads", info->tracks[TL_TRACK_THREAD], TL_VALUE_COUNT, true},
-        {"fibers", "fibers", info->tracks[TL_TRACK_FIBER], TL_VALUE_COUNT, false},
-        {"tracks", "tracks", info->tracks[TL_TRACK_CUSTOM], TL_VALUE_COUNT, false},
-        {"half_zones", "half zones", records[TL_RECORD_HALF_ZONE], TL_VALUE_COUNT, false},
-        {"frame_images", "images", records[TL_RECORD_FRAME_IMAGE], TL_VALUE_COUNT, false},
-        {"instants", "instants", records[TL_RECORD_INSTANT], TL_VALUE_COUNT, false},
-        {"flows", "flows", records[TL_RECORD_FLOW_BEGIN], TL_VALUE_COUNT, false},
-        {"async_zones", "async zones", records[TL_RECORD_ASYNC_BEGIN], TL_VALUE_COUNT, false},
-        {"memory_events", "memory", tl_info_count(info, TL_MEMORY_KINDS), TL_VALUE_COUNT, false},
-        {"lock_events", "locking", tl_info_count(info, TL_LOCK_KINDS), TL_VALUE_COUNT, false},
-        {"parameter_events", "parameters", records[TL_RECORD_PARAMETER], TL_VALUE_COUNT, false}};
-    memcpy(self->totals, all, sizeof all);
-}
-
-void tl_info_add_start(tl_info_page *self) {
-    time_t seconds = (time_t)(self->trace->header.wall_ns / TL_SECOND);
-    struct tm fields;
-    char text[32] = "";
-    if (gmtime_r(&seconds, &fields))
-        (void)strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &fields);
-    tl_buffer_add_string(&self->out, seconds ? text : "unknown");
-}
-
-const tl_finding *tl_info_end_of_cause(const tl_info_page *self, const tl_finding *first,
-                                       uint64_t *sum) {
-    const tl_finding *end = first;
-    for (*sum = 0;
-         end != self->findings_end && end->kind == first->kind && end->cause == first->cause; end++)
-        *sum += end->count;
-    return end;
-}
 
 static void add_more(tl_buffer *out, size_t count) {
     if (count > MEMBERS_SHOWN)
@@ -243,20 +190,16 @@ static int info(int count, char **arguments) {
     if (!tl_cli_open(&tl_command_info, count, arguments, &trace))
         return TL_EXIT_BAD;
 
-    tl_info_page self = {.trace = &trace, .out = tl_buffer_make(&tl_heap)};
-    bool ok = tl_info_gather(&self.info, &trace) && tl_info_add_mistakes(&self.info, &trace);
-    if (ok && self.info.findings.size) {
-        self.findings = TL_ITEMS(tl_finding, &self.info.findings);
-        self.findings_end = self.findings + TL_LENGTH(tl_finding, &self.info.findings);
-    }
-    list_totals(&self);
-    if (ok)
-        (json ? tl_info_add_json : csv ? add_csv : add_text)(&self);
+    tl_info_page self;
+    bool ok = tl_info_page_gather(&self, &trace, true);
+    if (ok && json)
+        tl_info_add_json(&self, true);
+    else if (ok)
+        (csv ? add_csv : add_text)(&self);
     ok = ok && !self.out.failed;
     if (ok)
         (void)fwrite(self.out.data, 1, self.out.size, stdout);
-    tl_buffer_free(&self.out);
-    tl_info_free(&self.info);
+    tl_info_page_free(&self);
     return tl_cli_close(&trace, arguments[optind], stdout,
                         ok ? TL_EXIT_DONE : tl_cli_say("out of memory"));
 }

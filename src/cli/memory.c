@@ -20,14 +20,6 @@ static const char help[] =
     "  --sort COLUMN     any column of the table, such as peak, live or "
     "allocations\n" TL_REPORT_HELP;
 
-static tl_memory_grouping read_grouping(void) {
-    static const char *const names[] = {"pool", "zone", "site", "block"};
-    for (size_t by = 0; by < TL_COUNT(names); by++)
-        if (strcmp(optarg, names[by]) == 0)
-            return (tl_memory_grouping)by;
-    exit(tl_cli_say("--by takes pool, zone, site or block, not '%s'", optarg));
-}
-
 static tl_memory_query read_options(tl_report *report) {
     static const struct option own[] = {
         {"over-time", no_argument, NULL, 'o'}, {"step", required_argument, NULL, 's'},
@@ -38,7 +30,8 @@ static tl_memory_query read_options(tl_report *report) {
     bool grouped = false;
     for (int option; (option = tl_report_option(report, own)) != -1;) {
         if (option == 'b') {
-            query.by = read_grouping();
+            if (!tl_memory_grouping_find(optarg, &query.by))
+                exit(tl_cli_say("--by takes pool, zone, site or block, not '%s'", optarg));
             grouped = true;
             continue;
         }
@@ -60,11 +53,9 @@ static tl_memory_query read_options(tl_report *report) {
 }
 
 static int memory(int count, char **arguments) {
-    static const char *const orders[] = {[TL_MEMORY_USAGE] = "peak", [TL_MEMORY_LIVE] = "live"};
     tl_report report = tl_report_make(&tl_command_memory, count, arguments);
     tl_memory_query query = read_options(&report);
-    if (!tl_report_open(&report, tl_memory_columns(&query),
-                        query.by == TL_BY_BLOCK ? NULL : orders[query.view]))
+    if (!tl_report_open(&report, tl_memory_columns(&query), tl_memory_order(&query)))
         return TL_EXIT_BAD;
     tl_remarks remarks;
     if (tl_report_print(&report,

@@ -83,37 +83,15 @@ int tl_report_option(tl_report *report, const struct option *own) {
     }
 }
 
-/* Unsorted rows come in order of time, where they have one. */
-static const char *natural_order(tl_columns columns) {
-    for (size_t column = 0; column < columns.count; column++)
-        if (columns.items[column].type == TL_VALUE_TIME)
-            return columns.items[column].name;
-    return columns.items[0].name;
-}
-
-static bool choose_order(tl_report *self, const char *sort) {
-    tl_listing *listing = &self->listing;
-    tl_columns columns = listing->columns;
-    if (!sort && listing->reversed)
-        sort = natural_order(columns);
-    if (!sort || (listing->sort = tl_columns_find(columns, sort)) < columns.count)
-        return true;
-    tl_buffer names = tl_buffer_make(&tl_heap);
-    for (size_t column = 0; column < columns.count; column++)
-        tl_text_format(&names, "%s%s", column ? ", " : "", columns.items[column].name);
-    tl_cli_say("there is no column '%s' to sort by; there are %.*s", sort, (int)names.size,
-               tl_buffer_text(&names).data);
-    tl_buffer_free(&names);
-    return false;
-}
-
 bool tl_report_open(tl_report *report, tl_columns columns, const char *sort) {
     report->listing.columns = columns;
-    bool ok = report->filter.from_ns <= report->filter.to_ns;
+    tl_error error;
+    bool ok = (report->filter.from_ns <= report->filter.to_ns ||
+               tl_error_set(&error, "--from is later than --to")) &&
+              tl_listing_sort_by(&report->listing, report->sort ? report->sort : sort, &error);
     if (!ok)
-        tl_cli_say("--from is later than --to");
-    if (!ok || !choose_order(report, report->sort ? report->sort : sort) ||
-        !tl_cli_open(report->command, report->count, report->arguments, &report->trace)) {
+        tl_cli_say("%s", error.message);
+    if (!ok || !tl_cli_open(report->command, report->count, report->arguments, &report->trace)) {
         tl_buffer_free(&report->names);
         return false;
     }

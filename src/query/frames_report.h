@@ -8,6 +8,8 @@
 
 extern const tl_columns tl_frame_set_columns, tl_frame_columns, tl_frame_bin_columns;
 
+#define TL_DEFAULT_BUDGET_NS (TL_SECOND / 60 + 1)
+
 typedef struct {
     /* The caller sets these. A frame is kept if it starts in the filter's range. */
     const tl_filter *filter;

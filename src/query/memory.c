@@ -47,6 +47,18 @@ static const tl_column block_columns[] = {
     TL_THREAD_COLUMNS("thread", "thread"),    TL_SOURCE_COLUMNS("", "source"),
 };
 
+bool tl_memory_grouping_find(const char *name, tl_memory_grouping *by) {
+    static const char *const names[] = {"pool", "zone", "site", "block"};
+    for (*by = TL_BY_POOL; *by < TL_BY_BLOCK && strcmp(name, names[*by]) != 0;)
+        ++*by;
+    return strcmp(name, names[*by]) == 0;
+}
+
+const char *tl_memory_order(const tl_memory_query *query) {
+    static const char *const orders[] = {[TL_MEMORY_USAGE] = "peak", [TL_MEMORY_LIVE] = "live"};
+    return query->by == TL_BY_BLOCK ? NULL : orders[query->view];
+}
+
 tl_columns tl_memory_columns(const tl_memory_query *query) {
     static const tl_columns by_view[] = {TL_COLUMNS_OF(usage_columns), TL_COLUMNS_OF(step_columns),
                                          TL_COLUMNS_OF(live_columns)};

@@ -23,6 +23,12 @@ typedef struct {
     uint64_t step_ns; /* 0 picks a round one */
 } tl_memory_query;
 
+/* Reads "pool", "zone", "site" or "block". */
+bool tl_memory_grouping_find(const char *name, tl_memory_grouping *by);
+
+/* The column that the rows are usually sorted by; null for blocks, which come as they end. */
+const char *tl_memory_order(const tl_memory_query *query);
+
 tl_columns tl_memory_columns(const tl_memory_query *query);
 
 /* False when out of memory. */

@@ -1,5 +1,6 @@
 #include "query/stats.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "query/spans.h"
 #include "query/threads.h"
@@ -48,7 +49,7 @@ static tl_value value_of(const void *source, size_t row, size_t column) {
                                   : column == FUNCTION ? site.function
                                   : column == CHANNEL  ? site.channel
                                                        : site.file,
-                          .number = site.line};
+                          .number = column == NAME ? site.color : site.line};
     }
     const tl_measure *measure = &TL_ITEMS(tl_measure, &stats->measures)[row];
     if (column == P50 || column == P99)
@@ -76,11 +77,21 @@ void tl_stats_free(tl_stats *stats) {
     tl_buffer_free(&stats->table.order);
 }
 
+/* The sites whose hash's low half is in [first, first + size). */
+typedef struct {
+    uint64_t first, size;
+    size_t budget;
+    bool overflowed;
+} portion;
+
+#define ALL_HASHES (UINT64_C(1) << 32)
+
 typedef struct {
     tl_stats *stats;
     const tl_stats_filter *filter;
     tl_map threads;          /* the ids that the filter keeps, if it names any */
     uint64_t from_ns, to_ns; /* on the file's clock */
+    portion *portion;        /* null for all sites */
 } query;
 
 /* One span's share, by the span's own site ids. */
@@ -104,9 +115,22 @@ static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text meas
 
 static bool keeps_site(const query *self, tl_text encoded) {
     const tl_stats_filter *filter = self->filter;
+    const portion *part = self->portion;
+    if (part && (uint32_t)tl_hash(encoded.data, encoded.size) - part->first >= part->size)
+        return false;
     tl_site site = tl_site_decode(encoded);
     return tl_patterns_keep((tl_patterns){filter->names, filter->name_count}, site.name) &&
            tl_patterns_keep(self->stats->channels, site.channel);
+}
+
+static bool is_within_budget(const query *self) {
+    const tl_stats *stats = self->stats;
+    portion *part = self->portion;
+    size_t weight = stats->sites.bytes.size + stats->sites.offsets.size + stats->measures.size +
+                    stats->sites.ids.capacity * sizeof(tl_map_entry) + stats->pool.size;
+    if (part && weight > part->budget && part->size > 1)
+        part->overflowed = true;
+    return !part || !part->overflowed;
 }
 
 static bool add_share(const query *self, const tl_reader *reader, const tl_measure *measures) {
@@ -117,8 +141,9 @@ static bool add_share(const query *self, const tl_reader *reader, const tl_measu
         if (!measures[site].count || !keeps_site(self, tl_reader_site(reader, site)))
             continue;
         uint32_t row = tl_intern_add(&stats->sites, tl_reader_site(reader, site));
-        ok = row != TL_INTERN_FAILED && (row < TL_LENGTH(tl_measure, &stats->measures) ||
-                                         tl_buffer_extend(&stats->measures, sizeof(tl_measure)));
+        ok = row != TL_INTERN_FAILED && is_within_budget(self) &&
+             (row < TL_LENGTH(tl_measure, &stats->measures) ||
+              tl_buffer_extend(&stats->measures, sizeof(tl_measure)));
         encoded.size = 0;
         tl_measure_encode(&measures[site], &encoded);
         if (ok && !tl_measure_merge(&TL_ITEMS(tl_measure, &stats->measures)[row], &stats->pool,
@@ -152,11 +177,14 @@ static bool gather_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
     return ok;
 }
 
-bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
-                     tl_error *error) {
-    query self = {stats, filter, tl_map_make(&tl_heap),
+static bool gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter, portion *part,
+                   tl_error *error) {
+    query self = {stats,
+                  filter,
+                  tl_map_make(&tl_heap),
                   filter->from_ns ? tl_on_file_clock(trace, filter->from_ns) : 0,
-                  tl_on_file_clock(trace, filter->to_ns)};
+                  tl_on_file_clock(trace, filter->to_ns),
+                  part};
     bool ok = tl_threads_choose(&self.threads, trace,
                                 (tl_patterns){filter->threads, filter->thread_count}, error);
     ok = ok && (tl_spans_run(&(tl_span_job){trace, self.from_ns, self.to_ns, gather_span, &self}) ||
@@ -164,4 +192,41 @@ bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *fi
     stats->table.row_count = TL_LENGTH(tl_measure, &stats->measures);
     tl_map_free(&self.threads);
     return ok;
+}
+
+bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
+                     tl_error *error) {
+    return gather(stats, trace, filter, NULL, error);
+}
+
+static void list_rows(const tl_stats *stats, tl_listing *rows, tl_stats_sums *sums) {
+    tl_value row[TL_COUNT(columns)];
+    for (size_t place = 0; place < stats->table.row_count; place++) {
+        tl_table_row(&stats->table, place, row);
+        sums->count += row[COUNT].number;
+        sums->self_ns += row[SELF].number;
+        (void)tl_listing_add(rows, row);
+    }
+}
+
+bool tl_stats_list(tl_trace *trace, const tl_stats_filter *filter, size_t budget, tl_listing *rows,
+                   tl_stats_sums *sums, tl_error *error) {
+    *sums = (tl_stats_sums){0};
+    portion part = {0, ALL_HASHES, budget, false};
+    while (part.first < ALL_HASHES && !tl_trace_is_cancelled(trace)) {
+        tl_stats stats;
+        tl_stats_start(&stats);
+        part.overflowed = false;
+        bool ok = gather(&stats, trace, filter, &part, error);
+        if (ok)
+            list_rows(&stats, rows, sums);
+        tl_stats_free(&stats);
+        if (ok)
+            part.first += part.size;
+        else if (part.overflowed)
+            part.size /= 2;
+        else
+            return false;
+    }
+    return true;
 }

@@ -5,7 +5,7 @@
 
 #include "format/measure.h"
 #include "query/filter.h"
-#include "query/table.h"
+#include "query/table_listing.h"
 
 /* A zone is kept if it fits any of the names, any of the threads, and the range. */
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
     tl_patterns channels; /* set before gathering, to keep only the sites of these */
 } tl_stats;
 
+/* The name's `number` is the site's colour. */
 extern const tl_columns tl_stats_columns;
 
 /* Makes an empty table. `stats` must not move. */
@@ -32,5 +33,14 @@ void tl_stats_start(tl_stats *stats);
 bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
                      tl_error *error);
 void tl_stats_free(tl_stats *stats);
+
+typedef struct {
+    uint64_t count, self_ns;
+} tl_stats_sums;
+
+/* The same rows in no order, using about `budget` bytes however many sites there are: if they do
+ * not fit, the trace is read once for each part of them that does. */
+bool tl_stats_list(tl_trace *trace, const tl_stats_filter *filter, size_t budget, tl_listing *rows,
+                   tl_stats_sums *sums, tl_error *error);
 
 #endif

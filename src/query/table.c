@@ -22,7 +22,7 @@ size_t tl_columns_find(tl_columns columns, const char *name) {
 }
 
 typedef struct {
-    uint64_t key; /* ascends as the sort column does, but may tie where the column does not */
+    uint64_t key; /* tl_value_sort_key */
     uint32_t row;
     bool absent;
 } sort_entry;
@@ -71,7 +71,7 @@ static int compare_entries(const void *left, const void *right, void *context) {
     return rule->reversed ? -order : order;
 }
 
-static uint64_t sort_key(tl_value_type type, tl_value value) {
+uint64_t tl_value_sort_key(tl_value_type type, tl_value value) {
     if (type > TL_VALUE_PATH)
         return type < TL_VALUE_COUNT ? value.number : type < TL_VALUE_INTEGER ? ~value.number : 0;
     uint64_t key = 0;
@@ -87,8 +87,8 @@ bool tl_table_sort(tl_table *table, size_t column, bool reversed) {
         return false;
     for (uint32_t row = 0; row < table->row_count; row++) {
         tl_value value = table->value(table->source, row, column);
-        entries[row] =
-            (sort_entry){sort_key(table->columns.items[column].type, value), row, value.absent};
+        entries[row] = (sort_entry){tl_value_sort_key(table->columns.items[column].type, value),
+                                    row, value.absent};
     }
     qsort_r(entries, table->row_count, sizeof *entries, compare_entries,
             &(sort_rule){table, column, reversed});

@@ -89,6 +89,9 @@ static inline size_t tl_table_find(const tl_table *table, const char *name) {
  * rows were gathered. False when out of memory. */
 bool tl_table_sort(tl_table *table, size_t column, bool reversed);
 
+/* Ascends as the column sorts, but may tie where the column does not. */
+uint64_t tl_value_sort_key(tl_value_type type, tl_value value);
+
 /* The values of the row that is `place`th as sorted. */
 void tl_table_row(const tl_table *table, size_t place, tl_value *row);
 
@@ -116,6 +119,9 @@ bool tl_printer_finish(tl_printer *printer);
 
 /* All three at once, for a whole table. */
 bool tl_table_print(const tl_table *table, tl_style style, size_t limit, FILE *out);
+
+/* A row's JSON object, without its braces. */
+void tl_row_members_json(tl_buffer *out, tl_columns columns, const tl_value *row);
 
 /* A value as the text table shows it. */
 void tl_value_readable(tl_buffer *out, tl_value_type type, tl_value value);

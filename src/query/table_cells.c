@@ -24,6 +24,7 @@ void tl_row_thread(tl_row *row, uint32_t thread) {
         (void)snprintf(label, sizeof *row->label, "%" PRIu32, member->system_id);
         name.shown = tl_text_of(label);
     }
+    name.number = thread;
     tl_row_add(row, name);
     tl_row_number_if(row, member && member->kind == TL_TRACK_THREAD,
                      member ? member->system_id : 0);

@@ -65,7 +65,8 @@ static inline void tl_row_pid(tl_row *row, uint32_t process) {
 void tl_row_zone(tl_row *row, uint32_t site);
 /* TL_SOURCE_COLUMNS; absent for a site that has no file. */
 void tl_row_source(tl_row *row, uint32_t site);
-/* TL_THREAD_COLUMNS; absent for no thread. A fiber has no id. At most twice in a row. */
+/* TL_THREAD_COLUMNS; absent for no thread. A fiber has no id. At most twice in a row. The name's
+ * `number` is the thread's id in the file. */
 void tl_row_thread(tl_row *row, uint32_t thread);
 
 /* The bits for a printer's `hidden`, from names that end with a null. */

@@ -119,21 +119,31 @@ static void add_text_row(tl_printer *self, const tl_value *row) {
     tl_buffer_add_byte(&self->line, '\n');
 }
 
+void tl_row_members_json(tl_buffer *out, tl_columns columns, const tl_value *row) {
+    for (size_t column = 0; column < columns.count; column++) {
+        tl_buffer_add_string(out, column ? ",\"" : "\"");
+        tl_buffer_add_string(out, columns.items[column].name);
+        tl_buffer_add_string(out, "\":");
+        add_exact(out, TL_STYLE_JSON, columns.items[column].type, row[column]);
+    }
+}
+
 /* Only CSV has a row of headings. */
 static void add_exact_row(tl_printer *self, const tl_value *row) {
     tl_buffer *out = &self->line;
-    bool json = self->style == TL_STYLE_JSON;
-    tl_buffer_add_string(out, !json ? "" : self->printed ? ",\n{" : "\n{");
+    if (row && self->style == TL_STYLE_JSON) {
+        tl_buffer_add_string(out, self->printed ? ",\n{" : "\n{");
+        tl_row_members_json(out, self->columns, row);
+        tl_buffer_add_byte(out, '}');
+        return;
+    }
     for (size_t column = 0; column < self->columns.count; column++) {
         const tl_column *described = &self->columns.items[column];
-        if (json || !row) {
-            tl_buffer_add_string(out, json ? "\"" : "");
-            tl_buffer_add_string(out, described->name);
-            tl_buffer_add_string(out, json ? "\":" : "");
-        }
         if (row)
-            add_exact(out, self->style, described->type, row[column]);
-        tl_buffer_add_byte(out, column + 1 < self->columns.count ? ',' : json ? '}' : '\n');
+            add_exact(out, TL_STYLE_CSV, described->type, row[column]);
+        else
+            tl_buffer_add_string(out, described->name);
+        tl_buffer_add_byte(out, column + 1 < self->columns.count ? ',' : '\n');
     }
 }
 

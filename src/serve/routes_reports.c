@@ -1,3 +1,236 @@
-#include "serve/route.h"
+/* The routes that answer as the report commands do. docs/routes-reports.md describes them. */
+#include "query/frames_report.h"
+#include "query/info_page.h"
+#include "query/locks.h"
+#include "query/memory.h"
+#include "query/messages.h"
+#include "query/stats.h"
+#include "serve/routes_reports_list.h"
 
-const tl_route tl_report_routes[] = {{0}};
+#include <inttypes.h>
+
+enum { STATS_BUDGET = 96 << 20 };
+
+static void add_remarks(tl_buffer *members, tl_remarks remarks) {
+    tl_text_format(members, ",\"gaps\":%s,\"mistakes\":%" PRIu64, remarks.gaps ? "true" : "false",
+                   remarks.mistakes);
+}
+
+/* ---- Statistics ---- */
+
+static bool gather_stats(const tl_list *list, tl_trace *trace, tl_listing *rows,
+                         tl_buffer *members) {
+    tl_stats_filter filter = {.from_ns = list->filter.from_ns, .to_ns = list->filter.to_ns};
+    tl_stats_sums sums;
+    tl_error error;
+    bool ok = tl_stats_list(trace, &filter, STATS_BUDGET, rows, &sums, &error);
+    tl_text_format(members, ",\"count\":%" PRIu64 ",\"self_ns\":%" PRIu64, sums.count,
+                   sums.self_ns);
+    return ok;
+}
+
+static bool answer_stats(tl_request *request) {
+    return tl_list_answer(request,
+                          (tl_list){gather_stats, .columns = tl_stats_columns, .sort = "total",
+                                    .searched = "name", .extra = "color", .extra_column = "name"});
+}
+
+/* ---- Frames ---- */
+
+enum { BUDGET_NS, EACH_FRAME };
+
+static bool gather_frames(const tl_list *list, tl_trace *trace, tl_listing *rows,
+                          tl_buffer *members) {
+    tl_frames frames = {&list->filter, list->options[BUDGET_NS], .worst_count = 1,
+                        .each = list->options[EACH_FRAME] ? rows : NULL};
+    bool ok = tl_frames_gather(&frames, trace);
+    tl_value row[TL_TABLE_COLUMN_LIMIT];
+    for (size_t place = 0; ok && !frames.each && place < frames.table.row_count; place++) {
+        tl_table_row(&frames.table, place, row);
+        (void)tl_listing_add(rows, row);
+    }
+    add_remarks(members,
+                (tl_remarks){tl_replay_had_gaps(&frames.replay), .mistakes = frames.mistakes});
+    tl_frames_free(&frames);
+    return ok;
+}
+
+static bool answer_frames(tl_request *request, bool each) {
+    tl_list list = {gather_frames,
+                    {[BUDGET_NS] = TL_DEFAULT_BUDGET_NS, [EACH_FRAME] = each},
+                    each ? tl_frame_columns : tl_frame_set_columns,
+                    each ? NULL : "name",
+                    .searched = "name"};
+    return tl_request_number(request, "budget_ns", UINT64_MAX, &list.options[BUDGET_NS]) &&
+           tl_list_answer(request, list);
+}
+
+static bool answer_frame_sets(tl_request *request) {
+    return answer_frames(request, false);
+}
+
+static bool answer_frame_list(tl_request *request) {
+    return answer_frames(request, true);
+}
+
+/* ---- Messages ---- */
+
+static bool gather_messages(const tl_list *list, tl_trace *trace, tl_listing *rows,
+                            tl_buffer *members) {
+    tl_map all_threads = tl_map_make(&tl_heap);
+    tl_message_filter filter = {&list->filter, .threads = &all_threads,
+                                .least = (tl_severity)list->options[0]};
+    bool gaps = false, ok = tl_messages_list(trace, &filter, rows, &gaps);
+    add_remarks(members, (tl_remarks){.gaps = gaps});
+    return ok;
+}
+
+static bool answer_messages(tl_request *request) {
+    const char *severity = tl_request_text(request, "severity");
+    tl_severity least = severity ? tl_severity_find(severity) : TL_SEVERITY_TRACE;
+    if (!least)
+        return tl_request_fail(request, 400,
+                               "severity must be trace, debug, info, warning, error or fatal");
+    return tl_list_answer(request, (tl_list){gather_messages,
+                                             {least},
+                                             tl_message_columns,
+                                             .searched = "text",
+                                             .extra = "layout_thread",
+                                             .extra_column = "thread"});
+}
+
+/* ---- Memory ---- */
+
+enum { VIEW, GROUPING, AT_NS };
+
+static bool gather_memory(const tl_list *list, tl_trace *trace, tl_listing *rows,
+                          tl_buffer *members) {
+    tl_memory_query query = {(tl_memory_view)list->options[VIEW],
+                             (tl_memory_grouping)list->options[GROUPING], list->filter,
+                             .at_ns = list->options[AT_NS]};
+    tl_remarks remarks;
+    bool ok = tl_memory_list(trace, &query, rows, &remarks);
+    add_remarks(members, remarks);
+    return ok;
+}
+
+static bool answer_memory(tl_request *request, tl_memory_view view) {
+    tl_memory_query query = {view, .at_ns = UINT64_MAX};
+    const char *by = tl_request_text(request, "by");
+    if (by && !tl_memory_grouping_find(by, &query.by))
+        return tl_request_fail(request, 400, "by must be pool, zone, site or block");
+    return tl_request_number(request, "at_ns", UINT64_MAX, &query.at_ns) &&
+           tl_list_answer(request,
+                          (tl_list){gather_memory,
+                                    {[VIEW] = view, [GROUPING] = query.by, [AT_NS] = query.at_ns},
+                                    tl_memory_columns(&query),
+                                    tl_memory_order(&query),
+                                    query.by == TL_BY_POOL ? "pool" : "zone",
+                                    .extra = query.by == TL_BY_BLOCK ? "layout_thread" : NULL,
+                                    .extra_column = "thread"});
+}
+
+static bool answer_memory_usage(tl_request *request) {
+    return answer_memory(request, TL_MEMORY_USAGE);
+}
+
+static bool answer_memory_live(tl_request *request) {
+    return answer_memory(request, TL_MEMORY_LIVE);
+}
+
+/* ---- Locks ---- */
+
+static bool gather_locks(const tl_list *list, tl_trace *trace, tl_listing *rows,
+                         tl_buffer *members) {
+    tl_remarks remarks;
+    bool ok = tl_locks_list(trace, (tl_locks_view)list->options[0], &list->filter, rows, &remarks);
+    add_remarks(members, remarks);
+    return ok;
+}
+
+static bool answer_locks(tl_request *request, tl_locks_view view) {
+    return tl_list_answer(request,
+                          (tl_list){gather_locks,
+                                    {view},
+                                    tl_locks_columns(view),
+                                    view == TL_LOCKS_HOLDERS ? "blocked" : "wait",
+                                    .searched = "lock",
+                                    .extra = view == TL_LOCKS_CONTENTION ? NULL : "layout_thread",
+                                    .extra_column = "thread"});
+}
+
+static bool answer_lock_contention(tl_request *request) {
+    return answer_locks(request, TL_LOCKS_CONTENTION);
+}
+
+static bool answer_lock_holders(tl_request *request) {
+    return answer_locks(request, TL_LOCKS_HOLDERS);
+}
+
+static bool answer_lock_waits(tl_request *request) {
+    return answer_locks(request, TL_LOCKS_WAITS);
+}
+
+/* ---- The trace as a whole ---- */
+
+static bool answer_info(tl_request *request) {
+    request->trace->skips_checks = true;
+    tl_info_page page;
+    bool ok = tl_info_page_gather(&page, request->trace, false);
+    if (ok)
+        tl_info_add_json(&page, false);
+    ok = ok && !page.out.failed;
+    tl_buffer_add(&request->body, page.out.data, page.out.size);
+    tl_info_page_free(&page);
+    return ok || tl_request_fail(request, 500, "out of memory");
+}
+
+enum { THREADS, WITH_MISTAKES };
+
+static bool gather_info(const tl_list *list, tl_trace *trace, tl_listing *rows,
+                        tl_buffer *members) {
+    (void)members;
+    trace->skips_checks = !list->options[WITH_MISTAKES]; /* the slow one also looks for damage */
+    tl_info_page page;
+    bool ok = tl_info_page_gather(&page, trace, list->options[WITH_MISTAKES]);
+    if (ok)
+        (list->options[THREADS] ? tl_info_list_threads : tl_info_list_findings)(&page, rows);
+    tl_info_page_free(&page);
+    return ok;
+}
+
+static bool answer_threads(tl_request *request) {
+    return tl_list_answer(request, (tl_list){gather_info,
+                                             {[THREADS] = true},
+                                             tl_thread_columns,
+                                             .searched = "name",
+                                             .extra = "layout_thread",
+                                             .extra_column = "name"});
+}
+
+static bool answer_problems(tl_request *request) {
+    uint64_t quick = 0;
+    return tl_request_number(request, "quick", 1, &quick) &&
+           tl_list_answer(request, (tl_list){gather_info,
+                                             {[WITH_MISTAKES] = !quick},
+                                             tl_finding_columns,
+                                             .searched = "kind"});
+}
+
+#define RANGED TL_LIST_PARAMETERS " from_ns to_ns"
+
+const tl_route tl_report_routes[] = {
+    {"/api/stats", RANGED " search", answer_stats, .is_long = true},
+    {"/api/frames", RANGED " set budget_ns", answer_frame_sets, .is_long = true},
+    {"/api/frames/list", RANGED " set budget_ns", answer_frame_list, .is_long = true},
+    {"/api/messages", RANGED " search severity", answer_messages, .is_long = true},
+    {"/api/memory", RANGED " search by", answer_memory_usage, .is_long = true},
+    {"/api/memory/live", RANGED " search by at_ns", answer_memory_live, .is_long = true},
+    {"/api/locks", RANGED " search", answer_lock_contention, .is_long = true},
+    {"/api/locks/holders", RANGED " search", answer_lock_holders, .is_long = true},
+    {"/api/locks/waits", RANGED " search", answer_lock_waits, .is_long = true},
+    {"/api/info", "", answer_info, .is_long = true},
+    {"/api/threads", TL_LIST_PARAMETERS " search", answer_threads, .is_long = true},
+    {"/api/problems", TL_LIST_PARAMETERS " search quick", answer_problems, .is_long = true},
+    {0},
+};

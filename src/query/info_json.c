@@ -1,4 +1,4 @@
-#include "cli/info.h"
+#include "query/info_page.h"
 
 #include <inttypes.h>
 
@@ -97,17 +97,8 @@ static void add_tracks(tl_info_page *self, tl_track_kind kind, const char *key) 
     tl_buffer_add_byte(out, ']');
 }
 
-void tl_info_add_json(tl_info_page *self) {
+static void add_problems(tl_info_page *self) {
     tl_buffer *out = &self->out;
-    tl_text_format(out, "{\"complete\":%s,\n\"started\":\"",
-                   tl_info_is_complete(self->trace) ? "true" : "false");
-    tl_info_add_start(self);
-    tl_text_format(out, "\",\n\"joined_late\":%s",
-                   self->info.records[TL_RECORD_JOINED_LATE] ? "true" : "false");
-    for (size_t i = 0; i < TL_INFO_TOTALS; i++)
-        tl_text_format(out, ",\n\"%s\":%" PRIu64, self->totals[i].name, self->totals[i].value);
-    add_causes(self, "losses", TL_RECORD_LOSS);
-    add_causes(self, "problems", TL_RECORD_PROBLEM);
     tl_buffer_add_string(out, ",\n\"problem_list\":[");
     for (const tl_finding *at = self->findings;
          at != self->findings_end && at->kind == TL_RECORD_PROBLEM; at++) {
@@ -120,10 +111,27 @@ void tl_info_add_json(tl_info_page *self) {
         tl_text_format(out, ",\"line\":%" PRIu32 "}", at->site.line);
     }
     tl_buffer_add_byte(out, ']');
+}
+
+void tl_info_add_json(tl_info_page *self, bool lists) {
+    tl_buffer *out = &self->out;
+    tl_text_format(out, "{\"complete\":%s,\n\"started\":\"",
+                   tl_info_is_complete(self->trace) ? "true" : "false");
+    tl_info_add_start(self);
+    tl_text_format(out, "\",\n\"joined_late\":%s",
+                   self->info.records[TL_RECORD_JOINED_LATE] ? "true" : "false");
+    for (size_t i = 0; i < TL_INFO_TOTALS; i++)
+        tl_text_format(out, ",\n\"%s\":%" PRIu64, self->totals[i].name, self->totals[i].value);
+    add_causes(self, "losses", TL_RECORD_LOSS);
+    add_causes(self, "problems", TL_RECORD_PROBLEM);
+    if (lists)
+        add_problems(self);
     add_channels(self);
     add_processes(self);
-    add_tracks(self, TL_TRACK_THREAD, "thread_list");
-    add_tracks(self, TL_TRACK_FIBER, "fiber_list");
-    add_tracks(self, TL_TRACK_CUSTOM, "track_list");
+    if (lists) {
+        add_tracks(self, TL_TRACK_THREAD, "thread_list");
+        add_tracks(self, TL_TRACK_FIBER, "fiber_list");
+        add_tracks(self, TL_TRACK_CUSTOM, "track_list");
+    }
     tl_buffer_add_string(out, "}\n");
 }

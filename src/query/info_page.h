@@ -1,10 +1,10 @@
-/* What the forms of tickline info share. Its text and CSV are in info.c. */
-#ifndef TL_CLI_INFO_H
-#define TL_CLI_INFO_H
+/* What the forms of tickline info share. Its text and CSV are in cli/info.c. */
+#ifndef TL_QUERY_INFO_PAGE_H
+#define TL_QUERY_INFO_PAGE_H
 
 #include "base/text.h"
 #include "query/info.h"
-#include "query/table.h"
+#include "query/table_listing.h"
 
 typedef struct {
     const char *name, *label;
@@ -23,7 +23,18 @@ typedef struct {
     tl_buffer out;
 } tl_info_page;
 
-void tl_info_add_json(tl_info_page *self);
+/* Without `mistakes` it is quick (tl_info_add_mistakes). False when out of memory, and
+ * tl_info_page_free is needed either way. */
+bool tl_info_page_gather(tl_info_page *self, tl_trace *trace, bool mistakes);
+void tl_info_page_free(tl_info_page *self);
+
+/* Without `lists` it leaves out the threads and the problems' places, which these two have. */
+void tl_info_add_json(tl_info_page *self, bool lists);
+
+extern const tl_columns tl_thread_columns, tl_finding_columns;
+/* Threads, fibers and tracks. The name's `number` is the id in the file. */
+void tl_info_list_threads(const tl_info_page *self, tl_listing *rows);
+void tl_info_list_findings(const tl_info_page *self, tl_listing *rows);
 
 /* ISO 8601, in UTC. */
 void tl_info_add_start(tl_info_page *self);
