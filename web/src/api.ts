@@ -76,7 +76,7 @@ export interface QueryState<T> {
 
 interface Outcome<T> {
   key: string;
-  path: string;
+  kind: string;
   status: QueryState<T>["status"];
   data?: T;
   error?: string;
@@ -111,15 +111,17 @@ function contentVersion(): string {
 
 /**
  * A route's answer, asked for again when the parameters change and, quietly, as the file grows.
- * Null parameters ask nothing. A route that takes no `job` needs `long: false`.
+ * Null parameters ask nothing. A route that takes no `job` needs `long: false`. If the
+ * parameters decide what form the answer has, `shape` must change with them.
  */
 export function useQuery<T>(
   path: string,
   parameters: Parameters | null,
-  { long = true } = {},
+  { long = true, shape = "" } = {},
 ): QueryState<T> {
+  const kind = `${path} ${shape}`;
   const [attempt, setAttempt] = useState(0);
-  const [outcome, setOutcome] = useState<Outcome<T>>({ key: "", path, status: "loading" });
+  const [outcome, setOutcome] = useState<Outcome<T>>({ key: "", kind, status: "loading" });
   const key = parameters ? `${attempt} ${urlOf(path, parameters)}` : "";
   const known = outcome.key === key ? outcome : undefined;
   const cancelled = known?.status === "cancelled";
@@ -140,10 +142,10 @@ export function useQuery<T>(
       }
       try {
         const data = await get<T>(path, { ...parameters, job }, abort.signal);
-        if (!abort.signal.aborted) setOutcome({ key, path, status: "done", data });
+        if (!abort.signal.aborted) setOutcome({ key, kind, status: "done", data });
       } catch (error) {
         if (first && !abort.signal.aborted) {
-          setOutcome({ key, path, status: "failed", error: messageOf(error) });
+          setOutcome({ key, kind, status: "failed", error: messageOf(error) });
         }
       }
       stopWatching();
@@ -165,10 +167,10 @@ export function useQuery<T>(
 
   return {
     status: known?.status ?? "loading",
-    data: parameters && outcome.path === path ? outcome.data : undefined,
+    data: parameters && outcome.kind === kind ? outcome.data : undefined,
     error: known?.error ?? "",
     progress: known?.progress ?? null,
-    cancel: () => setOutcome({ key, path, status: "cancelled" }),
+    cancel: () => setOutcome({ key, kind, status: "cancelled" }),
     retry: () => setAttempt(attempt + 1),
   };
 }

@@ -166,6 +166,13 @@ export function showFrame(frame: Frame): void {
   goTo(range.fromNs, range.toNs);
 }
 
+/** Whether the range is just the selected frame. */
+export function rangeIsFrame({ range, frame }: Store): boolean {
+  return (
+    !!frame && range?.fromNs === frame.startNs && range.toNs === frame.startNs + frame.durationNs
+  );
+}
+
 export function findZone(name: string): void {
   store.set({ find: name, panel: "find" });
 }

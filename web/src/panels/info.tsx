@@ -1,5 +1,285 @@
-import { Empty } from "../ui/Query";
+// What the trace holds and what went wrong in it, as `tickline info` gives them.
+import type { ComponentChildren } from "preact";
+import { useQuery } from "../api";
+import { formatBytes, formatCount, formatDuration } from "../format";
+import { store, useStore } from "../store";
+import { Segments, Select, useSetting } from "../ui/fields";
+import { Empty, Query } from "../ui/Query";
+import type { Column } from "../ui/Table";
+import {
+  ABSENT,
+  countColumn,
+  List,
+  type Source,
+  sourceColumn,
+  textColumn,
+  threadLabel,
+  useProcessColumns,
+  useReport,
+} from "./report";
+
+/** Those after the first four are left out when there are none. */
+const COUNTS = {
+  zones: "Zones",
+  frames: "Frames",
+  threads: "Threads",
+  lost_events: "Lost events",
+  stalls: "Stalls",
+  fibers: "Fibers",
+  tracks: "Custom tracks",
+  half_zones: "Half zones",
+  async_zones: "Async zones",
+  flows: "Flows",
+  messages: "Messages",
+  instants: "Instants",
+  plot_values: "Plot values",
+  frame_images: "Frame images",
+  memory_events: "Memory events",
+  lock_events: "Lock events",
+  parameter_events: "Parameter events",
+};
+const ALWAYS_SHOWN = 4;
+
+interface ProcessFacts {
+  pid: number;
+  name: string;
+  arguments: string[];
+  app_info: string[];
+  host: string | null;
+  system: string | null;
+  cpu: string | null;
+  cores: number | null;
+  timer: string | null;
+  timer_resolution_ps: number | null;
+  zone_cost_ps: number | null;
+}
+
+interface Info extends Record<keyof typeof COUNTS, number> {
+  complete: boolean;
+  started: string;
+  joined_late: boolean;
+  duration_ns: number;
+  file_bytes: number;
+  channel_list: { name: string; on: boolean }[];
+  process_list: ProcessFacts[];
+}
+
+interface ProblemRow extends Source {
+  kind: string;
+  count: number;
+  name: string;
+  function: string;
+  is_loss: boolean;
+  explanation: string;
+}
+
+interface ThreadRow {
+  name: string;
+  group: string;
+  kind: string;
+  pid: number;
+  id: number | null;
+  zones: number;
+  layout_thread: number;
+}
+
+/** Those that are null or empty are left out. */
+function Facts({ label, facts }: { label: string; facts: [string, ComponentChildren][] }) {
+  return (
+    <dl class="facts" aria-label={label}>
+      {facts.flatMap(([name, value]) =>
+        value ? [<dt key={name}>{name}</dt>, <dd key={`${name}=`}>{value}</dd>] : [],
+      )}
+    </dl>
+  );
+}
+
+function TraceFacts({ info }: { info: Info }) {
+  const state = useStore((store) => store.state);
+  const condition = state?.growing ? (
+    "Being recorded"
+  ) : state?.damaged ? (
+    <span class="danger">Damaged</span>
+  ) : info.complete ? (
+    "Complete"
+  ) : (
+    <span class="warning">Cut short</span>
+  );
+  const counts = (Object.keys(COUNTS) as (keyof typeof COUNTS)[])
+    .filter((name, place) => info[name] || place < ALWAYS_SHOWN)
+    .map((name): [string, ComponentChildren] => {
+      const bad = info[name] && (name === "lost_events" || name === "stalls");
+      return [
+        COUNTS[name],
+        <span key={name} class={bad ? "warning" : undefined}>
+          {formatCount(info[name])}
+        </span>,
+      ];
+    });
+  const started = info.started.replace("T", " ").replace("Z", " UTC");
+  return (
+    <section>
+      <h3>Trace</h3>
+      <Facts
+        label="Trace"
+        facts={[
+          ["State", condition],
+          ["Started", started + (info.joined_late ? ", after the program" : "")],
+          ["Duration", formatDuration(info.duration_ns)],
+          ["Size", formatBytes(info.file_bytes)],
+          ...counts,
+        ]}
+      />
+    </section>
+  );
+}
+
+function ProgramFacts({ info }: { info: Info }) {
+  const [chosen, choose] = useSetting("info.process", "0");
+  const process = info.process_list[Number(chosen)];
+  if (!process) return null;
+  const nanoseconds = (ps: number | null) =>
+    ps !== null && `${(ps / 1000).toFixed(ps < 10000 ? 2 : 1)} ns`;
+  const names = info.process_list.map(({ name, pid }, place) => [place, `${name} (${pid})`]);
+  const channels = info.channel_list
+    .filter(({ name, on }) => name || !on)
+    .map(({ name, on }) => (name || "(default)") + (on ? "" : " (off)"));
+  return (
+    <section>
+      <h3>
+        {names.length > 1 ? (
+          <Select
+            label="Process"
+            options={Object.fromEntries(names)}
+            value={chosen}
+            onChange={choose}
+          />
+        ) : (
+          "Program"
+        )}
+      </h3>
+      <Facts
+        label="Program"
+        facts={[
+          ["Name", process.name],
+          ["Process id", String(process.pid)],
+          ["Command", process.arguments.join(" ")],
+          ["App info", process.app_info.join("\n")],
+          ["Channels", channels.join(", ")],
+          ["Host", process.host],
+          ["System", process.system],
+          ["CPU", process.cpu],
+          ["Cores", process.cores],
+          ["Timer", process.timer],
+          ["Resolution", nanoseconds(process.timer_resolution_ps)],
+          ["Zone cost", nanoseconds(process.zone_cost_ps)],
+        ]}
+      />
+    </section>
+  );
+}
+
+const PROBLEMS: Column<ProblemRow>[] = [
+  {
+    name: "kind",
+    heading: "Problem",
+    cell: ({ kind, is_loss, explanation }) => (
+      <>
+        {is_loss ? `lost to ${kind}` : kind} <span class="muted">{explanation}</span>
+      </>
+    ),
+    title: (row) => row.explanation,
+  },
+  countColumn("count", "Count", { width: 76 }),
+  { ...textColumn("name", "At", "", 130), cell: (row) => row.name || row.function || ABSENT },
+  { ...sourceColumn(), width: 140 },
+];
+
+const LISTS = { problems: "Problems", threads: "Threads" };
+
+function Lists() {
+  const [list, setList] = useSetting<keyof typeof LISTS>("info.list", "problems");
+  const onProblems = list === "problems";
+  // What the file itself says comes at once. Pairing its events may take minutes, and follows.
+  const quick = useReport<ProblemRow>("/api/problems", { quick: 1 }, "count");
+  const all = useReport<ProblemRow>("/api/problems", quick.query.data ? {} : null, "count");
+  const threads = useReport<ThreadRow>("/api/threads", onProblems ? null : {}, "zones");
+  const { status, progress, data: paired } = all.query;
+  const threadColumns: Column<ThreadRow>[] = [
+    { ...textColumn("name", "Name"), cell: (row) => threadLabel(row.name, row.id) },
+    textColumn("group", "Group"),
+    textColumn("kind", "Kind", "", 70),
+    ...useProcessColumns<ThreadRow>(),
+    { name: "id", heading: "Id", width: 80, cell: (row) => row.id ?? ABSENT },
+    countColumn("zones", "Zones", { width: 110 }),
+  ];
+  const reveal = (row: ThreadRow) => store.set({ jump: { reveal: { thread: row.layout_thread } } });
+  return (
+    <div class="column info-lists">
+      <div class="toolbar">
+        <Segments label="List" options={LISTS} value={list} onChange={setList} />
+        <span class="spacer" />
+        {!paired && status === "loading" && (
+          <>
+            <span class="muted">Pairing events</span>
+            <progress aria-label="Pairing events" value={progress ?? undefined} />
+            <button type="button" class="button" onClick={all.query.cancel}>
+              Cancel
+            </button>
+          </>
+        )}
+        {(status === "cancelled" || status === "failed") && (
+          <>
+            <span class="muted">
+              {all.query.error || "Frees, unlocks and flows are not checked"}
+            </span>
+            <button type="button" class="button" onClick={all.query.retry}>
+              Check them
+            </button>
+          </>
+        )}
+      </div>
+      {onProblems ? (
+        <List
+          report={paired ? all : quick}
+          label="Problems"
+          columns={PROBLEMS}
+          empty={
+            paired ? (
+              <Empty title="No problems">Nothing was lost, and every event pairs up.</Empty>
+            ) : (
+              <Empty title="No problems so far" />
+            )
+          }
+        />
+      ) : (
+        <List
+          report={threads}
+          label="Threads"
+          columns={threadColumns}
+          onPick={reveal}
+          empty={<Empty title="No threads" />}
+        />
+      )}
+    </div>
+  );
+}
 
 export function InfoPanel() {
-  return <Empty title="InfoPanel" />;
+  const info = useQuery<Info>("/api/info", {});
+  return (
+    <div class="columns">
+      <div class="column">
+        <Query query={info}>
+          {(info) => (
+            <section class="scroll padded info-facts" aria-label="Facts">
+              <TraceFacts info={info} />
+              <ProgramFacts info={info} />
+            </section>
+          )}
+        </Query>
+      </div>
+      <Lists />
+    </div>
+  );
 }

@@ -1,5 +1,94 @@
-import { Empty } from "../ui/Query";
+// Each site's figures, as `tickline stats` gives them.
+import { useRange } from "../api";
+import { formatCounted } from "../format";
+import { findZone } from "../store";
+import { Share, ZoneName } from "../ui/cells";
+import { SearchField, useSetting } from "../ui/fields";
+import type { Column } from "../ui/Table";
+import { countColumn, durationColumn, List, Nothing, sourceColumn, useReport } from "./report";
+
+export interface SiteRow {
+  name: string;
+  function: string;
+  file: string;
+  line: number;
+  color: number;
+  count: number;
+  total_ns: number;
+  outer_ns: number;
+  self_ns: number;
+  min_ns: number;
+  mean_ns: number;
+  p50_ns: number;
+  p99_ns: number;
+  max_ns: number;
+}
+
+/** Of all sites, whatever the search. */
+export interface Sums {
+  count: number;
+  self_ns: number;
+}
+
+export function selfColumns(sums: Sums | undefined): Column<SiteRow>[] {
+  return [
+    {
+      name: "name",
+      heading: "Zone",
+      cell: (row) => <ZoneName name={row.name} color={row.color} />,
+      title: (row) => row.name,
+    },
+    durationColumn("self_ns", "Self", {
+      hint: "Time in the zone itself, without the zones inside it",
+    }),
+    {
+      name: "share",
+      heading: "Share of self time",
+      width: 150,
+      sortable: false,
+      cell: (row) => <Share part={row.self_ns} whole={sums?.self_ns ?? 0} />,
+    },
+    durationColumn("total_ns", "Total", { hint: "The sum of the zones' durations" }),
+  ];
+}
+
+const FIGURES: Column<SiteRow>[] = [
+  countColumn("count", "Count", { width: 110 }),
+  durationColumn("mean_ns", "Mean"),
+  durationColumn("min_ns", "Min"),
+  durationColumn("p50_ns", "Median", { hint: "Within 1%" }),
+  durationColumn("p99_ns", "p99", { hint: "99% took no longer than this; within 1%" }),
+  durationColumn("max_ns", "Max"),
+  sourceColumn(),
+];
 
 export function StatisticsPanel() {
-  return <Empty title="StatisticsPanel" />;
+  const [search, setSearch] = useSetting("statistics.search", "");
+  const report = useReport<SiteRow, Sums>("/api/stats", { ...useRange(), search }, "self_ns");
+  const { data } = report.query;
+  return (
+    <>
+      <div class="toolbar">
+        <SearchField label="Filter by name" value={search} onChange={setSearch} />
+        {data && (
+          <span class="muted" role="status">
+            {search
+              ? formatCounted(data.total ?? 0, "site matches", "sites match")
+              : `${formatCounted(data.count, "zone")} from ${formatCounted(data.total ?? 0, "site")}`}
+          </span>
+        )}
+      </div>
+      <List
+        report={report}
+        label="Statistics"
+        columns={[...selfColumns(data), ...FIGURES]}
+        onPick={(row) => findZone(row.name)}
+        empty={
+          <Nothing things="zones" search={search}>
+            <code>TICKLINE_ZONE</code> records one, and it counts here once it has ended.
+          </Nothing>
+        }
+      />
+    </>
+  );
 }

@@ -1,7 +1,7 @@
 // The tabbed panels below the timeline.
 import type { ComponentType } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { formatCount, formatDuration, formatTime } from "../format";
+import { formatDuration, formatTime } from "../format";
 import { useKeys } from "../keys";
 import { Controls } from "../live/Controls";
 import { FindPanel } from "../panels/find";
@@ -13,7 +13,7 @@ import { MemoryPanel } from "../panels/memory";
 import { MessagesPanel } from "../panels/messages";
 import { StatisticsPanel } from "../panels/statistics";
 import { ZonePanel } from "../panels/zone";
-import { clearRange, goTo, PANELS, type Panel, store, useStore } from "../store";
+import { clearRange, goTo, PANELS, type Panel, rangeIsFrame, store, useStore } from "../store";
 import { recall, remember } from "../theme";
 import { Icon, IconButton } from "./Icon";
 
@@ -35,10 +35,9 @@ const HEIGHT = { least: 15, first: 38, most: 85, step: 4 };
 
 function RangeChip() {
   const range = useStore((store) => store.range);
-  const frame = useStore((store) => store.frame);
+  const frame = useStore((store) => (rangeIsFrame(store) ? store.frame : null));
   if (!range) return <span class="scope muted">Whole trace</span>;
   const { fromNs, toNs } = range;
-  const isFrame = frame?.startNs === fromNs && frame.startNs + frame.durationNs === toNs;
   return (
     <span class="chip">
       <button
@@ -47,7 +46,7 @@ function RangeChip() {
         onClick={() => goTo(fromNs, toNs)}
       >
         <Icon name="range" />
-        {isFrame ? `Frame ${formatCount(frame.number)}` : `From ${formatTime(fromNs)}`}
+        {frame ? `Frame ${frame.number}` : `From ${formatTime(fromNs)}`}
         <b>{formatDuration(toNs - fromNs)}</b>
       </button>
       <IconButton icon="close" label="Clear the range" onClick={clearRange} />

@@ -36,20 +36,26 @@ export interface Paging {
   parameters: Record<string, string | number | undefined>;
 }
 
-/** Goes back to the first page when `subject`, such as the route's other parameters, changes. */
-export function usePaging(subject: unknown, firstSort = "", limit = PAGE_ROWS): Paging {
+/**
+ * Goes back to the first page when `subject`, such as the route's other parameters, changes; and
+ * to the first order when `shape` does, as the columns are then different.
+ */
+export function usePaging(subject: unknown, firstSort = "", limit = PAGE_ROWS, shape = ""): Paging {
   const key = JSON.stringify(subject);
-  const [order, setOrder] = useState({ sort: firstSort, reverse: false });
+  const first = { shape, sort: firstSort, reverse: false };
+  const [chosen, setOrder] = useState(first);
+  const order = chosen.shape === shape ? chosen : first;
   const [place, setPlace] = useState({ key, offset: 0 });
   if (place.key !== key) setPlace({ key, offset: 0 });
   const offset = place.key === key ? place.offset : 0;
   return {
-    ...order,
+    sort: order.sort,
+    reverse: order.reverse,
     offset,
     limit,
     turnTo: (offset) => setPlace({ key, offset }),
     sortBy(sort) {
-      setOrder({ sort, reverse: sort === order.sort && !order.reverse });
+      setOrder({ shape, sort, reverse: sort === order.sort && !order.reverse });
       setPlace({ key, offset: 0 });
     },
     parameters: {
@@ -66,8 +72,10 @@ interface Props<Row> {
   label: string;
   columns: Column<Row>[];
   rows: Row[];
-  /** Null while it is not known. */
+  /** Null if there are more rows, but it is not known how many. */
   total?: number | null;
+  /** How many of them can be paged to, if not all. */
+  reach?: number | null;
   paging?: Paging;
   /** Makes each row something to click, or to reach with the arrow keys and Enter. */
   onPick?: (row: Row) => void;
@@ -100,15 +108,25 @@ function Heading<Row>({ column, paging }: { column: Column<Row>; paging?: Paging
   );
 }
 
-function Pager({ paging, shown, total }: { paging: Paging; shown: number; total: number | null }) {
+function Pager(props: {
+  paging: Paging;
+  shown: number;
+  total: number | null;
+  reach?: number | null;
+}) {
+  const { paging, shown, total, reach } = props;
   const { offset, limit, turnTo } = paging;
-  const more = total === null ? shown === limit : offset + limit < total;
+  const end = Math.min(total ?? Infinity, reach ?? Infinity);
+  const more = shown > 0 && offset + shown < end;
   if (!offset && !more) return null;
-  const last = Math.floor(((total ?? 1) - 1) / limit) * limit;
+  const cut = !more && offset + shown < (total ?? Infinity);
   return (
     <nav class="pager" aria-label="Pages">
+      {cut && (
+        <span class="muted ellipsis">Narrow the list, or sort it another way, for the rest.</span>
+      )}
       <span class="muted" role="status">
-        {formatCount(offset + 1)}–{formatCount(Math.min(offset + limit, total ?? offset + shown))}
+        {formatCount(offset + 1)}–{formatCount(offset + shown)}
         {total !== null && ` of ${formatCount(total)}`}
       </span>
       <IconButton icon="first" label="First page" disabled={!offset} onClick={() => turnTo(0)} />
@@ -122,13 +140,13 @@ function Pager({ paging, shown, total }: { paging: Paging; shown: number; total:
         icon="right"
         label="Next page"
         disabled={!more}
-        onClick={() => turnTo(offset + limit)}
+        onClick={() => turnTo(offset + shown)}
       />
       <IconButton
         icon="last"
         label="Last page"
-        disabled={!more || total === null}
-        onClick={() => turnTo(last)}
+        disabled={!more || end === Infinity}
+        onClick={() => turnTo(Math.floor((end - 1) / limit) * limit)}
       />
     </nav>
   );
@@ -202,7 +220,7 @@ export function Table<Row>(props: Props<Row>) {
           </tbody>
         </table>
       </div>
-      {paging && <Pager paging={paging} shown={rows.length} total={total} />}
+      {paging && <Pager paging={paging} shown={rows.length} total={total} reach={props.reach} />}
     </>
   );
 }
