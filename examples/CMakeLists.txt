@@ -1,4 +1,4 @@
-add_executable(game game/game.c game/overlay.c game/sounds.c)
+add_executable(game game/game.c game/overlay.c game/script.c game/sounds.c)
 target_link_libraries(game PRIVATE tickline::tickline Threads::Threads m)
 
 # Tickline itself needs no C++ compiler, so this is left out where there is none.

@@ -1,8 +1,9 @@
 /* A small game with no window: a flock chases a target through a walled field. Two workers steer
- * it, and the main thread draws it into memory. sounds.c and overlay.c have the rest.
+ * it, and the main thread draws it into memory. The other files have the rest.
  *
- * Every so often the target jumps and the whole route map is planned again within one frame. That
- * is the slow frame to find: see `tickline frames`, and "max" in `tickline stats`.
+ * Every so often the target jumps and the whole route map is planned again within one frame.
+ * Those are the slow frames to find, and one is much the worst: see `tickline view`, or `tickline
+ * frames`.
  *
  * usage: game [FRAMES [FILE]]
  *
@@ -51,8 +52,8 @@ static int cell_of(const bird *one) {
     return (int)one->y / CELL * CELLS + (int)one->x / CELL;
 }
 
-static void plan_routes(int target) {
-    TICKLINE_ZONE_COLORED("plan routes", 0xd04040);
+/* Returns how many squares lead to the target. */
+static int flood_from(int target) {
     static int queue[SIDE * SIDE];
     int head = 0, tail = 0;
     memset(distance, 0xff, sizeof distance);
@@ -69,16 +70,28 @@ static void plan_routes(int target) {
             }
         }
     }
-    TICKLINE_ZONE_INT("squares", tail);
+    return tail;
+}
+
+/* The fault: each candidate for the target costs a whole map, and only the last is kept. */
+static void plan_routes(int candidates) {
+    TICKLINE_ZONE_COLORED("plan routes", 0xd04040);
+    int squares = 0;
+    for (int tried = 0; tried < candidates;) {
+        int target = random_below(SIDE * SIDE);
+        if (!wall[target]) {
+            squares += flood_from(target);
+            tried++;
+        }
+    }
+    TICKLINE_ZONE_INT("candidates", candidates);
+    TICKLINE_ZONE_INT("squares", squares);
 }
 
 static void move_target(void) {
-    int target;
-    do
-        target = random_below(SIDE * SIDE);
-    while (wall[target]);
+    static unsigned jumps;
     TICKLINE_MESSAGE("the target jumped");
-    plan_routes(target);
+    plan_routes(jumps++ % 4 == 2 ? 4 : 1);
 }
 
 static void load_level(int level) {
@@ -147,6 +160,7 @@ static void update(int frame) {
         move_target();
     if (frame % FRAMES_BETWEEN_SOUNDS == 0)
         sounds_request(frame / FRAMES_BETWEEN_SOUNDS);
+    script_resume(frame);
     sort_into_cells();
     TICKLINE_BEGIN(zone, "wait for workers");
     next_batch = 0;
@@ -196,6 +210,7 @@ int main(int count, char **arguments) {
     clock_gettime(CLOCK_MONOTONIC, &deadline);
     int lit = 0;
     overlay_start();
+    script_start();
     TICKLINE_FRAME();
     for (int frame = 0; frame < frames; frame++) {
         int error = count > 2 && frame == frames / 2 ? tickline_start(arguments[2]) : 0;
@@ -215,6 +230,7 @@ int main(int count, char **arguments) {
     pthread_barrier_wait(&start_line);
     for (int i = 0; i < WORKERS; i++)
         pthread_join(threads[i], NULL);
+    script_stop();
     sounds_stop();
     overlay_stop();
     printf("game: %ld frames, %d pixels lit\n", frames, lit);

@@ -19,6 +19,11 @@ bool sounds_start(void);
 void sounds_request(int sound);
 void sounds_stop(void);
 
+/* script.c: the level's script, which runs as a fiber. */
+void script_start(void);
+void script_resume(int frame);
+void script_stop(void);
+
 /* overlay.c: what a developer sees in the game itself. */
 void overlay_start(void);
 void overlay_update(int frame, const uint8_t *screen);
