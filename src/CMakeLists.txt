@@ -85,6 +85,11 @@ endif()
 # Each report is a file or two in these folders.
 file(GLOB report_sources CONFIGURE_DEPENDS query/*.c convert/*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+if(TICKLINE_VIEWER)
+    list(FILTER command_sources EXCLUDE REGEX "/view_absent\\.c$")
+else()
+    list(FILTER command_sources EXCLUDE REGEX "/view\\.c$")
+endif()
 find_package(JPEG REQUIRED)
 
 add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sources}

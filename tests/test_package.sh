@@ -76,5 +76,11 @@ consume fetched "$fetch" -DCMAKE_FIND_ROOT_PATH=/nonexistent -DCMAKE_FIND_ROOT_P
 [[ $(readelf -d fetched/build/with_tickline) != *zstd* ]] || fail "zstd was found after all"
 [[ $(readelf -n fetched/build/with_tickline) == *Tickline* ]] || fail "the linker dropped the note"
 [[ -z $(find fetched/build -type f \( -name tickline -o -name game \)) ]] || fail "a subproject builds the tools"
-consume by_clang "$fetch" -DCMAKE_C_COMPILER=clang -DTICKLINE_WERROR=ON -DTICKLINE_TOOLS=ON
+consume by_clang "$fetch" -DCMAKE_C_COMPILER=clang -DTICKLINE_WERROR=ON -DTICKLINE_TOOLS=ON -DTICKLINE_VIEWER=OFF
+bare=$(find by_clang/build -type f -name tickline)
+[[ $(readelf -d "$bare") != *microhttpd* && -z $(find by_clang/build -name node_modules) ]] ||
+    fail "TICKLINE_VIEWER=OFF still takes the viewer's packages"
+[[ $("$bare" view raced.tick 2>&1) == *TICKLINE_VIEWER=OFF* ]] || fail "view does not say why it is absent"
+[[ $(cmake -S "$source_dir" -B no_npm -DTICKLINE_NPM=OFF 2>&1) == *-DTICKLINE_VIEWER=OFF* ]] ||
+    fail "without npm, configuring does not name the way out"
 echo "the packages pass"

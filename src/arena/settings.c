@@ -23,14 +23,23 @@ static bool publish(_Atomic uint64_t *word, uint64_t version, bool wanted, int32
     return false;
 }
 
+bool tl_settings_is_switched_on(const tl_arena *arena, const tl_channel *channel) {
+    uint32_t flags = atomic_load(&channel->flags);
+    uint64_t choice = tl_max(atomic_load(&channel->choice),
+                             flags & TL_CHANNEL_NAMELESS ? 0 : atomic_load(&arena->header->choice));
+    return choice ? choice & 1 : !(flags & TL_CHANNEL_STARTS_OFF);
+}
+
+bool tl_settings_is_in_mask(const tl_arena *arena, const tl_channel *channel) {
+    uint64_t mask = atomic_load(&channel->mask);
+    return (atomic_load(&arena->header->capture_mask) & mask) == mask;
+}
+
 static void refresh(const tl_arena *arena, tl_channel *channel, uint64_t version) {
     tl_arena_header *header = arena->header;
     uint32_t flags = atomic_load(&channel->flags);
-    uint64_t choice = tl_max(atomic_load(&channel->choice),
-                             flags & TL_CHANNEL_NAMELESS ? 0 : atomic_load(&header->choice));
-    uint64_t mask = atomic_load(&channel->mask);
-    bool wanted = (choice ? choice & 1 : !(flags & TL_CHANNEL_STARTS_OFF)) &&
-                  (atomic_load(&header->capture_mask) & mask) == mask;
+    bool wanted =
+        tl_settings_is_switched_on(arena, channel) && tl_settings_is_in_mask(arena, channel);
     /* Before the word, so that a reader knows by the time that it misses something. */
     if (!wanted && (flags & TL_CHANNEL_IN_USE))
         atomic_store(&header->has_masked, 1);
@@ -106,6 +115,19 @@ bool tl_settings_parse_channel(tl_text *list, tl_text *name, bool *on) {
     start += start < end && (*start == '-' || *start == '+');
     *name = (tl_text){start, (size_t)(end - start)};
     return name->size > 0;
+}
+
+bool tl_settings_parse_value(tl_text text, int64_t *value) {
+    *value = tl_text_equal(text, tl_text_of("true"));
+    if (*value || tl_text_equal(text, tl_text_of("false")))
+        return true;
+    size_t start = text.size && (text.data[0] == '-' || text.data[0] == '+');
+    int sign = start && text.data[0] == '-' ? -1 : 1;
+    for (size_t i = start; i < text.size; i++)
+        if (text.data[i] < '0' || text.data[i] > '9' || __builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, sign * (text.data[i] - '0'), value))
+            return false;
+    return start < text.size;
 }
 
 bool tl_settings_request_parameter(const tl_arena *arena, tl_text name, int64_t value) {

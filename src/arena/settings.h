@@ -29,6 +29,9 @@ void tl_settings_switch_channel(const tl_arena *arena, tl_channel *channel, bool
 /* After a change to the channel's own mask or flags. */
 void tl_settings_refresh_channel(const tl_arena *arena, tl_channel *channel);
 
+bool tl_settings_is_switched_on(const tl_arena *arena, const tl_channel *channel);
+bool tl_settings_is_in_mask(const tl_arena *arena, const tl_channel *channel);
+
 /* Whether its switch and the mask let it record, whether or not there is a reader. */
 static inline bool tl_channel_is_wanted(const tl_channel *channel) {
     return atomic_load(&channel->state) >> 32 & 1;
@@ -40,6 +43,9 @@ static inline bool tl_channel_is_on(const tl_channel *channel) {
 
 /* Takes the first item off a list such as "-gfx, +net". False if it has no name. */
 bool tl_settings_parse_channel(tl_text *list, tl_text *name, bool *on);
+
+/* Reads a parameter's value: a whole number, true or false. */
+bool tl_settings_parse_value(tl_text text, int64_t *value);
 
 /* For a recorder: sets the parameter of this name. False if the program has declared none such. */
 bool tl_settings_request_parameter(const tl_arena *arena, tl_text name, int64_t value);

@@ -1,9 +1,8 @@
 #include "arena/settings.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "record/launch.h"
+#include "cli/view.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 static const char help[] =
@@ -18,6 +17,9 @@ static const char help[] =
     "  --set NAME=VALUE   set a parameter once the program declares it; with @TIME after the "
     "value,\n"
     "                     not before that time, such as quality=2@1.5s; may be repeated\n"
+    "  --view             show the trace in the browser while it is recorded, and after that "
+    "until\n"
+    "                     Ctrl-C; --port N and --no-open are as for tickline view\n"
     "  -q, --quiet        no progress line or summary; warnings are still shown\n";
 
 static unsigned drawn_at; /* the progress line's column, from 1; 0 if there is none */
@@ -148,31 +150,36 @@ static bool parse_setting(const char *given, tl_launch_setting *setting) {
     *setting = (tl_launch_setting){.name = {given, (size_t)(equals - given)}};
     tl_text value = {equals + 1, strcspn(equals + 1, "@")};
     const char *after = value.data + value.size;
-    if (*after && !tl_text_parse_duration(after + 1, &setting->after_ns))
-        return false;
-    setting->value = tl_text_equal(value, tl_text_of("true"));
-    if (setting->value || tl_text_equal(value, tl_text_of("false")))
-        return true;
-    char *end;
-    errno = 0;
-    setting->value = strtoll(value.data, &end, 10);
-    return value.size && end == after && !errno;
+    return (!*after || tl_text_parse_duration(after + 1, &setting->after_ns)) &&
+           tl_settings_parse_value(value, &setting->value);
 }
 
 static int run(int count, char **arguments) {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"channels", required_argument, NULL, 'c'},
-        {"set", required_argument, NULL, 's'},    {"quiet", no_argument, NULL, 'q'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"channels", required_argument, NULL, 'c'},
+                                            {"set", required_argument, NULL, 's'},
+                                            {"quiet", no_argument, NULL, 'q'},
+                                            {"view", no_argument, NULL, 'v'},
+                                            {"port", required_argument, NULL, 'p'},
+                                            {"no-open", no_argument, NULL, 'n'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     static tl_launch_setting settings[256];
     tl_launch launch = {.settings = settings};
-    bool quiet = false;
+    tl_view view = {0};
+    bool quiet = false, viewing = false;
     for (int option;
          (option = tl_cli_option(&tl_command_run, count, arguments, "+:ho:q", options)) != -1;) {
         if (option == 'o')
             launch.output = optarg;
         else if (option == 'q')
             quiet = true;
+        else if (option == 'v')
+            viewing = true;
+        else if (option == 'p')
+            view.port = optarg;
+        else if (option == 'n')
+            view.no_open = true;
         else if (option == 'c' && !add_channels(optarg))
             return TL_EXIT_BAD;
         else if (option == 's' && launch.setting_count == TL_COUNT(settings))
@@ -184,6 +191,8 @@ static int run(int count, char **arguments) {
     }
     if (optind == count)
         return tl_cli_say("run needs a program; see tickline run --help");
+    if (!viewing && (view.port || view.no_open))
+        return tl_cli_say("%s goes with --view", view.port ? "--port" : "--no-open");
     launch.arguments = arguments + optind;
     launch.progress = quiet ? NULL : draw_progress;
     char default_output[256];
@@ -193,12 +202,15 @@ static int run(int count, char **arguments) {
                        slash ? slash + 1 : launch.arguments[0]);
         launch.output = default_output;
     }
+    if (viewing && !tl_view_join(&view, &launch))
+        return TL_EXIT_BAD;
 
     tl_recording recording;
     tl_os_child child;
     tl_launch_result result = tl_launch_record(&launch, &recording, &child);
     if (result != TL_LAUNCH_RAN) {
         tl_cli_say("%s", recording.failure.message);
+        tl_view_finish(&view, NULL);
         /* 127 and 126 are what a shell would have said. */
         return result == TL_LAUNCH_NOT_FOUND      ? 127
                : result == TL_LAUNCH_NOT_RUNNABLE ? 126
@@ -207,6 +219,7 @@ static int run(int count, char **arguments) {
     if (drawn_at && tl_os_status_columns())
         (void)fprintf(stderr, "\0337\033[%uG\033[K\0338", drawn_at);
     report(&recording, &launch, quiet);
+    tl_view_finish(&view, recording.bytes ? &child : NULL);
     tl_os_child_mirror_exit(&child);
 }
 

@@ -16,64 +16,114 @@ static const char help[] =
     "  --port N   listen on this port of 127.0.0.1 (default: any that is free)\n"
     "  --no-open  do not open a browser\n";
 
-bool tl_view_parse_port(const char *given, tl_view_options *options) {
-    uint64_t port;
-    if (!tl_text_parse_number(given, UINT16_MAX, &port))
-        return !tl_cli_say("--port needs a number from 0 to 65535, not '%s'", given);
-    options->port = (uint16_t)port;
-    return true;
+static bool make_server(tl_view *view, const char *path) {
+    uint64_t port = 0;
+    if (view->port && !tl_text_parse_number(view->port, UINT16_MAX, &port))
+        return !tl_cli_say("--port needs a number from 0 to 65535, not '%s'", view->port);
+    tl_error error;
+    view->server = tl_server_make(path, (uint16_t)port, &error);
+    return view->server || !tl_cli_say("%s", error.message);
 }
 
-static void open_browser(const tl_server *server, const tl_view_options *options) {
-    int result = options->no_open ? 0 : tl_os_browser_open(tl_server_ticket_url(server));
-    if (result < 0 && result != -ENODEV)
-        tl_cli_say("cannot start a browser (%s); open that address in one, or set BROWSER",
-                   tl_os_error_text(result));
-    if (options->no_open || tl_os_is_desktop())
+static void explain_forwarding(const tl_view *view) {
+    if (view->no_open || tl_os_is_desktop())
         return;
     tl_os_machine machine;
     tl_os_machine_describe(&machine);
-    unsigned port = tl_server_port(server);
+    unsigned port = tl_server_port(view->server);
     tl_cli_say("to open that address on another machine, first run there: "
                "ssh -N -L %u:127.0.0.1:%u %s",
                port, port, machine.host);
 }
 
-static int serve(tl_server *server, const tl_view_options *options) {
+static void open_browser(const tl_view *view) {
+    int result = view->no_open ? 0 : tl_os_browser_open(tl_server_ticket_url(view->server));
+    if (result < 0 && result != -ENODEV)
+        tl_cli_say("cannot start a browser (%s); open that address in one, or set BROWSER",
+                   tl_os_error_text(result));
+}
+
+/* ---- tickline run --view ---- */
+
+static void on_start(void *context) {
+    tl_view *view = context;
+    tl_error error;
+    if (tl_server_start(view->server, true, &error)) {
+        open_browser(view);
+        return;
+    }
+    tl_cli_say("warning: %s; recording goes on without it", error.message);
+    tl_view_finish(view, NULL);
+}
+
+static void on_arena(void *context, const tl_arena *arena) {
+    const tl_view *view = context;
+    if (view->server)
+        tl_server_lend_arena(view->server, arena);
+}
+
+bool tl_view_join(tl_view *view, tl_launch *launch) {
+    if (tl_os_is_special_file(launch->output))
+        return !tl_cli_say("--view needs a plain file to record to, which %s is not",
+                           launch->output);
+    if (!make_server(view, launch->output))
+        return false;
+    launch->on_start = on_start;
+    launch->on_arena = on_arena;
+    launch->context = view;
+    tl_cli_say("the viewer is at %s", tl_server_url(view->server));
+    explain_forwarding(view);
+    return true;
+}
+
+void tl_view_finish(tl_view *view, const tl_os_child *child) {
+    if (!view->server)
+        return;
+    if (child && !child->was_told_to_end) {
+        tl_server_program_ended(view->server, child->exit_code, child->signal);
+        tl_cli_say("the program has ended; serving %s until Ctrl-C", tl_server_url(view->server));
+        tl_os_await_interrupt();
+    }
+    tl_server_free(view->server);
+    view->server = NULL;
+}
+
+/* ---- tickline view ---- */
+
+static int serve(const tl_view *view) {
     tl_error error;
     tl_os_hold_signals();
-    if (!tl_server_open(server, &error) || !tl_server_start(server, false, &error))
+    if (!tl_server_open(view->server, &error) || !tl_server_start(view->server, false, &error))
         return tl_cli_say("%s", error.message);
-    if (puts(tl_server_url(server)) < 0 || fflush(stdout) != 0)
+    if (puts(tl_server_url(view->server)) < 0 || fflush(stdout) != 0)
         return tl_cli_say("cannot write the output: %s", strerror(errno));
-    open_browser(server, options);
+    open_browser(view);
+    explain_forwarding(view);
     tl_cli_say("serving until Ctrl-C");
     tl_os_await_interrupt();
     return TL_EXIT_DONE;
 }
 
-static int view(int count, char **arguments) {
-    static const struct option known[] = {{"port", required_argument, NULL, 'p'},
-                                          {"no-open", no_argument, NULL, 'n'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
-    tl_view_options options = {0};
+static int run(int count, char **arguments) {
+    static const struct option options[] = {{"port", required_argument, NULL, 'p'},
+                                            {"no-open", no_argument, NULL, 'n'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    tl_view view = {0};
     for (int option;
-         (option = tl_cli_option(&tl_command_view, count, arguments, ":h", known)) != -1;) {
+         (option = tl_cli_option(&tl_command_view, count, arguments, ":h", options)) != -1;) {
         if (option == 'n')
-            options.no_open = true;
-        else if (!tl_view_parse_port(optarg, &options))
-            return TL_EXIT_BAD;
+            view.no_open = true;
+        else
+            view.port = optarg;
     }
     if (optind + 1 != count)
         return tl_cli_say("view takes one trace file; see tickline view --help");
-    tl_error error;
-    tl_server *server = tl_server_make(arguments[optind], options.port, &error);
-    if (!server)
-        return tl_cli_say("%s", error.message);
-    int status = serve(server, &options);
-    tl_server_free(server);
+    if (!make_server(&view, arguments[optind]))
+        return TL_EXIT_BAD;
+    int status = serve(&view);
+    tl_server_free(view.server);
     return status;
 }
 
-const tl_command tl_command_view = {"view", "show a trace in the browser", help, view};
+const tl_command tl_command_view = {"view", "show a trace in the browser", help, run};

@@ -172,6 +172,8 @@ int tl_os_scratch_open(void);
 size_t tl_os_read_at(int descriptor, void *data, size_t size, uint64_t offset);
 bool tl_os_process_exists(uint32_t process_id);
 bool tl_os_same_file(const char *a, const char *b);
+/* Whether something is there that is no regular file. */
+bool tl_os_is_special_file(const char *path);
 
 /* Runs `work` on up to `most` threads, one a core, the caller's included, and waits for them. */
 void tl_os_parallel(void (*work)(void *), void *context, size_t most);
@@ -197,6 +199,7 @@ void tl_os_inbox_close(tl_os_inbox *inbox);
 typedef struct {
     int process_id;
     int exit_code, signal; /* once it has ended; `signal` is 0 unless one killed it */
+    bool was_told_to_end;  /* we have had a request to end, other than Ctrl-C */
     int signals, witness, witness_id, stop_signal; /* private */
     bool stopped;
 } tl_os_child;

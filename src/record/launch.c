@@ -17,6 +17,7 @@ typedef struct {
     uint64_t origin_ns, wall_ns;
     tl_writer writer;
     tl_drain drain;
+    int arena_descriptor;
     bool draining;
 } recorder;
 
@@ -27,6 +28,12 @@ static int write_file(void *file, const void *data, size_t size) {
 static void fail_to_write(recorder *self, int error) {
     tl_error_set(&self->recording->failure, "cannot write %s: %s", self->launch->output,
                  error == -EBUSY ? "another process is recording to it" : tl_os_error_text(error));
+}
+
+static void set_draining(recorder *self, bool draining) {
+    self->draining = draining;
+    if (self->launch->on_arena)
+        self->launch->on_arena(self->launch->context, draining ? &self->drain.arena : NULL);
 }
 
 static bool start_draining(recorder *self, const tl_arena *arena, int descriptor) {
@@ -42,7 +49,9 @@ static bool start_draining(recorder *self, const tl_arena *arena, int descriptor
     tl_drain_start(&self->drain, arena, &self->writer,
                    (tl_drain_options){TL_READER_RECORDER, true, NULL, tl_jpeg_encode});
     self->recording->failure.message[0] = '\0';
-    return self->recording->recorded = self->draining = true;
+    self->arena_descriptor = descriptor;
+    set_draining(self, true);
+    return self->recording->recorded = true;
 }
 
 /* The program may have other readers, which go on. */
@@ -87,14 +96,14 @@ static void take_stock(recorder *self) {
     if (self->writer.sink.error && !recording->failure.message[0]) {
         fail_to_write(self, self->writer.sink.error);
         let_go(&self->drain.arena);
-        self->draining = false;
+        set_draining(self, false);
     }
 }
 
 static void finish(recorder *self, tl_seal why) {
+    set_draining(self, false);
     tl_settings_switch_reader(&self->drain.arena, TL_READER_RECORDER, false);
     tl_drain_seal(&self->drain, why);
-    self->draining = false;
     take_stock(self);
 }
 
@@ -143,6 +152,9 @@ static void follow_program(recorder *self, tl_os_child *child) {
             let_go(&self->drain.arena);
         tl_drain_free(&self->drain);
         tl_writer_free(&self->writer);
+        /* A viewer may keep this process going for long. */
+        tl_os_unmap(self->drain.arena.base, self->drain.arena.mapped_size);
+        tl_os_close(self->arena_descriptor);
     }
 }
 
@@ -157,6 +169,8 @@ static tl_launch_result run_program(recorder *self, tl_os_child *child) {
     self->wall_ns = tl_os_wall_ns();
     result = tl_os_child_start(child, self->launch->arguments, TL_ARENA_RECORDER_VARIABLE,
                                self->inbox.path);
+    if (result == 0 && self->launch->on_start)
+        self->launch->on_start(self->launch->context);
     if (result == 0)
         follow_program(self, child);
     else

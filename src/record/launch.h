@@ -3,9 +3,7 @@
 #ifndef TL_RECORD_LAUNCH_H
 #define TL_RECORD_LAUNCH_H
 
-#include "base/bytes.h"
-#include "base/error.h"
-#include "os/os.h"
+#include "arena/arena.h"
 
 typedef struct {
     bool recorded; /* an instrumented process was found, and the file is its trace */
@@ -31,6 +29,14 @@ typedef struct {
     size_t setting_count;
     /* Called a few times a second while the program runs. May be null. */
     void (*progress)(const tl_recording *recording);
+
+    /* For a live viewer; either may be null. The first comes once the program has been started,
+     * when threads may be made: they will have every signal blocked. The second comes with the
+     * arena once the file holds the new trace, and with null when the arena may no longer be used.
+     */
+    void (*on_start)(void *context);
+    void (*on_arena)(void *context, const tl_arena *arena);
+    void *context;
 } tl_launch;
 
 typedef enum {

@@ -86,19 +86,12 @@ bool tl_server_start(tl_server *server, bool beside_program, tl_error *error) {
     return server->daemon || tl_error_set(error, "cannot start the viewer's server");
 }
 
-static void lend(tl_server *self, const tl_arena *arena) {
-    pthread_mutex_lock(&self->lending);
-    self->arena = arena;
-    pthread_mutex_unlock(&self->lending);
-}
-
-void tl_server_recording(tl_server *server, const tl_arena *arena) {
-    lend(server, arena);
-    server->has_begun = true;
-}
-
-void tl_server_recording_ended(tl_server *server) {
-    lend(server, NULL);
+void tl_server_lend_arena(tl_server *server, const tl_arena *arena) {
+    pthread_mutex_lock(&server->lending);
+    server->arena = arena;
+    pthread_mutex_unlock(&server->lending);
+    if (arena)
+        server->has_begun = true;
 }
 
 bool tl_server_is_controllable(tl_server *server) {

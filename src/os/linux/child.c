@@ -118,6 +118,12 @@ int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *na
     return error;
 }
 
+bool tl_linux_asks_to_end(int signal) {
+    struct sigaction action;
+    return signal == SIGTERM || (signal == SIGHUP && sigaction(SIGHUP, NULL, &action) == 0 &&
+                                 action.sa_handler != SIG_IGN);
+}
+
 static void pass_on(tl_os_child *child, const struct signalfd_siginfo *info) {
     int signal = (int)info->ssi_signo;
     pid_t sender = (pid_t)info->ssi_pid;
@@ -127,6 +133,7 @@ static void pass_on(tl_os_child *child, const struct signalfd_siginfo *info) {
         child->stop_signal = signal;
     else if (signal == SIGCONT)
         child->stop_signal = 0;
+    child->was_told_to_end |= tl_linux_asks_to_end(signal);
     bool has_it = went_to_group(child, signal) && getpgid(child->process_id) == getpgrp();
     if (has_it || sender == child->process_id)
         return;

@@ -35,5 +35,7 @@ void tl_linux_read_text(const char *path, char *text, size_t size);
 int tl_linux_open_pair(int pair[2]);
 /* For the tools only: closes what a child would inherit, or else everything, but for `keep`. */
 void tl_linux_close_descriptors(bool everything, int keep);
+/* For the tools only: whether it is SIGTERM, or SIGHUP outside nohup. */
+bool tl_linux_asks_to_end(int signal);
 
 #endif

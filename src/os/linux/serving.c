@@ -141,11 +141,10 @@ void tl_os_hold_signals(void) {
 
 void tl_os_await_interrupt(void) {
     sigset_t ends, held;
-    struct sigaction hang_up;
     sigemptyset(&ends);
     sigaddset(&ends, SIGINT);
     sigaddset(&ends, SIGTERM);
-    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* not nohup */
+    if (tl_linux_asks_to_end(SIGHUP))
         sigaddset(&ends, SIGHUP);
     /* These two may be pending from a write of the recorder's. The rest, Ctrl-Z among them, act as
      * they would on any program. */

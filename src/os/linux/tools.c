@@ -67,6 +67,11 @@ bool tl_os_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
+bool tl_os_is_special_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
 typedef struct {
     void (*work)(void *);
     void *context;

@@ -1,0 +1,24 @@
+/* In place of view.c, where TICKLINE_VIEWER is off. */
+#include "cli/cli.h"
+#include "cli/view.h"
+
+#define ABSENT "this tickline has no viewer: it was built with -DTICKLINE_VIEWER=OFF"
+
+bool tl_view_join(tl_view *view, tl_launch *launch) {
+    (void)view;
+    (void)launch;
+    return !tl_cli_say(ABSENT);
+}
+
+void tl_view_finish(tl_view *view, const tl_os_child *child) {
+    (void)view;
+    (void)child;
+}
+
+static int refuse(int count, char **arguments) {
+    (void)count;
+    (void)arguments;
+    return tl_cli_say(ABSENT);
+}
+
+const tl_command tl_command_view = {"view", "(not in this build)", ABSENT "\n", refuse};
