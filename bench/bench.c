@@ -1,7 +1,7 @@
 /* Measures each speed and memory target, and says whether it is met. docs/performance.md has the
  * method. Exits with 1 if any is missed.
  *
- * usage: bench [events] [workload] [start] [billion]; the first three by default */
+ * usage: bench [events] [workload] [start] [viewer] [billion]; all but the last by default */
 #include "events.h"
 #include "process.h"
 
@@ -49,10 +49,14 @@ static double file_size(const char *path) {
     return stat(path, &status) == 0 ? (double)status.st_size : NONE;
 }
 
+static double figure_after(const cost *run, const char *key) {
+    const char *at = strstr(run->output, key);
+    return at ? strtod(at + strlen(key), NULL) : INFINITY;
+}
+
 static double trace_total(const char *key) {
     cost info = RUN(TICKLINE, "info", TRACE, "--json");
-    const char *at = strstr(info.output, key);
-    return at ? strtod(at + strlen(key), NULL) : INFINITY;
+    return figure_after(&info, key);
 }
 
 /* The events that the last trace lacks, by its own count or against the number that were made. */
@@ -183,6 +187,32 @@ static void billion(void) {
     row("statistics, peak memory (MiB)", 0, stats.peak_mib, 128, NONE);
 }
 
+static void viewer(void) {
+    static const struct {
+        const char *name, *key;
+        int places;
+        double target;
+    } rows[] = {{"command to first picture (s)", "first_picture_s ", 2, 1},
+                {"a view, median (ms)", "view_median_ms ", 1, NONE},
+                {"a view, 95th percentile (ms)", "view_p95_ms ", 1, 50},
+                {"the same at the slowest zoom", "slowest_zoom_p95_ms ", 1, NONE},
+                {"frames and other tracks, all there (s)", "tracks_s ", 2, NONE},
+                {"statistics panel (s)", "statistics_s ", 2, NONE},
+                {"find panel's slowest instances (s)", "find_s ", 2, NONE},
+                {"flame graph (s)", "flame_s ", 1, NONE},
+                {"server's peak memory after all that (MiB)", "server_mib ", 0, 512},
+                {"live, from event to page, median (ms)", "live_median_ms ", 0, NONE},
+                {"the same, longest of 40", "live_most_ms ", 0, 500}};
+    static const char script[] = SOURCE_DIR "/web/scripts/bench.js";
+    cost run = RUN(RECORD, "./workload", "1000000000", "8");
+    cost figures = RUN("node", script, TICKLINE, TRACE, "./ticker");
+    heading("The viewer, on 1 billion zones over 8 threads");
+    row("zones lost", 0, missing(strtod(run.output, NULL)), 0, NONE);
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+        row(rows[i].name, rows[i].places, figure_after(&figures, rows[i].key), rows[i].target,
+            NONE);
+}
+
 /* The median of how much longer `command` takes than `plain`. */
 static double extra_ms(const char *const *command, const char *const *plain, size_t repeats) {
     double extra[SHORT_REPEATS];
@@ -225,15 +255,19 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*measure)(void);
-    } parts[] = {
-        {"events", events}, {"workload", workload}, {"start", start}, {"billion", billion}};
+    } parts[] = {{"events", events},
+                 {"workload", workload},
+                 {"start", start},
+                 {"viewer", viewer},
+                 {"billion", billion}};
     enum { PARTS = sizeof parts / sizeof *parts };
-    bool chosen[PARTS] = {count == 1, count == 1, count == 1, false};
+    bool chosen[PARTS] = {count == 1, count == 1, count == 1, count == 1, false};
     for (int i = 1, part; i < count; i++) {
         for (part = 0; part < PARTS && strcmp(arguments[i], parts[part].name) != 0;)
             part++;
         if (part == PARTS) {
-            (void)fprintf(stderr, "bench: '%s' is none of events, workload, start, billion\n",
+            (void)fprintf(stderr,
+                          "bench: '%s' is none of events, workload, start, viewer, billion\n",
                           arguments[i]);
             return 2;
         }

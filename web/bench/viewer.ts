@@ -4,7 +4,7 @@
 // usage: viewer.js TICKLINE TRACE TICKER
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { Agent, get } from "node:http";
 import { createInterface } from "node:readline";
 import { setTimeout as pause } from "node:timers/promises";
@@ -152,7 +152,8 @@ async function serve(): Promise<void> {
 /** Until the page is given a tile that has this text. */
 async function seen(page: Page, text: string): Promise<void> {
   await page.waitForResponse(
-    async (answer) => /\/api\/(zones|items)/.test(answer.url()) && (await answer.text()).includes(text),
+    async (answer) =>
+      /\/api\/(zones|items)/.test(answer.url()) && (await answer.text()).includes(text),
   );
 }
 
@@ -176,6 +177,7 @@ async function live(browser: Browser): Promise<void> {
   await page.close();
   server.child.stdin?.end();
   await stop(server);
+  rmSync(`${trace}.live`);
 }
 
 const browser = await launchChromium();

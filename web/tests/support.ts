@@ -10,13 +10,14 @@
 import assert from "node:assert/strict";
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { after, type TestContext } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
-import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
+import { launchChromium } from "./chromium";
 
 /** Only a broken test waits this long. */
 export const PATIENCE_MS = 60_000;
@@ -118,16 +119,6 @@ export function serve(trace: string): Promise<Viewer> {
   return start("view", trace, "--no-open");
 }
 
-function findChromium(): string {
-  const found = (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((place) => ["chromium", "chromium-browser"].map((name) => join(place, name)))
-    .find((path) => existsSync(path));
-  const path = process.env.TICKLINE_CHROMIUM ?? found;
-  assert.ok(path, "Chromium is not on PATH; TICKLINE_CHROMIUM can say where it is");
-  return path;
-}
-
 export interface PageOptions extends BrowserContextOptions {
   /** Console errors that the test means to cause, such as /Failed to load resource/. */
   expectedErrors?: RegExp;
@@ -143,10 +134,7 @@ export async function openPage(
   options: PageOptions = {},
 ): Promise<Page> {
   const { expectedErrors, ...rest } = options;
-  browser ??= chromium.launch({
-    executablePath: findChromium(),
-    args: ["--disable-gpu", "--disable-quic"],
-  });
+  browser ??= launchChromium();
   const viewport = { width: 1400, height: 900 };
   const context = await (await browser).newContext({ viewport, reducedMotion: "reduce", ...rest });
   context.setDefaultTimeout(PATIENCE_MS);
