@@ -46,11 +46,6 @@ void tl_builder_add(tl_builder *self, tl_track_key key, tl_item item);
 /* For one of the replay's sites. */
 uint64_t tl_builder_label(tl_builder *self, uint32_t site);
 
-/* Numbers that a page reads are doubles. */
-static inline uint64_t tl_low_53_bits(uint64_t number) {
-    return number % (UINT64_C(1) << 53);
-}
-
 /* ---- tracks_moments.c: records that stand alone ---- */
 
 void tl_builder_take_moment(tl_builder *self, const tl_event *event);

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#define EXACT_IN_A_DOUBLE ((UINT64_C(1) << 53) - 1)
+
 /* Until when something that is being handed over lasted. */
 static uint64_t now_of(const tl_builder *self) {
     return tl_max(self->replay.now_ns, self->is_ending ? self->replay.trace->last_ns : 0);
@@ -88,7 +90,7 @@ static void add_async_zone(void *context, const tl_flow *zone, tl_flow_fate fate
                                   .name = tl_replay_name_of(&self->replay, zone->site)},
                    (tl_item){zone->start_ns,
                              now_of(self) - zone->start_ns,
-                             {tl_low_53_bits(zone->key.id)},
+                             {zone->key.id & EXACT_IN_A_DOUBLE},
                              tl_builder_label(self, zone->site),
                              zone->thread,
                              zone->last_thread,
@@ -107,7 +109,7 @@ static void add_arrow(tl_builder *self, const tl_event *event) {
     tl_builder_add(self, (tl_track_key){TL_ITEMS_FLOWS, .process = event->process},
                    (tl_item){flow->last_ns,
                              record->time_ns - flow->last_ns,
-                             {tl_low_53_bits(tl_hash(identity, sizeof identity))},
+                             {(uint32_t)tl_hash(identity, sizeof identity)},
                              tl_builder_label(self, flow->site),
                              flow->last_thread,
                              .other = event->thread});
