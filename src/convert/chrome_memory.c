@@ -28,7 +28,7 @@ static void add_level(exporter *self, const level *pool) {
     tl_chrome_close(chrome);
 }
 
-static void change(exporter *self, const tl_memory_pool *pool, uint64_t by_bytes) {
+static void change(exporter *self, const tl_memory_pool *pool) {
     size_t needed = ((size_t)pool->index + 1) * sizeof(level);
     if (needed > self->levels.size &&
         !tl_buffer_extend(&self->levels, needed - self->levels.size)) {
@@ -38,30 +38,22 @@ static void change(exporter *self, const tl_memory_pool *pool, uint64_t by_bytes
     level *now = &TL_ITEMS(level, &self->levels)[pool->index];
     if (now->unwritten && now->since_ns != self->replay.now_ns)
         add_level(self, now);
-    *now = (level){pool->process, pool->name, now->bytes + by_bytes, self->replay.now_ns, true};
-}
-
-static void begin_block(void *context, const tl_memory_pool *pool, const tl_block *block) {
-    change(context, pool, block->size);
-}
-
-static void end_block(void *context, const tl_memory_pool *pool, const tl_block *block,
-                      tl_block_fate fate) {
-    if (fate == TL_BLOCK_FREED)
-        change(context, pool, 0 - block->size);
+    *now = (level){pool->process, pool->name, pool->bytes, self->replay.now_ns, true};
 }
 
 static void take_event(void *context, const tl_event *event) {
     exporter *self = context;
     self->replay.stopped = ferror(self->chrome->file);
     tl_blocks_take(&self->blocks, event);
+    if (self->blocks.changed)
+        change(self, self->blocks.changed);
 }
 
 void tl_chrome_add_memory(tl_chrome *chrome) {
     exporter self = {chrome, .levels = tl_buffer_make(&tl_heap)};
     tl_replay_start(&self.replay, chrome->trace, TL_MEMORY_KINDS);
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
-    tl_blocks_start(&self.blocks, &mistakes, (tl_block_visitor){begin_block, end_block, &self});
+    tl_blocks_start(&self.blocks, &mistakes, (tl_block_visitor){0});
     chrome->failed |= !tl_replay_run(&self.replay, take_event, &self);
     tl_blocks_finish(&self.blocks);
     for (size_t i = 0; i < TL_LENGTH(level, &self.levels); i++)

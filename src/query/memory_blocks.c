@@ -12,7 +12,8 @@ void tl_blocks_start(tl_blocks *blocks, tl_mistakes *mistakes, tl_block_visitor 
                           tl_map_make(&tl_heap),
                           TL_KEYED(move),
                           tl_doubts_make(mistakes, TL_LATE_NS),
-                          tl_doubts_make(mistakes, TL_SKEW_NS)};
+                          tl_doubts_make(mistakes, TL_SKEW_NS),
+                          NULL};
 }
 
 static tl_memory_pool *pool_of(tl_blocks *self, const tl_event *event) {
@@ -20,7 +21,7 @@ static tl_memory_pool *pool_of(tl_blocks *self, const tl_event *event) {
     tl_map_entry *place = tl_map_put(&self->pool_places, (uint64_t)event->process << 32 | name);
     if (place && !place->number) {
         tl_memory_pool pool = {(uint32_t)TL_LENGTH(tl_memory_pool, &self->pools), event->process,
-                               name, TL_KEYED(tl_block)};
+                               name, .blocks = TL_KEYED(tl_block)};
         tl_buffer_add(&self->pools, &pool, sizeof pool);
         place->number = pool.index + 1;
     }
@@ -32,6 +33,8 @@ static tl_memory_pool *pool_of(tl_blocks *self, const tl_event *event) {
 
 static void announce_end(tl_blocks *self, tl_memory_pool *pool, const tl_block *block,
                          tl_block_fate fate) {
+    pool->bytes -= fate == TL_BLOCK_FREED ? block->size : 0;
+    self->changed = pool;
     if (self->visitor.ended)
         self->visitor.ended(self->visitor.context, pool, block, fate);
 }
@@ -65,6 +68,8 @@ static void allocate(tl_blocks *self, tl_memory_pool *pool, const tl_event *even
     *block = (tl_block){
         block->key, record->extra, record->time_ns, record->site, record->zone_site, event->thread,
         0};
+    pool->bytes += block->size;
+    self->changed = pool;
     if (self->visitor.began)
         self->visitor.began(self->visitor.context, pool, block);
     if (!overlaps && tl_doubts_settle(&self->orphans, pool->index, record->value, event->thread))
@@ -131,6 +136,7 @@ static void discard(tl_blocks *self, tl_memory_pool *pool) {
 }
 
 void tl_blocks_take(tl_blocks *blocks, const tl_event *event) {
+    blocks->changed = NULL;
     tl_memory_pool *pool = pool_of(blocks, event);
     uint32_t kind = event->record.kind;
     if (!pool)

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t index; /* pools count from 0, in order of first use */
     uint32_t process, name;
     tl_keyed blocks;
+    uint64_t bytes; /* in live blocks, as of the one that a visitor is told of */
 } tl_memory_pool;
 
 typedef enum {
@@ -45,6 +46,7 @@ typedef struct {
     tl_map pool_places; /* by process and name: 1 + index */
     tl_keyed moves;     /* reallocations under way, by pool and thread */
     tl_doubts overlaps, orphans;
+    const tl_memory_pool *changed; /* by the last record; null if no block began or ended */
 } tl_blocks;
 
 void tl_blocks_start(tl_blocks *blocks, tl_mistakes *mistakes, tl_block_visitor visitor);

@@ -26,8 +26,6 @@ typedef struct {
     tl_flows flows, async_zones;
     tl_locks locks;
     tl_blocks blocks;
-    tl_buffer pool_bytes; /* uint64_t, by the pool's index */
-    const tl_memory_pool *changed_pool;
 } tl_builder;
 
 /* Which track. A thread's own has no name, and a named one no thread. `name` and `site` are the

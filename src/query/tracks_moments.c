@@ -160,9 +160,15 @@ void tl_builder_take_moment(tl_builder *self, const tl_event *event) {
             self, event, record->kind == TL_RECORD_LOSS ? TL_PROBLEM_IS_GAP : TL_PROBLEM_IS_MISTAKE,
             tl_finding_cause((tl_record_kind)record->kind, (uint16_t)record->extra), record->value);
         break;
-    default:
+    case TL_RECORD_STALL:
+    case TL_RECORD_HALF_ZONE:
+    case TL_RECORD_JOINED_LATE:
+    case TL_RECORD_STOPPED:
         add_problem(self, event,
                     record->kind == TL_RECORD_STALL ? TL_PROBLEM_IS_STALL : TL_PROBLEM_IS_GAP,
                     absences[record->kind], 1);
+        break;
+    default:
+        break;
     }
 }

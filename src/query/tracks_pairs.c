@@ -141,37 +141,13 @@ static void add_hold(void *context, tl_lock *lock, const tl_lock_hold *hold) {
 
 /* ---- Memory ---- */
 
-static void change_pool(tl_builder *self, const tl_memory_pool *pool, uint64_t by_bytes) {
-    size_t needed = ((size_t)pool->index + 1) * sizeof(uint64_t);
-    if (needed > self->pool_bytes.size &&
-        !tl_buffer_extend(&self->pool_bytes, needed - self->pool_bytes.size)) {
-        self->replay.failed = true;
-        return;
-    }
-    TL_ITEMS(uint64_t, &self->pool_bytes)[pool->index] += by_bytes;
-    self->changed_pool = pool;
-}
-
-static void begin_block(void *context, const tl_memory_pool *pool, const tl_block *block) {
-    change_pool(context, pool, block->size);
-}
-
-static void end_block(void *context, const tl_memory_pool *pool, const tl_block *block,
-                      tl_block_fate fate) {
-    if (fate == TL_BLOCK_FREED)
-        change_pool(context, pool, 0 - block->size);
-}
-
 /* One value a record, so that a reallocation or a discard is one step. */
 static void take_memory(tl_builder *self, const tl_event *event) {
-    self->changed_pool = NULL;
     tl_blocks_take(&self->blocks, event);
-    const tl_memory_pool *pool = self->changed_pool;
+    const tl_memory_pool *pool = self->blocks.changed;
     if (pool)
-        tl_builder_add(
-            self, (tl_track_key){TL_ITEMS_MEMORY, pool->process, .name = pool->name},
-            (tl_item){event->record.time_ns,
-                      .value = (double)TL_ITEMS(uint64_t, &self->pool_bytes)[pool->index]});
+        tl_builder_add(self, (tl_track_key){TL_ITEMS_MEMORY, pool->process, .name = pool->name},
+                       (tl_item){event->record.time_ns, .value = (double)pool->bytes});
 }
 
 /* ---- All ---- */
@@ -179,13 +155,11 @@ static void take_memory(tl_builder *self, const tl_event *event) {
 void tl_builder_start_pairs(tl_builder *self) {
     self->frame_sets = tl_named_make(&self->replay, sizeof(tl_frame_set));
     self->fibers = TL_KEYED(fiber_run);
-    self->pool_bytes = tl_buffer_make(&tl_heap);
     tl_flows_start(&self->flows, &self->mistakes, false, NULL, NULL);
     tl_flows_start(&self->async_zones, &self->mistakes, true, add_async_zone, self);
     tl_locks_start(&self->locks, &self->mistakes,
                    (tl_lock_visitor){.waited = add_wait, .held = add_hold, .context = self});
-    tl_blocks_start(&self->blocks, &self->mistakes,
-                    (tl_block_visitor){begin_block, end_block, self});
+    tl_blocks_start(&self->blocks, &self->mistakes, (tl_block_visitor){0});
 }
 
 void tl_builder_take_pair(tl_builder *self, const tl_event *event) {
@@ -219,5 +193,4 @@ void tl_builder_finish_pairs(tl_builder *self) {
     tl_blocks_finish(&self->blocks);
     tl_named_free(&self->frame_sets);
     tl_keyed_free(&self->fibers);
-    tl_buffer_free(&self->pool_bytes);
 }

@@ -343,7 +343,7 @@ static size_t read_tracks(tl_request *request, uint32_t ids[MOST_TRACKS]) {
 
 static bool answer_items(tl_request *request) {
     tl_tile_place place;
-    uint32_t ids[MOST_TRACKS];
+    uint32_t ids[MOST_TRACKS] = {0};
     size_t count = read_place(request, &place) ? read_tracks(request, ids) : 0;
     if (!count)
         return false;
