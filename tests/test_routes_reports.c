@@ -15,7 +15,7 @@ static json_t *rows_in(const json_t *answer) {
     return json_object_get(answer, "rows");
 }
 
-/* The answer's rows are `count` of the command's from `offset` on, with at most one more member. */
+/* The answer's rows are `count` of the command's from `offset` on, with a few more members. */
 static void check_page(const json_t *answer, const json_t *expected, size_t offset, size_t count) {
     assert_true(count > 0);
     assert_int_equal(json_array_size(rows_in(answer)), count);
@@ -23,7 +23,7 @@ static void check_page(const json_t *answer, const json_t *expected, size_t offs
         json_t *row = json_array_get(rows_in(answer), i), *value;
         json_t *wanted = json_array_get(expected, offset + i);
         const char *key;
-        assert_in_range(json_object_size(row) - json_object_size(wanted), 0, 1);
+        assert_in_range(json_object_size(row) - json_object_size(wanted), 0, 3);
         json_object_foreach(wanted, key, value) {
             if (!json_equal(value, json_object_get(row, key)))
                 fail_msg("row %zu differs in %s", offset + i, key);
@@ -114,6 +114,10 @@ static void answers_say_where_to_go(void **state) {
         assert_string_equal(
             rows_of(rows_in(GET(server, "/api/%s?limit=1", *path)), "layout_thread"),
             format("%lld ", worker));
+
+    assert_string_equal(rows_of(rows_in(GET(server, "/api/locks/waits?to_ns=2000")),
+                                "zone_color,holder_zone_color"),
+                        format("0,%d ", 0x123456));
 
     json_t *stats = GET(server, "/api/stats?search=step%%200"), *all = STATS();
     long long self_ns = 0;

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 void tl_row_zone(tl_row *row, uint32_t site) {
-    if (site)
-        tl_row_name(row, tl_replay_name_of(row->replay, site), "(unnamed)");
-    else
-        tl_row_add(row, (tl_value){.shown = tl_text_of("(none)"), .absent = true});
+    tl_site zone = tl_replay_site(row->replay, site);
+    tl_value name = tl_name_value(zone.name, "(unnamed)");
+    name.number = zone.color;
+    tl_row_add(row, site ? name : (tl_value){.shown = tl_text_of("(none)"), .absent = true});
 }
 
 void tl_row_source(tl_row *row, uint32_t site) {

@@ -61,7 +61,7 @@ static inline void tl_row_pid(tl_row *row, uint32_t process) {
     tl_row_number(row, tl_trace_process_id(row->replay->trace, process));
 }
 
-/* The name of a zone's site; absent for site 0. */
+/* The name of a zone's site, whose colour is its `number`; absent for site 0. */
 void tl_row_zone(tl_row *row, uint32_t site);
 /* TL_SOURCE_COLUMNS; absent for a site that has no file. */
 void tl_row_source(tl_row *row, uint32_t site);

@@ -32,7 +32,7 @@ static bool gather_stats(const tl_list *list, tl_trace *trace, tl_listing *rows,
 static bool answer_stats(tl_request *request) {
     return tl_list_answer(request,
                           (tl_list){gather_stats, .columns = tl_stats_columns, .sort = "total",
-                                    .searched = "name", .extra = "color", .extra_column = "name"});
+                                    .searched = "name", .name_number = "color"});
 }
 
 /* ---- Frames ---- */
@@ -91,12 +91,8 @@ static bool answer_messages(tl_request *request) {
     if (!least)
         return tl_request_fail(request, 400,
                                "severity must be trace, debug, info, warning, error or fatal");
-    return tl_list_answer(request, (tl_list){gather_messages,
-                                             {least},
-                                             tl_message_columns,
-                                             .searched = "text",
-                                             .extra = "layout_thread",
-                                             .extra_column = "thread"});
+    return tl_list_answer(
+        request, (tl_list){gather_messages, {least}, tl_message_columns, .searched = "text"});
 }
 
 /* ---- Memory ---- */
@@ -125,9 +121,7 @@ static bool answer_memory(tl_request *request, tl_memory_view view) {
                                     {[VIEW] = view, [GROUPING] = query.by, [AT_NS] = query.at_ns},
                                     tl_memory_columns(&query),
                                     tl_memory_order(&query),
-                                    query.by == TL_BY_POOL ? "pool" : "zone",
-                                    .extra = query.by == TL_BY_BLOCK ? "layout_thread" : NULL,
-                                    .extra_column = "thread"});
+                                    .searched = query.by == TL_BY_POOL ? "pool" : "zone"});
 }
 
 static bool answer_memory_usage(tl_request *request) {
@@ -149,14 +143,11 @@ static bool gather_locks(const tl_list *list, tl_trace *trace, tl_listing *rows,
 }
 
 static bool answer_locks(tl_request *request, tl_locks_view view) {
-    return tl_list_answer(request,
-                          (tl_list){gather_locks,
-                                    {view},
-                                    tl_locks_columns(view),
-                                    view == TL_LOCKS_HOLDERS ? "blocked" : "wait",
-                                    .searched = "lock",
-                                    .extra = view == TL_LOCKS_CONTENTION ? NULL : "layout_thread",
-                                    .extra_column = "thread"});
+    return tl_list_answer(request, (tl_list){gather_locks,
+                                             {view},
+                                             tl_locks_columns(view),
+                                             view == TL_LOCKS_HOLDERS ? "blocked" : "wait",
+                                             .searched = "lock"});
 }
 
 static bool answer_lock_contention(tl_request *request) {
@@ -204,8 +195,7 @@ static bool answer_threads(tl_request *request) {
                                              {[THREADS] = true},
                                              tl_thread_columns,
                                              .searched = "name",
-                                             .extra = "layout_thread",
-                                             .extra_column = "name"});
+                                             .name_number = "layout_thread"});
 }
 
 static bool answer_problems(tl_request *request) {

@@ -138,6 +138,21 @@ static void keep(result *added) {
 
 /* ---- Answering ---- */
 
+/* Some texts come with a number, which the command line has no use for but the page has. */
+static void add_numbers(tl_buffer *out, const tl_list *list, const tl_value *row) {
+    const struct {
+        const char *column, *member;
+    } numbers[] = {{"name", list->name_number},
+                   {"thread", "layout_thread"},
+                   {"zone", "zone_color"},
+                   {"holder_zone", "holder_zone_color"}};
+    for (size_t i = 0; i < TL_COUNT(numbers); i++) {
+        size_t column = tl_columns_find(list->columns, numbers[i].column);
+        if (numbers[i].member && column < list->columns.count)
+            tl_text_format(out, ",\"%s\":%" PRIu64, numbers[i].member, row[column].number);
+    }
+}
+
 static void add_page(const question *asked, const result *from) {
     tl_buffer *out = &asked->request->body;
     const tl_list *list = asked->list;
@@ -149,9 +164,7 @@ static void add_page(const question *asked, const result *from) {
         tl_table_row(&from->table, place, row);
         tl_buffer_add_string(out, place > first ? ",\n{" : "\n{");
         tl_row_members_json(out, list->columns, row);
-        if (list->extra)
-            tl_text_format(out, ",\"%s\":%" PRIu64, list->extra,
-                           row[tl_columns_find(list->columns, list->extra_column)].number);
+        add_numbers(out, list, row);
         tl_buffer_add_byte(out, '}');
     }
     if (from->listing.stopped)

@@ -17,11 +17,9 @@ struct tl_list {
     bool (*gather)(const tl_list *list, tl_trace *trace, tl_listing *rows, tl_buffer *members);
     uint64_t options[3]; /* with the range, all that `gather` depends on */
     tl_columns columns;
-    const char *sort;     /* the usual order; null is as they come */
-    const char *searched; /* the column that `search` looks in, or that `set` must be */
-    /* If not null, each row also has a member `extra`: the `number` of the column `extra_column`.
-     */
-    const char *extra, *extra_column;
+    const char *sort;        /* the usual order; null is as they come */
+    const char *searched;    /* the column that `search` looks in, or that `set` must be */
+    const char *name_number; /* if not null, the member for the `number` of each row's name */
 
     tl_filter filter; /* tl_list_answer sets it from the request */
 };

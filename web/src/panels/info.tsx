@@ -118,19 +118,27 @@ function TraceFacts({ info }: { info: Info }) {
     });
   const started = info.started.replace("T", " ").replace("Z", " UTC");
   return (
-    <section>
-      <h3>Trace</h3>
-      <Facts
-        label="Trace"
-        facts={[
-          ["State", condition],
-          ["Started", started + (info.joined_late ? ", after the program" : "")],
-          ["Duration", formatDuration(info.duration_ns)],
-          ["Size", formatBytes(info.file_bytes)],
-          ...counts,
-        ]}
-      />
-    </section>
+    <>
+      <section>
+        <h3>Trace</h3>
+        <Facts
+          label="Trace"
+          facts={[
+            ["State", condition],
+            ["Started", started + (info.joined_late ? ", after the program" : "")],
+            ["Duration", formatDuration(info.duration_ns)],
+            ["Size", formatBytes(info.file_bytes)],
+            ...counts.slice(0, ALWAYS_SHOWN),
+          ]}
+        />
+      </section>
+      {counts.length > ALWAYS_SHOWN && (
+        <section>
+          <h3>Other events</h3>
+          <Facts label="Other events" facts={counts.slice(ALWAYS_SHOWN)} />
+        </section>
+      )}
+    </>
   );
 }
 

@@ -73,7 +73,6 @@ function contentionColumns(rows: LockRow[]): Column<LockRow>[] {
     {
       name: "share",
       heading: "Share contended",
-      width: 150,
       sortable: false,
       cell: (row) => <Share part={row.contended} whole={row.acquisitions} />,
     },
@@ -101,7 +100,7 @@ const HOLDERS: Column<LockRow>[] = [
   countColumn("holds", "Holds"),
   durationColumn("hold_ns", "Hold"),
   durationColumn("max_hold_ns", "Max hold", { width: 90 }),
-  textColumn("mode", "Mode", "", 84),
+  textColumn("mode", "Mode", "", 96),
   sourceColumn(),
 ];
 

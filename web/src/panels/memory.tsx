@@ -1,6 +1,7 @@
 // Usage, live blocks and leaks, as `tickline memory` gives them.
 import { type Parameters, rangeParameters } from "../api";
 import { goTo, type Range, useStore } from "../store";
+import { Share } from "../ui/cells";
 import { SearchField, Segments, Select, useSetting } from "../ui/fields";
 import { Empty } from "../ui/Query";
 import type { Column } from "../ui/Table";
@@ -76,6 +77,14 @@ const BLOCK: Column<MemoryRow>[] = [
   threadColumn(),
 ];
 
+/** Each row's first figure, against the largest on the page. */
+function barColumn(view: View, rows: MemoryRow[]): Column<MemoryRow> {
+  const name = view === "usage" ? "peak_bytes" : "live_bytes";
+  const most = Math.max(...rows.map((row) => row[name]));
+  const cell = (row: MemoryRow) => <Share part={row[name]} whole={most} text="" />;
+  return { name: "bar", heading: "Relative size", sortable: false, cell };
+}
+
 function explain(view: View, by: Grouping, range: Range | null): string {
   if (view === "live") return `Not yet freed at the end of the ${range ? "range" : "trace"}`;
   if (view === "leaks") return range ? "Allocated in the range, and never freed" : "Never freed";
@@ -107,7 +116,9 @@ export function MemoryPanel() {
     ...(by === "pool" ? [] : [zoneColumn<MemoryRow>("zone")]),
     textColumn("pool", "Pool", "(default)", by === "pool" ? undefined : 130),
     ...useProcessColumns<MemoryRow>(),
-    ...figures,
+    ...figures.slice(0, 1),
+    ...(by === "block" ? [] : [barColumn(view, data?.rows ?? [])]),
+    ...figures.slice(1),
     ...(by === "pool" ? [] : [sourceColumn<MemoryRow>()]),
   ];
   const show = (row: MemoryRow) => {

@@ -142,7 +142,7 @@ export const durationColumn = figures(formatDuration, 80);
 export const bytesColumn = figures(formatBytes, 92);
 
 export function timeColumn<Row>(name: KeyOf<Row, number | null>, heading: string): Column<Row> {
-  return figures(formatTime, 112)(name, heading, { amount: false });
+  return figures(formatTime, 124)(name, heading, { amount: false });
 }
 
 /** `unnamed` stands for the empty text. */
@@ -167,8 +167,13 @@ export function zoneColumn<Row>(
   heading = "Zone",
   width?: number,
 ): Column<Row> {
+  const color = `${name}_color` as keyof Row;
   const cell = (row: Row) =>
-    row[name] === null ? ABSENT : <ZoneName name={row[name] as string} />;
+    row[name] === null ? (
+      ABSENT
+    ) : (
+      <ZoneName name={row[name] as string} color={row[color] as number} />
+    );
   return { ...textColumn(name, heading, "", width), cell };
 }
 

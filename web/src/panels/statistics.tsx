@@ -44,7 +44,6 @@ export function selfColumns(sums: Sums | undefined): Column<SiteRow>[] {
     {
       name: "share",
       heading: "Share of self time",
-      width: 150,
       sortable: false,
       cell: (row) => <Share part={row.self_ns} whole={sums?.self_ns ?? 0} />,
     },

@@ -22,7 +22,7 @@ export function Share({ part, whole, text }: { part: number; whole: number; text
       <span class="share-track">
         <span style={{ width: `${Math.min(1, share) * 100}%` }} />
       </span>
-      <span class="share-text">{text ?? formatPercent(share)}</span>
+      {text !== "" && <span class="share-text">{text ?? formatPercent(share)}</span>}
     </span>
   );
 }
