@@ -81,6 +81,8 @@ void tl_stats_free(tl_stats *stats) {
 typedef struct {
     uint64_t first, size;
     size_t budget;
+    const char *search; /* if not null, the others count in `sums` but need no row */
+    tl_stats_sums sums;
     bool overflowed;
 } portion;
 
@@ -113,14 +115,20 @@ static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text meas
         ((share *)context)->trace->damaged = true;
 }
 
-static bool keeps_site(const query *self, tl_text encoded) {
+/* Whether the site needs a row. */
+static bool take_site(const query *self, tl_text encoded, const tl_measure *measure) {
     const tl_stats_filter *filter = self->filter;
-    const portion *part = self->portion;
+    portion *part = self->portion;
     if (part && (uint32_t)tl_hash(encoded.data, encoded.size) - part->first >= part->size)
         return false;
     tl_site site = tl_site_decode(encoded);
-    return tl_patterns_keep((tl_patterns){filter->names, filter->name_count}, site.name) &&
-           tl_patterns_keep(self->stats->channels, site.channel);
+    bool kept = tl_patterns_keep((tl_patterns){filter->names, filter->name_count}, site.name) &&
+                tl_patterns_keep(self->stats->channels, site.channel);
+    if (!kept || !part)
+        return kept;
+    part->sums.count += measure->count;
+    part->sums.self_ns += measure->total_ns - measure->child_ns;
+    return !part->search || tl_text_contains(site.name, part->search);
 }
 
 static bool is_within_budget(const query *self) {
@@ -138,7 +146,8 @@ static bool add_share(const query *self, const tl_reader *reader, const tl_measu
     tl_buffer encoded = tl_buffer_make(&tl_heap);
     bool ok = true;
     for (uint32_t site = 0; site < reader->site_count && ok; site++) {
-        if (!measures[site].count || !keeps_site(self, tl_reader_site(reader, site)))
+        if (!measures[site].count ||
+            !take_site(self, tl_reader_site(reader, site), &measures[site]))
             continue;
         uint32_t row = tl_intern_add(&stats->sites, tl_reader_site(reader, site));
         ok = row != TL_INTERN_FAILED && is_within_budget(self) &&
@@ -199,34 +208,28 @@ bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *fi
     return gather(stats, trace, filter, NULL, error);
 }
 
-static void list_rows(const tl_stats *stats, tl_listing *rows, tl_stats_sums *sums) {
-    tl_value row[TL_COUNT(columns)];
-    for (size_t place = 0; place < stats->table.row_count; place++) {
-        tl_table_row(&stats->table, place, row);
-        sums->count += row[COUNT].number;
-        sums->self_ns += row[SELF].number;
-        (void)tl_listing_add(rows, row);
-    }
-}
-
 bool tl_stats_list(tl_trace *trace, const tl_stats_filter *filter, size_t budget, tl_listing *rows,
                    tl_stats_sums *sums, tl_error *error) {
+    const tl_keeping *keeping = rows->keeping;
+    const char *search = keeping && keeping->searched == NAME ? keeping->search : NULL;
     *sums = (tl_stats_sums){0};
-    portion part = {0, ALL_HASHES, budget, false};
-    while (part.first < ALL_HASHES && !tl_trace_is_cancelled(trace)) {
+    for (uint64_t first = 0, size = ALL_HASHES;
+         first < ALL_HASHES && !tl_trace_is_cancelled(trace);) {
+        portion part = {first, size, budget, search, *sums, false};
         tl_stats stats;
         tl_stats_start(&stats);
-        part.overflowed = false;
         bool ok = gather(&stats, trace, filter, &part, error);
         if (ok)
-            list_rows(&stats, rows, sums);
+            tl_listing_add_table(rows, &stats.table);
         tl_stats_free(&stats);
-        if (ok)
-            part.first += part.size;
-        else if (part.overflowed)
-            part.size /= 2;
-        else
+        if (ok) {
+            *sums = part.sums;
+            first += size;
+        } else if (part.overflowed) {
+            size /= 2;
+        } else {
             return false;
+        }
     }
     return true;
 }

@@ -162,6 +162,15 @@ bool tl_listing_add(tl_listing *listing, const tl_value *row) {
     return !listing->failed && !listing->stopped;
 }
 
+void tl_listing_add_table(tl_listing *listing, const tl_table *table) {
+    tl_value row[TL_TABLE_COLUMN_LIMIT];
+    for (size_t place = 0; place < table->row_count; place++) {
+        tl_table_row(table, place, row);
+        if (!tl_listing_add(listing, row))
+            break;
+    }
+}
+
 tl_table tl_listing_table(tl_listing *listing) {
     if (listing->sort != TL_UNSORTED && held_rows(listing) > listing->limit)
         keep_the_best(listing);

@@ -40,6 +40,7 @@ bool tl_listing_sort_by(tl_listing *listing, const char *sort, tl_error *error);
 
 /* Takes a value for each column, and copies what it keeps. False once no more rows are of use. */
 bool tl_listing_add(tl_listing *listing, const tl_value *row);
+void tl_listing_add_table(tl_listing *listing, const tl_table *table);
 
 /* Ends a listing that keeps its rows, and gives them in order. The table points to the listing, and
  * the caller frees its `order`. Out of memory, the listing has `failed`. */

@@ -44,11 +44,8 @@ static bool gather_frames(const tl_list *list, tl_trace *trace, tl_listing *rows
     tl_frames frames = {&list->filter, list->options[BUDGET_NS], .worst_count = 1,
                         .each = list->options[EACH_FRAME] ? rows : NULL};
     bool ok = tl_frames_gather(&frames, trace);
-    tl_value row[TL_TABLE_COLUMN_LIMIT];
-    for (size_t place = 0; ok && !frames.each && place < frames.table.row_count; place++) {
-        tl_table_row(&frames.table, place, row);
-        (void)tl_listing_add(rows, row);
-    }
+    if (ok && !frames.each)
+        tl_listing_add_table(rows, &frames.table);
     add_remarks(members,
                 (tl_remarks){tl_replay_had_gaps(&frames.replay), .mistakes = frames.mistakes});
     tl_frames_free(&frames);

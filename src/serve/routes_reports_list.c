@@ -191,11 +191,7 @@ static bool answer_from_kept(const question *asked) {
         return false;
     tl_table unsorted = found->table;
     unsorted.order = tl_buffer_make(&tl_heap);
-    tl_value row[TL_TABLE_COLUMN_LIMIT];
-    for (size_t place = 0; place < unsorted.row_count; place++) {
-        tl_table_row(&unsorted, place, row);
-        (void)tl_listing_add(&made->listing, row);
-    }
+    tl_listing_add_table(&made->listing, &unsorted);
     tl_buffer_add(&made->members, found->members.data, found->members.size);
     bool ok = result_finish(made);
     if (ok)

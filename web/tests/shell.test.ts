@@ -208,7 +208,8 @@ test("a cut trace, a damaged one and an empty one say so", async (t) => {
   );
   await page.getByText("This trace is damaged.").waitFor();
 
-  await page.goto((await serve(record("tickline", "--version"))).url);
+  const headerSize = bytes.readUInt32LE(12);
+  await page.goto(await show("empty.tick", bytes.subarray(0, headerSize)));
   await page.getByText("This trace has no events").waitFor();
 });
 
