@@ -293,6 +293,27 @@ static void summaries_spare_the_spans_that_cannot_matter(void **state) {
     tl_trace_close(&trace);
 }
 
+static void the_command_lists_the_slowest(void **state) {
+    (void)state;
+    trace_start();
+    tl_track *thread = trace_thread(7, "main");
+    for (uint64_t i = 1; i <= 30; i++) {
+        put_begin(thread, 100 * i, known_site(i % 2));
+        PUT(thread, 100 * i, ZONE_INT, site_at("tens", 1), .value = i / 10);
+        put_end(thread, 101 * i);
+    }
+    trace_finish(4000);
+    assert_int_equal(json_array_size(REPORT("find", TRACE, "--json")), 20);
+    assert_string_equal(rows_of(REPORT("find", TRACE, "--name", "b*", "--with", "tens=1", "--max",
+                                       "17ns", "--limit", "2", "--sort", "start", "--json"),
+                                "name,start_ns,duration_ns,thread,thread_id"),
+                        "beta,1500,15,main,7 beta,1700,17,main,7 ");
+    assert_contains(assert_exit(RUN(TICKLINE, "find", TRACE, "--min", "1s"), 0)->errors,
+                    "no such zones");
+    assert_contains(assert_exit(RUN(TICKLINE, "find", TRACE, "--with", "tens"), 2)->errors,
+                    "KEY=VALUE");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(figures_are_those_of_the_matches),
@@ -301,6 +322,7 @@ int main(void) {
         TEST(next_and_previous_are_the_nearest),
         TEST(countless_names_keep_the_heaviest_and_the_totals),
         TEST(summaries_spare_the_spans_that_cannot_matter),
+        TEST(the_command_lists_the_slowest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

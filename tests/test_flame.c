@@ -98,7 +98,7 @@ static void nodes_add_up_the_zones_of_their_paths(void **state) {
     (void)state;
     tl_map one_thread = tl_map_make(&tl_heap);
     assert_non_null(tl_map_put(&one_thread, 2));
-    for (int round = 0; round < 10; round++) {
+    for (int round = 0; round < 20; round++) {
         known_trace known;
         make_known_trace(&known);
         for (int i = 0; i < 8; i++) {
@@ -129,12 +129,15 @@ static void recursion_may_be_ten_thousand_deep(void **state) {
     (void)state;
     enum { DEPTH = 10000 };
     trace_start();
-    trace_small_blocks(3000, 6000);
     tl_track *thread = trace_thread(1, "main");
     for (uint64_t depth = 0; depth < DEPTH; depth++)
         put_begin(thread, depth, known_site(0));
-    for (uint64_t depth = 0; depth < DEPTH; depth++)
+    tl_writer_flush(&trace_writer);
+    for (uint64_t depth = 0; depth < DEPTH; depth++) {
         put_end(thread, DEPTH + depth);
+        if (depth == DEPTH / 2)
+            tl_writer_flush(&trace_writer);
+    }
     trace_finish(2 * DEPTH);
     for (int fold = 0; fold < 2; fold++) {
         tl_flame_tree tree =
@@ -169,11 +172,36 @@ static void countless_paths_are_folded_and_nothing_is_lost(void **state) {
     tl_flame_tree_free(&tree);
 }
 
+static void the_command_prints_paths(void **state) {
+    (void)state;
+    trace_start();
+    tl_track *thread = trace_thread(7, "");
+    put_begin(thread, 0, site_at("a;b", 1));
+    put_begin(thread, 0, site_at("two\nlines", 2));
+    put_end(thread, 40);
+    put_begin(thread, 40, site_at("a;b", 1));
+    put_end(thread, 50);
+    put_end(thread, 50);
+    trace_finish(50);
+    assert_string_equal(
+        assert_exit(RUN(TICKLINE, "flame", TRACE, "--folded", "--by-thread"), 0)->output,
+        "thread 7;a,b;two\\nlines 40\nthread 7;a,b;a,b 10\n");
+    assert_string_equal(
+        rows_of(REPORT("flame", TRACE, "--fold-recursion", "--name", "a*", "--json"),
+                "path,count,total_ns,self_ns,max_ns"),
+        "a,b,2,50,10,50 ");
+    assert_contains(assert_exit(RUN(TICKLINE, "flame", TRACE, "--folded", "--json"), 2)->errors,
+                    "--folded");
+    assert_contains(assert_exit(RUN(TICKLINE, "flame", TRACE, "--thread", "8"), 2)->errors,
+                    "no thread");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(nodes_add_up_the_zones_of_their_paths),
         TEST(recursion_may_be_ten_thousand_deep),
         TEST(countless_paths_are_folded_and_nothing_is_lost),
+        TEST(the_command_prints_paths),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

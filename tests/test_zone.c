@@ -71,7 +71,7 @@ static void check_children(known_trace *known, const known_zone *zone, const tl_
 
 static void every_zone_is_as_it_was_written(void **state) {
     (void)state;
-    for (int round = 0; round < 5; round++) {
+    for (int round = 0; round < 8; round++) {
         known_trace known;
         make_known_trace(&known);
         for (size_t i = 0; i < known.count; i++) {
@@ -129,12 +129,15 @@ static void parents_and_arguments_are_bounded(void **state) {
     (void)state;
     enum { DEPTH = 10000, GIVEN = 2500 };
     trace_start();
-    trace_small_blocks(4000, 8000);
+    trace_small_blocks(100000, 1);
     tl_track *thread = trace_thread(1, "main");
     for (uint64_t depth = 0; depth < DEPTH; depth++)
         put_begin(thread, depth, known_site(0));
-    for (uint64_t i = 0; i < GIVEN; i++)
+    for (uint64_t i = 0; i < GIVEN; i++) {
         PUT(thread, DEPTH, ZONE_INT, site_at("i", 1), .value = i, .extra = DEPTH - 1);
+        if (i % 400 == 0)
+            tl_writer_flush(&trace_writer);
+    }
     for (uint64_t depth = 0; depth < DEPTH; depth++)
         put_end(thread, DEPTH + depth);
     trace_finish(2 * DEPTH);

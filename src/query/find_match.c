@@ -17,21 +17,6 @@ void tl_matcher_free(tl_matcher *matcher) {
     tl_release(&tl_heap, matcher->verdicts, matcher->reader->site_count);
 }
 
-static int lower(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
-static bool contains(tl_text text, tl_text part) {
-    for (size_t at = 0; at + part.size <= text.size; at++) {
-        size_t same = 0;
-        while (same < part.size && lower(text.data[at + same]) == lower(part.data[same]))
-            same++;
-        if (same == part.size)
-            return true;
-    }
-    return false;
-}
-
 static bool is_exactly(tl_text text, const char *wanted) {
     return !wanted || tl_text_equal(text, tl_text_of(wanted));
 }
@@ -40,7 +25,7 @@ uint8_t tl_matcher_try(const tl_matcher *matcher, uint32_t site) {
     const tl_find *find = matcher->find;
     tl_text encoded = tl_reader_site(matcher->reader, site);
     tl_site fields = tl_site_decode(encoded);
-    bool fits = contains(fields.name, tl_text_of(find->search)) &&
+    bool fits = (!find->search || tl_text_contains(fields.name, find->search)) &&
                 tl_patterns_keep(find->filter.names, fields.name) &&
                 is_exactly(fields.name, find->name) && is_exactly(fields.file, find->file) &&
                 is_exactly(fields.function, find->function) &&

@@ -2,6 +2,7 @@
 #ifndef TL_QUERY_ZONE_RANKING_H
 #define TL_QUERY_ZONE_RANKING_H
 
+#include "query/table_listing.h"
 #include "query/zone_groups.h"
 
 enum { TL_RANKING_LIMIT = 5000 }; /* the most that the viewer asks for */
@@ -48,6 +49,9 @@ void tl_ranking_add(tl_ranking *ranking, tl_place place, uint64_t self_ns, tl_te
 /* Leaves `into` settled. */
 void tl_ranking_merge(tl_ranking *into, const tl_ranking *ranking);
 void tl_ranking_settle(tl_ranking *ranking);
+
+extern const tl_columns tl_ranking_columns;
+void tl_ranking_list(const tl_ranking *ranking, tl_trace *trace, tl_listing *listing);
 
 static inline void tl_ranking_offer(tl_ranking *ranking, const tl_reader *reader,
                                     const tl_zone *zone) {

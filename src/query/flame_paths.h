@@ -1,0 +1,22 @@
+/* A flame graph as text: a row or a line for each path, whose names are joined by semicolons. What
+ * was folded under a node has a path of its own, which ends in "(other)". */
+#ifndef TL_QUERY_FLAME_PATHS_H
+#define TL_QUERY_FLAME_PATHS_H
+
+#include "query/filter.h"
+#include "query/flame_tree.h"
+#include "query/table_listing.h"
+
+typedef struct {
+    const tl_flame_tree *tree; /* from tl_flame_gather */
+    const tl_trace *trace;
+    tl_patterns names; /* of the last in a path */
+} tl_flame_paths;
+
+extern const tl_columns tl_flame_columns;
+
+/* Both return false when out of memory. The second leaves out paths with no self time. */
+bool tl_flame_list(const tl_flame_paths *paths, tl_listing *listing);
+bool tl_flame_print_folded(const tl_flame_paths *paths, FILE *out);
+
+#endif
