@@ -2,7 +2,7 @@
 import { textColorOn, zoneColor } from "../colors";
 import { formatCounted, formatDuration } from "../format";
 import type { Theme } from "../store";
-import { nameMatches, type Place, type Site } from "./zone_shared";
+import type { Place, Site } from "./zone_shared";
 
 export const ROW_HEIGHT = 21;
 
@@ -137,6 +137,12 @@ export interface Scene {
 
 const PADDING = 5;
 const NARROWEST_LABEL = 18;
+
+/** As the server's `search` has it: only ASCII letters match in either case. */
+function nameMatches(name: string, search: string): boolean {
+  const lower = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+  return lower(name).includes(lower(search));
+}
 
 function fitted(context: CanvasRenderingContext2D, text: string, room: number): string {
   const width = context.measureText(text).width;

@@ -84,12 +84,6 @@ export function visit(place: Place): void {
   });
 }
 
-/** As the server's `search` has it: only ASCII letters match in either case. */
-export function nameMatches(name: string, search: string): boolean {
-  const lower = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
-  return lower(name).includes(lower(search));
-}
-
 export function siteColumn<Row extends Site>(heading = "Zone"): Column<Row> {
   return {
     name: "name",
