@@ -75,6 +75,7 @@ export class Camera {
   pan(part: number): void {
     if (part === 0) return;
     this.move(pan(this.isTravelling ? this.shown : this.target, part));
+    if (isFollowing(store.get())) store.set({ follow: false });
   }
 
   /** About the point that is `part` of the way across. `smooth` is for a wheel's coarse steps. */

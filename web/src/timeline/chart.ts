@@ -191,15 +191,10 @@ export class Chart {
       const end = scale.x(Math.max(startNs + durationNs, count > 1 ? bucketStartNs + bucketNs : 0));
       const right = Math.max(end - (count === 1 && end - left > 3.5 ? 1 : 0), left + 1);
       const top = Math.min(y(durationNs), surface.height - 1);
-      const isSelected = frame?.track === track.id && frame.startNs === startNs;
-      surface.fill(
-        isSelected ? palette.accent : budgetColor(picture, durationNs),
-        left,
-        top,
-        right,
-        surface.height,
-      );
-      if (cell.startNs !== this.hovered?.cell.startNs) continue;
+      surface.fill(budgetColor(picture, durationNs), left, top, right, surface.height);
+      if (frame?.track === track.id && frame.startNs === startNs)
+        surface.outline(palette.text, left, top, right, surface.height);
+      if (startNs !== this.hovered?.cell.startNs) continue;
       surface.fill(palette.text, left, 0, right, surface.height, 0.12);
       surface.fill(palette.text, left, top, right, surface.height, 0.35);
     }

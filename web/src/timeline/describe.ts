@@ -138,7 +138,7 @@ function describeItem(cell: Cell, track: Track, tree: Tree, store: Store): Parti
     default:
       return {
         color: zoneColor(label.name, store.theme, label.color),
-        facts: [["Track", track.name]],
+        facts: [["Track", name(track.thread)]],
       };
   }
 }

@@ -25,6 +25,7 @@ export class Gestures {
   private cancelDrag = () => {};
   /** The first click of two may open the panels or go somewhere, and so move what was clicked. */
   private clicked: Hit | null = null;
+  private isSecondClick = false;
 
   constructor(private readonly stage: Stage) {}
 
@@ -68,7 +69,8 @@ export class Gestures {
   }
 
   private onMouseDown(event: MouseEvent): void {
-    if (event.detail < 2)
+    this.isSecondClick = event.detail > 1;
+    if (!this.isSecondClick)
       this.clicked = this.stage.hitAt(pointIn(this.stage.surface.canvas, event));
   }
 
@@ -77,6 +79,7 @@ export class Gestures {
     const start = pointIn(canvas, event);
     if (event.pointerType === "touch") this.touches.set(event.pointerId, start);
     this.cancelDrag();
+    this.isSecondClick = false;
     if (this.touches.size > 1 || event.button > 1) return;
     canvas.setPointerCapture(event.pointerId);
     const measures = start.y < RULER_HEIGHT || event.shiftKey;
@@ -124,7 +127,7 @@ export class Gestures {
       },
       end: (moved, point) => {
         finish();
-        if (!moved) select(this.stage.hitAt(point));
+        if (!moved && !this.isSecondClick) select(this.stage.hitAt(point));
       },
       cancel: finish,
     };

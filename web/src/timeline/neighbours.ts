@@ -4,7 +4,7 @@ import { get } from "../api";
 import type { Zone } from "../store";
 import { endNs } from "./camera";
 import { MAX_SHIFT, TileRow, tileNs, ZONE_FIELDS } from "./cells";
-import { type Answer, BAND } from "./tiles";
+import { type Answer, bandOf } from "./tiles";
 
 export type Direction = "previous" | "next" | "parent" | "child";
 
@@ -22,8 +22,7 @@ interface Search {
 
 async function searchTile(search: Search, shift: number, index: number): Promise<Zone | null> {
   const { thread, depth, fromNs, toNs } = search;
-  const band = { thread: thread - (thread % BAND), depth: depth - (depth % BAND) };
-  const answer = await get<Answer>("/api/zones", { shift, index, ...band });
+  const answer = await get<Answer>("/api/zones", { shift, index, ...bandOf(thread, depth) });
   const numbers = answer.rows.find((row) => row.thread === thread && row.depth === depth)?.cells;
   const tileStartNs = index * tileNs(shift);
   const cells = new TileRow(numbers ?? [], [], tileStartNs, 2 ** shift).cells(ZONE_FIELDS);

@@ -37,8 +37,7 @@ export function paintNotes(picture: Picture, { band, top, height }: Strip): void
   for (const track of band.waits) {
     // Only a bucket's longest is known to be this thread's.
     const cells = waitsOf(reader, track, band.thread).map((cell) => ({ ...cell, count: 1 }));
-    const look = { ...trackLook(picture, track), text: () => "" };
-    paintSpans(picture, cells, look, top + height - 5, top + height - 1);
+    paintSpans(picture, cells, trackLook(picture, track), top + height - 5, top + height - 1);
   }
   for (const track of band.tracks)
     if (track.kind === "marks") paintMarks(picture, reader.allItems(track), top, height);

@@ -11,18 +11,44 @@ import { threadName } from "./tree";
 export interface Look {
   color(cell: Cell): string;
   text(cell: Cell): string;
+  /** Whether the duration says more than the text, when there is room for only one. */
+  prefersDuration?: boolean;
   /** Absent unless there is a search, and it applies to this kind. */
   matches?(cell: Cell): boolean;
 }
 
 const TEXT_MARGIN = 4;
-const NARROWEST_LABELLED = 22;
+const LEAST_TEXT_WIDTH = 14;
+const LEAST_TEXT_HEIGHT = 12;
 /** The strength of what a search does not match. */
 const DIMMED = 0.3;
 /** Few enough that neighbouring buckets mostly merge into one even stretch. */
 const WASH_LEVELS = 6;
 /** In a crowd, a zone is picked out if it is this many times as long as any near it. */
 const OUTSTANDING = 3;
+
+const deepColors = new Map<string, string>();
+
+/**
+ * Further from the background. Zones' colours are close to it so as to carry text, and a thin line
+ * or a wash of one would be easily missed.
+ */
+function deepened({ store }: Picture, color: string, strength: 1 | 2): string {
+  const key = `${color}${store.theme}${strength}`;
+  let deep = deepColors.get(key);
+  if (!deep) {
+    const rgb = Number.parseInt(color.slice(1), 16);
+    const parts = [16, 8, 0].map((shift) => (rgb >> shift) & 255);
+    const isLight = store.theme === "light";
+    const away = parts.map((part) => (isLight ? 255 - part : part));
+    const gain = Math.min(1 + (isLight ? 0.6 : 0.35) * strength, 255 / Math.max(...away, 1));
+    deep = `rgb(${away.map((part) => Math.round(isLight ? 255 - part * gain : part * gain)).join()})`;
+    // Programs may give any number of colours of their own.
+    if (deepColors.size > 4096) deepColors.clear();
+    deepColors.set(key, deep);
+  }
+  return deep;
+}
 
 export function zoneLook({ store }: Picture): Look {
   const sought = store.find.toLowerCase();
@@ -43,9 +69,10 @@ export function trackLook(picture: Picture, track: Track): Look {
         color: ({ durationNs }) =>
           durationNs > store.budgetNs ? budgetColor(picture, durationNs) : palette.border,
         text: ({ number }) => frameName(track, number),
+        prefersDuration: true,
       };
     case "fibers":
-      return { color: ({ other }) => colorOf(other), text: ({ other }) => name(other) };
+      return { color: ({ other }) => colorOf(other), text: ({ other }) => `runs ${name(other)}` };
     case "holds":
       return {
         color: ({ thread }) => colorOf(thread),
@@ -82,11 +109,11 @@ export function paintSpans(
     } else if (matches) {
       surface.fill(palette.accent, left, top, Math.max(right, left + 1), bottom);
     } else if (standsOut(cells, place)) {
-      surface.fill(look.color(cell), left, top, Math.max(right, left + 1.5), bottom, alpha);
-      // The zones' colours are pale, to carry text, and a thin line of one is easily missed.
-      surface.fill(palette.text, left, top, Math.max(right, left + 1.5), bottom, 0.3 * alpha);
+      const color = deepened(picture, look.color(cell), 2);
+      surface.fill(color, left, top, Math.max(right, left + 1.5), bottom, alpha);
     } else if (left >= drawnTo && (cell.count === 1 || right - left >= 1)) {
-      surface.fill(look.color(cell), left, top, right, bottom, alpha);
+      const color = right - left < 1.5 ? deepened(picture, look.color(cell), 1) : look.color(cell);
+      surface.fill(color, left, top, right, bottom, alpha);
     } else {
       continue;
     }
@@ -114,26 +141,20 @@ function paintWash(picture: Picture, cells: Cell[], look: Look, top: number, bot
   // A bucket only tells the name of its longest, which among several names is as good as random.
   // So a wash has a colour only if nearly the whole lane agrees on it.
   const common = commonest(crowded, look);
-  const color = common ? look.color(common) : palette.neutral;
+  const color = deepened(picture, common ? look.color(common) : palette.neutral, 1);
   const strength = look.matches && !(common && look.matches(common)) ? DIMMED : 1;
   let run = { left: 0, right: 0, level: -1 };
   const flush = () => {
     if (run.level < 0) return;
-    const alpha = (0.3 + (0.6 * run.level) / WASH_LEVELS) * strength;
+    const alpha = (0.25 + (0.5 * run.level) / WASH_LEVELS) * strength;
     surface.fill(color, run.left, top + 2, run.right, bottom - 2, alpha);
   };
-  let previousEndNs = 0;
-  for (const cell of cells) {
-    const fromNs = Math.max(cell.bucketStartNs, previousEndNs);
-    const bucketEndNs = cell.bucketStartNs + cell.bucketNs;
-    previousEndNs = cell.startNs + cell.durationNs;
+  for (const [place, cell] of cells.entries()) {
     if (cell.count < 2) continue;
-    // If the longest runs past the bucket, the others all came before it.
-    const overruns = previousEndNs > bucketEndNs;
-    const toNs = overruns ? cell.startNs : bucketEndNs;
-    const busyNs = cell.busyNs - (overruns ? cell.durationNs : 0);
-    const level = Math.round(Math.min(busyNs / Math.max(toNs - fromNs, 1), 1) * WASH_LEVELS);
-    const [left, right] = [scale.x(Math.min(fromNs, toNs)), scale.x(toNs)];
+    const { fromNs, toNs, busyNs } = crowdOf(cell, cells[place - 1], cells[place + 1]);
+    const left = scale.x(fromNs);
+    const right = Math.max(scale.x(toNs), left + 1);
+    const level = Math.round(Math.min((busyNs * scale.pixelsPerNs) / (right - left), 1) * WASH_LEVELS);
     if (level === run.level && left <= run.right) {
       run.right = right;
     } else {
@@ -142,6 +163,24 @@ function paintWash(picture: Picture, cells: Cell[], look: Look, top: number, bot
     }
   }
   flush();
+}
+
+/**
+ * Where a bucket's zones are, as near as can be told. Beside an empty bucket they are taken to be
+ * close to the longest, so that a short burst is not smeared out beyond its parent.
+ */
+function crowdOf(cell: Cell, before: Cell | undefined, after: Cell | undefined) {
+  const { startNs, durationNs, bucketStartNs, bucketNs } = cell;
+  const bucketEndNs = bucketStartNs + bucketNs;
+  const restNs = cell.busyNs - durationNs;
+  const beforeEndNs = before ? before.startNs + before.durationNs : Number.NEGATIVE_INFINITY;
+  const earliestNs = beforeEndNs >= bucketStartNs - bucketNs ? beforeEndNs : startNs - restNs;
+  const fromNs = Math.min(Math.max(bucketStartNs, earliestNs), startNs);
+  // If the longest runs past the bucket, the others all came before it.
+  if (startNs + durationNs > bucketEndNs) return { fromNs, toNs: startNs, busyNs: restNs };
+  const isFollowed = after !== undefined && after.bucketStartNs <= bucketEndNs;
+  const toNs = isFollowed ? bucketEndNs : Math.min(startNs + cell.busyNs, bucketEndNs);
+  return { fromNs, toNs, busyNs: cell.busyNs };
 }
 
 /** A cell whose colour at least four in five of an even sample have. */
@@ -182,15 +221,20 @@ function paintBox(
   // A label stays in sight for as long as any of its box is.
   const x = Math.max(left, 0) + TEXT_MARGIN;
   const room = Math.min(right, surface.width) - TEXT_MARGIN / 2 - x;
-  if (room < NARROWEST_LABELLED - 2 * TEXT_MARGIN) return;
+  if (room < LEAST_TEXT_WIDTH || bottom - top < LEAST_TEXT_HEIGHT) return;
   const ink = matches === false ? palette.muted : textColorOn(color);
   const whole = look.text(cell);
   const text = surface.fit(whole, room);
   const middle = (top + bottom) / 2;
-  surface.text(ink, text, x, middle);
-  if (text !== whole) return;
   const duration = formatDuration(endOf(cell, picture.store) - cell.startNs);
   const offset = surface.measure(text) + 7;
-  if (offset + surface.measure(duration) <= room)
-    surface.text(ink, duration, x + offset, middle, 0.78);
+  const spare = room - surface.measure(duration);
+  if (text === whole && offset <= spare) {
+    surface.text(ink, text, x, middle);
+    surface.text(ink, duration, x + offset, middle, 0.82);
+  } else if (!look.prefersDuration) {
+    surface.text(ink, text, x, middle);
+  } else if (spare >= 0) {
+    surface.text(ink, duration, x, middle);
+  }
 }

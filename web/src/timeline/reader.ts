@@ -12,7 +12,7 @@ import {
   tileNs,
   ZONE_FIELDS,
 } from "./cells";
-import { BAND, type Place, type Source, sourceKey, type Tiles, zoneRow } from "./tiles";
+import { bandOf, type Place, type Source, sourceKey, type Tiles, zoneRow } from "./tiles";
 import type { Scale } from "./view";
 
 /** How many levels finer a stand-in may be. Each level doubles the cells to draw. */
@@ -27,7 +27,7 @@ export class Reader {
   ) {}
 
   zones(thread: number, depth: number): Cell[] {
-    const source = { thread: thread - (thread % BAND), depth: depth - (depth % BAND) };
+    const source = bandOf(thread, depth);
     const { fromNs, toNs } = this.scale;
     return joinCells(this.pieces(source), zoneRow(thread, depth), ZONE_FIELDS, fromNs, toNs);
   }
@@ -48,12 +48,10 @@ export class Reader {
 
   /** The tiles of all that was read, as `scale` needs them: during a jump, its destination's. */
   wanted(scale = this.scale): Place[] {
-    return [...this.covers.values()]
-      .sort((a, b) => Number("track" in a.source) - Number("track" in b.source))
-      .flatMap(({ source }) => this.placesOf(source, scale));
+    return [...this.covers.values()].flatMap(({ source }) => this.placesOf(source, scale));
   }
 
-  private placesOf(source: Source, scale: Scale): Place[] {
+  placesOf(source: Source, scale = this.scale): Place[] {
     const shift = shiftFor(scale.pixelsPerNs);
     const places: Place[] = [];
     let index = Math.max(Math.floor(scale.fromNs / tileNs(shift)), 0);
@@ -65,7 +63,7 @@ export class Reader {
   private pieces(source: Source): Piece[] {
     const known = this.covers.get(sourceKey(source));
     if (known) return known.pieces;
-    const pieces = this.placesOf(source, this.scale).flatMap((place) =>
+    const pieces = this.placesOf(source).flatMap((place) =>
       this.cover(place, FINER_LEVELS),
     );
     this.covers.set(sourceKey(source), { source, pieces });

@@ -95,6 +95,7 @@ export class Scene {
   /** Shares a canvas's height among the ruler and the panes. */
   fit(height: number): void {
     const { pinned, rest } = this;
+    const isFirst = this.height === 0 && height > 0;
     this.height = height;
     pinned.top = RULER_HEIGHT;
     const room = Math.max(height - RULER_HEIGHT, 0);
@@ -103,6 +104,10 @@ export class Scene {
     rest.top = pinned.top + pinned.height + (pinned.height > 0 ? PINNED_EDGE : 0);
     rest.height = Math.max(height - rest.top, 0);
     for (const pane of this.panes) pane.scrollTo(pane.scroll);
+    // The address has no scroll position, so a reload finds its way back by the selection.
+    const { zone } = store.get();
+    const node = isFirst && zone && this.tree.nodes.get(threadKey(zone.thread));
+    if (node) this.scrollTo(node, zone.depth);
   }
 
   paneAt(y: number): Pane {

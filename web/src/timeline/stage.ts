@@ -12,6 +12,7 @@ import { bandTop, type Pane, type Strip } from "./rows";
 import { RULER_HEIGHT, type Scene } from "./scene";
 import { Surface } from "./surface";
 import { ticksOf } from "./ticks";
+import { bandOf, type Place, type Source, sourceKey } from "./tiles";
 import { Scale } from "./view";
 
 export class Stage {
@@ -29,6 +30,7 @@ export class Stage {
     canvas: HTMLCanvasElement,
   ) {
     this.surface = new Surface(canvas, () => scene.draw());
+    scene.tiles.nearby = () => this.nearbyTiles();
   }
 
   get scale(): Scale {
@@ -84,6 +86,18 @@ export class Stage {
     // The views along a jump are gone before their tiles could come.
     const heading = scene.camera.isTravelling ? scene.camera.target : scene.camera.shown;
     scene.tiles.want("stage", reader.wanted(new Scale(heading, surface.width)));
+  }
+
+  /** Those of the rows within half a screen of being in sight. */
+  private nearbyTiles(): Place[] {
+    const { rest } = this.scene;
+    const sources = new Map<string, Source>();
+    for (const { band, lane } of rest.stripsIn(rest.top - rest.height / 2, rest.top + rest.height * 1.5)) {
+      if (band.kind === "notes") continue;
+      const source = band.kind === "zones" ? bandOf(band.thread, lane) : { track: band.track.id };
+      sources.set(sourceKey(source), source);
+    }
+    return [...sources.values()].flatMap((source) => this.reader?.placesOf(source) ?? []);
   }
 
   private paintPane(picture: Picture, pane: Pane): void {

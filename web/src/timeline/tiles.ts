@@ -16,6 +16,7 @@ export interface Tile {
   rows: Map<number, TileRow>;
   /** The route's version when the tile was asked for. */
   version: number;
+  cameMs: number;
   weight: number;
 }
 
@@ -46,6 +47,10 @@ const RETRY_MS = 1500;
 const MOST_WEIGHT = 3_000_000;
 const EMPTY_WEIGHT = 100;
 
+export function bandOf(thread: number, depth: number): { thread: number; depth: number } {
+  return { thread: thread - (thread % BAND), depth: depth - (depth % BAND) };
+}
+
 export function zoneRow(thread: number, depth: number): number {
   return (thread % BAND) * BAND + (depth % BAND);
 }
@@ -61,6 +66,8 @@ function keyOf({ source, shift, index }: Place): string {
 export class Tiles {
   /** Why the last request failed, until one succeeds. */
   error: string | null = null;
+  /** The tiles of the rows just out of sight. */
+  nearby: () => Place[] = () => [];
   /** In order of last use. */
   private readonly held = new Map<string, Tile>();
   private weight = 0;
@@ -114,6 +121,8 @@ export class Tiles {
     const inSight = this.inSight();
     const holes = inSight.filter((place) => !this.peek(place));
     const stale = inSight.filter((place) => this.peek(place) && !this.isCurrent(place));
+    // Oldest first, or while versions move faster than answers come, some would never get a turn.
+    stale.sort((a, b) => (this.peek(a)?.cameMs ?? 0) - (this.peek(b)?.cameMs ?? 0));
     const due = [...holes, ...stale];
     if (due.length > 0) this.abandonAllBut(new Set(due.map(keyOf)));
     if (this.retry !== undefined) return;
@@ -127,8 +136,10 @@ export class Tiles {
     for (const request of this.requests) request.abort.abort();
   }
 
+  /** Zones first. */
   private inSight(): Place[] {
-    return [...this.wanted.values()].flat();
+    const isTrack = ({ source }: Place) => Number("track" in source);
+    return [...this.wanted.values()].flat().sort((a, b) => isTrack(a) - isTrack(b));
   }
 
   private versionOf(source: Source): number {
@@ -139,7 +150,7 @@ export class Tiles {
     return this.peek(place)?.version === this.versionOf(place.source);
   }
 
-  /** The tiles on each side, and those two levels coarser, which cover a zoom out. */
+  /** The tiles on each side, above and below, and those two levels coarser, which cover a zoom out. */
   private guesses(inSight: Place[]): Place[] {
     let weight = 0;
     for (const place of inSight) weight += this.peek(place)?.weight ?? 0;
@@ -153,7 +164,7 @@ export class Tiles {
       shift: shift + 2,
       index: Math.floor(index / 4),
     }));
-    return [...beside, ...coarser].filter(
+    return [...beside, ...this.nearby(), ...coarser].filter(
       (place) => this.exists(place.shift, place.index) && !this.peek(place),
     );
   }
@@ -210,7 +221,7 @@ export class Tiles {
 
   private keep(place: Place, answer: Answer, version: number): void {
     const { source, shift, index } = place;
-    const tile: Tile = { rows: new Map(), version, weight: EMPTY_WEIGHT };
+    const tile: Tile = { rows: new Map(), version, cameMs: performance.now(), weight: EMPTY_WEIGHT };
     for (const row of answer.rows) {
       if ("track" in source && row.track !== source.track) continue;
       const id = "track" in source ? (row.lane ?? 0) : zoneRow(row.thread ?? 0, row.depth ?? 0);

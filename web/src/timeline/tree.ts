@@ -34,21 +34,14 @@ export interface Tree {
 
 export const LANE_HEIGHT = 18;
 const NOTES_HEIGHT = 13;
+const FIBERS_HEIGHT = 15;
 const VALUES_HEIGHT = 48;
 /** Waits are shown on their threads for as many locks as one request carries. */
 const MOST_WAIT_TRACKS = 64;
 /** Ranks are a section's number times this, plus an id. */
 const SECTION = 1e7;
-const SECTIONS = [
-  "Frames",
-  "Threads",
-  "Fibers",
-  "Custom tracks",
-  "Async",
-  "Locks",
-  "Plots",
-  "Memory",
-];
+/** Fibers can be thousands, so they come last. */
+const SECTIONS = ["Frames", "Threads", "Custom tracks", "Async", "Locks", "Plots", "Memory", "Fibers"];
 const SECTION_OF: Partial<Record<Track["kind"], string>> = {
   custom: "Custom tracks",
   async: "Async",
@@ -89,7 +82,8 @@ export function buildTree(layout: Layout | null): Tree {
   const waits = groupBy(ofKind("waits").slice(0, MOST_WAIT_TRACKS), (track) => track.process);
 
   for (const { id, pid, name } of layout?.processes ?? []) {
-    const node = add(tree, null, `p${id}`, "process", name || "process", id);
+    const program = name.slice(name.lastIndexOf("/") + 1) || "process";
+    const node = add(tree, null, `p${id}`, "process", program, id);
     node.detail = `pid ${pid}`;
     node.bands = notesOf(0, ofThread.get(`${id} 0`) ?? [], []);
     tree.processes.push(node);
@@ -153,7 +147,8 @@ function addThread(tree: Tree, thread: Thread, own: Track[], waits: Track[]): vo
   const bands = notesOf(thread.id, own, runsCode ? waits : []);
   // The other kinds are shown as tracks, and need a row here only for what went wrong on them.
   if (!process || (!runsCode && bands.length === 0)) return;
-  bands.push(...own.filter((track) => track.kind === "fibers").map(spansOf));
+  for (const track of own)
+    if (track.kind === "fibers") bands.push({ ...spansOf(track), laneHeight: FIBERS_HEIGHT });
   if (thread.depths > 0)
     bands.push({ kind: "zones", thread: thread.id, lanes: thread.depths, laneHeight: LANE_HEIGHT });
 
@@ -173,7 +168,10 @@ function addTrack(tree: Tree, track: Track): void {
   if (!process || (!section && track.kind !== "frames")) return;
   const parent = section ? sectionOf(tree, process, section) : process;
   const key = section === "Locks" ? `l${track.lock}` : `k${track.id}`;
-  const node = add(tree, parent, key, "track", trackName(track), track.id);
+  const title = track.kind === "custom" ? threadName(tree, track.thread) : trackName(track);
+  const isMainSet = track.kind === "frames" && !track.name;
+  const node = add(tree, parent, key, "track", title, isMainSet ? 0 : track.id);
+  if (track.kind === "frames" && !isMainSet) node.detail = "frames";
   tree.ofTrack.set(track.id, node);
   if (track.kind === "plot" || track.kind === "memory")
     node.bands.push({ kind: "values", track, lanes: 1, laneHeight: VALUES_HEIGHT });
