@@ -207,15 +207,12 @@ export class Chart {
     for (let x = 0; x < surface.width; x += 7)
       surface.fill(palette.muted, x, line, x + 4, line + 1, 0.6);
     const text = `budget ${formatDuration(budgetNs)}`;
-    const x = surface.width - surface.measure(text) - 6;
-    surface.tag(palette.muted, palette.surface, text, x, Math.max(line - 8, 8));
+    surface.tag(palette.muted, palette.surface, text, 5, Math.max(line - 8, 8));
   }
 
   private paintWindow({ surface, palette }: Picture): void {
     if (!this.brush && !store.get().view) return;
     const [left, right] = this.brush ?? this.window();
-    surface.fill(palette.surface, Number.NEGATIVE_INFINITY, 0, left, surface.height, 0.25);
-    surface.fill(palette.surface, right, 0, Number.POSITIVE_INFINITY, surface.height, 0.25);
     surface.fill(palette.accentSoft, left, 0, right, surface.height);
     surface.outline(palette.accent, left, 0, right, surface.height);
     surface.fill(palette.accent, left, 0, right, 3);

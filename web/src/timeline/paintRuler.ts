@@ -57,7 +57,14 @@ export function paintRange(picture: Picture, { fromNs, toNs }: Range): void {
   const [left, right] = [scale.x(fromNs), scale.x(toNs)];
   if (right < 0 || left > surface.width) return;
   surface.fill(palette.surface, Number.NEGATIVE_INFINITY, RULER_HEIGHT, left, surface.height, 0.25);
-  surface.fill(palette.surface, right, RULER_HEIGHT, Number.POSITIVE_INFINITY, surface.height, 0.25);
+  surface.fill(
+    palette.surface,
+    right,
+    RULER_HEIGHT,
+    Number.POSITIVE_INFINITY,
+    surface.height,
+    0.25,
+  );
   surface.fill(palette.accentSoft, left, 0, right, RULER_HEIGHT);
   for (const x of [left, right]) surface.fill(palette.accent, x - 0.5, 0, x + 0.5, surface.height);
 

@@ -26,6 +26,7 @@ const DIMMED = 0.3;
 const WASH_LEVELS = 6;
 /** In a crowd, a zone is picked out if it is this many times as long as any near it. */
 const OUTSTANDING = 3;
+const FEW = 8;
 
 const deepColors = new Map<string, string>();
 
@@ -104,14 +105,14 @@ export function paintSpans(
     const right = scale.x(endOf(cell, picture.store));
     const matches = look.matches?.(cell);
     const alpha = matches === false ? DIMMED : 1;
-    if (right - left >= 3) {
+    if (right - left >= (matches ? 8 : 3)) {
       paintBox(picture, cell, look, left, top, right, bottom);
     } else if (matches) {
-      surface.fill(palette.accent, left, top, Math.max(right, left + 1), bottom);
+      surface.fill(palette.accent, left, top, Math.max(right - surface.pixel, left + 1), bottom);
     } else if (standsOut(cells, place)) {
       const color = deepened(picture, look.color(cell), 2);
-      surface.fill(color, left, top, Math.max(right, left + 1.5), bottom, alpha);
-    } else if (left >= drawnTo && (cell.count === 1 || right - left >= 1)) {
+      surface.fill(color, left, top, Math.max(right, left + (cell.count > 1 ? 2 : 1.5)), bottom, alpha);
+    } else if (left >= drawnTo && (cell.count <= FEW || right - left >= 1)) {
       const color = right - left < 1.5 ? deepened(picture, look.color(cell), 1) : look.color(cell);
       surface.fill(color, left, top, right, bottom, alpha);
     } else {
@@ -154,7 +155,9 @@ function paintWash(picture: Picture, cells: Cell[], look: Look, top: number, bot
     const { fromNs, toNs, busyNs } = crowdOf(cell, cells[place - 1], cells[place + 1]);
     const left = scale.x(fromNs);
     const right = Math.max(scale.x(toNs), left + 1);
-    const level = Math.round(Math.min((busyNs * scale.pixelsPerNs) / (right - left), 1) * WASH_LEVELS);
+    const level = Math.round(
+      Math.min((busyNs * scale.pixelsPerNs) / (right - left), 1) * WASH_LEVELS,
+    );
     if (level === run.level && left <= run.right) {
       run.right = right;
     } else {
@@ -166,19 +169,21 @@ function paintWash(picture: Picture, cells: Cell[], look: Look, top: number, bot
 }
 
 /**
- * Where a bucket's zones are, as near as can be told. Beside an empty bucket they are taken to be
- * close to the longest, so that a short burst is not smeared out beyond its parent.
+ * Where a bucket's zones are, as near as can be told. If they are few, or beside an empty bucket,
+ * they are taken to be close to the longest, so that a burst is not smeared out beyond its parent.
  */
 function crowdOf(cell: Cell, before: Cell | undefined, after: Cell | undefined) {
   const { startNs, durationNs, bucketStartNs, bucketNs } = cell;
   const bucketEndNs = bucketStartNs + bucketNs;
   const restNs = cell.busyNs - durationNs;
   const beforeEndNs = before ? before.startNs + before.durationNs : Number.NEGATIVE_INFINITY;
-  const earliestNs = beforeEndNs >= bucketStartNs - bucketNs ? beforeEndNs : startNs - restNs;
+  const isSpread = cell.count > FEW || cell.busyNs > bucketNs / 2;
+  const isPreceded = isSpread && beforeEndNs >= bucketStartNs - bucketNs;
+  const earliestNs = isPreceded ? beforeEndNs : Math.max(startNs - restNs, beforeEndNs);
   const fromNs = Math.min(Math.max(bucketStartNs, earliestNs), startNs);
   // If the longest runs past the bucket, the others all came before it.
   if (startNs + durationNs > bucketEndNs) return { fromNs, toNs: startNs, busyNs: restNs };
-  const isFollowed = after !== undefined && after.bucketStartNs <= bucketEndNs;
+  const isFollowed = isSpread && after !== undefined && after.bucketStartNs <= bucketEndNs;
   const toNs = isFollowed ? bucketEndNs : Math.min(startNs + cell.busyNs, bucketEndNs);
   return { fromNs, toNs, busyNs: cell.busyNs };
 }

@@ -63,9 +63,7 @@ export class Reader {
   private pieces(source: Source): Piece[] {
     const known = this.covers.get(sourceKey(source));
     if (known) return known.pieces;
-    const pieces = this.placesOf(source).flatMap((place) =>
-      this.cover(place, FINER_LEVELS),
-    );
+    const pieces = this.placesOf(source).flatMap((place) => this.cover(place, FINER_LEVELS));
     this.covers.set(sourceKey(source), { source, pieces });
     return pieces;
   }

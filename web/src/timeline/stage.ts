@@ -92,7 +92,10 @@ export class Stage {
   private nearbyTiles(): Place[] {
     const { rest } = this.scene;
     const sources = new Map<string, Source>();
-    for (const { band, lane } of rest.stripsIn(rest.top - rest.height / 2, rest.top + rest.height * 1.5)) {
+    for (const { band, lane } of rest.stripsIn(
+      rest.top - rest.height / 2,
+      rest.top + rest.height * 1.5,
+    )) {
       if (band.kind === "notes") continue;
       const source = band.kind === "zones" ? bandOf(band.thread, lane) : { track: band.track.id };
       sources.set(sourceKey(source), source);

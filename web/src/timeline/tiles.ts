@@ -221,7 +221,12 @@ export class Tiles {
 
   private keep(place: Place, answer: Answer, version: number): void {
     const { source, shift, index } = place;
-    const tile: Tile = { rows: new Map(), version, cameMs: performance.now(), weight: EMPTY_WEIGHT };
+    const tile: Tile = {
+      rows: new Map(),
+      version,
+      cameMs: performance.now(),
+      weight: EMPTY_WEIGHT,
+    };
     for (const row of answer.rows) {
       if ("track" in source && row.track !== source.track) continue;
       const id = "track" in source ? (row.lane ?? 0) : zoneRow(row.thread ?? 0, row.depth ?? 0);

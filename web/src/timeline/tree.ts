@@ -41,7 +41,16 @@ const MOST_WAIT_TRACKS = 64;
 /** Ranks are a section's number times this, plus an id. */
 const SECTION = 1e7;
 /** Fibers can be thousands, so they come last. */
-const SECTIONS = ["Frames", "Threads", "Custom tracks", "Async", "Locks", "Plots", "Memory", "Fibers"];
+const SECTIONS = [
+  "Frames",
+  "Threads",
+  "Custom tracks",
+  "Async",
+  "Locks",
+  "Plots",
+  "Memory",
+  "Fibers",
+];
 const SECTION_OF: Partial<Record<Track["kind"], string>> = {
   custom: "Custom tracks",
   async: "Async",
@@ -67,7 +76,8 @@ export function trackName(track: Track): string {
 }
 
 export function buildTree(layout: Layout | null): Tree {
-  const tracks = layout?.tracks ?? [];
+  // A lock that nobody has waited for needs no lane for that.
+  const tracks = layout?.tracks.filter(({ kind, lanes }) => kind !== "waits" || lanes > 0) ?? [];
   const ofKind = (kind: Track["kind"]) => tracks.filter((track) => track.kind === kind);
   const tree: Tree = {
     processes: [],
