@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { formatDuration, formatTime } from "../src/format";
 import type { Layout, ServerState } from "../src/types";
-import { eventually, expectSoon, record, report, start, built, scratch, tickline } from "./support";
+import { built, eventually, expectSoon, openPage, record, report, scratch, start, tickline } from "./support";
 import { assertNear, box, indexed, made, Timeline, whole } from "./timeline_support";
 
 const MS = 1e6;
@@ -26,10 +26,16 @@ test("the demo's slowest frame, and the zone that fills it, are a click each", a
   const slowestNs = sets[0]?.max_ns ?? 0;
   const { tracks } = await demo.get<Layout>("/api/layout");
   const track = tracks.find(({ kind, name }) => kind === "frames" && !name)?.id ?? 0;
-  const frame = await demo.get<{ start_ns: number; number: number }>("/api/item", { track, pick: "longest" });
+  const frame = await demo.get<{ start_ns: number; number: number }>("/api/item", {
+    track,
+    pick: "longest",
+  });
   const timeline = await Timeline.open(t, demo.url);
   const { page, chart } = timeline;
-  assert.equal(await page.evaluate(() => performance.getEntriesByName("tickline:first-picture").length), 1);
+  assert.equal(
+    await page.evaluate(() => performance.getEntriesByName("tickline:first-picture").length),
+    1,
+  );
 
   const x = await timeline.x(whole(demo.endNs), frame.start_ns, slowestNs / 2, chart);
   const y = (await box(chart)).y + 10;
@@ -40,7 +46,9 @@ test("the demo's slowest frame, and the zone that fills it, are a click each", a
   await timeline.settled();
 
   // A loaded machine can make any frame the slowest, so the export says what is in this one.
-  const events: Event[] = JSON.parse(tickline("export", demoTrace, "--format", "chrome")).traceEvents;
+  const events: Event[] = JSON.parse(
+    tickline("export", demoTrace, "--format", "chrome"),
+  ).traceEvents;
   const inFrame = events
     .filter(({ name, ph }) => name === "frame" && ph === "X")
     .map(({ ts, dur }) => ({ startNs: Math.round(ts * 1000), durationNs: Math.round(dur * 1000) }))
@@ -48,9 +56,18 @@ test("the demo's slowest frame, and the zone that fills it, are a click each", a
   assert.ok(inFrame);
   const zoneX = await timeline.x(view, inFrame.startNs, inFrame.durationNs / 2);
   const zoneY = (await timeline.notesY("main")) + 15;
-  await timeline.expectTip(zoneX, zoneY, "frame", formatDuration(inFrame.durationNs), formatTime(inFrame.startNs, 9));
+  await timeline.expectTip(
+    zoneX,
+    zoneY,
+    "frame",
+    formatDuration(inFrame.durationNs),
+    formatTime(inFrame.startNs, 9),
+  );
   await page.mouse.click(zoneX, zoneY);
-  await expectSoon(async () => (await timeline.numbers("zone")).slice(1), [0, inFrame.startNs, inFrame.durationNs]);
+  await expectSoon(
+    async () => (await timeline.numbers("zone")).slice(1),
+    [0, inFrame.startNs, inFrame.durationNs],
+  );
   await page.getByRole("tab", { name: "Zone", selected: true }).waitFor();
 });
 
@@ -106,7 +123,11 @@ test("every kind of event is where it happened, and is explained", async (t) => 
 
 test("a search picks out its matches", async (t) => {
   const timeline = await Timeline.open(t, everything.url, all);
-  const [x, pushY, popY] = [await timeline.x(all, 16.5 * MS), await timeline.y("main", 1), await timeline.y("worker")];
+  const [x, pushY, popY] = [
+    await timeline.x(all, 16.5 * MS),
+    await timeline.y("main", 1),
+    await timeline.y("worker"),
+  ];
   const read = async () => [await timeline.pixel(x, pushY + 5), await timeline.pixel(x, popY + 5)];
   const [push, pop] = await read();
   await timeline.page.evaluate(() => location.assign(`${location.hash}&find=PUS`));
@@ -121,10 +142,16 @@ test("a lone long zone shows in a crowd, whose strength is how busy it is", asyn
   const timeline = await Timeline.open(t, viewer.url);
   const y = await timeline.y("main");
   const x = (timeNs: number) => timeline.x(whole(viewer.endNs), timeNs);
-  const lightness = (color: string) => color.split(",").reduce((sum, part) => sum + Number(part), 0);
-  const darkest = async (x: number) => Math.min(...(await timeline.pixels(x - 3, x + 3, y)).map(lightness));
+  const lightness = (color: string) =>
+    color.split(",").reduce((sum, part) => sum + Number(part), 0);
+  const darkest = async (x: number) =>
+    Math.min(...(await timeline.pixels(x - 3, x + 3, y)).map(lightness));
   const needleX = await x(1653 * MS);
-  const [idle, busy, needle] = [await darkest(await x(700 * MS)), await darkest(await x(1750 * MS)), await darkest(needleX)];
+  const [idle, busy, needle] = [
+    await darkest(await x(700 * MS)),
+    await darkest(await x(1750 * MS)),
+    await darkest(needleX),
+  ];
   assert.ok(needle + 80 < busy && busy + 80 < idle && idle + 80 < 765, `${needle} ${busy} ${idle}`);
   const needleNs = stats.find(({ name }) => name === "needle")?.max_ns ?? 0;
   await timeline.expectTip(needleX + 2, y, "needle", formatDuration(needleNs), /more/);
@@ -155,11 +182,11 @@ test("single nanoseconds are exact weeks into a trace, to the device pixel", asy
   assertNear(fromX + line.lastIndexOf(color) / 2 + 1, right, 0.25);
   await timeline.expectTip(left + 5, y, "two", "2 ns", "504:00:00.123456795");
 
-  // All the way out and in again, about the pointer.
+  // Thousands of times further out and in again, about the pointer.
   const x = Math.round(await timeline.x(view, lateNs + 3, 0.5));
   await page.mouse.move(x, y);
   for (const step of [600, -600]) for (let i = 0; i < 9; i++) await page.mouse.wheel(0, step);
-  await page.mouse.wheel(0, -600);
+  for (const step of [-600, -600]) await page.mouse.wheel(0, step);
   const closest = await timeline.view(({ widthNs }) => widthNs === 8);
   assertNear(await timeline.x(closest, lateNs + 3, 0.5), x, 2);
   await timeline.expectTip(x, y, "one", "1 ns", "504:00:00.123456792");
@@ -170,27 +197,47 @@ test("100,000 threads and zones 10,000 deep cost only what is in sight", async (
   const timeline = await Timeline.open(t, viewer.url);
   const { page } = timeline;
   const asked: URL[] = [];
-  page.on("request", (request) => request.url().includes("/api/zones") && asked.push(new URL(request.url())));
+  page.on(
+    "request",
+    (request) => request.url().includes("/api/zones") && asked.push(new URL(request.url())),
+  );
   const { x, y, width, height } = await box(timeline.canvas);
   await page.evaluate(() => location.assign("#panel=none&zone=1,9999,99990,800010"));
   await timeline.expectTip(x + width / 2, y + height - 12, "level 9999");
 
   const bar = await box(page.locator(".row-scrollbar"));
   await page.mouse.click(bar.x + 5, bar.y + bar.height - 2);
-  await timeline.expectTip(x + width / 2, await timeline.y("helper 100000"), "help", "helper 100000", "0.000200000 s");
+  await timeline.expectTip(
+    x + width / 2,
+    await timeline.y("helper 100000"),
+    "help",
+    "helper 100000",
+    "0.000200000 s",
+  );
   assert.ok((await timeline.names()).length < 50);
-  const bands = new Set(asked.map(({ searchParams }) => `${searchParams.get("thread")} ${searchParams.get("depth")}`));
+  const bands = new Set(
+    asked.map(({ searchParams }) => `${searchParams.get("thread")} ${searchParams.get("depth")}`),
+  );
   assert.ok(bands.size < 10, [...bands].join());
 });
 
 test("a growing trace is followed until the view is moved", async (t) => {
-  const viewer = await start("run", "--view", "--no-open", "-o", scratch("live.tick"), "--", built("game"), "100000");
+  const viewer = await start(
+    "run",
+    "--view",
+    "--no-open",
+    "-o",
+    scratch("live.tick"),
+    "--",
+    built("game"),
+    "100000",
+  );
   t.after(() => viewer.stop());
-  const timeline = await Timeline.open(t, viewer.url);
-  const { page } = timeline;
+  const page = await openPage(t, `${viewer.url}#panel=none`);
+  const timeline = new Timeline(page);
   const endNs = async () => (await viewer.get<ServerState>("/api/state")).end_ns;
-  const { x, width } = await box(timeline.canvas);
   await timeline.name("Frames").waitFor();
+  const { x, width } = await box(timeline.canvas);
   const [edge, y] = [x + width * 0.85, await timeline.y("Frames")];
   await page.mouse.move(edge, y);
   await page.mouse.wheel(0, -200);
@@ -203,6 +250,8 @@ test("a growing trace is followed until the view is moved", async (t) => {
 
   await timeline.drag([x + 300, y], [x + 400, y]);
   const paused = await timeline.view();
-  await eventually(async () => assert.ok((await endNs()) > paused.startNs + paused.widthNs + 700 * MS));
+  await eventually(async () =>
+    assert.ok((await endNs()) > paused.startNs + paused.widthNs + 700 * MS),
+  );
   assert.deepEqual(await timeline.view(), paused);
 });

@@ -32,7 +32,10 @@ test("the wheel, a pinch and keys zoom about the pointer, and a drag pans", asyn
 
   const session = await page.context().newCDPSession(page);
   const touch = (type: "touchStart" | "touchMove" | "touchEnd", ...places: number[]) =>
-    session.send("Input.dispatchTouchEvent", { type, touchPoints: places.map((x, id) => ({ x, y, id })) });
+    session.send("Input.dispatchTouchEvent", {
+      type,
+      touchPoints: places.map((x, id) => ({ x, y, id })),
+    });
   await touch("touchStart", x - 50, x + 50);
   await touch("touchMove", x - 100, x + 100);
   await touch("touchEnd");
@@ -40,7 +43,9 @@ test("the wheel, a pinch and keys zoom about the pointer, and a drag pans", asyn
 
   const before = view;
   await timeline.drag([x, y], [x - 150, y]);
-  view = await timeline.view(({ startNs }) => Math.abs(startNs - before.startNs - (150 / width) * before.widthNs) < 2);
+  view = await timeline.view(
+    ({ startNs }) => Math.abs(startNs - before.startNs - (150 / width) * before.widthNs) < 2,
+  );
   assert.equal(view.widthNs, before.widthNs);
 
   await page.mouse.move(x - 150, y);
@@ -62,7 +67,9 @@ test("the view is redrawn while the server is held back", async (t) => {
   const released = new Promise<void>((resolve) => {
     release = resolve;
   });
-  await page.route(/api\/(zones|items)/, (route) => released.then(() => route.continue()).catch(() => {}));
+  await page.route(/api\/(zones|items)/, (route) =>
+    released.then(() => route.continue()).catch(() => {}),
+  );
 
   // About the end of "push", which must then stay where it is.
   await page.mouse.move(Math.round(await timeline.x(some, 20 * MS)), y + 300);
@@ -81,7 +88,9 @@ test("the view is redrawn while the server is held back", async (t) => {
 test("a tile that fails is reported, and asked for again", async (t) => {
   const timeline = await Timeline.open(t, viewer.url, some, { expectedErrors: /status of 500/ });
   const { page } = timeline;
-  await page.route(/api\/zones/, (route) => route.fulfill({ status: 500, json: { error: "out of memory" } }));
+  await page.route(/api\/zones/, (route) =>
+    route.fulfill({ status: 500, json: { error: "out of memory" } }),
+  );
   await page.mouse.move(700, 400);
   await page.mouse.wheel(0, -600);
   const alert = page.locator(".timeline").getByRole("alert");
@@ -108,7 +117,10 @@ test("a range is measured on the ruler, or from edge to edge with Shift", async 
   await expectRange(22, 35);
 
   await page.keyboard.down("Shift");
-  await timeline.drag([(await x(10)) - 3, await timeline.y("main", 1)], [(await x(28)) - 3, await timeline.y("worker")]);
+  await timeline.drag(
+    [(await x(10)) - 3, await timeline.y("main", 1)],
+    [(await x(28)) - 3, await timeline.y("worker")],
+  );
   await page.keyboard.up("Shift");
   await expectSoon(() => timeline.numbers("range"), [10 * MS, 28 * MS]);
   await page.mouse.click(await x(40), rulerY);
@@ -145,7 +157,9 @@ test("the chart's window is drawn, dragged, and zoomed to", async (t) => {
   const y = (await box(chart)).y + 30;
   const x = (ms: number) => timeline.x(whole(100 * MS), ms * MS, 0, chart);
   const expectView = (fromMs: number, widthMs: number) =>
-    timeline.view(({ startNs, widthNs }) => Math.hypot(startNs / MS - fromMs, widthNs / MS - widthMs) < 0.2);
+    timeline.view(
+      ({ startNs, widthNs }) => Math.hypot(startNs / MS - fromMs, widthNs / MS - widthMs) < 0.2,
+    );
   await timeline.drag([await x(20), y], [await x(30), y]);
   await expectView(20, 10);
   await timeline.drag([await x(25), y], [await x(65), y]);
@@ -172,11 +186,15 @@ test("arrows move the selection, and bring it into sight", async (t) => {
   await expectSoon(() => timeline.numbers("range"), [95 * MS, 100 * MS]);
   await press("ArrowUp", 0, 80, 20);
   await timeline.page.keyboard.press("z");
-  await timeline.view(({ startNs, widthNs }) => startNs + widthNs / 2 === 90 * MS && widthNs < 30 * MS);
+  await timeline.view(
+    ({ startNs, widthNs }) => startNs + widthNs / 2 === 90 * MS && widthNs < 30 * MS,
+  );
 });
 
 test("rows fold, pin and move, by pointer and by keyboard, and stay so", async (t) => {
-  const timeline = await Timeline.open(t, viewer.url, some, { viewport: { width: 1200, height: 520 } });
+  const timeline = await Timeline.open(t, viewer.url, some, {
+    viewport: { width: 1200, height: 520 },
+  });
   const { page } = timeline;
   const first = async (count: number) => (await timeline.names()).slice(0, count);
   assert.deepEqual(await first(5), ["game", "main", "pool", "worker", "Custom tracks"]);

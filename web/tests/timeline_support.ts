@@ -4,8 +4,17 @@ import { execFileSync } from "node:child_process";
 import { renameSync } from "node:fs";
 import type { TestContext } from "node:test";
 import type { Locator, Page } from "playwright-core";
-import { built, eventually, fragment, openPage, type PageOptions, scratch, serve, type Viewer } from "./support";
 import type { ServerState } from "../src/types";
+import {
+  built,
+  eventually,
+  fragment,
+  openPage,
+  type PageOptions,
+  scratch,
+  serve,
+  type Viewer,
+} from "./support";
 
 const LANE_HEIGHT = 18;
 
@@ -148,5 +157,8 @@ export function whole(endNs: number): Stretch {
 }
 
 export function assertNear(actual: number, expected: number, tolerance: number): void {
-  assert.ok(Math.abs(actual - expected) <= tolerance, `${actual} is not ${expected} ± ${tolerance}`);
+  assert.ok(
+    Math.abs(actual - expected) <= tolerance,
+    `${actual} is not ${expected} ± ${tolerance}`,
+  );
 }

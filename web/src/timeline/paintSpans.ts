@@ -111,7 +111,14 @@ export function paintSpans(
       surface.fill(palette.accent, left, top, Math.max(right - surface.pixel, left + 1), bottom);
     } else if (standsOut(cells, place)) {
       const color = deepened(picture, look.color(cell), 2);
-      surface.fill(color, left, top, Math.max(right, left + (cell.count > 1 ? 2 : 1.5)), bottom, alpha);
+      surface.fill(
+        color,
+        left,
+        top,
+        Math.max(right, left + (cell.count > 1 ? 2 : 1.5)),
+        bottom,
+        alpha,
+      );
     } else if (left >= drawnTo && (cell.count <= FEW || right - left >= 1)) {
       const color = right - left < 1.5 ? deepened(picture, look.color(cell), 1) : look.color(cell);
       surface.fill(color, left, top, right, bottom, alpha);

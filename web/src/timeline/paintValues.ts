@@ -112,7 +112,9 @@ export function paintValues(picture: Picture, track: Track, strip: Strip): void 
   if (strip.row.folded) return;
   // As few digits as tell the two ends apart.
   const ratio = Math.max(-axis.low, axis.high) / (axis.high - axis.low);
-  const digits = Number.isFinite(ratio) ? Math.min(3 + Math.max(Math.floor(Math.log10(ratio)), 0), 6) : 6;
+  const digits = Number.isFinite(ratio)
+    ? Math.min(3 + Math.max(Math.floor(Math.log10(ratio)), 0), 6)
+    : 6;
   const label = (value: number, y: number) => {
     const rounded = Number.isInteger(value) ? value : Number(value.toPrecision(digits));
     surface.tag(palette.muted, palette.surface, formatValue(track, rounded), 5, y);
