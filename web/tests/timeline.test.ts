@@ -3,13 +3,23 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { formatDuration, formatTime } from "../src/format";
 import type { Layout, ServerState } from "../src/types";
-import { built, eventually, expectSoon, openPage, record, report, scratch, start, tickline } from "./support";
+import {
+  built,
+  eventually,
+  expectSoon,
+  openPage,
+  record,
+  report,
+  scratch,
+  start,
+  tickline,
+} from "./support";
 import { assertNear, box, indexed, made, Timeline, whole } from "./timeline_support";
 
 const MS = 1e6;
 const WHITE = "255,255,255";
 
-const demoTrace = record("game", "100");
+const demoTrace = record("game", "150");
 const demo = await indexed(demoTrace);
 const everything = await indexed(made("everything"));
 const all = { startNs: 0, widthNs: 100 * MS };
@@ -21,10 +31,10 @@ interface Event {
   dur: number;
 }
 
-test("the demo's slowest frame, and the zone that fills it, are a click each", async (t) => {
+test("the demo's slowest frame, and the zone that caused it, are a click each", async (t) => {
   const sets = report<{ name: string; max_ns: number }[]>("frames", demoTrace);
   const slowestNs = sets[0]?.max_ns ?? 0;
-  const { tracks } = await demo.get<Layout>("/api/layout");
+  const { tracks, threads } = await demo.get<Layout>("/api/layout");
   const track = tracks.find(({ kind, name }) => kind === "frames" && !name)?.id ?? 0;
   const frame = await demo.get<{ start_ns: number; number: number }>("/api/item", {
     track,
@@ -45,29 +55,36 @@ test("the demo's slowest frame, and the zone that fills it, are a click each", a
   const view = await timeline.view();
   await timeline.settled();
 
-  // A loaded machine can make any frame the slowest, so the export says what is in this one.
-  const events: Event[] = JSON.parse(
-    tickline("export", demoTrace, "--format", "chrome"),
-  ).traceEvents;
-  const inFrame = events
-    .filter(({ name, ph }) => name === "frame" && ph === "X")
-    .map(({ ts, dur }) => ({ startNs: Math.round(ts * 1000), durationNs: Math.round(dur * 1000) }))
-    .find(({ startNs }) => startNs >= frame.start_ns);
-  assert.ok(inFrame);
-  const zoneX = await timeline.x(view, inFrame.startNs, inFrame.durationNs / 2);
-  const zoneY = (await timeline.notesY("main")) + 15;
+  const exported = tickline(
+    "export",
+    demoTrace,
+    "--format",
+    "chrome",
+    "--from",
+    `${frame.start_ns}ns`,
+    "--to",
+    `${frame.start_ns + slowestNs}ns`,
+  );
+  const zones = (JSON.parse(exported).traceEvents as Event[]).filter(
+    ({ ph, ts }) => ph === "X" && ts * 1000 >= frame.start_ns,
+  );
+  // On a loaded machine the slowest may be a frame that planned nothing, and was only kept waiting.
+  const planning = zones.find(({ name }) => name === "plan routes");
+  const [cause, depth] = planning ? [planning, 2] : [zones.find(({ name }) => name === "frame"), 0];
+  const main = threads.find(({ name }) => name === "main");
+  assert.ok(cause && main);
+  const [startNs, durationNs] = [Math.round(cause.ts * 1000), Math.round(cause.dur * 1000)];
+  const zoneX = await timeline.x(view, startNs, durationNs / 2);
+  const zoneY = await timeline.y("main", main.depths - 1 - depth);
   await timeline.expectTip(
     zoneX,
     zoneY,
-    "frame",
-    formatDuration(inFrame.durationNs),
-    formatTime(inFrame.startNs, 9),
+    cause.name,
+    formatDuration(durationNs),
+    formatTime(startNs, 9),
   );
   await page.mouse.click(zoneX, zoneY);
-  await expectSoon(
-    async () => (await timeline.numbers("zone")).slice(1),
-    [0, inFrame.startNs, inFrame.durationNs],
-  );
+  await expectSoon(() => timeline.numbers("zone"), [main.id, depth, startNs, durationNs]);
   await page.getByRole("tab", { name: "Zone", selected: true }).waitFor();
 });
 
@@ -229,8 +246,8 @@ test("a growing trace is followed until the view is moved", async (t) => {
     "-o",
     scratch("live.tick"),
     "--",
-    built("game"),
-    "100000",
+    built("tests/subject"),
+    "live",
   );
   t.after(() => viewer.stop());
   const page = await openPage(t, `${viewer.url}#panel=none`);
@@ -246,7 +263,7 @@ test("a growing trace is followed until the view is moved", async (t) => {
     return Number(title?.replace(/\D/g, ""));
   };
   const early = await eventually(frameShown);
-  await eventually(async () => assert.ok((await frameShown()) > early + 50));
+  await eventually(async () => assert.ok((await frameShown()) > early + 20));
 
   await timeline.drag([x + 300, y], [x + 400, y]);
   const paused = await timeline.view();

@@ -122,7 +122,7 @@ export function Headers({ scene, pane, label }: { scene: Scene; pane: Pane; labe
               type="button"
               class="fold"
               style={{ paddingLeft: 4 + row.level * INDENT }}
-              title={node.detail ? `${title} (${node.detail})` : title}
+              title={(node.fullName || title) + (node.detail && ` (${node.detail})`)}
               aria-expanded={canFold(node) ? !row.folded : undefined}
               onPointerDown={(event) => onPress(event, node)}
               onKeyDown={(event) => onKey(event, row)}

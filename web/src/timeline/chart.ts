@@ -207,7 +207,17 @@ export class Chart {
     for (let x = 0; x < surface.width; x += 7)
       surface.fill(palette.muted, x, line, x + 4, line + 1, 0.6);
     const text = `budget ${formatDuration(budgetNs)}`;
-    surface.tag(palette.muted, palette.surface, text, 5, Math.max(line - 8, 8));
+    // Above the line where it hides no bar, and otherwise below, where it hides no bar's top.
+    const width = surface.measure(text) + 10;
+    const over = cells.filter(({ durationNs }) => durationNs > budgetNs);
+    const isClear = (x: number) =>
+      over.every(
+        ({ startNs, durationNs }) =>
+          scale.x(startNs) > x + width || scale.x(startNs + durationNs) < x,
+      );
+    const x = [0, surface.width - width].find(isClear);
+    const middle = x === undefined ? line + 9 : Math.max(line - 8, 8);
+    surface.tag(palette.muted, palette.surface, text, (x ?? 0) + 5, middle);
   }
 
   private paintWindow({ surface, palette }: Picture): void {

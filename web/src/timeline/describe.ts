@@ -5,7 +5,7 @@ import type { Store } from "../store";
 import type { Track } from "../types";
 import { type Cell, Flag } from "./cells";
 import type { Hit } from "./hit";
-import { endOf, formatValue, frameName, Problem, SEVERITIES } from "./picture";
+import { EDGES, endOf, formatValue, frameName, Problem, SEVERITIES } from "./picture";
 import { type Tree, threadName, trackName } from "./tree";
 
 type Fact = [name: string, value: string];
@@ -133,7 +133,7 @@ function describeItem(cell: Cell, track: Track, tree: Tree, store: Store): Parti
       const kind = number === Problem.stall ? "Stall" : number === Problem.gap ? "Gap" : "Mistake";
       const cause = label.name.replaceAll("_", " ");
       const title = cause && cause !== kind.toLowerCase() ? `${kind}: ${cause}` : kind;
-      return { title, facts: [["Thread", thread]] };
+      return { title: EDGES.get(label.name) ?? title, facts: [["Thread", thread]] };
     }
     default:
       return {

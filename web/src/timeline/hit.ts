@@ -4,10 +4,10 @@ import type { Zone } from "../store";
 import type { Track } from "../types";
 import { type Cell, lastUpTo, type Sample } from "./cells";
 import type { Arrow } from "./flows";
-import { waitsOf } from "./paintNotes";
+import { shadesRow, waitsOf } from "./paintNotes";
 import { holdsValue } from "./paintValues";
 import { endOf, type Picture } from "./picture";
-import type { Pane, Strip } from "./rows";
+import type { Pane, Row, Strip } from "./rows";
 
 export type Hit =
   | { kind: "zone"; cell: Cell; zone: Zone; strip: Strip }
@@ -51,10 +51,20 @@ export function hitAt(
   const arrow = arrows.find(({ ends }) => ends.some((end) => Math.hypot(end.x - x, end.y - y) < 4));
   if (arrow) return { kind: "item", cell: arrow.cell, track: arrow.track };
   const [strip] = pane.stripsIn(y, y + 1e-3);
-  // Problems shade the whole row, and are found wherever nothing else is.
-  const notes = pane.rowsIn(y, y + 1e-3)[0]?.bands.find((band) => band.kind === "notes");
-  const problems = notes?.tracks.filter(({ kind }) => kind === "problems") ?? [];
-  return (strip && hitIn(picture, strip, x)) ?? itemIn(picture, problems, x);
+  return (strip && hitIn(picture, strip, x)) ?? problemAt(picture, pane.rowsIn(y, y + 1e-3)[0], x);
+}
+
+/** One that shades the whole row, even a folded one. */
+function problemAt(picture: Picture, row: Row | undefined, x: number): Hit | null {
+  const notes = row?.node.bands.find((band) => band.kind === "notes");
+  const track = notes?.tracks.find(({ kind }) => kind === "problems");
+  const cells = track ? picture.reader.allItems(track) : [];
+  const cell = cellAt(
+    picture,
+    cells.filter((one) => shadesRow(picture, one, cells.length)),
+    x,
+  );
+  return track && cell ? { kind: "item", cell, track } : null;
 }
 
 function itemIn(picture: Picture, tracks: Track[], x: number): Hit | null {

@@ -3,14 +3,17 @@
 import { zoneColor } from "../colors";
 import type { Track } from "../types";
 import type { Cell } from "./cells";
-import { paintSpans, trackLook } from "./paintSpans";
-import { endOf, type Picture, Problem } from "./picture";
+import { trackLook } from "./looks";
+import { paintSpans } from "./paintSpans";
+import { EDGES, endOf, type Picture, Problem } from "./picture";
 import type { Reader } from "./reader";
 import type { Strip } from "./rows";
 
 const WARNING = 4;
 /** Marks closer than this are drawn as lines, since their shapes would run together. */
 const MARK_WIDTH = 8;
+const MOST_SHADED = 16;
+const LABELLED_WIDTH = 60;
 
 const waitsByThread = new WeakMap<Reader, Map<Track, Map<number, Cell[]>>>();
 
@@ -86,6 +89,12 @@ function paintMarks(picture: Picture, cells: Cell[], top: number, height: number
   }
 }
 
+/** A recorder that cannot keep up stalls all the time, and shading each stall would hide the zones. */
+export function shadesRow({ scale }: Picture, cell: Cell, inSight: number): boolean {
+  if (cell.number !== Problem.stall) return true;
+  return cell.durationNs * scale.pixelsPerNs >= (inSight > MOST_SHADED ? LABELLED_WIDTH : 3);
+}
+
 /** The row is from `top` to `bottom`, and has the notes lane at `laneTop`. */
 export function paintProblems(
   picture: Picture,
@@ -95,24 +104,39 @@ export function paintProblems(
   laneTop: number,
 ): void {
   const { surface, scale, palette } = picture;
+  const cells = picture.reader.allItems(track);
+  const stalls = cells.filter(({ number }) => number === Problem.stall);
+  const look = { color: () => palette.warning, text: () => "" };
+  paintSpans(picture, stalls, look, laneTop + 1, laneTop + 5);
+
   let lastSign = Number.NEGATIVE_INFINITY;
-  for (const cell of picture.reader.allItems(track)) {
+  for (const cell of cells.filter((one) => shadesRow(picture, one, cells.length))) {
     const left = scale.x(cell.startNs);
     const right = Math.max(scale.x(endOf(cell, picture.store)), left + 1);
-    const color = cell.number === Problem.stall ? palette.warning : palette.danger;
-    surface.fill(color, left, top, right, bottom, right - left < 3 ? 0.55 : 0.12);
-    if (cell.number !== Problem.mistake) {
-      surface.hatch(color, left, top, right, bottom, 0.55);
-      surface.fill(color, left, laneTop, right, laneTop + 3);
+    if (cell.number === Problem.gap && EDGES.has(cell.label.name)) {
+      surface.fill(palette.muted, left - 1, top, left + 1, bottom);
+      continue;
     }
-    if (right - left > 60) {
-      const x = Math.max(left, 0) + 5;
-      const text = surface.fit(
-        cell.number === Problem.stall ? "Stalled" : "Events lost",
-        right - x,
+    const isStall = cell.number === Problem.stall;
+    const color = isStall ? palette.warning : palette.danger;
+    if (right - left >= 3) {
+      surface.fill(color, left, top, right, bottom, 0.12);
+      surface.hatch(color, left, top, right, bottom, 0.55);
+    } else {
+      surface.fill(
+        color,
+        left,
+        top,
+        right,
+        cells.length > MOST_SHADED ? laneTop + 11 : bottom,
+        0.55,
       );
+    }
+    if (right - left >= LABELLED_WIDTH) {
+      const x = Math.max(left, 0) + 5;
+      const text = surface.fit(isStall ? "Stalled" : "Events lost", right - x);
       if (text) surface.tag(palette.text, palette.surface, text, x, laneTop + 6);
-    } else if (cell.number !== Problem.stall && Math.abs(left - lastSign) > 12) {
+    } else if (!isStall && Math.abs(left - lastSign) > 12) {
       lastSign = left;
       const x = surface.snap(left) + 0.5;
       surface.dot(color, x, laneTop + 5.5, 5.5);

@@ -2,9 +2,10 @@
 import type { Point } from "./drag";
 import { type Arrow, findArrows, paintArrows } from "./flows";
 import { type Hit, hitAt } from "./hit";
+import { trackLook, zoneLook } from "./looks";
 import { paintNotes, paintProblems } from "./paintNotes";
 import { paintGrid, paintRange, paintRuler } from "./paintRuler";
-import { paintSpans, trackLook, zoneLook } from "./paintSpans";
+import { paintSpans } from "./paintSpans";
 import { axisOf, paintValues, seriesColor } from "./paintValues";
 import { endOf, type Picture } from "./picture";
 import type { Reader } from "./reader";

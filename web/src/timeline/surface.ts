@@ -34,6 +34,8 @@ export class Surface {
   height = 0;
   /** A device pixel, in CSS pixels. */
   pixel = 1;
+  private color = "";
+  private alpha = Number.NaN;
   private deviceSize: ResizeObserverSize | undefined;
   private readonly observer: ResizeObserver;
   private readonly letterWidths = new Map<string, number>();
@@ -72,6 +74,7 @@ export class Surface {
     if (canvas.width !== width) canvas.width = width;
     if (canvas.height !== height) canvas.height = height;
     this.pixel = 1 / ratio;
+    this.forgetInk();
     context.setTransform(ratio, 0, 0, ratio, 0, 0);
     context.font = `11px ${palette.font}`;
     context.textBaseline = "alphabetic";
@@ -90,10 +93,8 @@ export class Surface {
     const x = this.snap(Math.max(left, -1));
     const y = this.snap(top);
     const width = Math.max(this.snap(Math.min(right, this.width + 1)) - x, pixel);
-    context.fillStyle = color;
-    context.globalAlpha = alpha;
+    this.useInk(color, alpha);
     context.fillRect(x, y, width, Math.max(this.snap(bottom) - y, pixel));
-    context.globalAlpha = 1;
   }
 
   /** A frame just inside a box. */
@@ -122,16 +123,16 @@ export class Surface {
 
   /** Draws the context's path as a line. */
   stroke(color: string, width: number, alpha = 1): void {
-    Object.assign(this.context, { strokeStyle: color, lineWidth: width, globalAlpha: alpha });
+    this.useInk(color, alpha);
+    this.context.strokeStyle = color;
+    this.context.lineWidth = width;
     this.context.stroke();
-    this.context.globalAlpha = 1;
   }
 
   /** Fills the context's path. */
   paint(color: string, alpha = 1): void {
-    Object.assign(this.context, { fillStyle: color, globalAlpha: alpha });
+    this.useInk(color, alpha);
     this.context.fill();
-    this.context.globalAlpha = 1;
   }
 
   dot(color: string, x: number, y: number, radius: number, alpha = 1): void {
@@ -149,15 +150,13 @@ export class Surface {
     context.clip();
     draw();
     context.restore();
+    this.forgetInk();
   }
 
   /** `middle` is the height of the text's middle. */
   text(color: string, text: string, x: number, middle: number, alpha = 1): void {
-    const { context } = this;
-    context.fillStyle = color;
-    context.globalAlpha = alpha;
-    context.fillText(text, this.snap(x), this.snap(middle + 4));
-    context.globalAlpha = 1;
+    this.useInk(color, alpha);
+    this.context.fillText(text, this.snap(x), this.snap(middle + 4));
   }
 
   /** Text that stays legible over lines. */
@@ -187,6 +186,19 @@ export class Surface {
       length += letter.length;
     }
     return text;
+  }
+
+  /** Setting a colour costs as much as filling a sliver, and most are the same as the last. */
+  private useInk(color: string, alpha: number): void {
+    if (color !== this.color) this.context.fillStyle = color;
+    if (alpha !== this.alpha) this.context.globalAlpha = alpha;
+    this.color = color;
+    this.alpha = alpha;
+  }
+
+  private forgetInk(): void {
+    this.color = "";
+    this.alpha = Number.NaN;
   }
 
   private letterWidth(letter: string): number {

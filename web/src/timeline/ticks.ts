@@ -12,6 +12,7 @@ export interface Ticks {
 
 const LEAST_SPACING = 96;
 const SECOND = 1e9;
+const DECIMAL_NS = 120 * SECOND;
 const UNITS: [number, string][] = [
   [86_400 * SECOND, "d"],
   [3600 * SECOND, "h"],
@@ -56,10 +57,10 @@ export function spellTime(timeNs: number): string {
   return parts.join(" ") || "0";
 }
 
-/** Below a minute, as a decimal number of one unit, since that reads best along a ruler. */
+/** As a decimal number of one unit if it is short, since that reads best along a ruler. */
 function spellOffset(offsetNs: number, largestNs: number, stepNs: number): string {
-  if (offsetNs === 0 || largestNs >= 60 * SECOND) return spellTime(offsetNs);
-  const [unitNs, unit] = UNITS.find(([size]) => size <= largestNs) ?? [1, "ns"];
+  if (offsetNs === 0 || largestNs >= DECIMAL_NS) return spellTime(offsetNs);
+  const [unitNs, unit] = UNITS.find(([size]) => size <= Math.min(largestNs, SECOND)) ?? [1, "ns"];
   const decimals = Math.max(Math.ceil(Math.log10(unitNs / stepNs) - 1e-9), 0);
   return `${(offsetNs / unitNs).toFixed(decimals)} ${unit}`;
 }
@@ -70,7 +71,7 @@ export function ticksOf(scale: Scale): Ticks {
   const fromNs = Math.max(scale.fromNs, 0);
   // The base is a whole number of the smallest unit that holds the view, so it seldom changes.
   const unitNs = UNITS.filter(([size]) => size >= scale.view.widthNs).at(-1)?.[0];
-  const isEarly = scale.toNs < 60 * SECOND && scale.toNs < 10_000 * stepNs;
+  const isEarly = scale.toNs < 10_000 * stepNs && (scale.toNs < DECIMAL_NS || stepNs >= SECOND);
   const baseNs = unitNs && !isEarly ? fromNs - (fromNs % unitNs) : 0;
   const ticks: Ticks["ticks"] = [];
   for (let timeNs = fromNs - (fromNs % stepNs); timeNs <= scale.toNs; timeNs += stepNs) {

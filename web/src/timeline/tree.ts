@@ -14,6 +14,8 @@ export interface Node {
   kind: "process" | "group" | "track";
   title: string;
   detail: string;
+  /** Shown on hover, if the title is not all of the name. */
+  fullName?: string;
   /** Its place among its siblings, unless it has been moved. It stays as the trace grows. */
   rank: number;
   bands: Band[];
@@ -95,6 +97,7 @@ export function buildTree(layout: Layout | null): Tree {
     const program = name.slice(name.lastIndexOf("/") + 1) || "process";
     const node = add(tree, null, `p${id}`, "process", program, id);
     node.detail = `pid ${pid}`;
+    node.fullName = name;
     node.bands = notesOf(0, ofThread.get(`${id} 0`) ?? [], []);
     tree.processes.push(node);
   }
