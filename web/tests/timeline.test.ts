@@ -8,7 +8,6 @@ import {
   eventually,
   expectSoon,
   openPage,
-  record,
   report,
   scratch,
   start,
@@ -19,7 +18,9 @@ import { assertNear, box, indexed, made, Timeline, whole } from "./timeline_supp
 const MS = 1e6;
 const WHITE = "255,255,255";
 
-const demoTrace = record("game", "150");
+// Without a zone for each bird, so that its export is small.
+const demoTrace = scratch("demo.tick");
+tickline("run", "-o", demoTrace, "--channels", "-birds", "--", built("game"), "150");
 const demo = await indexed(demoTrace);
 const everything = await indexed(made("everything"));
 const all = { startNs: 0, widthNs: 100 * MS };
@@ -55,19 +56,11 @@ test("the demo's slowest frame, and the zone that caused it, are a click each", 
   const view = await timeline.view();
   await timeline.settled();
 
-  const exported = tickline(
-    "export",
-    demoTrace,
-    "--format",
-    "chrome",
-    "--from",
-    `${frame.start_ns}ns`,
-    "--to",
-    `${frame.start_ns + slowestNs}ns`,
-  );
-  const zones = (JSON.parse(exported).traceEvents as Event[]).filter(
-    ({ ph, ts }) => ph === "X" && ts * 1000 >= frame.start_ns,
-  );
+  const exported = tickline("export", demoTrace, "--format", "chrome");
+  const zones = (JSON.parse(exported).traceEvents as Event[]).filter(({ ph, ts }) => {
+    const offsetNs = Math.round(ts * 1000) - frame.start_ns;
+    return ph === "X" && offsetNs >= 0 && offsetNs < slowestNs;
+  });
   // On a loaded machine the slowest may be a frame that planned nothing, and was only kept waiting.
   const planning = zones.find(({ name }) => name === "plan routes");
   const [cause, depth] = planning ? [planning, 2] : [zones.find(({ name }) => name === "frame"), 0];

@@ -1,5 +1,5 @@
 // The browser's own scrolling stops at some millions of pixels, and runs ahead of a canvas.
-import { followDrag, pointIn } from "./drag";
+import { followDrag, pointIn, wheelPixels } from "./drag";
 import type { Pane } from "./rows";
 import type { Scene } from "./scene";
 
@@ -28,6 +28,7 @@ export function Scrollbar({ scene, pane }: { scene: Scene; pane: Pane }) {
       aria-hidden="true"
       style={{ top: pane.top, height: pane.height }}
       onPointerDown={onPress}
+      onWheel={(event) => scene.scroll(pane, wheelPixels(event).y)}
     >
       <div style={{ top, height: length }} />
     </div>

@@ -55,9 +55,15 @@ export class Chart {
     const track = scene.frameSet;
     const cell = this.pointer && this.frameAt(this.pointer.x);
     this.hovered = track && cell ? { cell, track } : null;
+    const edges = this.brush ?? (store.get().view && this.window());
+    const { surface, palette } = picture;
+    if (edges) surface.fill(palette.accentSoft, edges[0], 0, edges[1], surface.height);
     if (track) this.paintFrames(picture, track);
     else paintActivity(picture);
-    this.paintWindow(picture);
+    if (edges) {
+      surface.outline(palette.accent, edges[0], 0, edges[1], surface.height);
+      surface.fill(palette.accent, edges[0], 0, edges[1], 3);
+    }
     scene.tiles.want("chart", picture.reader.wanted());
   }
 
@@ -218,14 +224,6 @@ export class Chart {
     const x = [0, surface.width - width].find(isClear);
     const middle = x === undefined ? line + 9 : Math.max(line - 8, 8);
     surface.tag(palette.muted, palette.surface, text, (x ?? 0) + 5, middle);
-  }
-
-  private paintWindow({ surface, palette }: Picture): void {
-    if (!this.brush && !store.get().view) return;
-    const [left, right] = this.brush ?? this.window();
-    surface.fill(palette.accentSoft, left, 0, right, surface.height);
-    surface.outline(palette.accent, left, 0, right, surface.height);
-    surface.fill(palette.accent, left, 0, right, 3);
   }
 }
 

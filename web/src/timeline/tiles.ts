@@ -34,7 +34,7 @@ export interface Answer {
 interface Request {
   keys: string[];
   abort: AbortController;
-  startedMs: number;
+  isSlow: boolean;
 }
 
 export const BAND = 64;
@@ -46,6 +46,7 @@ const RETRY_MS = 1500;
 /** In numbers held. A number costs at most about 30 bytes, once its row is decoded. */
 const MOST_WEIGHT = 3_000_000;
 const EMPTY_WEIGHT = 100;
+const LABEL_WEIGHT = 10;
 
 export function bandOf(thread: number, depth: number): { thread: number; depth: number } {
   return { thread: thread - (thread % BAND), depth: depth - (depth % BAND) };
@@ -72,6 +73,8 @@ export class Tiles {
   private readonly held = new Map<string, Tile>();
   private weight = 0;
   private readonly wanted = new Map<string, Place[]>();
+  /** Since something in sight was last due. A guess that was pushed out is not made for ever. */
+  private readonly came = new Set<string>();
   private readonly requests = new Set<Request>();
   private versions = { zones: 0, items: 0 };
   private endNs = 0;
@@ -124,7 +127,10 @@ export class Tiles {
     // Oldest first, or while versions move faster than answers come, some would never get a turn.
     stale.sort((a, b) => (this.peek(a)?.cameMs ?? 0) - (this.peek(b)?.cameMs ?? 0));
     const due = [...holes, ...stale];
-    if (due.length > 0) this.abandonAllBut(new Set(due.map(keyOf)));
+    if (due.length > 0) {
+      this.came.clear();
+      this.abandonAllBut(new Set(due.map(keyOf)));
+    }
     if (this.retry !== undefined) return;
     if (due.length > 0) this.start(due, MOST_IN_FLIGHT);
     else if (!this.changing) this.start(this.guesses(inSight), 1);
@@ -152,10 +158,6 @@ export class Tiles {
 
   /** The tiles on each side, above and below, and those two levels coarser, which cover a zoom out. */
   private guesses(inSight: Place[]): Place[] {
-    let weight = 0;
-    for (const place of inSight) weight += this.peek(place)?.weight ?? 0;
-    // Guesses that did not fit beside what is in sight would push each other out for ever.
-    if (weight > MOST_WEIGHT / 8) return [];
     const beside = inSight.flatMap((place) =>
       [-1, 1].map((step) => ({ ...place, index: place.index + step })),
     );
@@ -165,14 +167,14 @@ export class Tiles {
       index: Math.floor(index / 4),
     }));
     return [...beside, ...this.nearby(), ...coarser].filter(
-      (place) => this.exists(place.shift, place.index) && !this.peek(place),
+      (place) =>
+        this.exists(place.shift, place.index) && !this.peek(place) && !this.came.has(keyOf(place)),
     );
   }
 
   private abandonAllBut(keys: Set<string>): void {
     for (const request of this.requests) {
-      if (performance.now() - request.startedMs < PATIENCE_MS) continue;
-      if (request.keys.some((key) => keys.has(key))) continue;
+      if (!request.isSlow || request.keys.some((key) => keys.has(key))) continue;
       request.abort.abort();
       this.requests.delete(request);
     }
@@ -196,10 +198,14 @@ export class Tiles {
 
   private async request({ source, shift, index }: Place, batch: Place[]): Promise<void> {
     const abort = new AbortController();
-    const request = { keys: batch.map(keyOf), abort, startedMs: performance.now() };
+    const request = { keys: batch.map(keyOf), abort, isSlow: false };
     const version = this.versionOf(source);
     const tracks = batch.map((place) => sourceKey(place.source)).join(",");
     this.requests.add(request);
+    const patience = setTimeout(() => {
+      request.isSlow = true;
+      this.fetch();
+    }, PATIENCE_MS);
     try {
       const answer = await ("track" in source
         ? get<Answer>("/api/items", { shift, index, tracks }, abort.signal)
@@ -213,6 +219,8 @@ export class Tiles {
         this.retry = undefined;
         this.onChange();
       }, RETRY_MS);
+    } finally {
+      clearTimeout(patience);
     }
     this.requests.delete(request);
     this.fetch();
@@ -233,8 +241,10 @@ export class Tiles {
       tile.rows.set(id, new TileRow(row.cells, answer.labels, index * tileNs(shift), 2 ** shift));
       tile.weight += row.cells.length;
     }
+    if (tile.rows.size > 0) tile.weight += answer.labels.length * LABEL_WEIGHT;
     this.weight += tile.weight - (this.use(place)?.weight ?? 0);
     this.held.set(keyOf(place), tile);
+    this.came.add(keyOf(place));
     if (this.weight > MOST_WEIGHT) this.evict();
   }
 
