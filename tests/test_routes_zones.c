@@ -85,8 +85,8 @@ static void a_zone_is_open_only_while_the_file_grows(void **state) {
                         "end_lost,700 ");
     stop_viewer(server);
 
-    int writers_lock = tl_os_output_open(TRACE);
-    assert_true(writers_lock >= 0);
+    tl_os_file writers_lock;
+    assert_int_equal(tl_os_output_open(&writers_lock, TRACE, false), 0);
     server = VIEW(TRACE);
     await_state(server, "growing", true);
     assert_string_equal(string(GET(server, "/api/zone?thread=1&depth=0&start_ns=0"), "fate"),
@@ -94,7 +94,7 @@ static void a_zone_is_open_only_while_the_file_grows(void **state) {
     assert_int_equal(number(GET(server, "/api/zone/children?thread=1&depth=0&start_ns=0"), "count"),
                      2);
     stop_viewer(server);
-    close(writers_lock);
+    close(writers_lock.descriptor);
     trace_finish(1000);
 }
 
