@@ -246,17 +246,20 @@ test("a growing trace is followed until the view is moved", async (t) => {
   const page = await openPage(t, `${viewer.url}#panel=none`);
   const timeline = new Timeline(page);
   const endNs = async () => (await viewer.get<ServerState>("/api/state")).end_ns;
+  await page.locator(".ruler-corner", { hasText: /\d s in view/ }).waitFor();
   await timeline.name("Frames").waitFor();
   const { x, width } = await box(timeline.canvas);
   const [edge, y] = [x + width * 0.85, await timeline.y("Frames")];
   await page.mouse.move(edge, y);
-  await page.mouse.wheel(0, -200);
+  await page.mouse.wheel(0, -100);
+  await page.mouse.move(x + 50, y);
   const frameShown = async () => {
     const title = await page.locator("[role=tooltip] h3").textContent({ timeout: 200 });
     return Number(title?.replace(/\D/g, ""));
   };
+  await page.getByRole("button", { name: "Show the whole trace", disabled: false }).waitFor();
   const early = await eventually(frameShown);
-  await eventually(async () => assert.ok((await frameShown()) > early + 20));
+  await eventually(async () => assert.ok((await frameShown()) > early + 30));
 
   await timeline.drag([x + 300, y], [x + 400, y]);
   const paused = await timeline.view();

@@ -76,7 +76,7 @@ export function trackLook(picture: Picture, track: Track): Look {
         prefersDuration: true,
       };
     case "fibers":
-      return { color: ({ other }) => colorOf(other), text: ({ other }) => `runs ${name(other)}` };
+      return { color: ({ other }) => colorOf(other), text: ({ other }) => name(other) };
     case "holds":
       return {
         color: ({ thread }) => colorOf(thread),

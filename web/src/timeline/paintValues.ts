@@ -3,7 +3,7 @@
 import { zoneColor } from "../colors";
 import type { Track } from "../types";
 import type { Sample } from "./cells";
-import { formatValue, type Picture } from "./picture";
+import { formatValue, indexedNs, type Picture } from "./picture";
 import type { Strip } from "./rows";
 
 export interface Axis {
@@ -68,8 +68,7 @@ function linesOf(picture: Picture, track: Track, samples: Sample[], axis: Axis):
     const y = axis.y(sample.last);
     lines.at(-1)?.push([scale.x(sample.startNs), y]);
     if (!holdsValue(track)) continue;
-    const knownNs = store.state?.indexing ? store.state.indexed_ns : store.state?.end_ns;
-    const untilNs = samples[place + 1]?.startNs ?? Math.max(knownNs ?? 0, sample.startNs);
+    const untilNs = samples[place + 1]?.startNs ?? Math.max(indexedNs(store), sample.startNs);
     lines.at(-1)?.push([scale.x(untilNs), y]);
   }
   return lines.map((line) =>

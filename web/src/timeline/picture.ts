@@ -33,6 +33,11 @@ export function endOf(cell: Cell, store: Store): number {
   return cell.flags & Flag.open ? Math.max(endNs, store.state?.end_ns ?? 0) : endNs;
 }
 
+/** How far the tracks are known. Zones are always known to the end. */
+export function indexedNs({ state }: Store): number {
+  return (state?.indexing || state?.growing ? state.indexed_ns : state?.end_ns) ?? 0;
+}
+
 export function budgetColor({ palette, store }: Picture, durationNs: number): string {
   if (durationNs <= store.budgetNs) return palette.good;
   return durationNs <= 2 * store.budgetNs ? palette.warning : palette.danger;

@@ -7,7 +7,7 @@ import { paintNotes, paintProblems } from "./paintNotes";
 import { paintGrid, paintRange, paintRuler } from "./paintRuler";
 import { paintSpans } from "./paintSpans";
 import { axisOf, paintValues, seriesColor } from "./paintValues";
-import { endOf, type Picture } from "./picture";
+import { endOf, indexedNs, type Picture } from "./picture";
 import type { Reader } from "./reader";
 import { bandTop, type Pane, type Strip } from "./rows";
 import { RULER_HEIGHT, type Scene } from "./scene";
@@ -107,9 +107,13 @@ export class Stage {
   private paintPane(picture: Picture, pane: Pane): void {
     const { surface, palette } = picture;
     const rows = pane.rowsIn();
+    const knownTo = picture.scale.x(indexedNs(picture.store));
     for (const row of rows) {
       const [top, bottom] = [pane.y(row), pane.y(row) + row.height];
       if (row.node.kind !== "track") surface.fill(palette.bar, 0, top, surface.width, bottom);
+      // Where a track has yet to be filled in, it looks as it does beyond the trace.
+      else if (row.bands.every(({ kind }) => kind === "spans" || kind === "values"))
+        surface.fill(palette.bar, knownTo, top, surface.width, bottom);
       surface.fill(palette.border, 0, bottom - 1, surface.width, bottom, 0.6);
     }
     const strips = pane.stripsIn();

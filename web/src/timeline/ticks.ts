@@ -12,9 +12,10 @@ export interface Ticks {
 
 const LEAST_SPACING = 96;
 const SECOND = 1e9;
+const DAY = 86_400 * SECOND;
 const DECIMAL_NS = 120 * SECOND;
 const UNITS: [number, string][] = [
-  [86_400 * SECOND, "d"],
+  [DAY, "d"],
   [3600 * SECOND, "h"],
   [60 * SECOND, "min"],
   [SECOND, "s"],
@@ -32,7 +33,7 @@ const STEPS: [number, number][] = [
     [30 * unit, 3],
   ]),
   ...[1, 2, 6, 12].map((hours): [number, number] => [hours * 3600 * SECOND, 2]),
-  ...decimalSteps(86_400 * SECOND, 3),
+  ...decimalSteps(DAY, 3),
 ].sort((a, b) => a[0] - b[0]);
 
 function decimalSteps(unit: number, decades: number): [number, number][] {
@@ -71,7 +72,10 @@ export function ticksOf(scale: Scale): Ticks {
   const fromNs = Math.max(scale.fromNs, 0);
   // The base is a whole number of the smallest unit that holds the view, so it seldom changes.
   const unitNs = UNITS.filter(([size]) => size >= scale.view.widthNs).at(-1)?.[0];
-  const isEarly = scale.toNs < 10_000 * stepNs && (scale.toNs < DECIMAL_NS || stepNs >= SECOND);
+  // None is needed while labels are short: a few digits, or at most three units.
+  const shortStepNs = scale.toNs < DAY ? SECOND : 60 * SECOND;
+  const isEarly =
+    scale.toNs < 10_000 * stepNs && (scale.toNs < DECIMAL_NS || stepNs >= shortStepNs);
   const baseNs = unitNs && !isEarly ? fromNs - (fromNs % unitNs) : 0;
   const ticks: Ticks["ticks"] = [];
   for (let timeNs = fromNs - (fromNs % stepNs); timeNs <= scale.toNs; timeNs += stepNs) {
