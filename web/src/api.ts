@@ -140,22 +140,28 @@ export function useQuery<T>(
           setOutcome((last) => ({ ...last, key, status: "loading", progress })),
         );
       }
+      let unanswered = false;
       try {
         const data = await get<T>(path, { ...parameters, job }, abort.signal);
         if (!abort.signal.aborted) setOutcome({ key, kind, status: "done", data });
       } catch (error) {
+        unanswered = error instanceof ApiError && error.status === 0;
         if (first && !abort.signal.aborted) {
           setOutcome({ key, kind, status: "failed", error: messageOf(error) });
         }
       }
       stopWatching();
       if (abort.signal.aborted) return;
-      const rest = Math.max(REFRESH_MS, REST * (performance.now() - began));
+      const ended = performance.now();
+      const rested = ended + Math.max(REFRESH_MS, REST * (ended - began));
       const refresh = () => {
-        if (contentVersion() !== version && !document.hidden) void run(false);
+        const { state, connection } = store.get();
+        const isDue = !state?.growing || performance.now() >= rested;
+        const isStale = unanswered || contentVersion() !== version;
+        if (isDue && isStale && connection === "open" && !document.hidden) void run(false);
         else timer = setTimeout(refresh, REFRESH_MS / 4);
       };
-      timer = setTimeout(refresh, rest);
+      timer = setTimeout(refresh, REFRESH_MS / 4);
     };
     void run(true);
     return () => {

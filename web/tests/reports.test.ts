@@ -32,7 +32,6 @@ const inRange = (panel: string) => `${viewer.url}#range=${fromNs},${toNs}&panel=
 
 function shown(name: string, value: Row[string] | undefined): string {
   if (typeof value !== "number") return value ?? "–";
-  if (name === "frame") return String(value);
   if (/^(time|start|alloc|free|\w+_time)_ns$/.test(name)) return formatTime(value);
   if (name.endsWith("_ns")) return formatDuration(value);
   return name.endsWith("_bytes") ? formatBytes(value) : formatCount(value);

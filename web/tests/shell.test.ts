@@ -6,6 +6,7 @@ import type { Page } from "playwright-core";
 import { textColorOn, zoneColor } from "../src/colors";
 import { formatBytes, formatDuration, formatTime, parseDuration } from "../src/format";
 import {
+  built,
   column,
   expectSoon,
   fragment,
@@ -14,6 +15,7 @@ import {
   record,
   scratch,
   serve,
+  start,
 } from "./support";
 
 const trace = record("game", "30");
@@ -186,8 +188,11 @@ test("a missing token, a wrong one and a lost server are explained", async (t) =
   await page.route("**/api/**", (route) => route.abort());
   await banner.waitFor();
   assert.ok((await column(page, "Statistics", "name")).length > 0);
+  await openPanel(page, "Frames");
+  await page.getByText("The query failed").waitFor();
   await page.unrouteAll();
   await banner.waitFor({ state: "detached" });
+  await page.getByRole("table", { name: "Frames" }).waitFor();
 });
 
 test("a cut trace, a damaged one and an empty one say so", async (t) => {
@@ -211,6 +216,18 @@ test("a cut trace, a damaged one and an empty one say so", async (t) => {
   const headerSize = bytes.readUInt32LE(12);
   await page.goto(await show("empty.tick", bytes.subarray(0, headerSize)));
   await page.getByText("This trace has no events").waitFor();
+});
+
+test("the page waits for the program, and its panels then keep up", async (t) => {
+  const script = 'read go; "$0" many-names 3; read go; "$0" many-names 5';
+  const options = ["--view", "--no-open", "-o", scratch("live.tick")];
+  const live = await start("run", ...options, "--", "sh", "-c", script, built("tests/subject"));
+  const page = await openPage(t, live.url);
+  await page.getByText("Waiting for the program's first event").waitFor();
+  live.child.stdin?.write("\n");
+  await page.getByText("4 zones from 4 sites").waitFor();
+  live.child.stdin?.write("\n");
+  await page.getByText("10 zones from 6 sites").waitFor();
 });
 
 test("indexing shows how far it has come", async (t) => {

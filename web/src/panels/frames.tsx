@@ -116,7 +116,7 @@ function Slowest({ set, scope }: { set: SetRow; scope: Parameters }) {
   const frame = useStore((store) => store.frame);
   const layout = useStore((store) => store.layout);
   const columns: Column<FrameRow>[] = [
-    { name: "frame", heading: "Frame", width: 80, cell: (row) => row.frame },
+    { name: "frame", heading: "Frame", width: 80, cell: (row) => formatCount(row.frame) },
     ...useProcessColumns<FrameRow>(),
     timeColumn("start_ns", "Start"),
     durationColumn("duration_ns", "Duration", { width: 90 }),

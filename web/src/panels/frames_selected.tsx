@@ -1,7 +1,7 @@
 // One frame: how long it took, what it looked like, and where its time went.
 import { useEffect, useRef, useState } from "preact/hooks";
 import { get, messageOf, rangeParameters, urlOf, useQuery } from "../api";
-import { formatDuration, formatTime } from "../format";
+import { formatCount, formatDuration, formatTime } from "../format";
 import { type Frame, goTo, showZone, useStore } from "../store";
 import type { Page } from "../types";
 import { Empty } from "../ui/Query";
@@ -76,7 +76,7 @@ function Details({ frame }: { frame: Frame }) {
             title="Go to this frame"
             onClick={() => goTo(startNs, startNs + durationNs)}
           >
-            Frame {number}
+            Frame {formatCount(number)}
           </button>
         </h2>
         <b>{formatDuration(durationNs)}</b>

@@ -207,6 +207,7 @@ const LISTS = { problems: "Problems", threads: "Threads" };
 
 function Lists() {
   const [list, setList] = useSetting<keyof typeof LISTS>("info.list", "problems");
+  const hasRange = useStore((store) => store.range !== null);
   const onProblems = list === "problems";
   // What the file itself says comes at once. Pairing its events may take minutes, and follows.
   const quick = useReport<ProblemRow>("/api/problems", { quick: 1 }, "count");
@@ -226,6 +227,7 @@ function Lists() {
     <div class="column info-lists">
       <div class="toolbar">
         <Segments label="List" options={LISTS} value={list} onChange={setList} />
+        {hasRange && <span class="muted">Of the whole trace</span>}
         <span class="spacer" />
         {!paired && status === "loading" && (
           <>

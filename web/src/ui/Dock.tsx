@@ -1,7 +1,7 @@
 // The tabbed panels below the timeline.
 import type { ComponentType } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { formatDuration, formatTime } from "../format";
+import { formatCount, formatDuration, formatTime } from "../format";
 import { useKeys } from "../keys";
 import { Controls } from "../live/Controls";
 import { FindPanel } from "../panels/find";
@@ -46,7 +46,7 @@ function RangeChip() {
         onClick={() => goTo(fromNs, toNs)}
       >
         <Icon name="range" />
-        {frame ? `Frame ${frame.number}` : `From ${formatTime(fromNs)}`}
+        {frame ? `Frame ${formatCount(frame.number)}` : `From ${formatTime(fromNs)}`}
         <b>{formatDuration(toNs - fromNs)}</b>
       </button>
       <IconButton icon="close" label="Clear the range" onClick={clearRange} />

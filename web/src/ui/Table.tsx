@@ -82,7 +82,7 @@ interface Props<Row> {
   isSelected?: (row: Row) => boolean;
 }
 
-const FLEXIBLE_WIDTH = 140;
+const FLEXIBLE_WIDTH = 134;
 
 function Heading<Row>({ column, paging }: { column: Column<Row>; paging?: Paging }) {
   const sortable = paging?.sort && column.sortable !== false;
