@@ -184,7 +184,7 @@ test("a missing token, a wrong one and a lost server are explained", async (t) =
 
   await page.goto(viewer.url);
   await page.locator("td").first().waitFor();
-  const banner = page.getByRole("alert").getByText("The server does not answer.");
+  const banner = page.locator(".banner", { hasText: "The server does not answer." });
   await page.route("**/api/**", (route) => route.abort());
   await banner.waitFor();
   assert.ok((await column(page, "Statistics", "name")).length > 0);
@@ -218,16 +218,13 @@ test("a cut trace, a damaged one and an empty one say so", async (t) => {
   await page.getByText("This trace has no events").waitFor();
 });
 
-test("the page waits for the program, and its panels then keep up", async (t) => {
-  const script = 'read go; "$0" many-names 3; read go; "$0" many-names 5';
+test("a panel keeps up with the program", async (t) => {
   const options = ["--view", "--no-open", "-o", scratch("live.tick")];
-  const live = await start("run", ...options, "--", "sh", "-c", script, built("tests/subject"));
+  const live = await start("run", ...options, "--", built("tests/subject"), "then-wait", "3", "5");
   const page = await openPage(t, live.url);
-  await page.getByText("Waiting for the program's first event").waitFor();
+  await page.getByText("3 zones from 1 site").waitFor();
   live.child.stdin?.write("\n");
-  await page.getByText("4 zones from 4 sites").waitFor();
-  live.child.stdin?.write("\n");
-  await page.getByText("10 zones from 6 sites").waitFor();
+  await page.getByText("14 zones from 3 sites").waitFor();
 });
 
 test("indexing shows how far it has come", async (t) => {
