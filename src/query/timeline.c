@@ -28,7 +28,7 @@ typedef struct {
     tl_watch watch;
     struct shot *built;
     tl_trace built_trace;
-    bool was_quiet;
+    bool has_builder, was_quiet;
 } opening;
 
 typedef struct shot {
@@ -183,7 +183,8 @@ static void *run_builder(void *context) {
 static void stop_builder(opening *self) {
     self->watch.cancelled = true;
     tell_builder(self->timeline);
-    (void)pthread_join(self->builder, NULL);
+    if (self->has_builder)
+        (void)pthread_join(self->builder, NULL);
     build_on(self, NULL);
 }
 
@@ -212,21 +213,22 @@ static bool open_anew(tl_timeline *self, uint64_t grew_ns, tl_error *error) {
     shot *made = tl_trace_follow(&opened->trace) != TL_FILE_NO_MEMORY
                      ? make_shot(opened, is_growing(opened, is_being_written))
                      : NULL;
-    if (made) {
-        made->users++;
-        build_on(opened, made);
-    }
-    if (!made || pthread_create(&opened->builder, NULL, run_builder, opened) != 0) {
-        if (made)
-            free_shot(made);
+    if (!made) {
         free_opening(opened);
-        return tl_error_set(error, "out of memory or threads opening %s", self->path);
+        return tl_error_set(error, "out of memory opening %s", self->path);
     }
-    /* The old builder keeps its opening alive until it is stopped. */
-    opening *old = self->newest ? self->newest->owner : NULL;
-    if (old)
-        stop_builder(old);
-    publish(self, made);
+    made->users++;
+    build_on(opened, made);
+    if (self->newest)
+        stop_builder(self->newest->owner);
+    publish(self, made); /* first, since a builder soon asks for the newest */
+    opened->has_builder = pthread_create(&opened->builder, NULL, run_builder, opened) == 0;
+    if (!opened->has_builder) {
+        pthread_rwlock_wrlock(&opened->tracks.lock);
+        opened->tracks.building =
+            tl_error_set(&opened->tracks.shortfall, "there is no thread to make the tracks");
+        pthread_rwlock_unlock(&opened->tracks.lock);
+    }
     return true;
 }
 
