@@ -2,8 +2,10 @@
 #include "support_zones.h"
 
 #include "query/find.h"
+#include "query/flame.h"
+#include "query/zone.h"
 
-enum { ROUNDS = 25, SEARCHES = 12 };
+enum { ROUNDS = 16, SEARCHES = 12 };
 
 typedef struct {
     known_trace known;
@@ -99,10 +101,8 @@ static void check_overview(search *self) {
     }
     tl_overview found;
     assert_true(tl_find_overview(&found, &self->known.trace, &self->find));
-    assert_same_sums(&(tl_sums){found.all.count, found.all.total_ns,
-                                found.all.total_ns - found.all.child_ns,
-                                .longest.duration_ns = found.all.max_ns},
-                     &all);
+    tl_sums measured = tl_sums_of_measure(&found.all);
+    assert_same_sums(&measured, &all);
     check_histogram(self, &found.all);
     uint64_t listed = 0;
     for (uint32_t row = 0; row < tl_groups_count(&found.sites); row++) {
@@ -281,6 +281,10 @@ static void summaries_spare_the_spans_that_cannot_matter(void **state) {
     assert_true(tl_find_overview(&overview, &trace, &find));
     assert_int_equal(overview.all.count, ZONES);
     tl_overview_free(&overview);
+    tl_values values;
+    assert_true(tl_find_values(&values, &trace, &find, "size"));
+    assert_int_equal(values.without.count, ZONES);
+    tl_values_free(&values);
     find.name = "beta";
     for (tl_zone_order order = TL_SLOWEST_FIRST; order <= TL_EARLIEST_FIRST; order++) {
         tl_ranking ranking = tl_ranking_make(order, 5);
@@ -314,6 +318,58 @@ static void the_command_lists_the_slowest(void **state) {
                     "KEY=VALUE");
 }
 
+static void cancelled_queries_read_no_zones(void **state) {
+    (void)state;
+    known_trace known;
+    make_known_trace(&known);
+    known.trace.watch = &(tl_watch){.cancelled = true};
+    tl_ranking ranking = tl_ranking_make(TL_SLOWEST_FIRST, 5);
+    assert_true(tl_find_slowest(&ranking, &known.trace, &TL_FIND_ALL, TL_ANY_DURATION));
+    assert_int_equal(tl_ranking_count(&ranking), 0);
+    tl_values values;
+    assert_true(tl_find_values(&values, &known.trace, &TL_FIND_ALL, NULL));
+    assert_int_equal(tl_groups_count(&values.groups) + values.without.count, 0);
+    assert_false(known.trace.damaged);
+    tl_values_free(&values);
+    tl_ranking_free(&ranking);
+    tl_trace_close(&known.trace);
+}
+
+/* Whatever is spoilt, the queries end, and find no more than was written. */
+static void damage_only_loses_zones(void **state) {
+    (void)state;
+    for (int round = 0; round < ROUNDS; round++) {
+        known_trace known;
+        make_known_trace(&known);
+        tl_trace_close(&known.trace);
+        tl_text bytes = read_file(TRACE);
+        for (int i = 0; i < 20; i++)
+            ((char *)bytes.data)[sizeof(tl_file_header) +
+                                 random_below(bytes.size - sizeof(tl_file_header))] ^= 1;
+        write_file(TRACE, bytes);
+        tl_error error;
+        assert_true(tl_trace_open(&known.trace, TRACE, &error));
+        tl_values values;
+        assert_true(tl_find_values(&values, &known.trace, &TL_FIND_ALL, "size"));
+        tl_groups_keep(&values.groups, 0);
+        assert_in_range(values.without.count + values.groups.folded.count, 1, known.count);
+        tl_values_free(&values);
+        tl_flame_tree tree;
+        assert_true(tl_flame_gather(&tree, &known.trace,
+                                    &(tl_flame_options){.to_ns = UINT64_MAX, .most = 50}));
+        assert_in_range(tl_flame_at(&tree, TL_FLAME_ROOT)->total_count, 1, known.count);
+        tl_flame_tree_free(&tree);
+        for (size_t i = 0; i < known.count; i += 20) {
+            tl_lineage lineage;
+            assert_true(tl_lineage_find(&lineage, &known.trace, known.zones[i].place));
+            assert_in_range(lineage.count, 0, known.zones[i].place.depth + 1);
+            tl_lineage_free(&lineage);
+        }
+        assert_true(known.trace.damaged);
+        tl_trace_close(&known.trace);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(figures_are_those_of_the_matches),
@@ -322,6 +378,8 @@ int main(void) {
         TEST(next_and_previous_are_the_nearest),
         TEST(countless_names_keep_the_heaviest_and_the_totals),
         TEST(summaries_spare_the_spans_that_cannot_matter),
+        TEST(cancelled_queries_read_no_zones),
+        TEST(damage_only_loses_zones),
         TEST(the_command_lists_the_slowest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

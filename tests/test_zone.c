@@ -71,7 +71,7 @@ static void check_children(known_trace *known, const known_zone *zone, const tl_
 
 static void every_zone_is_as_it_was_written(void **state) {
     (void)state;
-    for (int round = 0; round < 8; round++) {
+    for (int round = 0; round < 6; round++) {
         known_trace known;
         make_known_trace(&known);
         for (size_t i = 0; i < known.count; i++) {

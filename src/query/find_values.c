@@ -270,6 +270,22 @@ static void join_loose_ends(query *self) {
     }
 }
 
+static bool look_for_arguments(void *context, tl_reader *reader, pthread_mutex_t *lock) {
+    (void)context, (void)lock;
+    return !tl_scan_has_arguments(reader);
+}
+
+/* Where no zone has any value, the summaries have the answer. */
+static bool count_without(query *self, tl_trace *trace) {
+    if (self->outcome.wanted)
+        return true;
+    tl_overview overview;
+    bool ok = tl_find_overview(&overview, trace, self->find);
+    self->outcome.values.without = tl_sums_of_measure(&overview.all);
+    tl_overview_free(&overview);
+    return ok;
+}
+
 static bool run(query *self, tl_trace *trace) {
     tl_span_job job = tl_scan_job(trace, &self->find->filter);
     /* A zone that starts in the range may be given its value long after it. */
@@ -283,9 +299,14 @@ static bool run(query *self, tl_trace *trace) {
     }
     self->loose = tl_buffer_make(&tl_heap);
     self->loose_texts = tl_intern_make(&tl_heap);
-    job = (tl_span_job){trace, job.from_ns, tl_min(self->reach_ns, UINT64_MAX - 1) + 1, gather_span,
-                        self};
-    ok = ok && (!prospects.size || tl_spans_run(&job)) && !self->loose.failed;
+    job.to_ns = tl_min(self->reach_ns, UINT64_MAX - 1) + 1;
+    job.context = self;
+    job.work = look_for_arguments; /* the first span that has any stops it */
+    if (ok && prospects.size) {
+        bool has_none = tl_spans_run(&job);
+        job.work = gather_span;
+        ok = has_none ? count_without(self, trace) : tl_spans_run(&job) && !self->loose.failed;
+    }
     if (ok)
         join_loose_ends(self);
     tl_ranking_settle(&self->outcome.ranking);

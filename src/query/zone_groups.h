@@ -45,6 +45,11 @@ static inline tl_sums tl_sums_of(const tl_zone *zone) {
     return (tl_sums){1, zone->duration_ns, zone->duration_ns - zone->child_ns, tl_place_of(zone)};
 }
 
+static inline tl_sums tl_sums_of_measure(const tl_measure *measure) {
+    return (tl_sums){measure->count, measure->total_ns, measure->total_ns - measure->child_ns,
+                     .longest.duration_ns = measure->max_ns};
+}
+
 static inline void tl_sums_add(tl_sums *into, const tl_zone *zone) {
     tl_sums one = tl_sums_of(zone);
     tl_sums_merge(into, &one);

@@ -27,6 +27,8 @@ static void note_arguments(void *context, tl_tally tally) {
 }
 
 bool tl_scan_has_arguments(tl_reader *reader) {
+    if (reader->span->first_ns > reader->span->last_ns) /* it has only the closing block */
+        return false;
     bool any = false;
     return !tl_reader_visit_summary(reader,
                                     &(tl_visitor){.tally = note_arguments, .context = &any}) ||

@@ -25,8 +25,8 @@ static bool read_find(tl_request *request, tl_find *find) {
 static void add_figures(tl_request *request, const tl_measure *all) {
     tl_buffer *out = &request->body;
     uint64_t count = tl_max(all->count, 1);
-    tl_json_sums(request, &(tl_sums){all->count, all->total_ns, all->total_ns - all->child_ns,
-                                     .longest.duration_ns = all->max_ns});
+    tl_sums sums = tl_sums_of_measure(all);
+    tl_json_sums(request, &sums);
     tl_text_format(out,
                    ",\"min_ns\":%" PRIu64 ",\"mean_ns\":%" PRIu64 ",\"p50_ns\":%" PRIu64
                    ",\"p99_ns\":%" PRIu64 ",\"histogram\":[",

@@ -101,7 +101,7 @@ test("a zone's details, and the ways to its relatives", async (t) => {
     inside.map((row) => formatDuration(row.total_ns)),
   );
 
-  const title = () => page.locator(".panel h2").textContent();
+  const title = () => page.locator('[data-figure="name"]').textContent();
   await page.getByRole("button", { name: "Longest" }).click();
   await rowOf(page, "Longest children", "wait for workers").click();
   await expectSoon(title, "wait for workers");
@@ -110,6 +110,18 @@ test("a zone's details, and the ways to its relatives", async (t) => {
   await expectSoon(() => selectedStart(page), zone.start_ns);
   const [left = 0, width = 0] = ((await fragment(page)).get("view") ?? "").split(",").map(Number);
   assert.ok(left < zone.start_ns && width > zone.duration_ns && width < 2 * zone.duration_ns);
+});
+
+test("a zone is compared within the range, if that has others", async (t) => {
+  const address = await addressOfSlowest("update");
+  const times = find("--name", "update", "--limit", "40", "--sort", "start").map(
+    (zone) => zone.start_ns,
+  );
+  const page = await openPage(t, `${address}&range=${times[2]},${times[9]}`);
+  await page.getByText(/× the median of 7 in the range/).waitFor();
+  const own = await selectedStart(page);
+  await page.goto(`${address}&range=${own},${own + 1}`);
+  await page.getByText(/× the median of 40 in the trace/).waitFor();
 });
 
 test("a zone's argument leads to the others with that value", async (t) => {

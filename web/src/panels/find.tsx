@@ -214,10 +214,10 @@ function Slowest({ matches, narrowing, overview }: Scope & { overview: Overview 
   const query = useQuery<Page<Instance>>("/api/find/zones", { ...subject, ...paging.parameters });
   const selected = useStore((store) => store.zone);
   const threadColumn = useThreadColumn();
-  const inBand = overview.histogram.reduce(
-    (n, bin) => n + (isWithin(bin, band) ? bin.count : 0),
-    0,
-  );
+  // A growing file may have moved the bins since the band was chosen from them.
+  const bins = overview.histogram.filter((bin) => isWithin(bin, band));
+  const fits = !band || (bins[0]?.min_ns === band.min_ns && bins.at(-1)?.max_ns === band.max_ns);
+  const counted = fits && !value ? bins.reduce((sum, bin) => sum + bin.count, 0) : null;
   return (
     <div class="column find-slowest">
       <div class="toolbar">
@@ -231,7 +231,7 @@ function Slowest({ matches, narrowing, overview }: Scope & { overview: Overview 
           disabled={!selected}
           onClick={() => selected && selectZone(selected)}
         >
-          Details
+          Zone details
         </button>
       </div>
       <Query query={query} empty={(page) => page.total === 0 && <Empty title="No such zones" />}>
@@ -239,14 +239,14 @@ function Slowest({ matches, narrowing, overview }: Scope & { overview: Overview 
           <Table<Instance>
             label="Slowest zones"
             rows={page.rows}
-            total={page.total ?? (value ? null : inBand)}
+            total={page.total ?? counted}
             reach={LIST_REACH}
             paging={paging}
             onPick={visit}
             isSelected={(row) => isZone(row, selected)}
             columns={[
               siteColumn(),
-              { ...threadColumn, width: 104 },
+              { ...threadColumn, width: 100 },
               timeColumn("start_ns", "Start"),
               durationColumn("duration_ns", "Duration"),
               durationColumn("self_ns", "Self"),

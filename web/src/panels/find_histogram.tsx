@@ -117,13 +117,12 @@ export function Histogram({ overview, ownNs, band, onBand }: Props) {
     </div>
   );
   const [medianAt, tailAt] = [across(overview.p50_ns), across(overview.p99_ns)];
-  // Two marks that are close turn their labels outwards, or share one at an edge.
+  // Two marks that are close turn their labels outwards, or go one below the other at an edge.
   const close = tailAt - medianAt < 2 * LABEL_WIDTH;
   const [atLeft, atRight] = [
     close && medianAt < LABEL_WIDTH,
     close && tailAt > 1 - LABEL_WIDTH / 2,
   ];
-  const both = "median, p99";
   return (
     <div class="histogram">
       <div class="histogram-plot">
@@ -180,13 +179,8 @@ export function Histogram({ overview, ownNs, band, onBand }: Props) {
             </div>
           ))}
         </div>
-        {mark("", atLeft ? "" : atRight ? both : "median", overview.p50_ns, close)}
-        {mark(
-          "",
-          atRight ? "" : atLeft ? both : "p99",
-          overview.p99_ns,
-          !close && tailAt > 1 - LABEL_WIDTH / 2,
-        )}
+        {mark(atRight ? "lower" : "", "median", overview.p50_ns, close && !atLeft)}
+        {mark(atLeft ? "lower" : "", "p99", overview.p99_ns, tailAt > 1 - LABEL_WIDTH / 2)}
         {ownNs !== undefined && mark("own", "this", ownNs, across(ownNs) > 0.85)}
       </div>
       <div class="histogram-axis muted">

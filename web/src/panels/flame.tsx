@@ -289,8 +289,10 @@ export function FlamePanel() {
     fold_recursion: Number(settings.foldRecursion),
   });
   const graph = useMemo(() => {
-    const threads = new Map(layout?.threads.map((thread) => [thread.id, thread]));
-    const nameOf = (id: number) => threads.get(id)?.name || threadName(layout, id);
+    // There may be 100,000 threads, so each is given a layout of its own to be looked up in.
+    const threads = new Map(layout?.threads.map((thread) => [thread.id, [thread]]));
+    const nameOf = (id: number) =>
+      threadName(layout && { ...layout, threads: threads.get(id) ?? [] }, id);
     return query.data && layOut(query.data, nameOf);
   }, [query.data, layout]);
   const choice = useMemo(

@@ -9,7 +9,7 @@ import {
   formatTime,
   threadName,
 } from "../format";
-import { showZone, useStore } from "../store";
+import { rangeIsFrame, showZone, useStore } from "../store";
 import type { Page } from "../types";
 import { Share, ZoneName } from "../ui/cells";
 import { Segments, useSetting } from "../ui/fields";
@@ -160,33 +160,32 @@ function verdict(zone: Details, others: Overview): string {
   return `${ratio < 9.95 ? ratio.toFixed(ratio < 1 ? 2 : 1) : formatCount(ratio)}× the median of `;
 }
 
+function hasOthers({ count, max_ns }: Overview, zone: Details): boolean {
+  return count > 1 || (count === 1 && max_ns !== zone.duration_ns);
+}
+
+/** With the range's zones; but what makes a frame slow shows only beside other frames. */
 function Comparison({ zone }: { zone: Details }) {
   const range = useRange();
-  const query = useQuery<Overview>("/api/find", { site: zone.site, limit: 0, ...range });
-  const scope = range.to_ns === undefined ? "the trace" : "the range";
+  const isFrame = useStore(rangeIsFrame);
+  const site = { site: zone.site, limit: 0 };
+  const hasRange = range.to_ns !== undefined && !isFrame;
+  const near = useQuery<Overview>("/api/find", hasRange ? { ...site, ...range } : null);
+  const isNear = hasRange && (!near.data || hasOthers(near.data, zone));
+  const whole = useQuery<Overview>("/api/find", isNear ? null : site);
+  const query = isNear ? near : whole;
+  const others = query.data && hasOthers(query.data, zone) ? query.data : undefined;
   return (
     <div class="zone-comparison">
-      <Query
-        query={query}
-        empty={({ count, max_ns }) =>
-          (count === 0 || (count === 1 && max_ns === zone.duration_ns)) && (
-            <Empty title="Nothing to compare with">
-              No other zone of this site has finished in {scope}.
-            </Empty>
-          )
-        }
-      >
-        {(others) => (
-          <>
-            <div class="toolbar">
-              <h3 class="ellipsis" data-figure="comparison">
-                {verdict(zone, others)}
-                {formatCount(others.count)} in {scope}
-              </h3>
-            </div>
-            <Histogram overview={others} ownNs={zone.duration_ns} />
-          </>
-        )}
+      <div class="toolbar">
+        <h3 class="ellipsis">
+          {others
+            ? `${verdict(zone, others)}${formatCount(others.count)} in the ${isNear ? "range" : "trace"}`
+            : "Others of its site"}
+        </h3>
+      </div>
+      <Query query={query} empty={() => !others && <Empty title="No other has finished" />}>
+        {(overview) => <Histogram overview={overview} ownNs={zone.duration_ns} />}
       </Query>
     </div>
   );
@@ -305,9 +304,9 @@ export function ZonePanel() {
           <div class="columns">
             <div class="column">
               <div class="toolbar">
-                <h2 class="ellipsis" title={zone.name}>
+                <h3 data-figure="name" class="ellipsis" title={zone.name}>
                   <ZoneName name={zone.name} color={zone.color} />
-                </h2>
+                </h3>
                 <span class="spacer" />
                 <button type="button" class="button" onClick={() => visit(zone)}>
                   Zoom to it
