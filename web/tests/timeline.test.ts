@@ -97,14 +97,14 @@ test("frames are stepped through, show their image, and come in sets", async (t)
   const image = page.locator("[role=tooltip] img");
   await expectSoon(() => image.evaluate((one: HTMLImageElement) => one.naturalWidth > 0), true);
 
-  await page.getByLabel("Frame set in the chart").selectOption({ label: "audio" });
+  await page.getByLabel("Frame set in the chart").selectOption({ label: "audio frames" });
   await page.locator(".chart").getByRole("button", { name: "Slowest" }).click();
   const sets = report<{ name: string; max_ns: number }[]>("frames", demoTrace);
   const audio = sets.find(({ name }) => name === "audio");
   await expectSoon(async () => (await timeline.numbers("frame"))[3], audio?.max_ns);
 });
 
-test("every kind of event is where it happened, and is explained", async (t) => {
+test("every kind of event is where it happened, explained, and can be picked out", async (t) => {
   const timeline = await Timeline.open(t, everything.url, all);
   const expect = async (ms: number, y: Promise<number>, ...lines: (string | RegExp)[]) => {
     const at = [await timeline.x(all, ms * MS), await y] as const;
@@ -129,10 +129,8 @@ test("every kind of event is where it happened, and is explained", async (t) => 
   await expect(37.2, timeline.y("depth"), "depth", "49", "0.037000000 s");
   await expect(47, timeline.y("Default pool"), "3.0 KiB", "0.044000000 s");
   await expect(42, timeline.y("script"), "think", "10.0 ms");
-});
 
-test("a search picks out its matches", async (t) => {
-  const timeline = await Timeline.open(t, everything.url, all);
+  // A search dims all but its matches.
   const [x, pushY, popY] = [
     await timeline.x(all, 16.5 * MS),
     await timeline.y("main", 1),

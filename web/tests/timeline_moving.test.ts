@@ -58,8 +58,8 @@ test("the wheel, a pinch and keys zoom about the pointer, and a drag pans", asyn
   await page.keyboard.up("d");
 });
 
-test("the view is redrawn while the server is held back", async (t) => {
-  const timeline = await Timeline.open(t, viewer.url, some);
+test("the view is redrawn while the server is held back, and outlasts its failures", async (t) => {
+  const timeline = await Timeline.open(t, viewer.url, some, { expectedErrors: /status of 500/ });
   const { page } = timeline;
   const y = (await timeline.y("main", 1)) + 7;
   const color = await timeline.pixel(await timeline.x(some, 17 * MS), y);
@@ -83,11 +83,8 @@ test("the view is redrawn while the server is held back", async (t) => {
   assert.equal(await page.locator(".timeline[data-settled]").count(), 0);
   release();
   await timeline.settled();
-});
 
-test("a tile that fails is reported, and asked for again", async (t) => {
-  const timeline = await Timeline.open(t, viewer.url, some, { expectedErrors: /status of 500/ });
-  const { page } = timeline;
+  // A tile that fails is reported, and asked for again.
   await page.route(/api\/zones/, (route) =>
     route.fulfill({ status: 500, json: { error: "out of memory" } }),
   );

@@ -3,7 +3,6 @@ import { Chart } from "./chart";
 import { goToFrame } from "./commands";
 import type { Scene } from "./scene";
 import { Tooltip } from "./Tooltip";
-import { trackName } from "./tree";
 import { useCanvas } from "./useCanvas";
 
 export function FrameChart({ scene }: { scene: Scene }) {
@@ -24,7 +23,7 @@ export function FrameChart({ scene }: { scene: Scene }) {
           >
             {tree.frameSets.map((track) => (
               <option key={track.id} value={track.id}>
-                {trackName(track)}
+                {track.name || "main"} frames
               </option>
             ))}
           </select>

@@ -11,8 +11,8 @@ export interface Look {
   text(cell: Cell): string;
   /** Whether the duration says more than the text, when there is room for only one. */
   prefersDuration?: boolean;
-  /** Absent unless there is a search, and it applies to this kind. */
-  matches?(cell: Cell): boolean;
+  /** Undefined unless there is a search, and it applies to this cell. */
+  matches?(cell: Cell): boolean | undefined;
 }
 
 /** The strength of what a search does not match. */
@@ -52,14 +52,17 @@ function remembered<K, V>(work: (key: K) => V): (key: K) => V {
   };
 }
 
-export function zoneLook({ store }: Picture): Look {
+/** The lane's selected zone, which starts at `selectedNs`, is never dimmed. */
+export function zoneLook({ store }: Picture, selectedNs?: number): Look {
   const sought = store.find.toLowerCase();
   const color = remembered((label: Label) => zoneColor(label.name, store.theme, label.color));
   const matches = remembered((label: Label) => label.name.toLowerCase().includes(sought));
   return {
     color: ({ label }) => color(label),
     text: ({ label }) => label.name,
-    matches: sought ? ({ label }) => matches(label) : undefined,
+    matches: sought
+      ? ({ label, startNs }) => matches(label) || (startNs === selectedNs ? undefined : false)
+      : undefined,
   };
 }
 

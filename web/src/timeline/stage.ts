@@ -1,4 +1,5 @@
 // The main canvas: draws the ruler and the rows in sight, and knows what is under the pointer.
+import type { Zone } from "../store";
 import type { Point } from "./drag";
 import { type Arrow, findArrows, paintArrows } from "./flows";
 import { type Hit, hitAt } from "./hit";
@@ -135,7 +136,13 @@ export class Stage {
     const bottom = top + height - 1;
     if (band.kind === "zones") {
       const cells = reader.zones(band.thread, lane);
-      paintSpans(picture, cells, zoneLook(picture), top, bottom);
+      paintSpans(
+        picture,
+        cells,
+        zoneLook(picture, selectedIn(strip, picture)?.startNs),
+        top,
+        bottom,
+      );
       if (cells.length > 0 && !this.hasShownZones) {
         this.hasShownZones = true;
         performance.mark("tickline:first-picture");
@@ -171,8 +178,11 @@ export class Stage {
         surface.dot(seriesColor(picture, track), x, y, 3.5);
       }
     }
-    const { zone } = store;
-    if (band.kind === "zones" && zone?.thread === band.thread && zone.depth === lane)
-      frame(zone.startNs, zone.startNs + zone.durationNs, palette.text, 2);
+    const zone = selectedIn(strip, picture);
+    if (zone) frame(zone.startNs, zone.startNs + zone.durationNs, palette.text, 2);
   }
+}
+
+function selectedIn({ band, lane }: Strip, { store: { zone } }: Picture): Zone | null {
+  return band.kind === "zones" && zone?.thread === band.thread && zone.depth === lane ? zone : null;
 }
