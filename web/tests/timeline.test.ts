@@ -87,8 +87,9 @@ test("frames are stepped through, show their image, and come in sets", async (t)
   const frameNumber = async () => (await timeline.numbers("frame"))[1];
   await page.keyboard.press("]");
   const first = await eventually(async () => (await frameNumber()) ?? assert.fail("no frame"));
-  for (const key of "]][") await page.keyboard.press(key);
-  await page.keyboard.press("]");
+  for (const key of "]]]") await page.keyboard.press(key);
+  await expectSoon(frameNumber, first + 3);
+  await page.keyboard.press("[");
   await expectSoon(frameNumber, first + 2);
 
   await timeline.settled();
@@ -259,7 +260,8 @@ test("a growing trace is followed until the view is moved", async (t) => {
   const early = await eventually(frameShown);
   await eventually(async () => assert.ok((await frameShown()) > early + 30));
 
-  await timeline.drag([x + 300, y], [x + 400, y]);
+  // In one step, since the address may be written between any two.
+  await page.mouse.wheel(-100, 0);
   const paused = await timeline.view();
   await eventually(async () =>
     assert.ok((await endNs()) > paused.startNs + paused.widthNs + 700 * MS),
