@@ -55,8 +55,16 @@ static bool query_all(void) {
     return complete;
 }
 
+static void skip_sweep_if_looking_for_races(void) {
+#ifdef __SANITIZE_THREAD__
+    print_message("skipped: a sweep of every byte takes minutes here, and adds no concurrency\n");
+    skip();
+#endif
+}
+
 static void a_file_cut_at_any_offset_gives_its_whole_blocks(void **state) {
     (void)state;
+    skip_sweep_if_looking_for_races();
     make_sample();
     size_t block = sizeof(tl_file_header), before = 0;
     for (size_t size = 0; size < sample.file.size; size++) {
@@ -96,6 +104,7 @@ static void assert_true_part(const tl_buffer *events) {
 
 static void any_damaged_byte_is_noticed_and_costs_one_block(void **state) {
     (void)state;
+    skip_sweep_if_looking_for_races();
     make_sample();
     for (size_t offset = 0; offset < sample.file.size; offset++) {
         uint8_t flip = (uint8_t)(1U << random_below(8));
