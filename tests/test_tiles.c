@@ -259,11 +259,12 @@ static void a_followed_file_is_at_each_moment_as_if_newly_opened(void **state) {
     model_free(&made);
 }
 
-static void a_file_that_is_recorded_over_is_opened_anew(void **state) {
-    (void)state;
+static void check_second_recording(bool removes_first) {
     assert_exit(RUN(TICKLINE, "run", "-q", "-o", TRACE, "--", subject, "units"), 0);
     tl_timeline *timeline = open_timeline();
     const tl_snapshot *old = take_settled(timeline, false);
+    if (removes_first)
+        unlink(TRACE);
     assert_exit(RUN(TICKLINE, "run", "-q", "-o", TRACE, "--", subject, "units"), 0);
     const tl_snapshot *new = take_settled(timeline, false);
     for (int waited_ms = 0; new->trace.header.wall_ns == old->trace.header.wall_ns;
@@ -279,13 +280,19 @@ static void a_file_that_is_recorded_over_is_opened_anew(void **state) {
     tl_timeline_close(timeline);
 }
 
+static void a_file_that_is_recorded_over_or_replaced_is_opened_anew(void **state) {
+    (void)state;
+    check_second_recording(false);
+    check_second_recording(true);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(any_tile_is_what_a_scan_gives),
         TEST(dense_zones_are_drawn_from_outlines_and_a_spike_survives),
         TEST(bands_reach_any_thread_and_depth),
         TEST(a_followed_file_is_at_each_moment_as_if_newly_opened),
-        TEST(a_file_that_is_recorded_over_is_opened_anew),
+        TEST(a_file_that_is_recorded_over_or_replaced_is_opened_anew),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -272,6 +272,43 @@ static void too_many_names_share_a_track_or_are_said_to_be_left_out(void **state
     tl_timeline_close(timeline);
 }
 
+static void too_much_under_way_stops_only_its_own_tracks(void **state) {
+    (void)state;
+    trace_start();
+    tl_track *main = trace_thread(11, "main");
+    for (uint64_t i = 0; i < 190010; i++)
+        PUT(main, 1, ASYNC_BEGIN, site_at("leak", 1), .value = i);
+    PUT(main, 2, ALLOC, site_at("", 2), .value = 0x10, .extra = 8);
+    trace_finish(3);
+    tl_timeline *timeline = open_timeline();
+    const tl_snapshot *snapshot = take_settled(timeline, false);
+    assert_contains(snapshot->tracks->shortfall.message, "190000 open async zones");
+    assert_string_equal(describe_tracks(snapshot, tl_tile_place_of(0, 0)), "memory /0/0: 2=8\n");
+    tl_timeline_give_back(timeline, snapshot, false);
+    tl_timeline_close(timeline);
+}
+
+static void what_is_open_at_a_cut_is_no_mistake(void **state) {
+    (void)state;
+    trace_start();
+    tl_track *main = trace_thread(11, "main");
+    put_begin(main, 1, site_at("work", 1));
+    PUT(main, 2, ASYNC_BEGIN, site_at("load", 2), .value = 1);
+    PUT(main, 5, LOCK_OBTAINED, site_at("queue", 3), .value = 0x100);
+    trace_finish(5);
+    tl_text file = read_file(TRACE);
+    write_file(TRACE, (tl_text){file.data, file.size - 1});
+    tl_timeline *timeline = open_timeline();
+    const tl_snapshot *snapshot = take_settled(timeline, false);
+    assert_string_equal(describe_tracks(snapshot, tl_tile_place_of(0, 0)),
+                        "async load/0/0: 2+3,load,f2,t1,o1,n1\nholds queue/0/0: 5+0,work,f2,t1\n");
+    tl_zone_tile *tile = zone_tile(snapshot, tl_tile_place_of(0, 0), 0, 0);
+    assert_int_equal(tile->rows[1][0]->cells[2].fate, TL_ZONE_END_LOST);
+    free_zone_tile(tile);
+    tl_timeline_give_back(timeline, snapshot, false);
+    tl_timeline_close(timeline);
+}
+
 static const char *tracks_now(tl_timeline *timeline, bool growing) {
     const tl_snapshot *snapshot = take_settled(timeline, growing);
     const char *described = describe_tracks(snapshot, tl_tile_place_of(0, 0));
@@ -368,6 +405,8 @@ int main(void) {
         TEST(sparse_records_are_read_without_their_blocks_zones),
         TEST(images_are_found_by_frame_as_jpeg),
         TEST(too_many_names_share_a_track_or_are_said_to_be_left_out),
+        TEST(too_much_under_way_stops_only_its_own_tracks),
+        TEST(what_is_open_at_a_cut_is_no_mistake),
         TEST(a_live_trace_shows_what_is_open_and_ends_up_exact),
         TEST(a_followed_replay_holds_back_what_is_not_settled),
     };

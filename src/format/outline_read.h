@@ -20,7 +20,7 @@ bool tl_reader_next_events(tl_reader *reader, uint64_t from, tl_events_block *bl
 typedef struct {
     unsigned shift;
     uint64_t first_ns;
-    uint64_t settled_ns; /* no later block has an event before this */
+    uint64_t settled_ns; /* later blocks seldom have an event before this */
     /* Of a block only: */
     uint64_t entered_ns, kinds;
     bool copied;

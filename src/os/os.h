@@ -166,6 +166,10 @@ int tl_os_input_open(const char *path, uint64_t *size);
 uint64_t tl_os_input_size(int descriptor);
 /* Whether some process has it open through tl_os_output_open. */
 bool tl_os_input_is_being_written(int descriptor);
+/* Whether the path now leads to some other file. */
+bool tl_os_input_is_replaced(int descriptor, const char *path);
+/* Whether the file's disk can take this much more, and still have a tenth of it or 1 GiB free. */
+bool tl_os_has_room(int descriptor, uint64_t size);
 /* A file with no name, in TMPDIR or /var/tmp, to write and read back. */
 int tl_os_scratch_open(void);
 /* Returns the bytes read, which are fewer only at the end of the file or at an error. */

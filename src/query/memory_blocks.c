@@ -13,7 +13,7 @@ void tl_blocks_start(tl_blocks *blocks, tl_mistakes *mistakes, tl_block_visitor 
                           TL_KEYED(move),
                           tl_doubts_make(mistakes, TL_LATE_NS),
                           tl_doubts_make(mistakes, TL_SKEW_NS),
-                          NULL};
+                          .changed = NULL};
 }
 
 static tl_memory_pool *pool_of(tl_blocks *self, const tl_event *event) {
@@ -33,6 +33,7 @@ static tl_memory_pool *pool_of(tl_blocks *self, const tl_event *event) {
 
 static void announce_end(tl_blocks *self, tl_memory_pool *pool, const tl_block *block,
                          tl_block_fate fate) {
+    self->live--;
     pool->bytes -= fate == TL_BLOCK_FREED ? block->size : 0;
     self->changed = pool;
     if (self->visitor.ended)
@@ -68,6 +69,7 @@ static void allocate(tl_blocks *self, tl_memory_pool *pool, const tl_event *even
     *block = (tl_block){
         block->key, record->extra, record->time_ns, record->site, record->zone_site, event->thread,
         0};
+    self->live++;
     pool->bytes += block->size;
     self->changed = pool;
     if (self->visitor.began)

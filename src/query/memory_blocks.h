@@ -46,6 +46,7 @@ typedef struct {
     tl_map pool_places; /* by process and name: 1 + index */
     tl_keyed moves;     /* reallocations under way, by pool and thread */
     tl_doubts overlaps, orphans;
+    size_t live;                   /* blocks, in all pools */
     const tl_memory_pool *changed; /* by the last record; null if no block began or ended */
 } tl_blocks;
 

@@ -19,6 +19,8 @@ static int write_tail(tl_spill *self) {
         return self->descriptor;
     if (self->written + self->tail.size > tl_os_file_size_limit()) /* it would raise SIGXFSZ */
         return -EFBIG;
+    if (!tl_os_has_room(self->descriptor, self->tail.size)) /* a recording may be on that disk */
+        return -ENOSPC;
     int result = tl_os_write(self->descriptor, self->tail.data, self->tail.size);
     if (result == 0) {
         self->written += self->tail.size;

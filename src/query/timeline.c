@@ -225,8 +225,9 @@ static bool open_anew(tl_timeline *self, uint64_t grew_ns, tl_error *error) {
     opened->has_builder = pthread_create(&opened->builder, NULL, run_builder, opened) == 0;
     if (!opened->has_builder) {
         pthread_rwlock_wrlock(&opened->tracks.lock);
-        opened->tracks.building =
-            tl_error_set(&opened->tracks.shortfall, "there is no thread to make the tracks");
+        opened->tracks.building = false;
+        tl_error_set(tl_tracks_fall_short(&opened->tracks),
+                     "there is no thread to make the tracks");
         pthread_rwlock_unlock(&opened->tracks.lock);
     }
     return true;
@@ -237,6 +238,8 @@ static void follow(tl_timeline *self) {
     const tl_snapshot *last = &self->newest->snapshot;
     bool is_being_written = tl_os_input_is_being_written(owner->trace.descriptor);
     tl_file_change change = tl_trace_follow(&owner->trace);
+    if (!is_being_written && tl_os_input_is_replaced(owner->trace.descriptor, self->path))
+        change = TL_FILE_REPLACED;
     if (change == TL_FILE_GREW)
         owner->grew_ns = tl_os_monotonic_ns();
     bool grew = owner->trace.size != last->trace.size,

@@ -1,7 +1,7 @@
 /* A trace that is open for viewing. One thread follows the file as it grows, and another pairs its
  * records into tracks (query/tracks.h). Any thread may call these at any time.
  *
- * If the file is recorded over, later snapshots are of the new trace. */
+ * If the file is recorded over or replaced, later snapshots are of the new trace. */
 #ifndef TL_QUERY_TIMELINE_H
 #define TL_QUERY_TIMELINE_H
 
@@ -38,6 +38,7 @@ bool tl_snapshot_is_damaged(const tl_snapshot *snapshot);
 typedef struct {
     tl_input input;
     uint64_t last_ns;
+    tl_zone_fate fate;
     tl_text site; /* of the zone last given, encoded */
 } tl_open_walk;
 

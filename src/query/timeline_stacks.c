@@ -138,14 +138,15 @@ bool tl_stacks_update(tl_stacks *stacks, tl_snapshot *snapshot) {
 }
 
 tl_open_walk tl_snapshot_open_zones(const tl_snapshot *snapshot) {
-    return (tl_open_walk){tl_input_of(tl_buffer_text(&snapshot->open_zones)),
-                          .last_ns = snapshot->open_until_ns};
+    return (tl_open_walk){
+        tl_input_of(tl_buffer_text(&snapshot->open_zones)), snapshot->open_until_ns,
+        .fate = snapshot->trace.end_block ? TL_ZONE_UNFINISHED : TL_ZONE_END_LOST};
 }
 
 bool tl_open_walk_step(tl_open_walk *walk, tl_zone *zone) {
     if (!tl_input_more(&walk->input))
         return false;
-    *zone = (tl_zone){.fate = TL_ZONE_UNFINISHED};
+    *zone = (tl_zone){.fate = (uint8_t)walk->fate};
     zone->thread = (uint32_t)tl_input_number(&walk->input);
     zone->depth = (uint32_t)tl_input_number(&walk->input);
     zone->start_ns = tl_input_number(&walk->input);

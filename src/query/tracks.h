@@ -54,18 +54,18 @@ typedef struct {
 
 /* A track's id is its place, from 1. */
 typedef struct tl_tracks {
-    pthread_rwlock_t lock; /* for all below */
+    pthread_rwlock_t lock; /* for all that is not atomic: a builder may be slow to let go of it */
     tl_buffer tracks;      /* tl_item_track */
     tl_buffer open;        /* tl_open_item */
     tl_intern names;
     tl_spill spill;
     tl_intern recent_labels;
     tl_buffer recent_places, label; /* uint64_t for each of those; the one being added */
-    uint64_t layout_version, items_version;
-    uint64_t built_ns;        /* from the trace's start */
-    bool building;            /* they are well behind the file */
-    uint64_t settled_size;    /* they have every record in this much of the file */
-    bool has_ended;           /* and nothing more will come */
+    _Atomic uint64_t layout_version, items_version;
+    _Atomic uint64_t built_ns;            /* from the trace's start */
+    _Atomic bool building, has_shortfall; /* the first: they are well behind the file */
+    uint64_t settled_size;                /* they have every record in this much of the file */
+    bool has_ended;                       /* and nothing more will come */
     _Atomic bool are_inexact; /* having ended; building them again would put that right */
     tl_error shortfall;       /* why something is missing; empty if nothing is */
 } tl_tracks;
@@ -106,6 +106,12 @@ void tl_tracks_label(const tl_tracks *tracks, uint64_t label, tl_buffer *storage
 bool tl_tracks_image(const tl_tracks *tracks, uint32_t id, uint64_t frame, tl_buffer *jpeg);
 
 /* ---- Building, with the lock held to write. Failure is 0 or false. ---- */
+
+/* Where to say why. */
+static inline tl_error *tl_tracks_fall_short(tl_tracks *tracks) {
+    tracks->has_shortfall = true;
+    return &tracks->shortfall;
+}
 
 uint32_t tl_tracks_add_track(tl_tracks *tracks, tl_item_kind kind, uint32_t process,
                              uint32_t thread, tl_text name);

@@ -56,8 +56,9 @@ uint32_t tl_builder_track(tl_builder *self, tl_track_key key) {
     if ((is_lock || key.kind == TL_ITEMS_ASYNC) && self->counts[key.kind] >= MOST_SHARING)
         key.name = key.site = 0;
     if (key.name && self->counts[key.kind] >= MOST_NAMED) {
-        tl_error_set(&self->tracks->shortfall, "only the first %d tracks of kind '%s' are shown",
-                     MOST_NAMED, tl_item_kind_name(key.kind));
+        tl_error_set(tl_tracks_fall_short(self->tracks),
+                     "only the first %d tracks of kind '%s' are shown", MOST_NAMED,
+                     tl_item_kind_name(key.kind));
         return 0;
     }
     return (is_lock ? add_lock_tracks : add_track)(self, key);
@@ -67,6 +68,10 @@ void tl_builder_add(tl_builder *self, tl_track_key key, tl_item item) {
     tl_tracks *tracks = self->tracks;
     uint32_t id = tl_builder_track(self, key);
     item.start_ns = tl_trace_since_start(self->replay.trace, item.start_ns);
+    /* What is open where the file was cut, or recording stopped, may well have ended. */
+    if (self->is_ending && (item.flags & TL_ZONE_UNFINISHED) &&
+        (!self->replay.trace->end_block || self->replay.program_goes_on))
+        item.flags ^= TL_ZONE_UNFINISHED | TL_ZONE_END_LOST;
     item.duration_ns = tl_min(item.duration_ns, UINT64_MAX - item.start_ns);
     if (id && !self->is_pausing) {
         self->replay.failed |= !tl_tracks_add_item(tracks, id, &item);
@@ -125,13 +130,11 @@ static tl_replay_news pause_for_news(void *context) {
 
     tl_replay_news news = self->wait(self->context);
     self->is_quiet = news == TL_REPLAY_QUIET;
-    pthread_rwlock_wrlock(&tracks->lock);
     /* Keeping up with a live program is not being behind it. */
     tracks->building =
         news == TL_REPLAY_ENDED ||
         tl_trace_since_start(self->replay.trace, self->replay.trace->last_ns) - tracks->built_ns >
             TL_SECOND;
-    pthread_rwlock_unlock(&tracks->lock);
     return news;
 }
 
@@ -165,7 +168,7 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     }
     if (replay->failed || tracks->spill.error) {
         tracks->built_ns = built_ns;
-        tl_error_set(&tracks->shortfall, "tracks other than zones stop short: %s%s",
+        tl_error_set(tl_tracks_fall_short(tracks), "tracks other than zones stop short: %s%s",
                      tracks->spill.error ? "cannot write a scratch file in TMPDIR or /var/tmp: "
                                          : "",
                      tracks->spill.error ? tl_os_error_text(tracks->spill.error) : "out of memory");

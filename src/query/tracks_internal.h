@@ -26,6 +26,7 @@ typedef struct {
     tl_flows flows, async_zones;
     tl_locks locks;
     tl_blocks blocks;
+    uint64_t given_up; /* kinds that had too much under way at once */
 } tl_builder;
 
 /* Which track. A thread's own has no name, and a named one no thread. `name` and `site` are the

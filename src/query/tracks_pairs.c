@@ -134,7 +134,8 @@ static void add_wait(void *context, tl_lock *lock, const tl_lock_wait *wait) {
 }
 
 static void add_hold(void *context, tl_lock *lock, const tl_lock_hold *hold) {
-    if (hold->turn.thread != TL_NO_THREAD)
+    const tl_builder *self = context;
+    if (hold->turn.thread != TL_NO_THREAD && !self->replay.stopped)
         add_turn(context, TL_ITEMS_HOLDS, lock, &hold->turn, 0,
                  hold->open ? TL_ZONE_UNFINISHED : 0);
 }
@@ -162,8 +163,33 @@ void tl_builder_start_pairs(tl_builder *self) {
     tl_blocks_start(&self->blocks, &self->mistakes, (tl_block_visitor){0});
 }
 
+/* Pairing takes memory for all that is under way, and nobody asked for these tracks. With a live
+ * program it is the recorder's memory too. */
+static void give_up_if_crowded(tl_builder *self) {
+    const struct {
+        uint64_t kinds;
+        size_t count, most;
+        const char *what;
+    } parts[] = {{TL_MEMORY_KINDS, self->blocks.live, 3000000, "live allocations"},
+                 {TL_FLOW_KINDS, self->flows.live.count, 190000, "unended flows"},
+                 {TL_ASYNC_KINDS, self->async_zones.live.count, 190000, "open async zones"},
+                 {TL_LOCK_KINDS, self->locks.locks.count, 190000, "locks"}};
+    for (size_t i = 0; i < TL_COUNT(parts); i++) {
+        if (parts[i].count <= parts[i].most || (self->given_up & parts[i].kinds))
+            continue;
+        self->given_up |= parts[i].kinds;
+        tl_error_set(
+            tl_tracks_fall_short(self->tracks),
+            "some tracks stop where there were over %zu %s; the commands have no such limit",
+            parts[i].most, parts[i].what);
+    }
+}
+
 void tl_builder_take_pair(tl_builder *self, const tl_event *event) {
     uint64_t kind = UINT64_C(1) << event->record.kind;
+    give_up_if_crowded(self);
+    if (kind & self->given_up)
+        return;
     if (kind & (TL_KIND(FLOW_STEP) | TL_KIND(FLOW_END)))
         add_arrow(self, event);
     if (kind & TL_MEMORY_KINDS)
@@ -179,17 +205,25 @@ void tl_builder_take_pair(tl_builder *self, const tl_event *event) {
 }
 
 void tl_builder_show_open_pairs(tl_builder *self) {
-    tl_locks_visit_open(&self->locks);
+    if (!(self->given_up & TL_LOCK_KINDS))
+        tl_locks_visit_open(&self->locks);
     add_all_runs(self);
-    for (tl_flow *zone = NULL; (zone = tl_keyed_next(&self->async_zones.live, zone));)
+    for (tl_flow *zone = NULL; !(self->given_up & TL_ASYNC_KINDS) &&
+                               (zone = tl_keyed_next(&self->async_zones.live, zone));)
         add_async_zone(self, zone, TL_FLOW_UNFINISHED);
 }
 
 void tl_builder_finish_pairs(tl_builder *self) {
     add_all_runs(self);
+    /* To what was given up, the replay stopped early: nothing is known of how things ended. */
+    bool stopped = self->replay.stopped;
+    self->replay.stopped = stopped || (self->given_up & TL_FLOW_KINDS);
     tl_flows_finish(&self->flows);
+    self->replay.stopped = stopped || (self->given_up & TL_ASYNC_KINDS);
     tl_flows_finish(&self->async_zones);
+    self->replay.stopped = stopped || (self->given_up & TL_LOCK_KINDS);
     tl_locks_finish(&self->locks);
+    self->replay.stopped = stopped || (self->given_up & TL_MEMORY_KINDS);
     tl_blocks_finish(&self->blocks);
     tl_named_free(&self->frame_sets);
     tl_keyed_free(&self->fibers);

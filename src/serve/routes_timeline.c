@@ -54,23 +54,25 @@ void tl_timeline_state_json(tl_buffer *out, tl_timeline *timeline) {
     const tl_snapshot *now = tl_timeline_take(timeline);
     tl_tracks *tracks = now->tracks;
     bool damaged = tl_snapshot_is_damaged(now);
-    pthread_rwlock_rdlock(&tracks->lock);
+    bool building = tracks->building; /* first, so that the versions are no older */
     add_member(out, "end_ns", end_of(now));
     add_member(out, "indexed_ns", tracks->built_ns);
     add_member(out, "layout_version", (now->threads_version << 24) + tracks->layout_version);
     add_member(out, "zones_version", now->zones_version);
     add_member(out, "items_version", items_version(now));
-    if (tracks->shortfall.message[0])
+    if (tracks->has_shortfall) {
+        pthread_rwlock_rdlock(&tracks->lock);
         add_text_member(out, "index_error", tl_text_of(tracks->shortfall.message));
-    else
+        pthread_rwlock_unlock(&tracks->lock);
+    } else {
         tl_buffer_add_string(out, "\"index_error\":null,");
+    }
     const char *const words[] = {"false", "true"};
     tl_text_format(out,
                    "\"trace_id\":\"%" PRIx64
                    "\",\"growing\":%s,\"complete\":%s,\"damaged\":%s,\"indexing\":%s",
                    now->trace.header.wall_ns, words[now->growing], words[now->trace.end_block != 0],
-                   words[damaged], words[tracks->building]);
-    pthread_rwlock_unlock(&tracks->lock);
+                   words[damaged], words[building]);
     tl_timeline_give_back(timeline, now, false);
 }
 

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <termios.h>
 
 int tl_os_input_open(const char *path, uint64_t *size) {
@@ -32,6 +33,19 @@ uint64_t tl_os_input_size(int descriptor) {
 bool tl_os_input_is_being_written(int descriptor) {
     struct flock whole = {.l_type = F_RDLCK};
     return fcntl(descriptor, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
+bool tl_os_input_is_replaced(int descriptor, const char *path) {
+    struct stat open, named;
+    return fstat(descriptor, &open) == 0 && stat(path, &named) == 0 &&
+           (open.st_dev != named.st_dev || open.st_ino != named.st_ino);
+}
+
+bool tl_os_has_room(int descriptor, uint64_t size) {
+    struct statvfs disk;
+    return fstatvfs(descriptor, &disk) != 0 ||
+           disk.f_bavail * disk.f_frsize >=
+               size + tl_min(disk.f_blocks / 10 * disk.f_frsize, 1 << 30);
 }
 
 /* /tmp is often memory, which is what a scratch file is meant to spare. */
