@@ -15,6 +15,7 @@ typedef struct {
     tl_os_file file;
     tl_os_inbox inbox;
     uint64_t origin_ns, wall_ns;
+    tl_os_heap heap; /* so that the drain never waits for a viewer's thread inside malloc */
     tl_writer writer;
     tl_drain drain;
     int arena_descriptor;
@@ -44,8 +45,9 @@ static bool start_draining(recorder *self, const tl_arena *arena, int descriptor
     }
     /* The claim ends with this process, which is how the program learns that we were killed. */
     atomic_store(&arena->header->claimed, tl_os_shared_claim(descriptor));
-    (void)tl_writer_start(&self->writer, &tl_heap, write_file, &self->file, self->origin_ns,
-                          self->wall_ns);
+    self->heap = tl_os_heap_make();
+    (void)tl_writer_start(&self->writer, &self->heap.allocator, write_file, &self->file,
+                          self->origin_ns, self->wall_ns);
     tl_drain_start(&self->drain, arena, &self->writer,
                    (tl_drain_options){TL_READER_RECORDER, true, NULL, tl_jpeg_encode});
     self->recording->failure.message[0] = '\0';

@@ -82,6 +82,7 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
 /** The browser is running already, with a tab that has loaded nothing. */
 async function firstPictureMs(browser: Browser): Promise<number> {
   const page = await browser.newPage({ viewport: { width: WIDTH, height: 1080 } });
+  await pause(1000); // the browser is still busy making the tab, and closing the last
   const before = Date.now();
   const server = await start("view", trace, "--no-open");
   await page.goto(server.url.href, { waitUntil: "commit" });

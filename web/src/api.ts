@@ -109,6 +109,13 @@ function contentVersion(): string {
   return `${state?.end_ns} ${state?.zones_version} ${state?.growing}`;
 }
 
+/** Panels hold their first queries until this is called, or for a second: they take every core. */
+export let noteTimelineShown = (): void => {};
+const timelineFirst = new Promise<void>((resolve) => {
+  noteTimelineShown = resolve;
+  setTimeout(resolve, 1000);
+});
+
 /**
  * A route's answer, asked for again when the parameters change and, quietly, as the file grows.
  * Null parameters ask nothing. A route that takes no `job` needs `long: false`. If the
@@ -142,6 +149,7 @@ export function useQuery<T>(
       }
       let unanswered = false;
       try {
+        await timelineFirst;
         const data = await get<T>(path, { ...parameters, job }, abort.signal);
         if (!abort.signal.aborted) setOutcome({ key, kind, status: "done", data });
       } catch (error) {

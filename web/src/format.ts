@@ -1,11 +1,9 @@
 // Values as text. Durations and sizes are rounded as on the command line.
 import type { Layout } from "./types";
 
-const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-
-/** 1,234,567 */
+/** 1,234,567. Starting `Intl` for this would hold up the first picture. */
 export function formatCount(count: number): string {
-  return grouped.format(count);
+  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 /** 1 zone; 1,234 zones */
@@ -62,6 +60,12 @@ export function formatNumber(value: number): string {
 export function formatLocation(file: string | null, line: number | null): string {
   if (!file) return "";
   return file.slice(file.lastIndexOf("/") + 1) + (line ? `:${line}` : "");
+}
+
+/** As the server's searches have it: only ASCII letters match in either case. */
+export function nameMatches(name: string, search: string): boolean {
+  const lower = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+  return lower(name).includes(lower(search));
 }
 
 export function threadName(layout: Layout | null, id: number): string {

@@ -15,7 +15,7 @@ interface Props {
 const MOST_TICKS = 6;
 /** About how much of the plot's width a mark's label takes. */
 const LABEL_WIDTH = 0.12;
-const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
+const compact = (count: number) => count.toLocaleString("en-US", { notation: "compact" });
 
 /** At most four powers of ten, up to `most`. */
 function levelsUpTo(most: number): number[] {
@@ -133,7 +133,7 @@ export function Histogram({ overview, ownNs, band, onBand }: Props) {
             style={{ bottom: heightOf(count) }}
             aria-hidden="true"
           >
-            <span>{compact.format(count)}</span>
+            <span>{compact(count)}</span>
           </div>
         ))}
         <div

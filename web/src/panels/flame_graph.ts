@@ -1,6 +1,6 @@
 // Where the flame graph's nodes go, and drawing them. Nothing recurses: it may be 10,000 deep.
 import { textColorOn, zoneColor } from "../colors";
-import { formatCounted, formatDuration } from "../format";
+import { formatCounted, formatDuration, nameMatches } from "../format";
 import type { Theme } from "../store";
 import type { Place, Site } from "./zone_shared";
 
@@ -137,12 +137,6 @@ export interface Scene {
 
 const PADDING = 5;
 const NARROWEST_LABEL = 18;
-
-/** As the server's `search` has it: only ASCII letters match in either case. */
-function nameMatches(name: string, search: string): boolean {
-  const lower = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
-  return lower(name).includes(lower(search));
-}
 
 function fitted(context: CanvasRenderingContext2D, text: string, room: number): string {
   const width = context.measureText(text).width;

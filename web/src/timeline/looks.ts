@@ -1,5 +1,6 @@
 // The colours and labels of zones, and of each kind of item that lasts.
 import { zoneColor } from "../colors";
+import { nameMatches } from "../format";
 import type { Track } from "../types";
 import type { Cell, Label } from "./cells";
 import { budgetColor, frameName, type Picture } from "./picture";
@@ -54,9 +55,9 @@ function remembered<K, V>(work: (key: K) => V): (key: K) => V {
 
 /** The lane's selected zone, which starts at `selectedNs`, is never dimmed. */
 export function zoneLook({ store }: Picture, selectedNs?: number): Look {
-  const sought = store.find.toLowerCase();
+  const sought = store.find;
   const color = remembered((label: Label) => zoneColor(label.name, store.theme, label.color));
-  const matches = remembered((label: Label) => label.name.toLowerCase().includes(sought));
+  const matches = remembered((label: Label) => nameMatches(label.name, sought));
   return {
     color: ({ label }) => color(label),
     text: ({ label }) => label.name,

@@ -1,5 +1,6 @@
 // What the parts of the timeline share, and the loop that draws them. A picture is drawn only when
 // something has changed, from whatever tiles are held; what it lacked is fetched afterwards.
+import { noteTimelineShown } from "../api";
 import { type Range, type Reveal, type Store, store } from "../store";
 import type { Track } from "../types";
 import { Camera } from "./camera";
@@ -86,9 +87,11 @@ export class Scene {
     }
     camera.step(nowMs);
     for (const paint of this.painters) paint();
-    tiles.fetch();
+    // Until the rows have a size, only the chart wants tiles, and it would take their turn.
+    if (this.height > 0) tiles.fetch();
     const isSettled = this.height > 0 && tiles.settled && !camera.isTravelling;
     this.element?.toggleAttribute("data-settled", isSettled);
+    if (isSettled) noteTimelineShown();
     if (camera.isMoving) this.schedule();
   }
 
