@@ -1,5 +1,4 @@
-/* The level's script. It gets a turn in each frame, and a scene lasts for many, so it is a fiber:
- * its zones stay open while the thread does other things.
+/* The level's script: a fiber that gets a turn in each frame. A scene lasts for many.
  *
  * It can be told to make a mistake. Try: tickline run --set careless=true@1s -- game */
 #include "game.h"
@@ -10,7 +9,6 @@ enum { FRAMES_IN_SCENE = 40 };
 
 static const char *const scenes[] = {"gather", "chase", "scatter"};
 static tickline_parameter *careless;
-static tickline_zone scene;
 static char props[256]; /* the one block of the script's own allocator */
 static bool has_scene;
 
@@ -22,14 +20,14 @@ static void end_scene(void) {
         TICKLINE_POOL_FREE("script", props);
         tickline_parameter_set(careless, false);
     }
-    TICKLINE_END(scene);
+    TICKLINE_ASYNC_END((uintptr_t)props);
 }
 
 static void begin_scene(size_t number) {
-    TICKLINE_BEGIN(next, "scene");
+    TICKLINE_ZONE("begin scene");
     TICKLINE_ZONE_TEXT(scenes[number % (sizeof scenes / sizeof *scenes)]);
     TICKLINE_POOL_ALLOC("script", props, sizeof props);
-    scene = next;
+    TICKLINE_ASYNC_BEGIN("scene", (uintptr_t)props);
     has_scene = true;
 }
 
