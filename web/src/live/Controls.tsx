@@ -39,7 +39,7 @@ function NumberField({ parameter, change }: { parameter: Parameter; change: Chan
   };
   return (
     <form onSubmit={submit}>
-      {!valid && <span class="danger">A whole number of 64 bits</span>}
+      {!valid && <span class="danger">Needs a whole number that fits 64 bits</span>}
       <input
         type="text"
         autocomplete="off"
@@ -150,7 +150,7 @@ export function Controls() {
           {error}
         </p>
       )}
-      <div class="columns settings-columns">
+      <div class="columns">
         <Channels channels={settings.channels} change={change} />
         <Parameters parameters={settings.parameters} change={change} />
       </div>
