@@ -69,6 +69,12 @@ reply http_call(const viewer *server, const char *method, const char *target) {
     http_send(connection,
               format("%s %s HTTP/1.1\r\nHost: 127.0.0.1:%u\r\nAuthorization: Bearer %s\r\n\r\n",
                      method, target, server->port, server->token));
+    if (recv(connection, &(char){0}, 1, MSG_PEEK) != 1) {
+        char errors[8192] = {0};
+        (void)!pread(server->process->errors_file, errors, sizeof errors - 1, 0);
+        (void)fputs(errors, stderr); /* such as a sanitizer's report */
+        fail_msg("%s had no answer", target);
+    }
     reply answer = http_receive(connection);
     close(connection);
     return answer;

@@ -25,8 +25,13 @@ void tl_linux_read_text(const char *path, char *text, size_t size) {
 }
 
 void tl_os_close(int descriptor) {
-    if (descriptor >= 0)
-        (void)syscall(SYS_close, descriptor);
+    if (descriptor < 0)
+        return;
+#ifdef TL_SANITIZED
+    if (tl_linux_announce_close)
+        tl_linux_announce_close(descriptor);
+#endif
+    (void)syscall(SYS_close, descriptor);
 }
 
 int tl_os_file_adopt(tl_os_file *file, int descriptor) {

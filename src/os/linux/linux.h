@@ -37,5 +37,8 @@ int tl_linux_open_pair(int pair[2]);
 void tl_linux_close_descriptors(bool everything, int keep);
 /* For the tools only: whether it is SIGTERM, or SIGHUP outside nohup. */
 bool tl_linux_asks_to_end(int signal);
+/* Only a sanitized server has this. A race detector cannot see a bare system call, and would take
+ * the next connection to get the descriptor's number for a race with its last use. */
+void tl_linux_announce_close(int descriptor) __attribute__((weak));
 
 #endif

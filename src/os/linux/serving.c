@@ -14,6 +14,15 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#ifdef TL_SANITIZED
+extern void __sanitizer_syscall_pre_impl_close(long descriptor) __attribute__((weak));
+
+void tl_linux_announce_close(int descriptor) {
+    if (__sanitizer_syscall_pre_impl_close)
+        __sanitizer_syscall_pre_impl_close(descriptor);
+}
+#endif
+
 int tl_os_random(void *bytes, size_t size) {
     return tl_linux_result(getentropy(bytes, size));
 }
