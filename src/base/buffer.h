@@ -33,6 +33,7 @@ static inline bool tl_buffer_reserve(tl_buffer *buffer, size_t extra) {
 
 static inline void tl_buffer_add(tl_buffer *buffer, const void *data, size_t size) {
     if (size && tl_buffer_reserve(buffer, size)) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): room implies memory */
         memcpy(buffer->data + buffer->size, data, size);
         buffer->size += size;
     }

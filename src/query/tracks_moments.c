@@ -96,7 +96,7 @@ static void add_problem(tl_builder *self, const tl_event *event, uint64_t class,
 void tl_builder_add_mistake(void *builder, tl_mistake mistake, uint32_t site, uint64_t time_ns,
                             uint32_t thread) {
 #define AS_CAUSE(symbol, name, why) [TL_MISTAKE_##symbol] = {name, why},
-    static const tl_cause causes[] = {TL_MISTAKES(AS_CAUSE)};
+    static const tl_cause causes[] = {{"", ""}, TL_MISTAKES(AS_CAUSE)};
     tl_builder *self = builder;
     const tl_trace *trace = self->replay.trace;
     const tl_member *known = tl_roster_find(&trace->threads, thread);
