@@ -68,7 +68,7 @@ static void take_step(known_trace *known, known_thread *thread) {
     thread->now_ns += random_step();
     known_zone *top = thread->top == NO_PARENT ? NULL : &known->zones[thread->top];
     uint64_t choice = random_below(100);
-    if (!top || (choice < 38 && top->place.depth < DEEPEST)) {
+    if (thread->top == NO_PARENT || (choice < 38 && top->place.depth < DEEPEST)) {
         put_begin(thread->track, thread->now_ns,
                   known_site(add_zone(known, thread, thread->now_ns)->site));
         thread->top = (int)known->count - 1;
