@@ -150,7 +150,7 @@ static const char *mistakes(void) {
     tl_trace trace;
     const char *list = "";
     assert_true(tl_trace_open(&trace, TRACE, &(tl_error){{0}}));
-    assert_true(tl_frames_find_mistakes(&trace, note_mistake, (void *)&list));
+    assert_true(tl_frames_find_mistakes(&trace, &TL_KEEP_ALL, note_mistake, (void *)&list));
     tl_trace_close(&trace);
     return list;
 }

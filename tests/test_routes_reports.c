@@ -144,6 +144,12 @@ static void info_comes_in_a_quick_and_a_slow_part(void **state) {
                         "unfinished_zone,60,1 ");
     assert_string_equal(rows_of(rows_in(GET(server, "/api/problems")), "kind,line,count"),
                         "unfinished_zone,60,1 unknown_free,50,1 ");
+    assert_string_equal(rows_of(rows_in(GET(server, "/api/problems?to_ns=102000")), "kind"), "");
+    assert_string_equal(
+        rows_of(rows_in(GET(server, "/api/problems?from_ns=102000&to_ns=103000")), "kind"),
+        "unknown_free ");
+    assert_string_equal(rows_of(rows_in(GET(server, "/api/problems?from_ns=102001")), "kind"),
+                        "unfinished_zone ");
     assert_string_equal(
         rows_of(rows_in(GET(server, "/api/threads?reverse=1&sort=zones")), "name,id,zones"),
         "worker,12,0 main,11,100 ");

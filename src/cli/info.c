@@ -191,7 +191,7 @@ static int info(int count, char **arguments) {
         return TL_EXIT_BAD;
 
     tl_info_page self;
-    bool ok = tl_info_page_gather(&self, &trace, true);
+    bool ok = tl_info_page_gather(&self, &trace, &TL_KEEP_ALL, true);
     if (ok && json)
         tl_info_add_json(&self, true);
     else if (ok)

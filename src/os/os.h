@@ -182,7 +182,7 @@ bool tl_os_is_special_file(const char *path);
 /* Runs `work` on up to `most` threads, one a core, the caller's included, and waits for them. */
 void tl_os_parallel(void (*work)(void *), void *context, size_t most);
 
-/* Has the calling thread run only when no other wants the core. */
+/* Gives the calling thread a small share of any core that others want. */
 void tl_os_run_in_background(void);
 
 /* The width of the terminal on standard error if a status line may be drawn on it now, else 0. */

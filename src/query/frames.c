@@ -43,6 +43,7 @@ typedef struct {
     tl_named sets;
     tl_frame_mistake_function *take;
     void *context;
+    const tl_filter *range;
 } search;
 
 static void check_event(void *context, const tl_event *event) {
@@ -52,13 +53,15 @@ static void check_event(void *context, const tl_event *event) {
     tl_frame_set *set = tl_named_get(&self->sets, event, &is_new);
     tl_frame_outcome outcome =
         set ? tl_frame_set_take(set, &self->replay, event, &frame) : TL_FRAME_NONE;
-    if (outcome >= TL_FRAME_END_WITHOUT_BEGIN)
+    if (outcome >= TL_FRAME_END_WITHOUT_BEGIN &&
+        tl_filter_keeps_time(self->range, self->replay.trace, event->record.time_ns))
         self->replay.failed |= !self->take(self->context, outcome,
                                            tl_intern_get(&self->replay.sites, event->record.site));
 }
 
-bool tl_frames_find_mistakes(tl_trace *trace, tl_frame_mistake_function *take, void *context) {
-    search self = {.take = take, .context = context};
+bool tl_frames_find_mistakes(tl_trace *trace, const tl_filter *range,
+                             tl_frame_mistake_function *take, void *context) {
+    search self = {.take = take, .context = context, .range = range};
     tl_replay_start(&self.replay, trace, TL_FRAME_KINDS);
     self.sets = tl_named_make(&self.replay, sizeof(tl_frame_set));
     bool ok = tl_replay_run(&self.replay, check_event, &self);

@@ -44,9 +44,10 @@ tl_frame_outcome tl_frame_set_take(tl_frame_set *set, const tl_replay *replay,
 /* The main set also answers to "main". */
 bool tl_frame_set_is_kept(const tl_frame_set *set, const tl_replay *replay, tl_patterns names);
 
-/* Calls `take` for each mistake, with its encoded site, which lasts for the call. False when out of
- * memory, which is also what `take` returns then. */
+/* Calls `take` for each mistake in the range, with its encoded site, which lasts for the call.
+ * False when out of memory, which is also what `take` returns then. */
 typedef bool tl_frame_mistake_function(void *context, tl_frame_outcome mistake, tl_text site);
-bool tl_frames_find_mistakes(tl_trace *trace, tl_frame_mistake_function *take, void *context);
+bool tl_frames_find_mistakes(tl_trace *trace, const tl_filter *range,
+                             tl_frame_mistake_function *take, void *context);
 
 #endif

@@ -69,6 +69,15 @@ static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text meas
     self->failed |= !add(&self->thread_zones, thread, tl_measure_count(measure));
 }
 
+/* Passes over a tally that is no problem or loss. */
+static bool add_finding(tl_info *info, const tl_reader *reader, tl_tally tally) {
+    if (tally.kind != TL_RECORD_PROBLEM && tally.kind != TL_RECORD_LOSS)
+        return true;
+    tally.cause = known_cause(tally.kind, tally.cause);
+    tally.site = tl_intern_add(&info->sites, tl_reader_site(reader, tally.site));
+    return tally.site != TL_INTERN_FAILED && add(&info->tallies, tl_tally_key(tally), tally.count);
+}
+
 static bool add_share(tl_info *info, const tl_reader *reader, const share *part) {
     bool ok = !part->failed;
     for (tl_map_entry *entry = NULL; ok && (entry = tl_map_next(&part->thread_zones, entry));) {
@@ -80,12 +89,7 @@ static bool add_share(tl_info *info, const tl_reader *reader, const share *part)
         if (tally.kind < TL_RECORD_KINDS)
             info->records[tally.kind] += tally.count;
         info->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
-        if (tally.kind == TL_RECORD_PROBLEM || tally.kind == TL_RECORD_LOSS) {
-            tally.cause = known_cause(tally.kind, tally.cause);
-            tally.site = tl_intern_add(&info->sites, tl_reader_site(reader, tally.site));
-            ok = tally.site != TL_INTERN_FAILED &&
-                 add(&info->tallies, tl_tally_key(tally), tally.count);
-        }
+        ok = add_finding(info, reader, tally);
     }
     return ok;
 }
@@ -203,7 +207,7 @@ static bool list_findings(tl_info *info) {
 }
 
 bool tl_info_gather(tl_info *info, tl_trace *trace) {
-    *info = (tl_info){0};
+    *info = (tl_info){.range = TL_KEEP_ALL};
     info->findings = info->channels = info->facts = tl_buffer_make(&tl_heap);
     info->sites = info->channel_names = tl_intern_make(&tl_heap);
     info->thread_zones = info->tallies = tl_map_make(&tl_heap);
@@ -220,11 +224,59 @@ bool tl_info_gather(tl_info *info, tl_trace *trace) {
     return ok && list_findings(info) && list_facts(info, trace);
 }
 
+typedef struct {
+    share part;
+    const tl_info *info;
+    const tl_trace *trace;
+} ranged_share;
+
+static void add_record_in_range(void *context, uint32_t thread, const tl_record *record) {
+    ranged_share *self = context;
+    if (tl_filter_keeps_time(&self->info->range, self->trace, record->time_ns))
+        add_record(&self->part, thread, record);
+}
+
+static void add_zones_in_range(void *context, const tl_zone *zones, size_t count) {
+    ranged_share *self = context;
+    for (const tl_zone *zone = zones; zone < zones + count; zone++)
+        if (zone->fate == TL_ZONE_UNFINISHED &&
+            tl_filter_keeps_time(&self->info->range, self->trace, zone->start_ns))
+            add_zones(&self->part, zone, 1);
+}
+
+static bool gather_range(void *context, tl_reader *reader, pthread_mutex_t *lock) {
+    tl_info *info = context;
+    const tl_trace *trace = reader->trace;
+    ranged_share self = {{tl_map_make(&tl_heap), .tallies = tl_map_make(&tl_heap)}, info, trace};
+    tl_reader_visit_events(
+        reader, &(tl_visitor){add_zones_in_range, add_record_in_range, .context = &self},
+        tl_on_file_clock(trace, info->range.from_ns), tl_on_file_clock(trace, info->range.to_ns));
+    bool ok = !self.part.failed;
+    pthread_mutex_lock(lock);
+    for (tl_map_entry *entry = NULL; ok && (entry = tl_map_next(&self.part.tallies, entry));)
+        ok = add_finding(info, reader, tl_tally_from(entry->key, entry->number));
+    pthread_mutex_unlock(lock);
+    tl_map_free(&self.part.thread_zones);
+    tl_map_free(&self.part.tallies);
+    return ok;
+}
+
+bool tl_info_limit_findings(tl_info *info, tl_trace *trace, const tl_filter *range) {
+    info->range = *range;
+    if (!info->tallies.count || (!range->from_ns && range->to_ns == UINT64_MAX))
+        return true;
+    tl_map_clear(&info->tallies);
+    return tl_spans_run(&(tl_span_job){trace, tl_on_file_clock(trace, range->from_ns),
+                                       tl_on_file_clock(trace, range->to_ns), gather_range,
+                                       info}) &&
+           list_findings(info);
+}
+
 bool tl_info_add_mistakes(tl_info *info, tl_trace *trace) {
     uint64_t kinds = 0;
     for (unsigned kind = 0; kind < TL_RECORD_KINDS; kind++)
         kinds |= (uint64_t)(info->records[kind] != 0) << kind;
-    return tl_mistakes_find(trace, kinds, add_mistake, info) && list_findings(info);
+    return tl_mistakes_find(trace, kinds, &info->range, add_mistake, info) && list_findings(info);
 }
 
 void tl_info_free(tl_info *info) {

@@ -2,6 +2,7 @@
 #ifndef TL_QUERY_INFO_H
 #define TL_QUERY_INFO_H
 
+#include "query/filter.h"
 #include "query/replay.h"
 
 /* Problems or losses of one cause at one site. */
@@ -32,6 +33,7 @@ typedef struct {
 
     tl_intern sites, channel_names; /* where the text of those lies */
     tl_map tallies;
+    tl_filter range; /* of the findings */
 } tl_info;
 
 /* Tickline's own track, and kinds from later versions, count as custom tracks. */
@@ -41,6 +43,9 @@ static inline tl_track_kind tl_listed_kind(const tl_member *thread) {
 
 /* False when out of memory. tl_info_free is needed either way. */
 bool tl_info_gather(tl_info *info, tl_trace *trace);
+/* Leaves only the findings within a range; an unfinished zone is where it starts. The totals stay
+ * those of the whole trace. False when out of memory. */
+bool tl_info_limit_findings(tl_info *info, tl_trace *trace, const tl_filter *range);
 /* Adds the mistakes that only a replay shows (query/mistakes.h). That is far slower than gathering,
  * if the trace has records that pair. False when out of memory. */
 bool tl_info_add_mistakes(tl_info *info, tl_trace *trace);

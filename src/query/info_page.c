@@ -55,9 +55,11 @@ const tl_finding *tl_info_end_of_cause(const tl_info_page *self, const tl_findin
     return end;
 }
 
-bool tl_info_page_gather(tl_info_page *self, tl_trace *trace, bool mistakes) {
+bool tl_info_page_gather(tl_info_page *self, tl_trace *trace, const tl_filter *range,
+                         bool mistakes) {
     *self = (tl_info_page){.trace = trace, .out = tl_buffer_make(&tl_heap)};
     bool ok = tl_info_gather(&self->info, trace) &&
+              tl_info_limit_findings(&self->info, trace, range) &&
               (!mistakes || tl_info_add_mistakes(&self->info, trace));
     if (ok && self->info.findings.size) {
         self->findings = TL_ITEMS(tl_finding, &self->info.findings);

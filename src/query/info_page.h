@@ -23,9 +23,10 @@ typedef struct {
     tl_buffer out;
 } tl_info_page;
 
-/* Without `mistakes` it is quick (tl_info_add_mistakes). False when out of memory, and
- * tl_info_page_free is needed either way. */
-bool tl_info_page_gather(tl_info_page *self, tl_trace *trace, bool mistakes);
+/* The range limits the findings. Without `mistakes` it is quick (tl_info_add_mistakes). False when
+ * out of memory, and tl_info_page_free is needed either way. */
+bool tl_info_page_gather(tl_info_page *self, tl_trace *trace, const tl_filter *range,
+                         bool mistakes);
 void tl_info_page_free(tl_info_page *self);
 
 /* Without `lists` it leaves out the threads and the problems' places, which these two have. */

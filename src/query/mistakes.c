@@ -27,6 +27,9 @@ static void add(tl_mistakes *mistakes, const doubt *found, uint64_t time_ns) {
                     time_ns >= trace->last_ns - tl_min(trace->last_ns, TL_LATE_NS);
     if (mistake == TL_NO_MISTAKE || near_cut || tl_replay_excuses_by(replay, site, time_ns))
         return;
+    if (mistakes->range &&
+        !tl_filter_keeps_time(mistakes->range, trace, tl_min(found->time_ns, trace->last_ns)))
+        return;
     tl_map_entry *entry = tl_map_put(&mistakes->counts, (uint64_t)mistake << 32 | site);
     if (entry)
         entry->number++;

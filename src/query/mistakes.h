@@ -7,6 +7,7 @@
 #ifndef TL_QUERY_MISTAKES_H
 #define TL_QUERY_MISTAKES_H
 
+#include "query/filter.h"
 #include "query/keyed.h"
 #include "query/replay.h"
 
@@ -39,6 +40,7 @@ typedef struct {
     tl_replay *replay;
     tl_map counts; /* by mistake << 32 | the replay's site */
     uint64_t total;
+    const tl_filter *range; /* if not null, only those within it count */
     /* If not null, is told of each as well. `thread` may be TL_ANY_THREAD. */
     void (*found)(void *context, tl_mistake mistake, uint32_t site, uint64_t time_ns,
                   uint32_t thread);

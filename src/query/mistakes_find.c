@@ -8,6 +8,7 @@
 typedef struct {
     tl_mistake_function *take;
     void *context;
+    const tl_filter *range;
     tl_blocks blocks;
     tl_locks locks;
     tl_flows flows, async;
@@ -29,6 +30,7 @@ static bool find_among(finder *self, tl_trace *trace, uint64_t kinds) {
     tl_replay_start(&replay, trace, kinds);
     replay.expendable_names = kinds & ~TL_MEMORY_KINDS; /* only pools are told apart by name */
     tl_mistakes mistakes = tl_mistakes_make(&replay);
+    mistakes.range = self->range;
     tl_blocks_start(&self->blocks, &mistakes, (tl_block_visitor){0});
     tl_locks_start(&self->locks, &mistakes, (tl_lock_visitor){0});
     tl_flows_start(&self->flows, &mistakes, false, NULL, NULL);
@@ -56,10 +58,11 @@ static bool take_frame_mistake(void *context, tl_frame_outcome mistake, tl_text 
                       site, 1);
 }
 
-bool tl_mistakes_find(tl_trace *trace, uint64_t kinds, tl_mistake_function *take, void *context) {
-    finder self = {.take = take, .context = context};
+bool tl_mistakes_find(tl_trace *trace, uint64_t kinds, const tl_filter *range,
+                      tl_mistake_function *take, void *context) {
+    finder self = {.take = take, .context = context, .range = range};
     uint64_t paired = kinds & (TL_MEMORY_KINDS | TL_LOCK_KINDS | TL_FLOW_KINDS | TL_ASYNC_KINDS);
     return (!paired || find_among(&self, trace, paired)) &&
            (!(kinds & (TL_KIND(FRAME_BEGIN) | TL_KIND(FRAME_END))) ||
-            tl_frames_find_mistakes(trace, take_frame_mistake, &self));
+            tl_frames_find_mistakes(trace, range, take_frame_mistake, &self));
 }

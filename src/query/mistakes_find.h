@@ -9,6 +9,7 @@ typedef bool tl_mistake_function(void *context, tl_mistake mistake, tl_text site
 
 /* `kinds` are the TL_KIND bits of the records that the trace has; nothing is read for a trace that
  * has none that pair. False when out of memory. */
-bool tl_mistakes_find(tl_trace *trace, uint64_t kinds, tl_mistake_function *take, void *context);
+bool tl_mistakes_find(tl_trace *trace, uint64_t kinds, const tl_filter *range,
+                      tl_mistake_function *take, void *context);
 
 #endif

@@ -164,7 +164,7 @@ static bool answer_lock_waits(tl_request *request) {
 static bool answer_info(tl_request *request) {
     request->trace->skips_checks = true;
     tl_info_page page;
-    bool ok = tl_info_page_gather(&page, request->trace, false);
+    bool ok = tl_info_page_gather(&page, request->trace, &TL_KEEP_ALL, false);
     if (ok)
         tl_info_add_json(&page, false);
     ok = ok && !page.out.failed;
@@ -180,7 +180,7 @@ static bool gather_info(const tl_list *list, tl_trace *trace, tl_listing *rows,
     (void)members;
     trace->skips_checks = !list->options[WITH_MISTAKES]; /* the slow one also looks for damage */
     tl_info_page page;
-    bool ok = tl_info_page_gather(&page, trace, list->options[WITH_MISTAKES]);
+    bool ok = tl_info_page_gather(&page, trace, &list->filter, list->options[WITH_MISTAKES]);
     if (ok)
         (list->options[THREADS] ? tl_info_list_threads : tl_info_list_findings)(&page, rows);
     tl_info_page_free(&page);
@@ -218,6 +218,6 @@ const tl_route tl_report_routes[] = {
     {"/api/locks/waits", RANGED " search", answer_lock_waits, .is_long = true},
     {"/api/info", "", answer_info, .is_long = true},
     {"/api/threads", TL_LIST_PARAMETERS " search", answer_threads, .is_long = true},
-    {"/api/problems", TL_LIST_PARAMETERS " search quick", answer_problems, .is_long = true},
+    {"/api/problems", RANGED " search quick", answer_problems, .is_long = true},
     {0},
 };

@@ -113,7 +113,7 @@ void tl_os_parallel(void (*work)(void *), void *context, size_t most) {
 
 void tl_os_run_in_background(void) {
     (void)setpriority(PRIO_PROCESS, (id_t)syscall(SYS_gettid),
-                      19); /* on Linux, each thread has its own */
+                      12); /* on Linux, each thread has its own */
 }
 
 unsigned tl_os_status_columns(void) {

@@ -1,6 +1,6 @@
 // What the trace holds and what went wrong in it, as `tickline info` gives them.
 import type { ComponentChildren } from "preact";
-import { useQuery } from "../api";
+import { useQuery, useRange } from "../api";
 import { formatBytes, formatCount, formatDuration } from "../format";
 import { store, useStore } from "../store";
 import { Segments, Select, useSetting } from "../ui/fields";
@@ -208,10 +208,11 @@ const LISTS = { problems: "Problems", threads: "Threads" };
 function Lists() {
   const [list, setList] = useSetting<keyof typeof LISTS>("info.list", "problems");
   const hasRange = useStore((store) => store.range !== null);
+  const range = useRange();
   const onProblems = list === "problems";
   // What the file itself says comes at once. Pairing its events may take minutes, and follows.
-  const quick = useReport<ProblemRow>("/api/problems", { quick: 1 }, "count");
-  const all = useReport<ProblemRow>("/api/problems", quick.query.data ? {} : null, "count");
+  const quick = useReport<ProblemRow>("/api/problems", { ...range, quick: 1 }, "count");
+  const all = useReport<ProblemRow>("/api/problems", quick.query.data ? range : null, "count");
   const threads = useReport<ThreadRow>("/api/threads", onProblems ? null : {}, "zones");
   const { status, progress, data: paired } = all.query;
   const threadColumns: Column<ThreadRow>[] = [
@@ -227,7 +228,7 @@ function Lists() {
     <div class="column info-lists">
       <div class="toolbar">
         <Segments label="List" options={LISTS} value={list} onChange={setList} />
-        {hasRange && <span class="muted">Of the whole trace</span>}
+        {hasRange && !onProblems && <span class="muted">Of the whole trace</span>}
         <span class="spacer" />
         {!paired && status === "loading" && (
           <>
@@ -256,7 +257,9 @@ function Lists() {
           columns={PROBLEMS}
           empty={
             paired ? (
-              <Empty title="No problems">Nothing was lost, and every event pairs up.</Empty>
+              <Empty title={hasRange ? "No problems in the range" : "No problems"}>
+                Nothing was lost, and every event pairs up.
+              </Empty>
             ) : (
               <Empty title="No problems so far" />
             )
