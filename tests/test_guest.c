@@ -1,4 +1,5 @@
 /* Living inside someone else's program. */
+#include "programs/sizes.h"
 #include "support.h"
 
 #include <glob.h>
@@ -193,7 +194,7 @@ static void events_inside_events_are_recorded_or_counted(void **state) {
 static void an_event_is_no_cancellation_point(void **state) {
     (void)state;
     assert_exit(RECORD(subject, "cancelled"), 0);
-    assert_int_equal(number(assert_clean(), "zones"), 2000000);
+    assert_int_equal(number(assert_clean(), "zones"), CANCELLED_ZONES);
 }
 
 static void a_fiber_records_on_the_thread_that_runs_it(void **state) {

@@ -108,8 +108,8 @@ static void report_signals(void) {
         sigaction(signals[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
     make_zones(10);
     say("ready");
-    for (;;)
-        pause();
+    for (;;) /* ThreadSanitizer holds a signal that comes just before pause() until another call */
+        sleep_ms(10);
 }
 
 static void *outlive_main(void *unused) {

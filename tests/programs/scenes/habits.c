@@ -1,4 +1,5 @@
 /* Scenes about the things that programs do, which a guest in them must put up with. */
+#include "sizes.h"
 #include "subject.h"
 
 #include <dirent.h>
@@ -167,7 +168,7 @@ static void interrupted(void) {
 
 static void *record_when_cancelled(void *unused) {
     pthread_cancel(pthread_self());
-    for (int i = 0; i < 2000000; i++) {
+    for (int i = 0; i < CANCELLED_ZONES; i++) {
         TICKLINE_ZONEF("%d", i % 2);
     }
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
