@@ -20,23 +20,17 @@ if(tickline_has_zstd)
 endif()
 
 # Runs both inside the profiled program and in the tools. None of it may call malloc.
-add_library(tickline_core OBJECT
+file(GLOB core_sources CONFIGURE_DEPENDS arena/*.c drain/*.c)
+add_library(tickline_core OBJECT ${core_sources}
     base/buffer.c base/error.c base/hash.c base/intern.c base/map.c base/pool.c
     os/linux/file.c os/linux/machine.c os/linux/memory.c os/linux/socket.c os/linux/time.c
-    arena/arena.c arena/catalog.c arena/settings.c
-    format/encode.c format/measure.c format/outline.c format/sink.c format/span.c format/writer.c
-    drain/clock.c drain/drain.c drain/events.c drain/facts.c drain/lanes.c drain/settings.c
-    drain/sites.c drain/words.c drain/zones.c)
+    format/encode.c format/measure.c format/outline.c format/sink.c format/span.c format/writer.c)
 tickline_internal(tickline_core)
 
 # Runs only inside the program.
-add_library(tickline_inside OBJECT
-    os/linux/crash.c os/linux/module.c os/linux/process.c
-    probe/channel.c probe/chunk.c probe/declare.c probe/event.c probe/pen.c probe/registry.c
-    probe/room.c probe/site.c
-    runtime/callbacks.c runtime/control.c runtime/entry.c runtime/events.c runtime/exports.c
-    runtime/frame_log.c runtime/monitor.c runtime/open.c runtime/output.c runtime/output_path.c
-    runtime/service.c)
+file(GLOB inside_sources CONFIGURE_DEPENDS probe/*.c runtime/*.c)
+add_library(tickline_inside OBJECT ${inside_sources}
+    os/linux/crash.c os/linux/module.c os/linux/process.c)
 tickline_internal(tickline_inside)
 
 foreach(kind static shared)
@@ -83,7 +77,7 @@ if(NOT TICKLINE_TOOLS)
 endif()
 
 # Each report is a file or two in these folders.
-file(GLOB report_sources CONFIGURE_DEPENDS query/*.c convert/*.c)
+file(GLOB report_sources CONFIGURE_DEPENDS query/*.c convert/*.c record/*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 if(TICKLINE_VIEWER)
     list(FILTER command_sources EXCLUDE REGEX "/view_absent\\.c$")
@@ -95,8 +89,7 @@ find_package(JPEG REQUIRED)
 add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sources}
     base/heap.c base/text.c
     os/linux/browser.c os/linux/child.c os/linux/inbox.c os/linux/serving.c os/linux/tools.c
-    format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/trace.c
-    record/launch.c)
+    format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/trace.c)
 tickline_internal(tickline_tools)
 target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG m)
 

@@ -10,6 +10,8 @@
 #include "drain/clock.h"
 #include "format/writer.h"
 
+#define TL_DRAIN_FLUSH_NS (100 * TL_MILLISECOND)
+
 /* Is told of events as they are written. `depth` counts the zone itself, from 1. */
 typedef struct tl_observer {
     void (*begin)(struct tl_observer *self, const tl_track *track, uint32_t depth, uint32_t site,
@@ -25,6 +27,12 @@ typedef struct {
     tl_reader_kind reader;
     /* The reader has been on since the arena was made. Otherwise the drain switches it on. */
     bool from_birth;
+    /* The writer has other drains too. Its owner then flushes it, every TL_DRAIN_FLUSH_NS and just
+     * after tl_drain_catch_up on each, with its `settled_ns` at the least of theirs. */
+    bool shares_writer;
+    /* Whether a thread that recorded for an earlier reader has ended since. May be null. */
+    bool (*thread_is_gone)(void *context, uint32_t thread_id);
+    void *context;
     tl_observer *observer; /* with one, the trace is taken to be thrown away */
     /* Compresses a frame image, as tl_jpeg_encode does. May be null. */
     bool (*encode_image)(const tl_image *image, tl_buffer *out);
@@ -42,6 +50,10 @@ typedef struct {
     tl_writer *writer;
     tl_drain_options options;
     uint32_t process;
+    tl_track *no_thread; /* for the process's own records */
+    /* The caller's, at any time: events are counted as lost and not written, so that an output
+     * which cannot keep up never holds up the program or its other readers. */
+    bool sheds;
     bool uses_counter, timer_failed;
     bool joined_late; /* the program had done something by then */
     tl_clock clock;
@@ -69,7 +81,8 @@ typedef struct {
     uint32_t channel_changes, parameter_requests, declarations_unsent;
 } tl_drain;
 
-/* The whole arena must be mapped. Failures, here and later, are the writer's `sink.error`. */
+/* Adds the process to the writer. `*arena` must stay where it is. Failures, here and later, are the
+ * writer's `sink.error`. */
 void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
                     tl_drain_options options);
 /* Switches the reader off, if it is not, and lets go of its chunks. */
@@ -83,5 +96,10 @@ uint64_t tl_drain_poll(tl_drain *drain);
 /* Drains every event published so far. The second also seals the file (tl_writer_seal). */
 void tl_drain_catch_up(tl_drain *drain);
 void tl_drain_seal(tl_drain *drain, tl_seal why);
+
+/* For a shared writer, once the reader is switched off: tl_drain_seal without the writer's seal.
+ * If the trace goes on, follow it with the second, which ends the process's tracks. */
+void tl_drain_close(tl_drain *drain, tl_seal why);
+void tl_drain_end_tracks(tl_drain *drain);
 
 #endif

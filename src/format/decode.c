@@ -222,8 +222,10 @@ RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
             (void)take_step(self, &now, &now.times);
             ok = take_record(self, now.thread, now.floor, now.top, now.now_ns);
         } else if (code == TL_CODE_ABANDON) {
-            bool unfinished = tl_input_number(&self->data) == TL_ABANDON_UNFINISHED;
-            ok = take_end(self, &now, unfinished ? TL_ZONE_UNFINISHED : TL_ZONE_END_LOST, false);
+            uint64_t why = tl_input_number(&self->data);
+            ok = take_end(
+                self, &now,
+                why <= TL_ABANDON_BEGAN_BEFORE ? (tl_zone_fate)(why + 1) : TL_ZONE_END_LOST, false);
         } else {
             break;
         }

@@ -169,7 +169,7 @@ void tl_writer_abandon(tl_writer *writer, uint64_t time_ns, tl_abandon why) {
     /* Its finished children are still not its parent's own time. */
     const tl_open_zone *zone = run.top;
     tl_run_pop(&run, zone->child_ns, tl_max(time_ns, run.now_ns));
-    uint64_t fate = why == TL_ABANDON_UNFINISHED ? TL_ZONE_UNFINISHED : TL_ZONE_END_LOST;
+    uint64_t fate = why + 1;
     tl_run_outline_rare(writer, run.top, zone->cell, zone->start_ns, run.now_ns - zone->start_ns,
                         fate << 32 | zone->color);
     tl_run_close(&run);

@@ -94,7 +94,20 @@ enum { TL_FIELD_VALUE = 1, TL_FIELD_EXTRA = 2, TL_FIELD_DURATION = 4, TL_FIELD_T
 
 /* The entries of a THREADS block. */
 enum { TL_ROSTER_PROCESS = 1, TL_ROSTER_THREAD = 2, TL_ROSTER_FACT = 3, TL_ROSTER_GROUP = 4 };
-enum { TL_NO_THREAD = 0 }; /* the thread of process-wide records */
+enum { TL_NO_THREAD = 0 };
+
+/* The records that belong to a process and to none of its threads go on a thread that is never
+ * defined: TL_NO_THREAD for the first process, and this plus its id for any other. */
+#define TL_PROCESS_THREADS UINT32_C(0x80000000)
+
+static inline uint32_t tl_thread_of_process(uint32_t process) {
+    return process > 1 ? TL_PROCESS_THREADS + process : TL_NO_THREAD;
+}
+
+/* The inverse; 0 for a real thread. */
+static inline uint32_t tl_process_of_no_thread(uint32_t thread) {
+    return thread >= TL_PROCESS_THREADS ? thread - TL_PROCESS_THREADS : thread == TL_NO_THREAD;
+}
 
 /* To the file, anything with zones on it is a thread. */
 typedef enum {
@@ -111,10 +124,14 @@ typedef enum {
     X(3, HOST, "host")                                                                             \
     X(4, SYSTEM, "system")                                                                         \
     X(5, CPU, "cpu")                                                                               \
-    X(6, CORES, "cores") /* this and those below, but the timer, are decimal numbers */            \
+    X(6, CORES, "cores") /* this and the next four, but the timer, are decimal numbers */          \
     X(7, TIMER, "timer")                                                                           \
     X(8, TIMER_RESOLUTION, "timer_resolution_ps")                                                  \
-    X(9, ZONE_COST, "zone_cost_ps")
+    X(9, ZONE_COST, "zone_cost_ps")                                                                \
+    X(10, PARENT, "parent_pid")                                                                    \
+    X(11, CLOCK, "clock") /* equal for processes whose monotonic clocks are one and the same */    \
+    X(12, CLOCK_OFFSET, "clock_offsets") /* any number, each "CLOCK TIME OFFSET UNCERTAINTY" */    \
+    X(13, SNAPSHOT, "snapshot")          /* why it was taken */
 #define TL_AS_FACT(number, symbol, key) TL_FACT_##symbol = (number),
 typedef enum { TL_FACTS(TL_AS_FACT) } tl_fact_kind;
 
@@ -141,13 +158,14 @@ typedef enum {
     TL_RECORD_PLOT_SETTINGS = 17, /* value: a colour; extra: tl_plot_format, plus TL_PLOT_STEPS */
     TL_RECORD_INSTANT = 18,       /* extra: 1 if it is the whole process's */
     TL_RECORD_FIBER = 19,         /* value: the fiber that this thread now runs; 0 for none */
-    TL_RECORD_HALF_ZONE = 20,     /* the end of a zone whose begin is not in the trace */
-    TL_RECORD_PARAMETER = 21,     /* value: two's complement; extra: TL_PARAMETER_ flags */
+    TL_RECORD_HALF_ZONE = 20,   /* an end whose begin is not in the trace; extra: 1 if inherited */
+    TL_RECORD_PARAMETER = 21,   /* value: two's complement; extra: TL_PARAMETER_ flags */
     TL_RECORD_CHANNEL = 22,     /* the site's channel; value: its mask; extra: TL_CHANNEL_ flags */
     TL_RECORD_MASK = 23,        /* value: the capture mask from here on */
     TL_RECORD_JOINED_LATE = 24, /* the program ran for a while before the trace starts */
     TL_RECORD_STOPPED = 25,     /* the program goes on after the trace ends */
     TL_RECORD_ZONE_NAME = 26,   /* the open zone at depth `extra` is this site's from now on */
+    TL_RECORD_ABSENT = 27, /* the thread's events within duration_ns were not kept, by design */
 
     /* From here to TL_RECORD_KINDS, the value is an id or an address. */
     TL_RECORD_FIRST_ADDRESSED = 32,
@@ -210,10 +228,17 @@ enum { TL_CHANNEL_ON = 1, TL_CHANNEL_SWITCHED = 2 };
 typedef enum { TL_PROBLEMS(TL_AS_PROBLEM) } tl_problem;
 typedef enum { TL_LOSSES(TL_AS_LOSS) } tl_loss;
 
-/* Why a zone left its stack without an end. */
-typedef enum { TL_ABANDON_UNFINISHED, TL_ABANDON_END_LOST } tl_abandon;
+/* Why a zone left its stack uncounted. With the last, its end is true, but it began some time
+ * before its start in the file. */
+typedef enum { TL_ABANDON_UNFINISHED, TL_ABANDON_END_LOST, TL_ABANDON_BEGAN_BEFORE } tl_abandon;
 
-typedef enum { TL_ZONE_FINISHED, TL_ZONE_UNFINISHED, TL_ZONE_END_LOST } tl_zone_fate;
+/* After the first, 1 more than the tl_abandon. */
+typedef enum {
+    TL_ZONE_FINISHED,
+    TL_ZONE_UNFINISHED,
+    TL_ZONE_END_LOST,
+    TL_ZONE_BEGAN_BEFORE
+} tl_zone_fate;
 
 /* Site 0 of every span is this with all fields empty, for records that have no place in the source.
  */

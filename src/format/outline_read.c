@@ -61,7 +61,7 @@ bool tl_reader_outline_cells(tl_reader *reader, const tl_outline_head *head, tl_
             cell.duration_ns = tl_input_number(&input);
             cell.site = tl_reader_known_site(reader, tl_input_number(&input));
             cell.busy_ns = cell.duration_ns + (cell.count > 1 ? tl_input_number(&input) : 0);
-            cell.fate = first % 2 ? tl_input_index(&input, TL_ZONE_END_LOST + 1) : 0;
+            cell.fate = first % 2 ? tl_input_index(&input, TL_ZONE_BEGAN_BEFORE + 1) : 0;
             cell.color = first % 2 ? (uint32_t)tl_input_number(&input) : 0;
             if (!cell.count)
                 tl_input_fail(&input);

@@ -274,10 +274,20 @@ tl_track *tl_writer_add_named_track(tl_writer *writer, uint32_t process, tl_trac
     return add_track(writer, process, 0, kind, name);
 }
 
+tl_track *tl_writer_add_process_track(tl_writer *writer, uint32_t process) {
+    tl_track *track = process > 1 ? link_track(writer) : writer->no_thread;
+    if (track) {
+        track->id = tl_thread_of_process(process);
+        track->process = process;
+    }
+    return track;
+}
+
 void tl_writer_end_track(tl_writer *writer, tl_track *track) {
     while (track->depth && tl_writer_select(writer, track))
         tl_writer_abandon(writer, track->last_ns, TL_ABANDON_UNFINISHED);
-    unlink_track(writer, track);
+    if (track != writer->no_thread)
+        unlink_track(writer, track);
 }
 
 bool tl_writer_start(tl_writer *writer, tl_allocator *allocator, tl_write_function *write,

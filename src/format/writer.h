@@ -63,7 +63,7 @@ typedef struct {
     size_t block_events, span_events, span_weight;
 
     tl_track *track, *tracks;
-    tl_track *no_thread; /* for records that belong to no thread */
+    tl_track *no_thread; /* the first process's, which is never ended */
     tl_buffer columns[TL_COLUMNS], roster, scratch;
     uint64_t block;         /* counts EVENTS blocks from 1 */
     tl_buffer block_tracks; /* tl_entrant, for each time that a track has entered this one */
@@ -92,6 +92,8 @@ void tl_writer_add_fact(tl_writer *writer, uint32_t process, tl_fact_kind kind, 
 tl_track *tl_writer_add_track(tl_writer *writer, uint32_t process, uint32_t thread_id);
 tl_track *tl_writer_add_named_track(tl_writer *writer, uint32_t process, tl_track_kind kind,
                                     tl_text name);
+/* For the records of a process that belong to no thread. Once for each process. */
+tl_track *tl_writer_add_process_track(tl_writer *writer, uint32_t process);
 void tl_writer_name_track(tl_writer *writer, const tl_track *track, tl_text name);
 void tl_writer_group_track(tl_writer *writer, const tl_track *track, tl_text group);
 /* The thread is gone. Zones still open on it are recorded as unfinished. */

@@ -39,7 +39,7 @@ static void add_fact(tl_info_page *self, uint32_t process, tl_fact_kind kind, co
     tl_buffer *out = &self->out;
     const tl_fact *first = tl_info_next_fact(&self->info, process, kind, NULL);
     tl_text_format(out, ",\"%s\":", key);
-    if (kind == TL_FACT_ARGUMENT || kind == TL_FACT_APP_INFO) {
+    if (kind == TL_FACT_ARGUMENT || kind == TL_FACT_APP_INFO || kind == TL_FACT_CLOCK_OFFSET) {
         tl_buffer_add_byte(out, '[');
         for (const tl_fact *fact = first; fact;
              fact = tl_info_next_fact(&self->info, process, kind, fact)) {
@@ -50,7 +50,7 @@ static void add_fact(tl_info_page *self, uint32_t process, tl_fact_kind kind, co
         return;
     }
     tl_text text = tl_intern_get(&self->trace->names, first ? first->text : 0);
-    bool numeric = kind >= TL_FACT_CORES && kind != TL_FACT_TIMER;
+    bool numeric = kind >= TL_FACT_CORES && kind <= TL_FACT_PARENT && kind != TL_FACT_TIMER;
     uint64_t number;
     if (numeric && tl_info_fact_number(text, &number))
         tl_text_decimal(out, number);

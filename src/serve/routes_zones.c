@@ -28,7 +28,8 @@ static bool find_zone(tl_request *request, tl_lineage *lineage) {
 static void add_relative(tl_request *request, const tl_lineage *lineage, size_t generation) {
     static const char *const fates[] = {[TL_ZONE_FINISHED] = "finished",
                                         [TL_ZONE_UNFINISHED] = "unfinished",
-                                        [TL_ZONE_END_LOST] = "end_lost"};
+                                        [TL_ZONE_END_LOST] = "end_lost",
+                                        [TL_ZONE_BEGAN_BEFORE] = "began_before"};
     const tl_relative *relative = &lineage->zones[generation];
     const tl_zone *zone = &relative->zone;
     tl_place place = tl_place_of(zone);
