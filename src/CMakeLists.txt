@@ -24,6 +24,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS arena/*.c drain/*.c)
 add_library(tickline_core OBJECT ${core_sources}
     base/buffer.c base/error.c base/hash.c base/intern.c base/map.c base/pool.c
     os/linux/file.c os/linux/machine.c os/linux/memory.c os/linux/socket.c os/linux/time.c
+    os/linux/processes.c
     format/encode.c format/measure.c format/outline.c format/sink.c format/span.c format/writer.c)
 tickline_internal(tickline_core)
 

@@ -1,0 +1,21 @@
+/* What `tickline attach` and `tickline ps` share with their parts for other machines, and with
+ * other commands that take a process. */
+#ifndef TL_CLI_ATTACH_H
+#define TL_CLI_ATTACH_H
+
+#include "query/table.h"
+#include "record/recording.h"
+
+/* Says why a process cannot be reached, for one of tl_family_find's errors. Returns TL_EXIT_BAD. */
+int tl_attach_say_unreachable(uint32_t process_id, int error);
+
+/* Records from `target`, which is anything but a number, until tl_recording_wait says to stop or
+ * the program ends. The recording is open and catches interrupts. The caller closes it, and prints
+ * its `failure` or its summary. */
+void tl_attach_remote(tl_recording *recording, const char *target);
+
+/* `tickline ps --network`: listens for `listen_ns` (0 for the default) and prints what it heard.
+ * Returns the exit status. */
+int tl_ps_network(tl_style style, uint64_t listen_ns);
+
+#endif
