@@ -22,7 +22,8 @@ endif()
 # Runs both inside the profiled program and in the tools. None of it may call malloc.
 file(GLOB core_sources CONFIGURE_DEPENDS arena/*.c drain/*.c)
 add_library(tickline_core OBJECT ${core_sources}
-    base/buffer.c base/error.c base/hash.c base/intern.c base/map.c base/pool.c
+    base/buffer.c base/error.c base/hash.c base/intern.c base/map.c base/pool.c base/text_numbers.c
+    os/linux/network.c wire/wire.c
     os/linux/file.c os/linux/machine.c os/linux/memory.c os/linux/socket.c os/linux/time.c
     os/linux/processes.c
     format/encode.c format/measure.c format/outline.c format/sink.c format/span.c format/writer.c)
@@ -31,7 +32,7 @@ tickline_internal(tickline_core)
 # Runs only inside the program.
 file(GLOB inside_sources CONFIGURE_DEPENDS probe/*.c runtime/*.c)
 add_library(tickline_inside OBJECT ${inside_sources}
-    os/linux/crash.c os/linux/module.c os/linux/process.c)
+    os/linux/broadcast.c os/linux/crash.c os/linux/module.c os/linux/process.c)
 tickline_internal(tickline_inside)
 
 foreach(kind static shared)
@@ -88,7 +89,7 @@ endif()
 find_package(JPEG REQUIRED)
 
 add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sources}
-    base/heap.c base/text.c
+    base/heap.c base/text.c os/linux/network_tools.c
     os/linux/browser.c os/linux/child.c os/linux/inbox.c os/linux/serving.c os/linux/tools.c
     format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/trace.c)
 tickline_internal(tickline_tools)
