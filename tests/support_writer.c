@@ -33,6 +33,17 @@ void trace_finish(uint64_t time_ns) {
     close(file);
 }
 
+tl_track *trace_process(uint32_t pid, const char *program) {
+    tl_track *whole = tl_writer_add_process_track(
+        &trace_writer, tl_writer_add_process(&trace_writer, pid, tl_text_of(program)));
+    assert_non_null(whole);
+    return whole;
+}
+
+void trace_fact(tl_fact_kind kind, const char *text) {
+    tl_writer_add_fact(&trace_writer, trace_writer.processes, kind, tl_text_of(text));
+}
+
 tl_track *trace_thread(uint32_t system_id, const char *name) {
     tl_track *track = tl_writer_add_track(&trace_writer, trace_writer.processes, system_id);
     assert_non_null(track);

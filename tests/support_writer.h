@@ -14,6 +14,11 @@ void trace_start(void);
 void trace_small_blocks(size_t block_events, size_t span_events);
 void trace_finish(uint64_t time_ns);
 
+/* Adds a process, and returns the track for its records of no thread. */
+tl_track *trace_process(uint32_t pid, const char *program);
+/* Of the process last added. */
+void trace_fact(tl_fact_kind kind, const char *text);
+
 /* A thread of the process last added. */
 tl_track *trace_thread(uint32_t system_id, const char *name);
 

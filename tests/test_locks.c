@@ -178,17 +178,6 @@ static void names_and_lifetimes(void **state) {
                  "--json");
 }
 
-static void a_listed_lock_is_named_in_whichever_process_uses_it(void **state) {
-    (void)state;
-    start_three_threads();
-    (void)tl_writer_add_process(&trace_writer, 20, tl_text_of("tool"));
-    tl_track *other = trace_thread(20, "other");
-    LOCK(NULL, 0, CREATE, 1);
-    PUT(other, 1, LOCK_OBTAINED, site_at("", 2), .value = 0x100);
-    trace_finish(10);
-    assert_locks("name,pid,line,hold_ns", "queue,20,1,9 ", "--json");
-}
-
 /* Visiting every waiter at each record would take 10^10 steps. */
 static void any_number_of_threads_may_wait(void **state) {
     (void)state;
@@ -372,7 +361,6 @@ int main(void) {
         TEST(a_gap_invents_nothing),
         TEST(damage_invents_nothing),
         TEST(names_and_lifetimes),
-        TEST(a_listed_lock_is_named_in_whichever_process_uses_it),
         TEST(any_number_of_threads_may_wait),
         TEST(random_contention_matches_a_model),
         TEST_BOTH(a_thousand_threads_are_all_attributed),

@@ -109,8 +109,8 @@ static void stragglers_cost_no_memory(void **state) {
 static void note_gaps(void *context, const tl_event *event) {
     uint32_t site = event->record.site;
     *(const char **)context =
-        format("%s%d%d ", *(const char **)context, tl_replay_excuses(&replay, site),
-               tl_replay_gap_since(&replay, site, event->record.value));
+        format("%s%d%d ", *(const char **)context, tl_replay_excuses(&replay, event),
+               tl_replay_gap_since(&replay, event->process, site, event->record.value));
 }
 
 static void gaps_count_from_their_time_and_in_their_channel(void **state) {
@@ -132,7 +132,7 @@ static void gaps_count_from_their_time_and_in_their_channel(void **state) {
     open_replay(TL_KIND(INSTANT));
     assert_true(tl_replay_run(&replay, note_gaps, &seen));
     assert_string_equal(seen, "00 11 10 00 11 10 ");
-    assert_true(replay.some_channel_off && tl_replay_had_gaps(&replay));
+    assert_true(tl_replay_gaps(&replay, 1)->some_channel_off && tl_replay_had_gaps(&replay));
     close_replay();
 }
 

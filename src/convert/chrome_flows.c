@@ -77,7 +77,8 @@ static void continue_flow(exporter *self, const tl_event *event) {
         return;
     tl_text name = flow ? name_of(self, flow->site) : tl_text_of("unknown flow");
     add_anchor(self, name, event->thread, id, is_step ? "step" : "end");
-    if (flow && known && !tl_replay_gap_since(&self->replay, flow->site, flow->start_ns))
+    if (flow && known &&
+        !tl_replay_gap_since(&self->replay, flow->key.scope, flow->site, flow->start_ns))
         add_arrow(self, "\"t\"", name, event->thread, known);
 }
 

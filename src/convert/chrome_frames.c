@@ -100,8 +100,7 @@ void tl_chrome_add_frames(tl_chrome *chrome) {
         tl_frame frame = {set->number, set->start_ns,
                           tl_max(chrome->trace->last_ns, set->start_ns) - set->start_ns,
                           set->thread};
-        if (set->is_open && !set->has_marks &&
-            !tl_replay_gap_since(&self.replay, set->site, set->start_ns))
+        if (set->is_open && !set->has_marks && !tl_frame_set_has_gap(set, &self.replay, set->site))
             add_frame(&self, set, &frame, "unfinished");
     }
     tl_buffer_free(&self.storage);

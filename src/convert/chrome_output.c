@@ -29,8 +29,9 @@ bool tl_chrome_finish(tl_chrome *self) {
 }
 
 tl_chrome_row tl_chrome_row_of(const tl_chrome *self, uint32_t thread) {
-    const tl_member *member = tl_roster_find(&self->trace->threads, thread);
-    return (tl_chrome_row){member ? member->process : 1, thread};
+    uint32_t process = tl_trace_process_of(self->trace, thread);
+    return (tl_chrome_row){process ? process : 1,
+                           tl_process_of_no_thread(thread) ? TL_NO_THREAD : thread};
 }
 
 /* Microseconds, exact to the nanosecond. */

@@ -163,7 +163,7 @@ void tl_chrome_zones_add(tl_chrome_zones *self, const tl_zone *zone, const tl_si
     if (self->fiber_starts.count)
         cut_fiber_run(self, zone);
     const tl_member *track = tl_roster_find(&chrome->trace->threads, zone->thread);
-    tl_chrome_row row = {track ? track->process : 1, zone->thread};
+    tl_chrome_row row = tl_chrome_row_of(chrome, zone->thread);
     /* A program may give times from before the trace, and Perfetto has no negative ones. */
     uint64_t start_ns = tl_max(zone->start_ns, chrome->trace->header.origin_ns),
              end_ns = tl_max(start_ns, zone->start_ns + zone->duration_ns);

@@ -124,6 +124,12 @@ static inline uint32_t tl_trace_process_id(const tl_trace *trace, uint32_t proce
     return member ? member->system_id : 0;
 }
 
+/* The id in the file of the process that has this thread or no-thread; 0 if it is not defined. */
+static inline uint32_t tl_trace_process_of(const tl_trace *trace, uint32_t thread) {
+    const tl_member *member = tl_roster_find(&trace->threads, thread);
+    return member ? member->process : tl_process_of_no_thread(thread);
+}
+
 /* Nanoseconds from the start of the trace. */
 static inline uint64_t tl_trace_since_start(const tl_trace *trace, uint64_t time_ns) {
     return time_ns - tl_min(time_ns, trace->header.origin_ns);

@@ -9,9 +9,10 @@ void tl_flows_start(tl_flows *flows, tl_mistakes *mistakes, bool async, tl_flow_
 
 /* A begin in a channel often has a plain end, and either may be off without the other. So this, for
  * a begin that lacks its end, and take_stray allow for that. */
-static void blame(tl_flows *self, tl_mistake mistake, uint32_t site, uint64_t time_ns) {
-    if (!self->replay->default_channel_off)
-        tl_mistakes_add(self->early_ends.mistakes, mistake, site, time_ns);
+static void blame(tl_flows *self, tl_blame blame) {
+    blame.thread = TL_ANY_THREAD;
+    if (!tl_replay_gaps(self->replay, blame.process)->default_channel_off)
+        tl_mistakes_add(self->early_ends.mistakes, blame);
 }
 
 static void announce(const tl_flows *self, const tl_flow *flow, tl_flow_fate fate) {
@@ -20,11 +21,11 @@ static void announce(const tl_flows *self, const tl_flow *flow, tl_flow_fate fat
 }
 
 static void end(tl_flows *self, tl_flow *flow) {
-    bool stale = tl_replay_gap_since(self->replay, flow->site, flow->start_ns);
+    bool stale = tl_replay_gap_since(self->replay, flow->key.scope, flow->site, flow->start_ns);
     announce(self, flow, stale ? TL_FLOW_ACROSS_GAP : TL_FLOW_FINISHED);
     if (!self->async)
-        tl_doubts_raise(&self->late_steps, flow->key.scope, flow->key.id, TL_NO_MISTAKE, 0,
-                        flow->last_thread);
+        tl_doubts_raise(&self->late_steps, flow->key.scope, flow->key.id,
+                        (tl_blame){.thread = flow->last_thread});
     tl_keyed_remove(&self->live, flow);
 }
 
@@ -43,8 +44,8 @@ static void begin(tl_flows *self, const tl_event *event) {
         return;
     }
     if (self->live.count == count) {
-        blame(self, self->async ? TL_MISTAKE_DOUBLE_ASYNC : TL_MISTAKE_DOUBLE_FLOW, record->site,
-              record->time_ns);
+        blame(self,
+              tl_blame_on(event, self->async ? TL_MISTAKE_DOUBLE_ASYNC : TL_MISTAKE_DOUBLE_FLOW));
         announce(self, flow, TL_FLOW_UNFINISHED);
     }
     *flow = (tl_flow){flow->key,
@@ -73,13 +74,12 @@ static void take_stray(tl_flows *self, const tl_event *event, bool step) {
     const tl_record *record = &event->record;
     if (step && tl_doubts_settle(&self->late_steps, event->process, record->value, event->thread))
         return;
-    bool begin_may_be_off =
-        self->replay->some_channel_off && !tl_replay_site(self->replay, record->site).channel.size;
-    if (!begin_may_be_off && !tl_replay_excuses(self->replay, record->site))
-        tl_doubts_raise(step ? &self->early_steps : &self->early_ends, event->process,
-                        record->value,
-                        self->async ? TL_MISTAKE_UNKNOWN_ASYNC : TL_MISTAKE_UNKNOWN_FLOW,
-                        record->site, event->thread);
+    bool begin_may_be_off = tl_replay_gaps(self->replay, event->process)->some_channel_off &&
+                            !tl_replay_site(self->replay, record->site).channel.size;
+    if (!begin_may_be_off && !tl_replay_excuses(self->replay, event))
+        tl_doubts_raise(
+            step ? &self->early_steps : &self->early_ends, event->process, record->value,
+            tl_blame_on(event, self->async ? TL_MISTAKE_UNKNOWN_ASYNC : TL_MISTAKE_UNKNOWN_FLOW));
 }
 
 void tl_flows_take(tl_flows *flows, const tl_event *event) {
@@ -114,8 +114,9 @@ void tl_flows_finish(tl_flows *flows) {
         tl_keyed_sort(&flows->live, compare_starts);
     for (tl_flow *flow = NULL;
          !flows->replay->stopped && (flow = tl_keyed_next(&flows->live, flow));) {
-        if (flows->async && !flows->replay->program_goes_on)
-            blame(flows, TL_MISTAKE_UNFINISHED_ASYNC, flow->site, UINT64_MAX);
+        if (flows->async && !tl_replay_gaps(flows->replay, flow->key.scope)->stopped_ns)
+            blame(flows, (tl_blame){TL_MISTAKE_UNFINISHED_ASYNC, flow->key.scope, flow->site,
+                                    .time_ns = UINT64_MAX});
         announce(flows, flow, TL_FLOW_UNFINISHED);
     }
     tl_keyed_free(&flows->live);

@@ -1,23 +1,31 @@
 #include "query/frames.h"
 
+bool tl_frame_set_has_gap(const tl_frame_set *set, const tl_replay *replay, uint32_t site) {
+    return set->changes_thread ? tl_replay_gap_since(replay, set->key.process, site, set->start_ns)
+                               : tl_replay_thread_gap_since(replay, set->key.process, set->thread,
+                                                            site, set->start_ns);
+}
+
 static tl_frame_outcome judge(const tl_frame_set *set, const tl_replay *replay,
-                              const tl_record *record) {
+                              const tl_event *event) {
+    const tl_record *record = &event->record;
     if (!set->is_open)
-        return record->kind == TL_RECORD_FRAME_END && !tl_replay_excuses(replay, record->site)
+        return record->kind == TL_RECORD_FRAME_END && !tl_replay_excuses(replay, event)
                    ? TL_FRAME_END_WITHOUT_BEGIN
                    : TL_FRAME_NONE;
-    if (tl_replay_gap_since(replay, set->site, set->start_ns) ||
-        tl_replay_gap_since(replay, record->site, set->start_ns))
+    if (tl_frame_set_has_gap(set, replay, set->site) ||
+        tl_frame_set_has_gap(set, replay, record->site))
         return TL_FRAME_SPOILED;
     if (record->kind != TL_RECORD_FRAME_BEGIN)
         return TL_FRAME_FINISHED;
-    return tl_replay_excuses(replay, record->site) ? TL_FRAME_NONE : TL_FRAME_BEGUN_TWICE;
+    return tl_replay_excuses(replay, event) ? TL_FRAME_NONE : TL_FRAME_BEGUN_TWICE;
 }
 
 tl_frame_outcome tl_frame_set_take(tl_frame_set *set, const tl_replay *replay,
                                    const tl_event *event, tl_frame *frame) {
     const tl_record *record = &event->record;
-    tl_frame_outcome outcome = judge(set, replay, record);
+    set->changes_thread |= set->thread && set->thread != event->thread;
+    tl_frame_outcome outcome = judge(set, replay, event);
     *frame = (tl_frame){set->number, set->start_ns, record->time_ns - set->start_ns, set->thread};
     bool is_mark = record->kind == TL_RECORD_FRAME;
     set->is_open = record->kind != TL_RECORD_FRAME_END;

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t start_ns;
     uint32_t site, thread; /* that started it */
     bool is_open;
+    bool changes_thread;
     bool has_marks, has_brackets;
 } tl_frame_set;
 
@@ -40,6 +41,9 @@ typedef struct {
 /* Takes the set's next event of TL_FRAME_KINDS. `frame` is the one that was open, if any. */
 tl_frame_outcome tl_frame_set_take(tl_frame_set *set, const tl_replay *replay,
                                    const tl_event *event, tl_frame *frame);
+
+/* Whether events of the site's channel may be missing from the frame under way. */
+bool tl_frame_set_has_gap(const tl_frame_set *set, const tl_replay *replay, uint32_t site);
 
 /* The main set also answers to "main". */
 bool tl_frame_set_is_kept(const tl_frame_set *set, const tl_replay *replay, tl_patterns names);

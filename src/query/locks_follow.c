@@ -143,6 +143,11 @@ static void find_holder(const lock_state *state, tl_lock_wait *wait) {
         consider(wait, so_far(state, oldest));
 }
 
+static bool some_are_absent(const tl_locks *self, const lock_state *state, uint64_t since_ns) {
+    return self->replay->gap_ns > since_ns &&
+           tl_replay_gaps(self->replay, state->lock.process)->absent_ns > since_ns;
+}
+
 static void end_wait(tl_locks *self, lock_state *state, party *waiter, tl_wait_outcome outcome) {
     if (self->visitor.waited) {
         tl_lock_wait wait = {waiter->turn, .outcome = outcome};
@@ -150,6 +155,8 @@ static void end_wait(tl_locks *self, lock_state *state, party *waiter, tl_wait_o
             wait.turn = so_far(state, waiter);
             find_holder(state, &wait);
         }
+        if (some_are_absent(self, state, wait.turn.start_ns) && !overlap(&wait.holder, &wait.turn))
+            wait.holder = (tl_lock_turn){0}; /* it was more likely one of those */
         self->visitor.waited(self->visitor.context, &state->lock, &wait);
     }
     leave(&self->waits, &state->waiters, state->lock.address, waiter);
@@ -167,17 +174,41 @@ static void forget(tl_locks *self, lock_state *state) {
     state->past.size = 0;
 }
 
+/* Of the whole process. */
+static bool has_gap(const tl_locks *self, const lock_state *state, uint32_t site) {
+    return tl_replay_thread_gap_since(self->replay, state->lock.process, TL_NO_THREAD, site,
+                                      state->last_ns);
+}
+
+/* The absence of some threads leaves the holds and waits of the others as they were. */
+static void forget_absent(tl_locks *self, lock_state *state) {
+    for (party *at = state->waiters.first, *next; at; at = next) {
+        next = at->next;
+        if (tl_replay_thread_gap_since(self->replay, state->lock.process, at->turn.thread,
+                                       state->last_site, state->last_ns))
+            end_wait(self, state, at, TL_WAIT_UNKNOWN);
+    }
+    for (party *at = state->holders.first, *next; at; at = next) {
+        next = at->next;
+        if (tl_replay_thread_gap_since(self->replay, state->lock.process, at->turn.thread,
+                                       state->last_site, state->last_ns))
+            leave(&self->holds, &state->holders, state->lock.address, at);
+    }
+}
+
 /* Brings the sums up to `now_ns`. `site` is that of the record then. */
 static void catch_up(tl_locks *self, lock_state *state, uint64_t now_ns, uint32_t site) {
-    if (tl_replay_gap_since(self->replay, state->last_site, state->last_ns) ||
-        tl_replay_gap_since(self->replay, site, state->last_ns))
+    bool some_absent = some_are_absent(self, state, state->last_ns);
+    if (has_gap(self, state, state->last_site) || has_gap(self, state, site))
         forget(self, state);
+    else if (some_absent)
+        forget_absent(self, state);
     uint64_t passed_ns = now_ns - state->last_ns, waited_ns = passed_ns * state->waiters.count;
     if (waited_ns && state->holders.count) {
         waited_ns += state->undivided_ns;
         state->share_ns += waited_ns / state->holders.count;
         state->undivided_ns = waited_ns % state->holders.count;
-    } else if (waited_ns && self->visitor.held) {
+    } else if (waited_ns && self->visitor.held && !some_absent) {
         tl_lock_hold nobody = {{state->last_ns, .duration_ns = passed_ns}, waited_ns, false};
         self->visitor.held(self->visitor.context, &state->lock, &nobody);
     }
@@ -190,11 +221,16 @@ static void displace(tl_locks *self, lock_state *state, tl_mistake mistake, uint
     party *holder = state->holders.first;
     for (uint64_t i = 0; i < holder->depth; i++)
         tl_doubts_raise(&self->releases, holder->turn.thread, state->lock.address,
-                        i ? TL_NO_MISTAKE : mistake, site, TL_ANY_THREAD);
+                        (tl_blame){i ? TL_NO_MISTAKE : mistake, state->lock.process, site,
+                                   .thread = TL_ANY_THREAD});
     end_hold(self, state, holder, false);
 }
 
 /* ---- Records ---- */
+
+static void blame(tl_locks *self, const tl_event *event, tl_mistake mistake) {
+    tl_mistakes_add(self->releases.mistakes, tl_blame_on(event, mistake));
+}
 
 static void note_try(tl_locks *self, lock_state *state, const tl_event *event, bool obtained) {
     if (self->visitor.tried)
@@ -228,17 +264,16 @@ static void release(tl_locks *self, lock_state *state, const tl_event *event) {
     /* Semaphores and spin locks may be released by another thread. But after a gap there may be
      * sharers that were never seen, and this is more likely one of those. */
     if (!holder && state && state->holders.first &&
-        !(state->holders.first->turn.shared && tl_replay_excuses(self->replay, record->site)))
+        !(state->holders.first->turn.shared && tl_replay_excuses(self->replay, event)))
         holder = state->holders.first;
     if (!holder || !state)
-        tl_mistakes_add(self->releases.mistakes, TL_MISTAKE_UNHELD_UNLOCK, record->site,
-                        record->time_ns);
+        blame(self, event, TL_MISTAKE_UNHELD_UNLOCK);
     else if (!--holder->depth)
         end_hold(self, state, holder, false);
 }
 
 static void free_lock(tl_locks *self, lock_state *state) {
-    if (self->visitor.ended && state->lock.process)
+    if (self->visitor.ended)
         self->visitor.ended(self->visitor.context, &state->lock);
     tl_buffer_free(&state->past);
     free(state);
@@ -250,7 +285,7 @@ static void destroy(tl_locks *self, lock_state *state, const tl_event *event) {
     tl_mistake mistake =
         record->kind == TL_RECORD_LOCK_DESTROY ? TL_MISTAKE_DESTROYED_IN_USE : TL_NO_MISTAKE;
     if (state->waiters.count || find(&self->holds, event->thread, record->value)) {
-        tl_mistakes_add(self->releases.mistakes, mistake, record->site, record->time_ns);
+        blame(self, event, mistake);
         mistake = TL_NO_MISTAKE;
     }
     end_waits(self, state, TL_WAIT_UNKNOWN);
@@ -283,8 +318,7 @@ static void use(tl_locks *self, lock_state *state, const tl_event *event) {
         return;
     }
     if (waiter) {
-        tl_mistakes_add(self->releases.mistakes, TL_MISTAKE_DOUBLE_WAIT, record->site,
-                        record->time_ns);
+        blame(self, event, TL_MISTAKE_DOUBLE_WAIT);
         end_wait(self, state, waiter, TL_WAIT_UNKNOWN);
     }
     (void)join(self, &self->waits, &state->waiters, event);
@@ -300,12 +334,6 @@ static lock_state *add_lock(tl_locks *self, const tl_event *event) {
                               .past = tl_buffer_make(&tl_heap),
                               .last_site = record->site,
                               .listed = event->thread == TL_NO_THREAD};
-    const lock_state *listed = event->process ? find(&self->locks, 0, record->value) : NULL;
-    if (state && listed) {
-        state->is_declared = true;
-        state->lock.name = listed->lock.name;
-        state->lock.site = listed->lock.site;
-    }
     return state;
 }
 
@@ -314,9 +342,10 @@ static void take(tl_locks *locks, const tl_event *event) {
     uint32_t kind = record->kind;
     lock_state *state = find(&locks->locks, event->process, record->value);
     /* A lock that goes by the name of its events may have been destroyed and replaced in a gap. */
-    bool is_another = state && !state->is_declared && kind >= TL_RECORD_LOCK_WAIT &&
-                      tl_replay_gap_since(locks->replay, state->last_site, state->last_ns) &&
-                      tl_replay_name_of(locks->replay, record->site) != state->lock.name;
+    bool is_another =
+        state && !state->is_declared && kind >= TL_RECORD_LOCK_WAIT &&
+        tl_replay_gap_since(locks->replay, state->lock.process, state->last_site, state->last_ns) &&
+        tl_replay_name_of(locks->replay, record->site) != state->lock.name;
     if (state)
         catch_up(locks, state, record->time_ns, record->site);
     if (state && (kind == TL_RECORD_LOCK_DESTROY || is_another ||
@@ -341,18 +370,12 @@ static void take(tl_locks *locks, const tl_event *event) {
         state->listed = false;
 }
 
-/* A declaration on no thread does not say whose it is. Where there is a choice it stays in process
- * 0, and lends its name to a lock that any process first uses at that address. */
 void tl_locks_take(tl_locks *locks, const tl_event *event) {
-    const tl_roster *processes = &locks->replay->trace->processes;
-    tl_event placed = *event;
-    if (event->thread == TL_NO_THREAD && tl_roster_count(processes) == 1)
-        placed.process = tl_roster_at(processes, 0)->id;
     /* A thread whose entry was in a damaged block has no process, and so no locks. */
     if (event->thread ? event->process != 0
                       : event->record.kind == TL_RECORD_LOCK_CREATE ||
                             event->record.kind == TL_RECORD_LOCK_NAME)
-        take(locks, &placed);
+        take(locks, event);
 }
 
 void tl_locks_visit_open(tl_locks *locks) {
@@ -360,7 +383,8 @@ void tl_locks_visit_open(tl_locks *locks) {
     for (entry *at = NULL;
          (locks->holds.count || locks->waits.count) && (at = tl_keyed_next(&locks->locks, at));) {
         lock_state *state = at->pointer;
-        if (tl_replay_gap_since(locks->replay, state->last_site, state->last_ns))
+        if (tl_replay_gap_since(locks->replay, state->lock.process, state->last_site,
+                                state->last_ns))
             continue;
         for (const party *holder = state->holders.first; holder; holder = holder->next)
             visitor->held(visitor->context, &state->lock,

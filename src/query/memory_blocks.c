@@ -45,8 +45,8 @@ static void end_block(tl_blocks *self, tl_memory_pool *pool, tl_block *block) {
     tl_keyed_remove(&pool->blocks, block);
 }
 
-static bool is_stale(const tl_blocks *self, const tl_block *block) {
-    return tl_replay_gap_since(self->replay, block->site, block->start_ns);
+static bool is_stale(const tl_blocks *self, const tl_memory_pool *pool, const tl_block *block) {
+    return tl_replay_gap_since(self->replay, pool->process, block->site, block->start_ns);
 }
 
 static void allocate(tl_blocks *self, tl_memory_pool *pool, const tl_event *event) {
@@ -61,9 +61,9 @@ static void allocate(tl_blocks *self, tl_memory_pool *pool, const tl_event *even
     if (overlaps) {
         /* After a gap the old free is more likely gone than late, and a doubt would swallow the
          * new block's own. */
-        if (!block->mover && !is_stale(self, block))
-            tl_doubts_raise(&self->overlaps, pool->index, record->value, TL_MISTAKE_DOUBLE_ALLOC,
-                            record->site, event->thread);
+        if (!block->mover && !is_stale(self, pool, block))
+            tl_doubts_raise(&self->overlaps, pool->index, record->value,
+                            tl_blame_on(event, TL_MISTAKE_DOUBLE_ALLOC));
         announce_end(self, pool, block, TL_BLOCK_FREED);
     }
     *block = (tl_block){
@@ -80,9 +80,9 @@ static void allocate(tl_blocks *self, tl_memory_pool *pool, const tl_event *even
 
 static void free_nothing(tl_blocks *self, const tl_memory_pool *pool, const tl_event *event) {
     /* After a gap this is most likely an older block's, and must not end the address's next. */
-    if (!tl_replay_excuses(self->replay, event->record.site))
-        tl_doubts_raise(&self->orphans, pool->index, event->record.value, TL_MISTAKE_UNKNOWN_FREE,
-                        event->record.site, event->thread);
+    if (!tl_replay_excuses(self->replay, event))
+        tl_doubts_raise(&self->orphans, pool->index, event->record.value,
+                        tl_blame_on(event, TL_MISTAKE_UNKNOWN_FREE));
 }
 
 static void release(tl_blocks *self, tl_memory_pool *pool, const tl_event *event) {
@@ -162,7 +162,7 @@ void tl_blocks_finish(tl_blocks *blocks) {
             tl_keyed_sort(&pool->blocks, compare_ages);
             for (tl_block *block = NULL; (block = tl_keyed_next(&pool->blocks, block));)
                 announce_end(blocks, pool, block,
-                             is_stale(blocks, block) ? TL_BLOCK_UNSURE : TL_BLOCK_LIVE);
+                             is_stale(blocks, pool, block) ? TL_BLOCK_UNSURE : TL_BLOCK_LIVE);
         }
         tl_keyed_free(&pool->blocks);
     }

@@ -1,6 +1,5 @@
 #include "query/messages.h"
 
-#include "query/named.h"
 #include "query/table_cells.h"
 
 #include <inttypes.h>
@@ -82,7 +81,7 @@ static void take_event(void *context, const tl_event *event) {
     tl_row row;
     tl_row_start(&row, &self->replay);
     tl_row_number(&row, time_ns);
-    tl_row_pid(&row, tl_event_process(event));
+    tl_row_pid(&row, event->process);
     tl_row_thread(&row, event->thread);
     tl_row_add(&row, tl_text_value(tl_text_of(kind)));
     tl_row_add(&row, (tl_value){tl_text_of(tl_severity_name(tl_severity_of(record))),

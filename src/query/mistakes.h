@@ -36,18 +36,29 @@ typedef enum { TL_NO_MISTAKE, TL_MISTAKES(TL_AS_MISTAKE) } tl_mistake;
  */
 #define TL_SKEW_NS TL_MICROSECOND
 
+#define TL_ANY_THREAD UINT32_MAX /* no file has this id */
+
+/* A mistake, and where it was made. */
+typedef struct {
+    tl_mistake mistake;
+    uint32_t process, site;
+    uint32_t thread; /* may be TL_ANY_THREAD */
+    uint64_t time_ns;
+} tl_blame;
+
+static inline tl_blame tl_blame_on(const tl_event *event, tl_mistake mistake) {
+    return (tl_blame){mistake, event->process, event->record.site, event->thread,
+                      event->record.time_ns};
+}
+
 typedef struct {
     tl_replay *replay;
     tl_map counts; /* by mistake << 32 | the replay's site */
     uint64_t total;
-    const tl_filter *range; /* if not null, only those within it count */
-    /* If not null, is told of each as well. `thread` may be TL_ANY_THREAD. */
-    void (*found)(void *context, tl_mistake mistake, uint32_t site, uint64_t time_ns,
-                  uint32_t thread);
+    const tl_filter *range;                       /* if not null, only those within it count */
+    void (*found)(void *context, tl_blame blame); /* if not null, is told of each as well */
     void *context;
 } tl_mistakes;
-
-#define TL_ANY_THREAD UINT32_MAX /* no file has this id */
 
 static inline tl_mistakes tl_mistakes_make(tl_replay *replay) {
     return (tl_mistakes){replay, .counts = tl_map_make(&tl_heap)};
@@ -57,8 +68,8 @@ static inline void tl_mistakes_free(tl_mistakes *mistakes) {
     tl_map_free(&mistakes->counts);
 }
 
-/* Counts one, unless a gap that began by `time_ns` could explain it. */
-void tl_mistakes_add(tl_mistakes *mistakes, tl_mistake mistake, uint32_t site, uint64_t time_ns);
+/* Counts one, unless a gap of its process that began by its time could explain it. */
+void tl_mistakes_add(tl_mistakes *mistakes, tl_blame blame);
 
 typedef struct {
     tl_mistakes *mistakes;
@@ -70,10 +81,14 @@ typedef struct {
 
 tl_doubts tl_doubts_make(tl_mistakes *mistakes, uint64_t window_ns);
 
-/* Raises one now about an address or id, as `thread`, which TL_ANY_THREAD may stand for. With
- * TL_NO_MISTAKE it only leaves room for a late record. */
-void tl_doubts_raise(tl_doubts *doubts, uint32_t scope, uint64_t id, tl_mistake mistake,
-                     uint32_t site, uint32_t thread);
+/* Raises one about an address or id, now, whatever the blame's time. With TL_NO_MISTAKE it only
+ * leaves room for a late record. */
+void tl_doubts_raise(tl_doubts *doubts, uint32_t scope, uint64_t id, tl_blame blame);
+
+/* Takes back the newest about it that `fits`, and puts it in `found`. False if there is none. */
+typedef bool tl_doubt_test(const void *context, const tl_blame *blame);
+bool tl_doubts_take(tl_doubts *doubts, uint32_t scope, uint64_t id, tl_doubt_test *fits,
+                    const void *context, tl_blame *found);
 
 /* Takes back the newest about it that `thread` did not raise. Returns the thread that did, or
  * TL_NO_THREAD if there is none. */

@@ -10,8 +10,7 @@ void tl_named_free(tl_named *self) {
 }
 
 void *tl_named_get(tl_named *self, const tl_event *event, bool *is_new) {
-    tl_named_key key = {tl_event_process(event),
-                        tl_replay_name_of(self->replay, event->record.site)};
+    tl_named_key key = {event->process, tl_replay_name_of(self->replay, event->record.site)};
     tl_map_entry *entry = tl_map_put(&self->places, (uint64_t)key.name << 32 | key.process);
     *is_new = entry && !entry->number;
     if (!entry || (*is_new && !tl_buffer_extend(&self->items, self->item_size))) {

@@ -29,9 +29,4 @@ static inline void *tl_named_at(const tl_named *self, size_t place) {
     return self->items.data + place * self->item_size;
 }
 
-/* A record of no thread is taken as the first process's. */
-static inline uint32_t tl_event_process(const tl_event *event) {
-    return event->process ? event->process : 1;
-}
-
 #endif

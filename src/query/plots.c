@@ -105,7 +105,7 @@ static uint64_t settings_key(query *self, const tl_event *event) {
     uint32_t name =
         tl_intern_add(&self->setting_names, tl_replay_site(&self->replay, event->record.site).name);
     self->replay.failed |= name == TL_INTERN_FAILED;
-    return self->replay.failed ? 0 : (uint64_t)name << 32 | tl_event_process(event);
+    return self->replay.failed ? 0 : (uint64_t)name << 32 | event->process;
 }
 
 static void take_settings(void *context, const tl_event *event) {

@@ -216,32 +216,35 @@ static void give(merger *self, const item *record) {
     replay->stopped |= record->time_ns > replay->until_ns;
     if (replay->stopped || replay->failed)
         return;
-    replay->misordered |= record->time_ns < replay->now_ns && record->thread != TL_NO_THREAD &&
-                          record->kind != TL_RECORD_LONE_ZONE;
+    bool has_thread = !tl_process_of_no_thread(record->thread);
+    replay->misordered |=
+        record->time_ns < replay->now_ns && has_thread && record->kind != TL_RECORD_LONE_ZONE;
     replay->now_ns = tl_max(replay->now_ns, record->time_ns);
     if (record->thread != self->thread) {
-        const tl_member *thread = tl_roster_find(&replay->trace->threads, record->thread);
         self->thread = record->thread;
-        self->process = thread ? thread->process : 0;
+        self->process = tl_trace_process_of(replay->trace, record->thread);
     }
     tl_event event = {{record->kind, record->site, replay->now_ns, record->duration_ns,
                        record->value, record->extra, text_of(&self->ties, record),
                        record->zone_site},
-                      self->thread,
+                      has_thread ? self->thread : TL_NO_THREAD,
                       self->process};
     if (tl_kinds_have(TL_GAP_KINDS, record->kind))
-        tl_replay_note_gap(replay, &event.record);
+        tl_replay_note_gap(replay, &event);
     if (tl_kinds_have(replay->kinds, record->kind))
         self->take(self->context, &event);
 }
 
 static int compare_ties(const void *left, const void *right) {
     const item *a = left, *b = right;
-    return a->thread != b->thread ? (a->thread < b->thread ? -1 : 1) : a->place - b->place;
+    int order = !tl_process_of_no_thread(a->thread) - !tl_process_of_no_thread(b->thread);
+    return order                    ? order
+           : a->thread != b->thread ? (a->thread < b->thread ? -1 : 1)
+                                    : a->place - b->place;
 }
 
-/* Each thread's leading ends go first. Then each runs on in turn, so that what one takes and gives
- * back within the nanosecond is free again for the next. */
+/* The records of no thread go first, and each thread's leading ends. Then each runs on in turn, so
+ * that what one takes and gives back within the nanosecond is free again for the next. */
 static void give_ties(merger *self) {
     item *ties = TL_ITEMS(item, &self->ties.items);
     size_t count = TL_LENGTH(item, &self->ties.items), kept = 0;
@@ -249,7 +252,8 @@ static void give_ties(merger *self) {
         qsort(ties, count, sizeof *ties, compare_ties);
     for (size_t i = 0; i < count; i++) {
         if ((kept && ties[kept - 1].thread == ties[i].thread) ||
-            (count > 1 && ties[i].thread && !tl_kinds_have(ENDING_KINDS, ties[i].kind)))
+            (count > 1 && !tl_process_of_no_thread(ties[i].thread) &&
+             !tl_kinds_have(ENDING_KINDS, ties[i].kind)))
             ties[kept++] = ties[i];
         else
             give(self, &ties[i]);
@@ -350,9 +354,11 @@ static void merge_all(merger *self, tl_survey *survey) {
     for (tl_replay_news news = replay->wait ? TL_REPLAY_GREW : TL_REPLAY_ENDED;;
          news = replay->wait(self->context)) {
         self->reader.span = NULL; /* it may have moved, or gained names */
-        self->thread = self->process = 0;
+        self->thread = TL_NO_THREAD;
+        self->process = tl_process_of_no_thread(TL_NO_THREAD);
         replay->following = news != TL_REPLAY_ENDED;
-        replay->failed = replay->failed || !tl_replay_survey(replay, survey);
+        if (!replay->failed && !tl_replay_survey(replay, survey))
+            replay->failed = true;
         merge(self, &survey->blocks, news == TL_REPLAY_GREW ? survey->settled_ns : UINT64_MAX);
         if (news == TL_REPLAY_ENDED || replay->stopped || replay->failed)
             return;
@@ -366,9 +372,8 @@ void tl_replay_start(tl_replay *replay, tl_trace *trace, uint64_t kinds) {
                           .trace = trace,
                           .sites = tl_intern_make(&tl_heap),
                           .names = tl_intern_make(&tl_heap),
-                          .places = tl_buffer_make(&tl_heap),
-                          .switches = tl_map_make(&tl_heap),
-                          .first_switches = tl_map_make(&tl_heap)};
+                          .places = tl_buffer_make(&tl_heap)};
+    tl_replay_start_gaps(replay);
     static const char empty_site[5] = {0};
     (void)add_site(replay, (tl_text){empty_site, sizeof empty_site});
 }
@@ -396,6 +401,5 @@ void tl_replay_free(tl_replay *replay) {
     tl_intern_free(&replay->sites);
     tl_intern_free(&replay->names);
     tl_buffer_free(&replay->places);
-    tl_map_free(&replay->switches);
-    tl_map_free(&replay->first_switches);
+    tl_replay_free_gaps(replay);
 }

@@ -14,16 +14,29 @@
 #define TL_QUERY_REPLAY_H
 
 #include "format/trace.h"
+#include "query/keyed.h"
 
 /* The record's sites are the replay's, and hold across spans. Its text lasts for the call. */
 typedef struct {
     tl_record record;
-    uint32_t thread, process; /* ids in the file; both 0 for a record of no thread */
+    uint32_t thread, process; /* ids in the file; the thread is 0 for a record of no thread */
 } tl_event;
 
 typedef struct {
     uint32_t name, channel; /* in the replay's `names` */
 } tl_replay_place;
+
+/* Where one process's records may be missing. Times are 1 + the end of the latest gap so far, or 0
+ * if there was none. */
+typedef struct {
+    tl_key key;
+    uint64_t gap_ns;     /* in all its threads and channels */
+    uint64_t absent_ns;  /* in any one thread */
+    uint64_t switch_ns;  /* in any one channel */
+    uint64_t first_ns;   /* 1 + the start of the first but for switches; a late start counts too */
+    uint64_t stopped_ns; /* 1 + when its recording stopped: what is open then may yet end */
+    bool some_channel_off, default_channel_off; /* at any time in the whole trace */
+} tl_gaps;
 
 typedef enum { TL_REPLAY_GREW, TL_REPLAY_QUIET, TL_REPLAY_ENDED } tl_replay_news;
 
@@ -49,16 +62,19 @@ typedef struct {
     tl_intern names;  /* of those sites and their channels. 0 is the empty name */
     tl_buffer places; /* tl_replay_place, by site */
 
-    /* Gaps. Each time is 1 + the end of the latest so far, or 0 if there was none. */
-    uint64_t gap_ns;    /* in all channels: a loss or damage */
-    uint64_t switch_ns; /* in any one */
-    tl_map switches;    /* the same for each, by its name */
-    /* The first of each, as 1 + its start. Here a late start counts too. */
-    uint64_t first_gap_ns;
-    tl_map first_switches;
-    bool program_goes_on; /* the trace was stopped, so what is open at its end may yet end */
-    bool some_channel_off, default_channel_off; /* at any time in the whole trace */
+    /* Gaps, with times as in tl_gaps. */
+    tl_keyed gaps;      /* tl_gaps, by process */
+    tl_map absences;    /* the end of the latest, by thread */
+    tl_keyed switches;  /* by process and the channel's name */
+    uint64_t damage_ns; /* which may be any process's */
+    uint64_t gap_ns;    /* the latest of all */
+    bool joined_late;   /* some process did, and not just at its fork */
 } tl_replay;
+
+/* For TL_RECORD_JOINED_LATE: all that was missed was its parent's. */
+static inline bool tl_joined_at_fork(const tl_record *record) {
+    return record->extra & 1;
+}
 
 typedef void tl_replay_function(void *context, const tl_event *event);
 
@@ -81,20 +97,29 @@ static inline tl_text tl_replay_name(const tl_replay *replay, uint32_t name) {
     return tl_intern_get(&replay->names, name);
 }
 
-/* Whether events of the site's channel may be missing between `since_ns` and now. What was known
- * at `since_ns` is then stale. */
-bool tl_replay_gap_since(const tl_replay *replay, uint32_t site, uint64_t since_ns);
+/* Never null. Valid until the next record. */
+const tl_gaps *tl_replay_gaps(const tl_replay *replay, uint32_t process);
 
-/* Whether a gap that began by `time_ns` could explain an unpaired event at this site, which is then
- * no mistake. */
-bool tl_replay_excuses_by(const tl_replay *replay, uint32_t site, uint64_t time_ns);
+/* Whether the process's events of the site's channel may be missing between `since_ns` and now.
+ * What was known at `since_ns` is then stale. */
+bool tl_replay_gap_since(const tl_replay *replay, uint32_t process, uint32_t site,
+                         uint64_t since_ns);
 
-static inline bool tl_replay_excuses(const tl_replay *replay, uint32_t site) {
-    return tl_replay_excuses_by(replay, site, UINT64_MAX);
+/* The same for what depends on one thread alone, which another's absence leaves whole. */
+bool tl_replay_thread_gap_since(const tl_replay *replay, uint32_t process, uint32_t thread,
+                                uint32_t site, uint64_t since_ns);
+
+/* Whether a gap of the process that began by `time_ns` could explain an unpaired event at this
+ * site, which is then no mistake. */
+bool tl_replay_excuses_by(const tl_replay *replay, uint32_t process, uint32_t site,
+                          uint64_t time_ns);
+
+static inline bool tl_replay_excuses(const tl_replay *replay, const tl_event *event) {
+    return tl_replay_excuses_by(replay, event->process, event->record.site, UINT64_MAX);
 }
 
-/* After the run: whether a loss, a late start or a switched channel may have hidden records of the
- * wanted kinds. A report says so (tl_report_gaps). */
+/* After the run: whether a loss, a late start, an absence or a switched channel may have hidden
+ * records of the wanted kinds. A report says so (tl_report_gaps). */
 bool tl_replay_had_gaps(const tl_replay *replay);
 
 #endif

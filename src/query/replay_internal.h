@@ -5,7 +5,8 @@
 #include "format/outline_read.h"
 #include "query/replay.h"
 
-#define TL_GAP_KINDS (TL_KIND(LOSS) | TL_KIND(JOINED_LATE) | TL_KIND(STOPPED) | TL_KIND(CHANNEL))
+#define TL_GAP_KINDS                                                                               \
+    (TL_KIND(LOSS) | TL_KIND(JOINED_LATE) | TL_KIND(STOPPED) | TL_KIND(CHANNEL) | TL_KIND(ABSENT))
 
 #define TL_DAMAGE SIZE_MAX
 
@@ -29,11 +30,16 @@ typedef struct {
     uint64_t settled_ns; /* what lies beyond that has no earlier record */
 } tl_survey;
 
-/* Adds the rest of the file, and sets `some_channel_off`. False when out of memory. */
+/* Adds the rest of the file, and notes which processes had a channel off. False when out of memory.
+ */
 bool tl_replay_survey(tl_replay *replay, tl_survey *survey);
 
 /* For a record of TL_GAP_KINDS, at the replay's `now_ns`. */
-void tl_replay_note_gap(tl_replay *replay, const tl_record *record);
+void tl_replay_note_gap(tl_replay *replay, const tl_event *event);
+/* Finds or adds them. Out of memory: null, and the replay has `failed`. */
+tl_gaps *tl_replay_put_gaps(tl_replay *replay, uint32_t process);
+void tl_replay_start_gaps(tl_replay *replay);
+void tl_replay_free_gaps(tl_replay *replay);
 /* Records from now to `last_ns` may have been in damaged blocks. */
 void tl_replay_note_damage(tl_replay *replay, uint64_t last_ns);
 

@@ -13,11 +13,17 @@ typedef struct {
 /* One span's share. */
 typedef struct {
     uint64_t kinds;
-    bool needed, some_channel_off, default_channel_off;
+    bool needed;
     uint64_t first_ns; /* in the block being read */
     uint64_t settled_ns;
     tl_buffer blocks;
+    tl_buffer channels_off; /* channel_off */
 } share;
+
+typedef struct {
+    uint32_t thread;
+    bool is_default;
+} channel_off;
 
 static void note_tally(void *context, tl_tally tally) {
     share *self = context;
@@ -26,14 +32,12 @@ static void note_tally(void *context, tl_tally tally) {
 
 static void note_record(void *context, uint32_t thread, const tl_record *record) {
     share *self = context;
-    (void)thread;
     if (tl_kinds_have(self->kinds, record->kind))
         self->first_ns = tl_min(self->first_ns, record->time_ns);
     if (record->kind == TL_RECORD_CHANNEL &&
-        (record->extra & (TL_CHANNEL_ON | TL_CHANNEL_SWITCHED)) != TL_CHANNEL_ON) {
-        self->some_channel_off = true;
-        self->default_channel_off |= record->site == 0;
-    }
+        (record->extra & (TL_CHANNEL_ON | TL_CHANNEL_SWITCHED)) != TL_CHANNEL_ON)
+        tl_buffer_add(&self->channels_off, &(channel_off){thread, record->site == 0},
+                      sizeof(channel_off));
 }
 
 static void add_block(share *self, tl_surveyed_block block) {
@@ -85,11 +89,20 @@ static void survey_blocks(share *self, tl_reader *reader, uint64_t from) {
         add_block(self, (tl_surveyed_block){sound_ns, TL_DAMAGE, .last_ns = span->last_ns});
 }
 
+static void note_channel_off(tl_replay *replay, channel_off off) {
+    tl_gaps *gaps = tl_replay_put_gaps(replay, tl_trace_process_of(replay->trace, off.thread));
+    if (gaps) {
+        gaps->some_channel_off = true;
+        gaps->default_channel_off |= off.is_default;
+    }
+}
+
 static bool survey_span(void *context, tl_reader *reader, pthread_mutex_t *lock) {
     job *self = context;
     tl_replay *replay = self->replay;
     tl_survey *survey = self->survey;
-    share part = {replay->kinds | TL_GAP_KINDS, .blocks = tl_buffer_make(&tl_heap)};
+    share part = {replay->kinds | TL_GAP_KINDS, .blocks = tl_buffer_make(&tl_heap),
+                  .channels_off = tl_buffer_make(&tl_heap)};
     /* A summary does not count lone zones. */
     if ((part.kinds & TL_KIND(LONE_ZONE)) ||
         !tl_reader_visit_summary(reader, &(tl_visitor){.tally = note_tally, .context = &part}) ||
@@ -98,10 +111,11 @@ static bool survey_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
     pthread_mutex_lock(lock);
     tl_buffer_add(&survey->blocks, part.blocks.data, part.blocks.size);
     survey->settled_ns = tl_max(survey->settled_ns, part.settled_ns);
-    replay->some_channel_off |= part.some_channel_off;
-    replay->default_channel_off |= part.default_channel_off;
+    for (size_t i = 0; i < TL_LENGTH(channel_off, &part.channels_off); i++)
+        note_channel_off(replay, TL_ITEMS(channel_off, &part.channels_off)[i]);
     pthread_mutex_unlock(lock);
-    bool ok = !part.blocks.failed;
+    bool ok = !part.blocks.failed && !part.channels_off.failed;
+    tl_buffer_free(&part.channels_off);
     tl_buffer_free(&part.blocks);
     return ok;
 }

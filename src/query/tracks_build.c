@@ -48,7 +48,8 @@ static uint32_t add_lock_tracks(tl_builder *self, tl_track_key key) {
 }
 
 uint32_t tl_builder_track(tl_builder *self, tl_track_key key) {
-    key.process = key.process ? key.process : 1; /* as tl_event_process */
+    if (!key.process) /* its thread was defined in a damaged block */
+        key.process = 1;
     const known_track *known = look_up(self, key, false);
     if (known)
         return known->id;
@@ -70,7 +71,7 @@ void tl_builder_add(tl_builder *self, tl_track_key key, tl_item item) {
     item.start_ns = tl_trace_since_start(self->replay.trace, item.start_ns);
     /* What is open where the file was cut, or recording stopped, may well have ended. */
     if (self->is_ending && (item.flags & TL_ZONE_UNFINISHED) &&
-        (!self->replay.trace->end_block || self->replay.program_goes_on))
+        (!self->replay.trace->end_block || tl_replay_gaps(&self->replay, key.process)->stopped_ns))
         item.flags ^= TL_ZONE_UNFINISHED | TL_ZONE_END_LOST;
     item.duration_ns = tl_min(item.duration_ns, UINT64_MAX - item.start_ns);
     if (id && !self->is_pausing) {

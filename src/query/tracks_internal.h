@@ -48,8 +48,7 @@ uint64_t tl_builder_label(tl_builder *self, uint32_t site);
 /* ---- tracks_moments.c: records that stand alone ---- */
 
 void tl_builder_take_moment(tl_builder *self, const tl_event *event);
-void tl_builder_add_mistake(void *builder, tl_mistake mistake, uint32_t site, uint64_t time_ns,
-                            uint32_t thread);
+void tl_builder_add_mistake(void *builder, tl_blame blame);
 
 /* ---- tracks_pairs.c: records that pair ---- */
 

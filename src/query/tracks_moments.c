@@ -93,17 +93,15 @@ static void add_problem(tl_builder *self, const tl_event *event, uint64_t class,
         (tl_item){record->time_ns, record->duration_ns, {class}, label, .thread = event->thread});
 }
 
-void tl_builder_add_mistake(void *builder, tl_mistake mistake, uint32_t site, uint64_t time_ns,
-                            uint32_t thread) {
+void tl_builder_add_mistake(void *builder, tl_blame blame) {
 #define AS_CAUSE(symbol, name, why) [TL_MISTAKE_##symbol] = {name, why},
     static const tl_cause causes[] = {{"", ""}, TL_MISTAKES(AS_CAUSE)};
     tl_builder *self = builder;
     const tl_trace *trace = self->replay.trace;
-    const tl_member *known = tl_roster_find(&trace->threads, thread);
-    tl_event event = {{.site = site, .time_ns = tl_min(time_ns, trace->last_ns)},
-                      known ? thread : TL_NO_THREAD,
-                      known ? known->process : 0};
-    add_problem(self, &event, TL_PROBLEM_IS_MISTAKE, causes[mistake], 1);
+    tl_event event = {{.site = blame.site, .time_ns = tl_min(blame.time_ns, trace->last_ns)},
+                      tl_roster_find(&trace->threads, blame.thread) ? blame.thread : TL_NO_THREAD,
+                      blame.process};
+    add_problem(self, &event, TL_PROBLEM_IS_MISTAKE, causes[blame.mistake], 1);
 }
 
 static void add_lone_zone(tl_builder *self, const tl_event *event) {

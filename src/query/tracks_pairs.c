@@ -35,10 +35,9 @@ static void take_frame(tl_builder *self, const tl_event *event) {
     tl_frame frame;
     tl_frame_outcome outcome = tl_frame_set_take(set, &self->replay, event, &frame);
     if (outcome >= TL_FRAME_END_WITHOUT_BEGIN)
-        tl_builder_add_mistake(self,
-                               outcome == TL_FRAME_BEGUN_TWICE ? TL_MISTAKE_DOUBLE_FRAME
-                                                               : TL_MISTAKE_UNKNOWN_FRAME,
-                               event->record.site, event->record.time_ns, event->thread);
+        tl_builder_add_mistake(self, tl_blame_on(event, outcome == TL_FRAME_BEGUN_TWICE
+                                                            ? TL_MISTAKE_DOUBLE_FRAME
+                                                            : TL_MISTAKE_UNKNOWN_FRAME));
     else if (outcome != TL_FRAME_NONE)
         tl_builder_add(self,
                        (tl_track_key){TL_ITEMS_FRAMES, set->key.process, .name = set->key.name},
@@ -103,7 +102,7 @@ static void add_async_zone(void *context, const tl_flow *zone, tl_flow_fate fate
 static void add_arrow(tl_builder *self, const tl_event *event) {
     const tl_record *record = &event->record;
     const tl_flow *flow = tl_keyed_find(&self->flows.live, event->process, record->value);
-    if (!flow || tl_replay_gap_since(&self->replay, flow->site, flow->start_ns))
+    if (!flow || tl_replay_gap_since(&self->replay, flow->key.scope, flow->site, flow->start_ns))
         return;
     const uint64_t identity[] = {flow->key.id, flow->start_ns};
     tl_builder_add(self, (tl_track_key){TL_ITEMS_FLOWS, .process = event->process},
