@@ -26,7 +26,7 @@ typedef struct {
     bool (*encode_image)(const tl_image *image, tl_buffer *out);
 } tl_family_options;
 
-typedef struct tl_member tl_member;
+typedef struct tl_relative tl_relative;
 
 typedef struct {
     tl_family_options options;
@@ -38,9 +38,9 @@ typedef struct {
     uint32_t still_running; /* those in the trace that tl_family_finish let go alive */
     tl_error refusal;       /* why the last of `left_out` was */
 
-    tl_member *_Atomic members;
+    tl_relative *_Atomic members;
     tl_map held;      /* as for tl_family_find */
-    tl_map processes; /* id to tl_member */
+    tl_map processes; /* id to tl_relative */
     tl_buffer ids;    /* uint32_t, during a search */
     uint32_t root;
     bool follows_descendants, has_begun, has_failed;

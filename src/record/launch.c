@@ -49,7 +49,7 @@ static bool start_draining(recorder *self, const tl_arena *arena, int descriptor
     (void)tl_writer_start(&self->writer, &self->heap.allocator, write_file, &self->file,
                           self->origin_ns, self->wall_ns);
     tl_drain_start(&self->drain, arena, &self->writer,
-                   (tl_drain_options){TL_READER_RECORDER, true, NULL, tl_jpeg_encode});
+                   (tl_drain_options){TL_READER_RECORDER, true, .encode_image = tl_jpeg_encode});
     self->recording->failure.message[0] = '\0';
     self->arena_descriptor = descriptor;
     set_draining(self, true);
