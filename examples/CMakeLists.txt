@@ -1,6 +1,9 @@
 add_executable(game game/game.c game/overlay.c game/script.c game/sounds.c)
 target_link_libraries(game PRIVATE tickline::tickline Threads::Threads m)
 
+add_executable(prefork prefork.c)
+target_link_libraries(prefork PRIVATE tickline::tickline Threads::Threads)
+
 # Tickline itself needs no C++ compiler, so this is left out where there is none.
 include(CheckLanguage)
 check_language(CXX)

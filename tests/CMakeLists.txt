@@ -58,6 +58,7 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC tickline_tools PkgConfig::test_libraries)
 target_compile_definitions(test_support PUBLIC
     TICKLINE="$<TARGET_FILE:tickline_cli>" GAME="$<TARGET_FILE:game>" SERVER="$<TARGET_FILE:server>"
+    PREFORK="$<TARGET_FILE:prefork>"
     LIBRARY="$<TARGET_FILE:tickline_shared>" PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/")
 
 add_executable(made_trace programs/made_trace.c)
