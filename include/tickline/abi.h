@@ -174,6 +174,11 @@ typedef struct tickline_runtime {
     void (*monitor_stop)(void);
     const tickline_monitor_frame *(*monitor_acquire)(void);
     void (*monitor_release)(const tickline_monitor_frame *frame);
+    int (*ring_start)(uint64_t size);
+    void (*ring_stop)(void);
+    int (*snapshot)(const char *path);
+    int (*snapshot_configure)(const char *path, uint64_t tail_ns, uint32_t most_files);
+    int (*snapshot_trigger)(const char *name, int is_frame, uint64_t threshold_ns);
 } tickline_runtime;
 
 /* plugin.h has these in its own way. */

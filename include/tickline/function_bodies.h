@@ -141,6 +141,38 @@ TICKLINE_CALL_ int tickline_stop(void) {
     return runtime ? runtime->stop() : 0;
 }
 
+TICKLINE_CALL_ int tickline_ring_start(uint64_t size) {
+    const tickline_runtime *runtime = tickline_call_runtime();
+    return runtime ? runtime->ring_start(size) : TICKLINE_ABSENT;
+}
+
+TICKLINE_CALL_ void tickline_ring_stop(void) {
+    const tickline_runtime *runtime = tickline_call_runtime();
+    if (runtime)
+        runtime->ring_stop();
+}
+
+TICKLINE_CALL_ int tickline_snapshot(const char *path) {
+    const tickline_runtime *runtime = tickline_call_runtime();
+    return runtime ? runtime->snapshot(path) : TICKLINE_ABSENT;
+}
+
+TICKLINE_CALL_ int tickline_snapshot_on_frame(const char *frame_set, uint64_t threshold_ns) {
+    const tickline_runtime *runtime = tickline_call_runtime();
+    return runtime ? runtime->snapshot_trigger(frame_set, 1, threshold_ns) : TICKLINE_ABSENT;
+}
+
+TICKLINE_CALL_ int tickline_snapshot_on_zone(const char *name, uint64_t threshold_ns) {
+    const tickline_runtime *runtime = tickline_call_runtime();
+    return runtime ? runtime->snapshot_trigger(name, 0, threshold_ns) : TICKLINE_ABSENT;
+}
+
+TICKLINE_CALL_ int tickline_snapshot_configure(const char *path, uint64_t tail_ns,
+                                               uint32_t most_files) {
+    const tickline_runtime *runtime = tickline_call_runtime();
+    return runtime ? runtime->snapshot_configure(path, tail_ns, most_files) : TICKLINE_ABSENT;
+}
+
 TICKLINE_CALL_ void tickline_shutdown_request(void) {
     const tickline_runtime *runtime = tickline_call_runtime();
     if (runtime)

@@ -51,6 +51,25 @@ TICKLINE_CALL_ int tickline_stop(void);
 TICKLINE_CALL_ void tickline_shutdown_request(void);
 TICKLINE_CALL_ int tickline_shutdown_is_finished(void); /* 1 with no Tickline */
 
+/* ---- The flight recorder. All are control, and return as tickline_start does. ---- */
+
+/* Keeps the newest events in `size` bytes, from 64 KiB to 4 GiB, as TICKLINE_RING does. */
+TICKLINE_CALL_ int tickline_ring_start(uint64_t size);
+TICKLINE_CALL_ void tickline_ring_stop(void);
+
+/* Saves them, on the calling thread. A null path is the next automatic name. ENODATA if there is no
+ * flight recorder. A signal handler may call this. */
+TICKLINE_CALL_ int tickline_snapshot(const char *path);
+
+/* Has them saved after each frame of a set (null for the main one), or zone of a name, that takes
+ * longer than this. 0 takes that back. */
+TICKLINE_CALL_ int tickline_snapshot_on_frame(const char *frame_set, uint64_t threshold_ns);
+TICKLINE_CALL_ int tickline_snapshot_on_zone(const char *name, uint64_t threshold_ns);
+/* What such files are called (null: as before), how far past the slow moment they go, and how many
+ * more there may be. */
+TICKLINE_CALL_ int tickline_snapshot_configure(const char *path, uint64_t tail_ns,
+                                               uint32_t most_files);
+
 /* ---- Sites. Every event below takes one, for its name, place and channel. ---- */
 
 /* Copies everything, any of which may be null. Equal arguments give the same site, which lasts for

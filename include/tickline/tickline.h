@@ -251,4 +251,11 @@
 #define TICKLINE_PARAMETER_BOOL(name, value, callback, context)                                    \
     tickline_parameter_declare("" name "", 1, value, callback, context)
 
+/* Saves the flight recorder. An expression, whose value is tickline_snapshot's. */
+#ifdef TICKLINE_ENABLE
+#define TICKLINE_SNAPSHOT(path) tickline_snapshot(path)
+#else
+#define TICKLINE_SNAPSHOT(path) tickline_snapshot(0 ? (path) : TICKLINE_NULL_)
+#endif
+
 #endif

@@ -1,18 +1,19 @@
 /* The arena: the memory that a program's threads fill and its readers empty.
  *
- *   +--------+---------+-----------------------+-----------------------+
- *   | header | catalog | small chunks (4 KiB)  | large chunks (64 KiB) |
- *   +--------+---------+-----------------------+-----------------------+
+ *   +--------+---------+------+----------------------+-----------------------+- - - - - - - -+
+ *   | header | catalog | cold | small chunks (4 KiB) | large chunks (64 KiB) | more, for a ring
+ *   +--------+---------+------+----------------------+-----------------------+- - - - - - - -+
  *
  * It is one sparse file in memory, so it outlives the program, and it holds offsets, never
  * pointers. The header gives every region's place and every structure's size; fields are only ever
  * added, in the space left for them. Program and recorder may be of different versions.
  *
- * There are up to three readers at once, each a drain of its own. A chunk's life:
+ * There may be several readers at once. A chunk's life:
  *
- *    fresh or free --take--> owned --announce--> held by its thread and by each reader
- *          ^     (a thread)          (a thread)        |
- *          +------- the last of them lets go <---------+
+ *    fresh, cold or free --take--> owned --announce--> held by its thread and by each reader
+ *            ^       | ^  (a thread)       (a thread)        |
+ *            +-------+ +------ the last of them lets go <----+
+ *           give back
  *
  * A thread lets go when it has its next chunk or is found dead; a reader, when it has read it all.
  * A thread keeps a full chunk until it has the next one. So a reader knows a chunk is finished
@@ -41,11 +42,37 @@ enum {
     TL_NAME_LIMIT = 4096,      /* bytes of a name, function or file; more is cut */
     TL_TEXT_LIMIT = 1 << 20,   /* bytes of a message or other text; more is cut */
     TL_IMAGE_LIMIT = 32 << 20, /* bytes of a frame image; a larger one is refused */
+    TL_CHANNEL_LIST_SIZE = 1024,
+    TL_INBOX_PATH_SIZE = 108,
 };
 
+#define TL_RING_LEAST (UINT64_C(64) << 10)
+#define TL_RING_MOST (UINT64_C(4) << 30)
+
 /* Each has the bit of its number in `readers` and in a chunk's `holders`. */
-typedef enum { TL_READER_RECORDER, TL_READER_FILE, TL_READER_MONITOR, TL_READERS } tl_reader_kind;
-enum { TL_READER_ROOM = 4, TL_HELD_BY_THREAD = 1 << TL_READER_ROOM };
+typedef enum {
+    TL_READER_RECORDER, /* in another process */
+    TL_READER_FILE,
+    TL_READER_MONITOR,
+    TL_READER_REMOTE,  /* the listener */
+    TL_READER_TRIGGER, /* looks for a reason to take a snapshot */
+    TL_READER_RING,    /* the flight recorder, which only keeps chunks */
+    /* These are never switched on. They hold what the ring had at one moment. */
+    TL_READER_SNAPSHOT,
+    TL_READER_OUTSIDE_SNAPSHOT,
+    TL_READERS
+} tl_reader_kind;
+
+enum {
+    TL_READER_ROOM = 12,
+    TL_HELD_BY_THREAD = 1 << TL_READER_ROOM,
+    /* What only these hold is no backlog. */
+    TL_KEEPERS = 1 << TL_READER_TRIGGER | 1 << TL_READER_RING | 1 << TL_READER_SNAPSHOT |
+                 1 << TL_READER_OUTSIDE_SNAPSHOT,
+};
+
+/* The claims on an arena's file (tl_os_shared_claim). */
+enum { TL_CLAIM_OF_RECORDER, TL_CLAIM_OF_SNAPSHOT };
 
 typedef enum { TL_POOL_SMALL, TL_POOL_LARGE, TL_POOLS } tl_pool_kind;
 typedef enum { TL_TIMER_MONOTONIC, TL_TIMER_COUNTER } tl_timer;
@@ -66,8 +93,10 @@ typedef struct {
     } pools[TL_POOLS];
     uint64_t backlog_limit; /* finished bytes that may wait for the drain */
     uint64_t start_tick, start_ns;
-    uint32_t process_id;
-    uint32_t reserved[39];
+    uint32_t process_id, parent_id;
+    uint64_t cold_offset; /* a bit for each chunk, set while it is free and has no memory */
+    uint64_t plain_size;  /* what a program maps to record, unless it has a ring */
+    uint32_t reserved[34];
 } tl_arena_layout;
 
 /* Starts every catalog entry that is in a list. */
@@ -115,14 +144,25 @@ typedef struct {
     _Atomic uint32_t arguments;  /* a catalog entry whose bytes are null-terminated words */
     _Atomic uint32_t has_past;   /* a reader that joins now has missed something */
     _Atomic uint32_t has_masked; /* a channel in use has been off */
-    _Atomic uint32_t claimed;    /* a recorder has taken its claim (tl_os_shared_claim) */
     _Atomic uint32_t shut_down;  /* TL_SHUT_DOWN once the program wants no more recording */
-    _Atomic uint32_t recorder_done;
+    _Atomic uint32_t is_forked;
+    _Atomic uint32_t listen_port;
+    _Atomic uint64_t reach; /* how much of the arena the program has mapped */
+    _Atomic uint64_t ring_size, ring_start_ns;
+    _Atomic uint32_t is_pinned;              /* a snapshot from outside may be holding chunks */
     _Atomic uint64_t off_ns[TL_READER_ROOM]; /* when each reader's trace ends; 0 while it is on */
+
+    /* See recorder.h. */
+    _Atomic uint32_t claimed;  /* a recorder has taken its claim, and not released the arena */
+    _Atomic uint32_t clearing; /* the program is looking whether that recorder is dead */
+    _Atomic uint32_t recorder_done, recorder_drops;
+    _Atomic uint64_t list_version; /* of `list`; 0 while there is none */
+    _Atomic char list[TL_CHANNEL_LIST_SIZE], inbox[TL_INBOX_PATH_SIZE];
 
     _Alignas(128) struct {
         _Atomic uint64_t free;  /* a stack: changes in the high half, the top's id in the low */
         _Atomic uint32_t fresh; /* chunks ever used; the rest have no memory behind them */
+        _Atomic uint32_t cold;  /* of those used, how many have none again */
     } pools[TL_POOLS];
     _Atomic uint32_t announced[TL_READER_ROOM]; /* stacks of the chunks that each has not met yet */
     _Atomic uint32_t announcing;                /* threads that are adding to them */
@@ -137,10 +177,10 @@ _Static_assert(sizeof(tl_arena_header) <= TL_ARENA_HEADER_SIZE, "an idle program
 
 typedef struct {
     /* Written by the thread before it announces the chunk. */
-    _Atomic uint32_t next; /* the link in the stack of free chunks */
-    uint32_t generation;   /* rises with each use, for readers that copy without freeing */
-    uint64_t thread;       /* from 1, never reused in a process */
-    uint32_t thread_id;    /* the system's */
+    _Atomic uint32_t next;        /* the link in the stack of free chunks */
+    _Atomic uint32_t before_ring; /* bytes of events that it had when the ring began */
+    uint64_t thread;              /* from 1, never reused in a process */
+    uint32_t thread_id;           /* the system's */
     uint32_t timer;
     uint64_t tick, monotonic_ns; /* one moment; `tick` gives the first words their high half */
     uint32_t sequence;           /* counts the thread's chunks from 0 */
@@ -158,7 +198,7 @@ typedef struct {
     _Atomic uint64_t full_ns, stalled_until_ns;
     _Atomic uint64_t dropped;      /* events; a zone is one */
     _Atomic uint64_t dropped_ends; /* of those, the ends of zones that had begun */
-    uint64_t spare[9];
+    uint64_t spare[5];
 } tl_chunk;
 
 _Static_assert(sizeof(tl_chunk) == 192, "a chunk's header grows into its spare words");
@@ -202,14 +242,28 @@ typedef struct {
     _Atomic size_t mapped_size;
 } tl_arena;
 
+static inline tl_arena tl_arena_copy(const tl_arena *arena) {
+    size_t mapped_size = arena->mapped_size;
+    return (tl_arena){arena->header, arena->layout, arena->base, mapped_size};
+}
+
 /* The layout of a new arena of at most `size_limit` bytes. False if that is too few. */
 bool tl_arena_plan(tl_arena_layout *layout, uint64_t size_limit);
 
-/* The size that tl_arena_plan gives when nothing limits it. */
+/* The `plain_size` that tl_arena_plan gives when nothing limits it. */
 uint64_t tl_arena_full_size(void);
 
-/* Views `memory`, which another process laid out, after checking every bound in its layout. */
+/* Views `size` bytes of an arena that another process laid out, after checking every bound in its
+ * layout. */
 bool tl_arena_view(tl_arena *arena, void *memory, size_t size, tl_error *error);
+
+/* If the program has mapped more than this view has, maps as much again, elsewhere, and returns
+ * true. The caller unmaps that, and what the view had before. */
+bool tl_arena_widen(tl_arena *arena);
+
+/* For the header's `list` and `inbox`, which another process may be changing. Null is empty. */
+void tl_arena_store_text(_Atomic char *to, size_t size, const char *text);
+tl_text tl_arena_load_text(const _Atomic char *from, size_t size, char *text);
 
 /* Not merely 1, so that a stray write does not end the recording unnoticed. */
 #define TL_SHUT_DOWN 0x706f7453U
@@ -222,7 +276,7 @@ static inline uint32_t tl_arena_readers(const tl_arena *arena) {
     return atomic_load(&arena->header->readers);
 }
 
-/* Null unless `id` is where a chunk starts. `size` includes the chunk's header. */
+/* Null unless `id` is where a chunk starts, within the view. `size` includes the chunk's header. */
 tl_chunk *tl_arena_chunk(const tl_arena *arena, uint32_t id, uint32_t *size);
 
 /* For threads. `take` returns 0 when the pool is empty. */
@@ -232,11 +286,15 @@ void tl_arena_announce(const tl_arena *arena, uint32_t id);
 /* `holder` is a reader's bit or TL_HELD_BY_THREAD. Does nothing if it did not hold the chunk. */
 void tl_arena_let_go(const tl_arena *arena, uint32_t id, uint32_t holder);
 
-/* For a reader that has just been switched on: the next chunk after `id` (0 at first) that a thread
- * was already filling, which the reader then holds. 0 after the last. */
-uint32_t tl_arena_adopt(const tl_arena *arena, tl_reader_kind reader, uint32_t id);
+/* The next chunk after `id` (0 at first) that `holder` has and the reader has not, which the reader
+ * then holds too. 0 after the last. */
+uint32_t tl_arena_adopt(const tl_arena *arena, tl_reader_kind reader, uint32_t holder, uint32_t id);
 
 /* For a reader that has been switched off, or on its behalf: lets go of all that it holds. */
 void tl_arena_evict(const tl_arena *arena, tl_reader_kind reader);
+
+/* Returns the memory of up to `most` free chunks to the system, but for what a ring needs. It does
+ * nothing while a reader would soon use them again. */
+void tl_arena_give_back(const tl_arena *arena, size_t most);
 
 #endif

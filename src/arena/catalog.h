@@ -41,6 +41,7 @@ typedef struct {
     _Atomic uint32_t size; /* 0 while the slot is free */
     uint32_t next_free, size_class;
     uint32_t reserved;
+    uint64_t key; /* the program's, for a forked child to find it by; 0 if it is a thread's */
 } tl_declaration_entry;
 
 /* `size` bytes of the catalog, from entry `id`; null if they are not all there. */

@@ -36,4 +36,7 @@ tl_claim tl_recorder_claim(const tl_arena *arena, int descriptor, tl_recorder_te
  * turns away an arena that was handed over and is not wanted. */
 void tl_recorder_release(const tl_arena *arena);
 
+/* For the program: if its recorder has died, does that in its place and returns true. */
+bool tl_recorder_bury(const tl_arena *arena, const tl_os_file *file);
+
 #endif

@@ -23,10 +23,27 @@ static bool publish(_Atomic uint64_t *word, uint64_t version, bool wanted, int32
     return false;
 }
 
+/* What the recorder's list says of the channel, as a choice. */
+static uint64_t listed_choice(const tl_arena *arena, const tl_channel *channel) {
+    uint64_t version = atomic_load(&arena->header->list_version), choice = 0;
+    if (!version)
+        return 0;
+    char text[TL_CHANNEL_LIST_SIZE];
+    tl_text own = tl_catalog_bytes(arena, channel->id), name;
+    bool on;
+    for (tl_text list = tl_arena_load_text(arena->header->list, sizeof text, text); list.size;)
+        if (tl_settings_parse_channel(&list, &name, &on) &&
+            (tl_text_equal(name, own) || tl_text_equal(name, tl_text_of("*"))))
+            choice = version << 1 | on;
+    return choice;
+}
+
 bool tl_settings_is_switched_on(const tl_arena *arena, const tl_channel *channel) {
     uint32_t flags = atomic_load(&channel->flags);
-    uint64_t choice = tl_max(atomic_load(&channel->choice),
-                             flags & TL_CHANNEL_NAMELESS ? 0 : atomic_load(&arena->header->choice));
+    uint64_t choice = atomic_load(&channel->choice);
+    if (!(flags & TL_CHANNEL_NAMELESS))
+        choice = tl_max(choice,
+                        tl_max(atomic_load(&arena->header->choice), listed_choice(arena, channel)));
     return choice ? choice & 1 : !(flags & TL_CHANNEL_STARTS_OFF);
 }
 
@@ -101,6 +118,14 @@ void tl_settings_switch_channel(const tl_arena *arena, tl_channel *channel, bool
         tl_settings_refresh_channel(arena, channel);
     else
         refresh_all(arena);
+}
+
+void tl_settings_set_list(const tl_arena *arena, const char *list) {
+    atomic_store(&arena->header->list_version, 0);
+    tl_arena_store_text(arena->header->list, TL_CHANNEL_LIST_SIZE, list);
+    if (list && *list)
+        atomic_store(&arena->header->list_version, next_version(arena));
+    refresh_all(arena);
 }
 
 bool tl_settings_parse_channel(tl_text *list, tl_text *name, bool *on) {

@@ -27,8 +27,8 @@ void tl_settings_set_mask(const tl_arena *arena, uint64_t mask);
 void tl_settings_switch_channel(const tl_arena *arena, tl_channel *channel, bool on);
 
 /* A recorder's list, such as "-gfx,+net". It overrules earlier switches, holds for channels that
- * are yet to be used, and leaves no mark once it is replaced by an empty one. */
-void tl_settings_set_list(const tl_arena *arena, tl_text list);
+ * are yet to be used, and leaves no mark once it is replaced by null. */
+void tl_settings_set_list(const tl_arena *arena, const char *list);
 
 /* After a change to the channel's own mask or flags. */
 void tl_settings_refresh_channel(const tl_arena *arena, tl_channel *channel);

@@ -12,7 +12,6 @@
 #define BUSY_POLL_NS (TL_MILLISECOND / 2)
 #define QUIET_POLL_NS (10 * TL_MILLISECOND)
 #define SWEEP_NS (50 * TL_MILLISECOND)
-#define FLUSH_NS (100 * TL_MILLISECOND)
 
 #define NEWEST UINT32_MAX /* in `queues`: the thread has no later chunk */
 
@@ -20,8 +19,25 @@ static uint32_t *queue_at(const tl_drain *drain, uint32_t id) {
     return &TL_ITEMS(uint32_t, &drain->queues)[id];
 }
 
+/* Null if there is no such chunk. Otherwise it is mapped, and has a place in `queues`. */
+static tl_chunk *reach_chunk(tl_drain *drain, uint32_t id) {
+    uint32_t size;
+    tl_chunk *chunk = tl_arena_chunk(&drain->arena, id, &size);
+    if (!chunk && tl_buffer_reserve(&drain->mappings, sizeof(tl_text)) &&
+        tl_arena_widen(&drain->arena)) {
+        tl_buffer_add(&drain->mappings, &(tl_text){drain->arena.base, drain->arena.mapped_size},
+                      sizeof(tl_text));
+        chunk = tl_arena_chunk(&drain->arena, id, &size);
+    }
+    size_t known = TL_LENGTH(uint32_t, &drain->queues);
+    if (!chunk || id < known || tl_buffer_extend(&drain->queues, (id + 1 - known) * sizeof id))
+        return chunk;
+    tl_sink_out_of_memory(&drain->writer->sink);
+    return NULL;
+}
+
 static void report_overwritten(tl_drain *drain) {
-    if (tl_writer_select(drain->writer, drain->writer->no_thread))
+    if (tl_writer_select(drain->writer, drain->no_thread))
         tl_drain_problem(drain, TL_PROBLEM_ARENA_OVERWRITTEN, 0, drain->now_ns);
 }
 
@@ -43,8 +59,8 @@ static void look_at(tl_drain *drain, tl_reading *at) {
         at->readable = size;
 }
 
-static void report_interval(tl_drain *drain, tl_record_kind kind, uint64_t cause, uint64_t count,
-                            uint64_t from_ns, uint64_t to_ns) {
+void tl_drain_interval(tl_drain *drain, tl_record_kind kind, uint64_t cause, uint64_t count,
+                       uint64_t from_ns, uint64_t to_ns) {
     to_ns = tl_min(to_ns, drain->now_ns);
     from_ns = tl_min(tl_max(from_ns, drain->writer->track->last_ns), to_ns);
     tl_writer_record(drain->writer, &(tl_record){.kind = kind,
@@ -62,12 +78,12 @@ static void report_full(tl_drain *drain, tl_drain_thread *thread, uint64_t until
     uint64_t stalled_until_ns = atomic_load(&at->chunk->stalled_until_ns);
     uint64_t full_ns = atomic_load(&at->chunk->full_ns);
     if (stalled_until_ns && !at->stall_reported && tl_writer_select(writer, lane->track)) {
-        report_interval(drain, TL_RECORD_STALL, 0, 0, full_ns, stalled_until_ns);
+        tl_drain_interval(drain, TL_RECORD_STALL, 0, 0, full_ns, stalled_until_ns);
         at->stall_reported = true;
     }
     if (at->dropped > at->reported && tl_writer_select(writer, lane->track)) {
-        report_interval(drain, TL_RECORD_LOSS, TL_LOSS_POOL_FULL, at->dropped - at->reported,
-                        tl_max(full_ns, stalled_until_ns), until_ns);
+        tl_drain_interval(drain, TL_RECORD_LOSS, TL_LOSS_POOL_FULL, at->dropped - at->reported,
+                          tl_max(full_ns, stalled_until_ns), until_ns);
         at->reported = at->dropped;
         lane->has_dropped = true;
         drain->lost_fibers |= thread->has_had_fibers;
@@ -83,9 +99,9 @@ static void release_chunk(tl_drain *drain, uint32_t id) {
     tl_arena_let_go(&drain->arena, id, 1U << drain->options.reader);
 }
 
-static tl_reading start_reading(const tl_drain *drain, uint32_t id) {
-    uint32_t size = 0, header_size = drain->arena.layout.chunk_header_size;
-    tl_chunk *chunk = tl_arena_chunk(&drain->arena, id, &size);
+tl_reading tl_drain_start_reading(const tl_arena *arena, uint32_t id) {
+    uint32_t size = 0, header_size = arena->layout.chunk_header_size;
+    tl_chunk *chunk = tl_arena_chunk(arena, id, &size);
     return (tl_reading){.id = id,
                         .chunk = chunk,
                         .words = (const uint8_t *)chunk + header_size + TL_FIRST_TAG,
@@ -96,6 +112,12 @@ static tl_reading start_reading(const tl_drain *drain, uint32_t id) {
 
 /* Takes a knot. Every tick that was published before this call can then be converted. */
 static void read_clock(tl_drain *drain) {
+    if (drain->options.end_ns) { /* time stands still for a snapshot */
+        tl_knot knot;
+        tl_os_counter_pair(&knot.tick, &knot.ns);
+        (void)tl_clock_add(&drain->clock, knot);
+        return;
+    }
     if (!drain->uses_counter) {
         drain->now_ns = tl_os_monotonic_ns();
         return;
@@ -105,12 +127,11 @@ static void read_clock(tl_drain *drain) {
     drain->now_ns = knot.ns;
     bool sound = tl_clock_add(&drain->clock, knot) &&
                  atomic_load(&drain->arena.header->timer) == TL_TIMER_COUNTER;
-    if (!sound && tl_writer_select(drain->writer, drain->writer->no_thread))
+    if (!sound && tl_writer_select(drain->writer, drain->no_thread))
         tl_drain_timer_failed(drain, drain->now_ns);
 }
 
-/* Reads the thread's finished chunks and what is known of its newest, until it must wait. */
-static void advance(tl_drain *drain, tl_drain_thread *thread, bool sweeping) {
+void tl_drain_advance(tl_drain *drain, tl_drain_thread *thread, bool sweeping) {
     while (!thread->is_waiting) {
         uint32_t next = *queue_at(drain, thread->at.id);
         if (next != NEWEST)
@@ -120,7 +141,7 @@ static void advance(tl_drain *drain, tl_drain_thread *thread, bool sweeping) {
             tl_buffer_add(&drain->waiting, &thread, sizeof(void *));
         if (thread->is_waiting || next == NEWEST)
             return;
-        tl_reading following = start_reading(drain, next);
+        tl_reading following = tl_drain_start_reading(&drain->arena, next);
         report_full(drain, thread, following.chunk->monotonic_ns);
         release_chunk(drain, thread->at.id);
         thread->at = following;
@@ -150,17 +171,22 @@ static tl_drain_thread *add_thread(tl_drain *drain, uint64_t number, const tl_ch
     entry->pointer = thread;
     thread->parts = tl_buffer_make(writer->allocator);
     thread->lane = &thread->own;
-    thread->own.has_past = !drain->options.from_birth && chunk->sequence > 0;
+    /* The thread that forked is the child's first. */
+    thread->own.has_inherited = atomic_load(&drain->arena.header->is_forked) && !chunk->sequence &&
+                                chunk->thread_id == drain->arena.layout.process_id;
+    thread->own.has_past =
+        thread->own.has_inherited || (!drain->options.from_birth && chunk->sequence > 0);
     tl_drain_add_label(
         drain, thread,
         (tl_text){chunk->thread_name, strnlen(chunk->thread_name, sizeof chunk->thread_name)});
     return thread;
 }
 
-/* The drain now holds this chunk, so the one that its thread had before is finished. Null if the
- * chunk is not needed. */
-static tl_drain_thread *enqueue(tl_drain *drain, uint32_t id) {
-    tl_reading reading = start_reading(drain, id);
+tl_drain_thread *tl_drain_enqueue(tl_drain *drain, uint32_t id) {
+    if (!reach_chunk(drain, id))
+        return NULL;
+    *queue_at(drain, id) = NEWEST;
+    tl_reading reading = tl_drain_start_reading(&drain->arena, id);
     uint64_t number = reading.chunk->thread & INT64_MAX;
     uint32_t sequence = reading.chunk->sequence;
     tl_map_entry *entry = tl_map_find(&drain->threads, number);
@@ -185,8 +211,8 @@ static bool take_announced(tl_drain *drain) {
     tl_reader_kind reader = drain->options.reader;
     chunks->size = 0;
     /* Pairs with tl_arena_announce. */
-    for (uint32_t size, id = atomic_exchange(&drain->arena.header->announced[reader], 0); id;) {
-        tl_chunk *chunk = tl_arena_chunk(&drain->arena, id, &size);
+    for (uint32_t id = atomic_exchange(&drain->arena.header->announced[reader], 0); id;) {
+        tl_chunk *chunk = reach_chunk(drain, id);
         if (!chunk || *queue_at(drain, id)) {
             report_overwritten(drain);
             break;
@@ -201,9 +227,9 @@ static bool take_announced(tl_drain *drain) {
     uint64_t start_ns = drain->now_ns;
     for (size_t i = TL_LENGTH(uint32_t, chunks); i-- && !drain->writer->sink.error;) {
         /* The stack had the newest on top. */
-        tl_drain_thread *thread = enqueue(drain, TL_ITEMS(uint32_t, chunks)[i]);
+        tl_drain_thread *thread = tl_drain_enqueue(drain, TL_ITEMS(uint32_t, chunks)[i]);
         if (thread)
-            advance(drain, thread, false);
+            tl_drain_advance(drain, thread, false);
     }
     tl_drain_note_work(drain, "read full chunks", start_ns);
     return true;
@@ -216,9 +242,9 @@ static void report_drops(tl_drain *drain, uint64_t since_ns) {
     for (int drop = 0; drop < TL_DROPS; drop++) {
         uint64_t count = atomic_load(&drain->arena.header->dropped[drop]);
         uint64_t *reported = &drain->drops_reported[drop];
-        if (count > *reported && tl_writer_select(drain->writer, drain->writer->no_thread))
-            report_interval(drain, TL_RECORD_LOSS, causes[drop], count - *reported, since_ns,
-                            drain->now_ns);
+        if (count > *reported && tl_writer_select(drain->writer, drain->no_thread))
+            tl_drain_interval(drain, TL_RECORD_LOSS, causes[drop], count - *reported, since_ns,
+                              drain->now_ns);
         *reported = count;
     }
 }
@@ -238,7 +264,7 @@ static void take_turns(tl_drain *drain, uint64_t horizon_ns) {
         drain->waiting.size -= sizeof(void *);
         thread->is_waiting = false;
         thread->has_its_turn = true;
-        advance(drain, thread, true);
+        tl_drain_advance(drain, thread, true);
     }
 }
 
@@ -273,9 +299,11 @@ void tl_drain_catch_up(tl_drain *drain) {
         look_at(drain, &((tl_drain_thread *)entry->pointer)->at);
     read_clock(drain);
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
-        advance(drain, entry->pointer, true);
+        tl_drain_advance(drain, entry->pointer, true);
     take_turns(drain, horizon_ns);
-    drain->settled_ns = drain->writer->settled_ns = horizon_ns;
+    drain->settled_ns = horizon_ns;
+    if (!drain->options.shares_writer)
+        drain->writer->settled_ns = horizon_ns;
     end_dead_threads(drain);
     report_drops(drain, drain->swept_ns);
     tl_drain_note_work(drain, "sweep threads", start_ns);
@@ -292,7 +320,8 @@ uint64_t tl_drain_poll(tl_drain *drain) {
     if (busy)
         drain->busy_ns = drain->now_ns;
     /* A sweep just before a flush lets a live view pair nearly all that the block has. */
-    bool flush_is_due = drain->now_ns - drain->flushed_ns >= FLUSH_NS;
+    bool flush_is_due =
+        !drain->options.shares_writer && drain->now_ns - drain->flushed_ns >= TL_DRAIN_FLUSH_NS;
     if (drain->waiting.size || flush_is_due || drain->now_ns - drain->swept_ns >= SWEEP_NS)
         tl_drain_catch_up(drain);
     if (flush_is_due) {
@@ -305,7 +334,7 @@ uint64_t tl_drain_poll(tl_drain *drain) {
     return tl_min(BUSY_POLL_NS + (drain->now_ns - drain->busy_ns) / 2, QUIET_POLL_NS);
 }
 
-void tl_drain_seal(tl_drain *drain, tl_seal why) {
+void tl_drain_close(tl_drain *drain, tl_seal why) {
     tl_writer *writer = drain->writer;
     tl_drain_catch_up(drain);
     if (drain->waiting.size) /* for a time past the horizon, as a faulty counter gives */
@@ -316,12 +345,29 @@ void tl_drain_seal(tl_drain *drain, tl_seal why) {
     if (writer->threads &&
         drain->declarations_unsent != atomic_load(&drain->arena.header->declarations_unsent))
         tl_drain_declarations(drain);
-    if (why == TL_SEAL_STOPPED && tl_writer_select(writer, writer->no_thread))
+    drain->is_stopped = why == TL_SEAL_STOPPED;
+    if (why == TL_SEAL_STOPPED && tl_writer_select(writer, drain->no_thread))
         tl_writer_record(writer, &(tl_record){TL_RECORD_STOPPED, .time_ns = drain->now_ns});
     if (why == TL_SEAL_STOPPED || (why == TL_SEAL_ENDED && drain->lost_fibers))
         for (tl_track *track = writer->tracks; track; track = track->next)
-            tl_drain_empty_track(drain, track, TL_ABANDON_END_LOST);
-    tl_writer_seal(writer, drain->now_ns, why != TL_SEAL_FOR_NOW);
+            if (track->process == drain->process)
+                tl_drain_empty_track(drain, track, TL_ABANDON_END_LOST);
+}
+
+void tl_drain_end_tracks(tl_drain *drain) {
+    if (!drain->is_stopped && tl_writer_select(drain->writer, drain->no_thread))
+        tl_writer_record(drain->writer, &(tl_record){TL_RECORD_EXITED, .time_ns = drain->now_ns});
+    for (tl_track *track = drain->writer->tracks, *next; track; track = next) {
+        next = track->next;
+        if (track->process == drain->process)
+            tl_writer_end_track(drain->writer, track);
+    }
+}
+
+void tl_drain_seal(tl_drain *drain, tl_seal why) {
+    tl_drain_close(drain, why);
+    if (!drain->writer->sink.error)
+        tl_writer_seal(drain->writer, drain->now_ns, why != TL_SEAL_FOR_NOW);
 }
 
 /* Threads are already in the middle of chunks. What those hold so far is from before the trace. */
@@ -331,9 +377,16 @@ static void join(tl_drain *drain) {
         drain->drops_reported[drop] = atomic_load(&header->dropped[drop]);
     tl_settings_switch_reader(&drain->arena, drain->options.reader, true);
     drain->joined_late = atomic_exchange(&header->has_past, 1);
-    for (uint32_t id = 0; (id = tl_arena_adopt(&drain->arena, drain->options.reader, id));) {
-        *queue_at(drain, id) = NEWEST;
-        tl_drain_thread *thread = enqueue(drain, id);
+    (void)reach_chunk(drain, 0); /* all that the program has mapped */
+    for (uint32_t size, id = 0;
+         (id = tl_arena_adopt(&drain->arena, drain->options.reader, TL_HELD_BY_THREAD, id));) {
+        if (drain->options.thread_is_gone &&
+            drain->options.thread_is_gone(drain->options.context,
+                                          tl_arena_chunk(&drain->arena, id, &size)->thread_id)) {
+            tl_arena_let_go(&drain->arena, id, 1U << drain->options.reader);
+            continue;
+        }
+        tl_drain_thread *thread = tl_drain_enqueue(drain, id);
         if (!thread || thread->at.id != id)
             continue;
         look_at(drain, &thread->at);
@@ -342,40 +395,43 @@ static void join(tl_drain *drain) {
         thread->at.reported_ends = thread->at.dropped_ends;
         thread->at.stall_reported = thread->own.has_past = true;
     }
-    if (drain->joined_late && tl_writer_select(drain->writer, drain->writer->no_thread))
-        tl_writer_record(drain->writer,
-                         &(tl_record){TL_RECORD_JOINED_LATE, .time_ns = drain->swept_ns});
 }
 
 void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
                     tl_drain_options options) {
     memset(drain, 0, sizeof *drain);
-    drain->arena = *arena;
+    drain->arena = tl_arena_copy(arena);
     drain->writer = writer;
     drain->options = options;
     drain->threads = drain->labels = drain->fibers = drain->custom_tracks = drain->entries =
         drain->app_info = tl_map_make(writer->allocator);
-    drain->queues = drain->chunks = drain->ended = drain->waiting = drain->sites =
+    drain->queues = drain->chunks = drain->ended = drain->waiting = drain->sites = drain->mappings =
         tl_buffer_make(writer->allocator);
-    if (!tl_buffer_extend(&drain->queues, arena->mapped_size / TL_CHUNK_UNIT * sizeof(uint32_t)))
-        tl_sink_out_of_memory(&writer->sink);
     const char *program = arena->header->program;
     drain->process =
         tl_writer_add_process(writer, arena->layout.process_id,
                               (tl_text){program, strnlen(program, sizeof arena->header->program)});
+    drain->no_thread = tl_writer_add_process_track(writer, drain->process);
     drain->uses_counter = arena->layout.start_tick != 0;
     if (!options.observer)
         tl_drain_facts(drain);
     tl_clock_start(&drain->clock, (tl_knot){arena->layout.start_tick, arena->layout.start_ns});
-    drain->now_ns = drain->flushed_ns = drain->busy_ns = tl_os_monotonic_ns();
-    drain->swept_ns = drain->settings_ns =
-        options.from_birth ? arena->layout.start_ns : drain->now_ns;
+    drain->now_ns = drain->flushed_ns = drain->busy_ns =
+        options.end_ns ? options.end_ns + 1 : tl_os_monotonic_ns();
+    drain->swept_ns = drain->settings_ns = options.end_ns       ? options.start_ns
+                                           : options.from_birth ? arena->layout.start_ns
+                                                                : drain->now_ns;
     if (writer->sink.error)
         return;
-    if (!options.from_birth) {
+    if (!options.from_birth && !options.end_ns) {
         read_clock(drain); /* the arena's first knot may be weeks old */
         join(drain);
+    } else {
+        drain->joined_late = !options.from_birth || atomic_load(&arena->header->is_forked);
     }
+    if (drain->joined_late && tl_writer_select(writer, drain->no_thread))
+        tl_writer_record(writer, &(tl_record){TL_RECORD_JOINED_LATE, .time_ns = drain->swept_ns,
+                                              .extra = options.from_birth});
     tl_drain_settings(drain, true);
 }
 
@@ -391,6 +447,10 @@ void tl_drain_free(tl_drain *drain) {
     tl_map_free(&drain->threads);
     tl_map_free(&drain->entries);
     tl_map_free(&drain->app_info);
+    for (size_t i = 0; i < TL_LENGTH(tl_text, &drain->mappings); i++)
+        tl_os_unmap((char *)TL_ITEMS(tl_text, &drain->mappings)[i].data,
+                    TL_ITEMS(tl_text, &drain->mappings)[i].size);
+    tl_buffer_free(&drain->mappings);
     tl_buffer_free(&drain->queues);
     tl_buffer_free(&drain->chunks);
     tl_buffer_free(&drain->ended);

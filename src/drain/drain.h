@@ -12,7 +12,8 @@
 
 #define TL_DRAIN_FLUSH_NS (100 * TL_MILLISECOND)
 
-/* Is told of events as they are written. `depth` counts the zone itself, from 1. */
+/* Is told of events as they are written. `depth` counts the zone itself, from 1. All but `end` and
+ * `frame` may be null. */
 typedef struct tl_observer {
     void (*begin)(struct tl_observer *self, const tl_track *track, uint32_t depth, uint32_t site,
                   uint64_t time_ns);
@@ -30,6 +31,8 @@ typedef struct {
     /* The writer has other drains too. Its owner then flushes it, every TL_DRAIN_FLUSH_NS and just
      * after tl_drain_catch_up on each, with its `settled_ns` at the least of theirs. */
     bool shares_writer;
+    /* For snapshot.c, which brings the chunks itself: the times between which they were filled. */
+    uint64_t start_ns, end_ns;
     /* Whether a thread that recorded for an earlier reader has ended since. May be null. */
     bool (*thread_is_gone)(void *context, uint32_t thread_id);
     void *context;
@@ -54,6 +57,8 @@ typedef struct {
     /* The caller's, at any time: events are counted as lost and not written, so that an output
      * which cannot keep up never holds up the program or its other readers. */
     bool sheds;
+    bool has_shed_names, is_stopped;
+    tl_buffer mappings; /* tl_text: those of `arena` that the drain has made itself */
     bool uses_counter, timer_failed;
     bool joined_late; /* the program had done something by then */
     tl_clock clock;
@@ -81,8 +86,8 @@ typedef struct {
     uint32_t channel_changes, parameter_requests, declarations_unsent;
 } tl_drain;
 
-/* Adds the process to the writer. `*arena` must stay where it is. Failures, here and later, are the
- * writer's `sink.error`. */
+/* Adds the process to the writer. The view must reach to the arena's `plain_size`. Failures, here
+ * and later, are the writer's `sink.error`. */
 void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
                     tl_drain_options options);
 /* Switches the reader off, if it is not, and lets go of its chunks. */

@@ -276,7 +276,7 @@ static bool take_part(tl_drain *drain, tl_drain_thread *thread, tl_drain_event *
     if (!offset)
         parts->size = 0;
     if (offset != parts->size) /* a late reader may have missed the first */
-        return !parts->size && thread->own.has_past;
+        return !parts->size && (thread->own.has_past || thread->has_shed);
     if (offset + event->text.size > TL_IMAGE_LIMIT + 4 * TL_NAME_LIMIT)
         return false;
     tl_buffer_add(parts, event->text.data, event->text.size);

@@ -79,4 +79,7 @@ void tl_drain_facts(tl_drain *drain) {
     tl_writer_add_fact(writer, drain->process, TL_FACT_TIMER,
                        tl_text_of(drain->uses_counter ? "counter" : "monotonic"));
     measure_timer(drain);
+    add_number(drain, TL_FACT_PARENT, drain->arena.layout.parent_id);
+    if (machine.clock[0])
+        tl_writer_add_fact(writer, drain->process, TL_FACT_CLOCK, tl_text_of(machine.clock));
 }

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t skipped;  /* pushes left out, outside any that was not; each of those has a count */
     bool has_dropped;
     bool has_past;                  /* it may have begun zones before the trace did */
+    bool has_inherited;             /* those were its parent process's */
     struct tl_drain_thread *runner; /* of a fiber */
     uint64_t name_hash;
 } tl_lane;
@@ -38,7 +39,7 @@ typedef struct tl_drain_thread {
     uint32_t newest_id, newest_sequence;
     /* It has got to a change of fiber, at this time, which must wait for earlier ones. */
     uint64_t waiting_ns;
-    bool is_waiting, has_its_turn, has_had_fibers;
+    bool is_waiting, has_its_turn, has_had_fibers, has_shed;
 } tl_drain_thread;
 
 /* A catalog entry as the writer knows it, while `stamp` is the writer's. */
@@ -56,6 +57,21 @@ typedef struct {
     tl_site site;
     tl_text text;
 } tl_drain_event;
+
+/* ---- drain.c ---- */
+
+tl_reading tl_drain_start_reading(const tl_arena *arena, uint32_t id);
+
+/* The drain now holds this chunk, so the one that its thread had before is finished. Null if the
+ * chunk is not needed. */
+tl_drain_thread *tl_drain_enqueue(tl_drain *drain, uint32_t id);
+
+/* Reads the thread's finished chunks and what is known of its newest, until it must wait. */
+void tl_drain_advance(tl_drain *drain, tl_drain_thread *thread, bool sweeping);
+
+/* A record on the selected track, for as much of the interval as is not in the track's past. */
+void tl_drain_interval(tl_drain *drain, tl_record_kind kind, uint64_t cause, uint64_t count,
+                       uint64_t from_ns, uint64_t to_ns);
 
 /* ---- words.c ---- */
 
@@ -108,6 +124,9 @@ static inline uint32_t tl_end_tag_of(uint32_t tag) {
 static inline bool tl_zone_was_pushed(const tl_open_zone *zone) {
     return (zone->end_tag & TL_KIND_MASK) == TICKLINE_KIND_POP;
 }
+
+/* The kind in the end tag of a zone that began before its thread's events do. No event has it. */
+enum { TL_KIND_BEGAN_BEFORE = 0x3f };
 
 void tl_lane_begin(tl_drain *drain, tl_lane *lane, uint32_t tag, tl_cell *cell, uint64_t time_ns);
 void tl_lane_end(tl_drain *drain, tl_lane *lane, uint32_t tag, uint64_t time_ns);

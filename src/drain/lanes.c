@@ -17,14 +17,14 @@ static void name_track(tl_drain *drain, const tl_track *track, bool is_group, tl
     tl_observer *observer = drain->options.observer;
     text.size = tl_min(text.size, TL_NAME_LIMIT);
     (is_group ? tl_writer_group_track : tl_writer_name_track)(drain->writer, track, text);
-    if (observer && !is_group)
+    if (observer && observer->name && !is_group)
         observer->name(observer, track, text);
 }
 
 static void end_track(tl_drain *drain, tl_track *track) {
     tl_drain_empty_track(drain, track,
                          drain->lost_fibers ? TL_ABANDON_END_LOST : TL_ABANDON_UNFINISHED);
-    if (drain->options.observer)
+    if (drain->options.observer && drain->options.observer->gone)
         drain->options.observer->gone(drain->options.observer, track);
     tl_writer_end_track(drain->writer, track);
 }
@@ -128,7 +128,7 @@ static tl_lane *lane_for(tl_drain *drain, tl_track_kind kind, uint64_t key, tl_t
         lane->track = tl_writer_add_named_track(drain->writer, drain->process, kind, name);
         lane->has_past = drain->joined_late;
         lane->name_hash = tl_hash(name.data, name.size);
-        if (lane->track && drain->options.observer)
+        if (lane->track && drain->options.observer && drain->options.observer->name)
             drain->options.observer->name(drain->options.observer, lane->track, name);
     }
     return lane && lane->track ? lane : NULL;

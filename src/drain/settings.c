@@ -21,7 +21,7 @@ static void record_channel(tl_drain *drain, uint32_t id, const tl_channel *chann
     uint32_t flips = atomic_load(&channel->flips);
     int64_t before;
     if (!(atomic_load(&channel->flags) & TL_CHANNEL_IN_USE) ||
-        !has_moved(drain, id, flips, &before) || !tl_writer_select(writer, writer->no_thread))
+        !has_moved(drain, id, flips, &before) || !tl_writer_select(writer, drain->no_thread))
         return;
     tl_site site = {.channel = tl_catalog_bytes(&drain->arena, id)};
     uint64_t start_ns = atomic_load(&channel->flip_start_ns),
@@ -70,7 +70,7 @@ static void record_parameters(tl_drain *drain, bool all) {
         uint32_t requests = atomic_load(&entry->requests);
         int64_t before;
         bool requested = has_moved(drain, walk.id, requests, &before) && requests;
-        if ((all || requested) && tl_writer_select(drain->writer, drain->writer->no_thread))
+        if ((all || requested) && tl_writer_select(drain->writer, drain->no_thread))
             (void)tl_drain_parameter(drain, walk.id, atomic_load(&entry->value),
                                      all ? TL_PARAMETER_LISTED : TL_PARAMETER_BY_RECORDER,
                                      drain->now_ns);
@@ -101,7 +101,7 @@ void tl_drain_declarations(tl_drain *drain) {
         tl_catalog_step(&drain->arena, &walk, TL_ENTRY_DECLARATION, sizeof(tl_declaration_entry)))
         tl_buffer_add(&ids, &walk.id, sizeof walk.id);
     for (size_t i = TL_LENGTH(uint32_t, &ids), total = 0;
-         i-- && tl_writer_select(writer, writer->no_thread);) {
+         i-- && tl_writer_select(writer, drain->no_thread);) {
         tl_drain_event event = {.time_ns = drain->settings_ns};
         bool copied = copy_declaration(drain, TL_ITEMS(uint32_t, &ids)[i], &bytes, &event.tag);
         if ((total += bytes.size) > drain->arena.layout.catalog_size) /* the list has a loop */
@@ -121,18 +121,22 @@ void tl_drain_declarations(tl_drain *drain) {
 void tl_drain_settings(tl_drain *drain, bool first) {
     const tl_arena_header *header = drain->arena.header;
     tl_writer *writer = drain->writer;
-    uint64_t checked_ns = drain->now_ns = tl_os_monotonic_ns();
+    if (!drain->options.end_ns)
+        drain->now_ns = tl_os_monotonic_ns();
+    uint64_t checked_ns = drain->now_ns;
     uint64_t mask = atomic_load(&header->capture_mask);
     uint32_t changes = atomic_load(&header->channel_changes);
     uint32_t requests = atomic_load(&header->parameter_requests);
     /* A reader that was there from the start gets these in chunks, if they could be sent. */
-    bool missed = (first && !drain->options.from_birth) ||
+    bool missed = (first && (!drain->options.from_birth || drain->joined_late)) ||
+                  (drain->has_shed_names && !drain->sheds) ||
                   (mask && drain->declarations_unsent != atomic_load(&header->declarations_unsent));
+    drain->has_shed_names &= !missed;
     if (missed)
         tl_drain_declarations(drain);
     if (first || changes != drain->channel_changes)
-        record_channels(drain, first && !drain->options.from_birth);
-    if ((first || mask != drain->capture_mask) && tl_writer_select(writer, writer->no_thread))
+        record_channels(drain, first && !drain->options.from_birth && !drain->options.end_ns);
+    if ((first || mask != drain->capture_mask) && tl_writer_select(writer, drain->no_thread))
         tl_writer_record(writer,
                          &(tl_record){TL_RECORD_MASK, 0, drain->settings_ns, .value = mask});
     if (requests != drain->parameter_requests && (!first || drain->options.from_birth))

@@ -1,48 +1,11 @@
 /* Reading the words of a chunk. One tight loop takes the events that need nothing but arithmetic,
  * which is nearly all of them, and leaves the rest to events.c, one at a time. */
-#include "drain/internal.h"
-#include "format/run.h"
+#include "drain/words.h"
 
-#include <tickline/inline.h>
+#include "format/run.h"
 
 /* A counter read can be a little out of order with the instructions around it. */
 #define TOLERANCE_NS TL_MICROSECOND
-
-static inline uint32_t half_at(const uint8_t *at) {
-    uint32_t half;
-    memcpy(&half, at, sizeof half);
-    return half;
-}
-
-typedef struct {
-    size_t size; /* 0 if the event would pass the end */
-    uint32_t tick;
-    uint64_t value, extra; /* a long event's value is its tl_extent */
-    tl_text bytes;
-} event;
-
-/* The event at `at`, which is before `end`. */
-static inline event parse(const uint8_t *at, const uint8_t *end, uint32_t tag) {
-    uint32_t kind = tag & TL_KIND_MASK;
-    bool is_long = kind >= TICKLINE_KINDS_LONG;
-    size_t words = is_long ? 1 : tickline_inline_words(kind);
-    event found = {.size = (1 + words) * TL_WORD};
-    if (found.size > (size_t)(end - at))
-        return (event){0};
-    if (words > 0)
-        memcpy(&found.value, at + sizeof tag, sizeof found.value);
-    if (words > 1)
-        memcpy(&found.extra, at + sizeof tag + TL_WORD, sizeof found.extra);
-    if (is_long) {
-        found.bytes =
-            (tl_text){(const char *)at + sizeof tag + sizeof(tl_extent), (uint32_t)found.value};
-        found.size += tl_padded(found.bytes.size);
-        if (found.size > (size_t)(end - at))
-            return (event){0};
-    }
-    found.tick = half_at(at + found.size - sizeof found.tick);
-    return found;
-}
 
 uint32_t tl_drain_find_end(const tl_reading *reading) {
     uint32_t size = reading->readable;
@@ -52,7 +15,7 @@ uint32_t tl_drain_find_end(const tl_reading *reading) {
         uint32_t tag = __atomic_load_n((const uint32_t *)(const void *)at, __ATOMIC_ACQUIRE);
         if (!tag)
             break;
-        size_t step = parse(at, reading->words + reading->capacity, tag).size;
+        size_t step = tl_words_parse(at, reading->words + reading->capacity, tag).size;
         if (!step)
             return UINT32_MAX;
         size += (uint32_t)step;
@@ -62,8 +25,9 @@ uint32_t tl_drain_find_end(const tl_reading *reading) {
 
 void tl_drain_skip_words(tl_reading *reading) {
     const uint8_t *at = reading->words + reading->read, *end = reading->words + reading->readable;
-    for (event found; at < end && (found = parse(at, end, half_at(at))).size; at += found.size)
-        if (half_at(at) == TICKLINE_KIND_TICK)
+    for (tl_words_event found; at < end && (found = tl_words_parse(at, end, tl_half_at(at))).size;
+         at += found.size)
+        if (tl_half_at(at) == TICKLINE_KIND_TICK)
             reading->high_half = found.value & ~(uint64_t)UINT32_MAX;
     reading->read = reading->readable;
 }
@@ -94,7 +58,7 @@ TL_RUN_INLINE void begin(tl_run *run, tl_observer *observer, tl_cell *cell, uint
                          uint64_t time_ns) {
     const tl_track *track = run->writer->track;
     tl_run_begin(run, cell, end_tag, time_ns);
-    if (observer)
+    if (observer && observer->begin)
         observer->begin(observer, track, (uint32_t)(run->top - track->stack), cell->site, time_ns);
 }
 
@@ -107,8 +71,8 @@ TL_RUN_INLINE void finish(tl_run *run, tl_observer *observer, uint64_t time_ns) 
 
 /* A NEXT that pairs, a push, a short message, or a kind that is a record as it is. False for the
  * rest. */
-TL_RUN_INLINE bool take_other(tl_run *run, tl_observer *observer, uint32_t tag, const event *found,
-                              tl_cell *cell, uint64_t time_ns) {
+TL_RUN_INLINE bool take_other(tl_run *run, tl_observer *observer, uint32_t tag,
+                              const tl_words_event *found, tl_cell *cell, uint64_t time_ns) {
     uint32_t kind = tag & TL_KIND_MASK;
     tl_plain_kind plain = tl_drain_plain_kinds[kind];
     /* Each record below compiles to only the fields and the tests that it needs. */
@@ -146,7 +110,7 @@ TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observ
     /* Each word makes at most one event. The last is left out, so that there is always a next. */
     const uint8_t *stop =
         at + tl_min((size_t)(end - at), (size_t)TL_RUN_EVENTS * TL_WORD) - TL_WORD;
-    event first = parse(at, end, half_at(at));
+    tl_words_event first = tl_words_parse(at, end, tl_half_at(at));
     uint64_t time_ns, end_ns;
     tl_run run;
     if (!first.size || !convert_quickly(&line, first.tick, 0, &time_ns) ||
@@ -154,10 +118,10 @@ TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observ
         return at;
     while (at < stop) {
         __builtin_prefetch(at + 1024); /* they come from another core's cache */
-        uint32_t tag = half_at(at), id = tag >> TL_TAG_SHIFT;
+        uint32_t tag = tl_half_at(at), id = tag >> TL_TAG_SHIFT;
         if (tag == run.top->end_tag && TL_LIKELY(tag)) {
         ends:
-            if (!convert_quickly(&line, half_at(at + sizeof tag), run.now_ns, &time_ns))
+            if (!convert_quickly(&line, tl_half_at(at + sizeof tag), run.now_ns, &time_ns))
                 break;
             finish(&run, observer, time_ns);
             at += TL_WORD;
@@ -170,7 +134,7 @@ TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observ
         }
         tl_cell *cell = sites[id].cell;
         if (TL_UNLIKELY((tag & TL_KIND_MASK) != TICKLINE_KIND_BEGIN)) {
-            event found = parse(at, end, tag);
+            tl_words_event found = tl_words_parse(at, end, tag);
             if (!found.size || !convert_quickly(&line, found.tick, run.now_ns, &time_ns) ||
                 !take_other(&run, observer, tag, &found, cell, time_ns))
                 break;
@@ -178,11 +142,11 @@ TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observ
             continue;
         }
         if (TL_UNLIKELY(run.top == run.ceiling) ||
-            !convert_quickly(&line, half_at(at + sizeof tag), run.now_ns, &time_ns))
+            !convert_quickly(&line, tl_half_at(at + sizeof tag), run.now_ns, &time_ns))
             break;
         at += TL_WORD;
-        if (!observer && half_at(at) == tag + TICKLINE_KIND_END && TL_LIKELY(!cell->open) &&
-            convert_quickly(&line, half_at(at + sizeof tag), time_ns, &end_ns)) {
+        if (!observer && tl_half_at(at) == tag + TICKLINE_KIND_END && TL_LIKELY(!cell->open) &&
+            convert_quickly(&line, tl_half_at(at + sizeof tag), time_ns, &end_ns)) {
             tl_run_leaf(&run, cell, time_ns, end_ns);
             at += TL_WORD;
         } else {
@@ -230,8 +194,8 @@ static uint64_t convert(tl_drain *drain, const tl_drain_thread *thread, tl_line 
 /* Takes one event of any kind. Returns its size, or 0 if it makes no sense. */
 static size_t take_one(tl_drain *drain, tl_drain_thread *thread, tl_line *line, const uint8_t *at,
                        const uint8_t *end, uint64_t off_ns) {
-    uint32_t tag = half_at(at);
-    event found = parse(at, end, tag);
+    uint32_t tag = tl_half_at(at);
+    tl_words_event found = tl_words_parse(at, end, tag);
     if (!found.size)
         return 0;
     if (tag == TICKLINE_KIND_TICK) {
@@ -249,13 +213,57 @@ static size_t take_one(tl_drain *drain, tl_drain_thread *thread, tl_line *line, 
     return tl_drain_take(drain, thread, &taken) ? found.size : 0;
 }
 
+/* Counts the events as a thread that drops them would, and keeps the stack right for those that
+ * come after. */
+static void shed(tl_drain *drain, tl_drain_thread *thread, const uint8_t *at, const uint8_t *end) {
+    tl_lane *lane = thread->lane;
+    uint64_t count = 0, lost_ends = 0, first = 0, last = 0, value;
+    for (tl_words_event found; at < end && (found = tl_words_parse(at, end, tl_half_at(at))).size;
+         at += found.size) {
+        uint32_t tag = tl_words_peek(tl_half_at(at), &found, &value), kind = tag & TL_KIND_MASK;
+        if (kind == TICKLINE_KIND_TICK)
+            thread->at.high_half = value & ~(uint64_t)UINT32_MAX;
+        last = thread->at.high_half | found.tick;
+        first = first ? first : last;
+        bool ends = kind == TICKLINE_KIND_END || (kind == TICKLINE_KIND_NEXT && value);
+        if (ends && lane->given_up) {
+            lane->given_up--;
+        } else if (ends || kind == TICKLINE_KIND_POP) {
+            uint32_t depth = lane->track->depth;
+            tl_lane_lose_ends(drain, lane, 1);
+            lost_ends += depth - lane->track->depth;
+        }
+        if (kind == TICKLINE_KIND_PUSH || kind == TICKLINE_KIND_SKIPPED)
+            tl_lane_skip(lane, kind == TICKLINE_KIND_PUSH ? 1 : value);
+        lane->given_up += tag && (kind == TICKLINE_KIND_BEGIN || kind == TICKLINE_KIND_NEXT);
+        drain->lost_fibers |= tl_kind_changes_fiber(kind);
+        drain->has_shed_names |= kind >= TICKLINE_KIND_THREAD_NAME;
+        count += tag && kind != TICKLINE_KIND_END && kind != TICKLINE_KIND_POP &&
+                 kind != TICKLINE_KIND_TICK && kind != TICKLINE_KIND_SKIPPED;
+    }
+    thread->parts.size = 0;
+    thread->has_shed = lane->has_dropped = true;
+    if (!(count += lost_ends) || !tl_writer_select(drain->writer, lane->track))
+        return;
+    tl_line line = {0};
+    uint64_t from_ns = convert(drain, thread, &line, first);
+    tl_drain_interval(drain, TL_RECORD_LOSS, TL_LOSS_POOL_FULL, count, from_ns,
+                      convert(drain, thread, &line, last));
+}
+
 void tl_drain_words(tl_drain *drain, tl_drain_thread *thread) {
     tl_reading *reading = &thread->at;
     const uint8_t *at = reading->words + reading->read, *end = reading->words + reading->readable;
     reading->read = reading->readable;
+    if (drain->sheds && at < end) {
+        shed(drain, thread, at, end);
+        return;
+    }
     tl_line line = {0};
     /* Read after the events were found, so it is there if any of them came after it. */
-    uint64_t off_ns = atomic_load(&drain->arena.header->off_ns[drain->options.reader]);
+    uint64_t off_ns = drain->options.end_ns
+                          ? drain->options.end_ns
+                          : atomic_load(&drain->arena.header->off_ns[drain->options.reader]);
     off_ns = off_ns > drain->arena.layout.start_ns ? off_ns : UINT64_MAX;
     while (at < end && tl_writer_select(drain->writer, thread->lane->track)) {
         const uint8_t *from = at;

@@ -57,7 +57,8 @@ void tl_lane_begin(tl_drain *drain, tl_lane *lane, uint32_t tag, tl_cell *cell, 
     tl_observer *observer = drain->options.observer;
     if (lane->track->depth == TL_DEPTH_LIMIT)
         give_up_stack(drain, lane, time_ns);
-    if (tl_writer_begin(drain->writer, cell, tl_end_tag_of(tag), time_ns) && observer)
+    if (tl_writer_begin(drain->writer, cell, tl_end_tag_of(tag), time_ns) && observer &&
+        observer->begin)
         observer->begin(observer, lane->track, lane->track->depth, cell->site,
                         lane->track->last_ns);
 }
@@ -72,13 +73,23 @@ static void end_nothing(tl_drain *drain, tl_lane *lane, uint32_t tag, uint64_t t
     uint32_t site = cell ? cell->site : 0;
     bool has_past = lane->has_past || (!tag && drain->joined_late); /* a push needs no pen */
     if ((has_past && !lane->track->depth) || drain->lost_fibers)
-        tl_writer_record(drain->writer,
-                         &(tl_record){TL_RECORD_HALF_ZONE, site, .time_ns = time_ns});
+        tl_writer_record(drain->writer, &(tl_record){TL_RECORD_HALF_ZONE, site, .time_ns = time_ns,
+                                                     .extra = lane->has_inherited});
     else /* it was ended twice or on another thread, or its handle was never a zone's */
         tl_drain_problem(drain, TL_PROBLEM_MISMATCHED_END, site, time_ns);
 }
 
+static bool end_early_zone(tl_drain *drain, const tl_track *track, uint64_t time_ns) {
+    bool is_early =
+        track->depth && (track->stack[track->depth].end_tag & TL_KIND_MASK) == TL_KIND_BEGAN_BEFORE;
+    if (is_early)
+        tl_drain_abandon(drain, time_ns, TL_ABANDON_BEGAN_BEFORE);
+    return is_early;
+}
+
 void tl_lane_end(tl_drain *drain, tl_lane *lane, uint32_t tag, uint64_t time_ns) {
+    if (end_early_zone(drain, lane->track, time_ns))
+        return;
     uint32_t depth = find_open(lane->track, end_tag_of(tag));
     if (!depth) {
         end_nothing(drain, lane, tag, time_ns);
@@ -115,10 +126,10 @@ void tl_lane_skip(tl_lane *lane, uint64_t pushes) {
 void tl_lane_pop(tl_drain *drain, tl_lane *lane, uint64_t time_ns) {
     if (*skipped_on(lane))
         --*skipped_on(lane);
-    else if (lane->track->depth)
-        finish(drain, time_ns);
-    else
+    else if (!lane->track->depth)
         end_nothing(drain, lane, 0, time_ns);
+    else if (!end_early_zone(drain, lane->track, time_ns))
+        finish(drain, time_ns);
 }
 
 void tl_lane_lose_ends(tl_drain *drain, tl_lane *lane, uint64_t count) {

@@ -164,6 +164,9 @@ void tl_writer_abandon(tl_writer *writer, uint64_t time_ns, tl_abandon why) {
     if (why == TL_ABANDON_UNFINISHED)
         tl_run_count(writer, (tl_tally){TL_RECORD_PROBLEM, TL_PROBLEM_UNFINISHED_ZONE,
                                         run.top->cell->site, 1});
+    if (why == TL_ABANDON_BEGAN_BEFORE)
+        tl_run_count(writer,
+                     (tl_tally){TL_RECORD_LONE_ZONE, TL_ZONE_BEGAN_BEFORE, run.top->cell->site, 1});
     *run.codes++ = TL_CODE_ABANDON;
     tl_buffer_add_number(&writer->columns[TL_COLUMN_DATA], why);
     /* Its finished children are still not its parent's own time. */

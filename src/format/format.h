@@ -158,14 +158,16 @@ typedef enum {
     TL_RECORD_PLOT_SETTINGS = 17, /* value: a colour; extra: tl_plot_format, plus TL_PLOT_STEPS */
     TL_RECORD_INSTANT = 18,       /* extra: 1 if it is the whole process's */
     TL_RECORD_FIBER = 19,         /* value: the fiber that this thread now runs; 0 for none */
-    TL_RECORD_HALF_ZONE = 20,   /* an end whose begin is not in the trace; extra: 1 if inherited */
-    TL_RECORD_PARAMETER = 21,   /* value: two's complement; extra: TL_PARAMETER_ flags */
-    TL_RECORD_CHANNEL = 22,     /* the site's channel; value: its mask; extra: TL_CHANNEL_ flags */
-    TL_RECORD_MASK = 23,        /* value: the capture mask from here on */
-    TL_RECORD_JOINED_LATE = 24, /* the program ran for a while before the trace starts */
-    TL_RECORD_STOPPED = 25,     /* the program goes on after the trace ends */
-    TL_RECORD_ZONE_NAME = 26,   /* the open zone at depth `extra` is this site's from now on */
-    TL_RECORD_ABSENT = 27, /* the thread's events within duration_ns were not kept, by design */
+    TL_RECORD_HALF_ZONE = 20, /* an end whose begin is not in the trace; extra: 1 if inherited */
+    TL_RECORD_PARAMETER = 21, /* value: two's complement; extra: TL_PARAMETER_ flags */
+    TL_RECORD_CHANNEL = 22,   /* the site's channel; value: its mask; extra: TL_CHANNEL_ flags */
+    TL_RECORD_MASK = 23,      /* value: the capture mask from here on */
+    TL_RECORD_JOINED_LATE =
+        24,                   /* the program ran before the trace; extra: 1 if only as its parent */
+    TL_RECORD_STOPPED = 25,   /* the program goes on after the trace ends */
+    TL_RECORD_ZONE_NAME = 26, /* the open zone at depth `extra` is this site's from now on */
+    TL_RECORD_ABSENT = 27,    /* the thread's events within duration_ns were not kept, by design */
+    TL_RECORD_EXITED = 28,    /* the process has ended, though the trace may go on */
 
     /* From here to TL_RECORD_KINDS, the value is an id or an address. */
     TL_RECORD_FIRST_ADDRESSED = 32,

@@ -41,6 +41,10 @@ void *tl_os_map_unforked(size_t size);
 void *tl_os_map_shared(int descriptor, size_t size);
 /* Maps `size` bytes of what `memory` is the start of, once more and elsewhere. */
 void *tl_os_map_again(void *memory, size_t size);
+/* Puts shared memory in place of a mapping. */
+bool tl_os_map_replace(void *memory, size_t size, int descriptor);
+/* Frees the pages of shared memory, for all who map it. They may then read as zeros. */
+void tl_os_map_discard(void *memory, size_t size);
 /* Puts private zeros in place of a mapping. */
 void tl_os_map_detach(void *memory, size_t size);
 void tl_os_unmap(void *memory, size_t size);
@@ -53,9 +57,12 @@ void tl_os_hide_from_race_detector(void *memory, size_t size);
 int tl_os_shared_create(size_t size);
 /* The size of such memory, or 0 if the descriptor is anything else. */
 size_t tl_os_shared_size(int descriptor);
-/* A claim on it that lasts until the claimant closes it or dies. */
-bool tl_os_shared_claim(int descriptor);
-bool tl_os_shared_is_claimed(int descriptor);
+/* One of several claims on it, each for one process at a time. It lasts until that process gives it
+ * up, closes any descriptor of the memory, or dies. */
+bool tl_os_shared_claim(int descriptor, unsigned which);
+void tl_os_shared_give_up(int descriptor, unsigned which);
+/* The other process that has the claim; 0 if none is known. */
+uint32_t tl_os_shared_claimant(int descriptor, unsigned which);
 
 /* An allocator on mappings, for one thread. */
 typedef struct {
@@ -89,6 +96,8 @@ int tl_os_output_empty(const tl_os_file *file);
 
 /* Writes all of it. */
 int tl_os_write(int descriptor, const void *data, size_t size);
+/* The same, on a thread of the program's: a broken pipe or a size limit raises no signal. */
+int tl_os_write_quietly(int descriptor, const void *data, size_t size);
 void tl_os_close(int descriptor);
 uint64_t tl_os_file_size_limit(void);
 bool tl_os_working_directory(char *path, size_t size);
@@ -100,6 +109,7 @@ const char *tl_os_error_text(int error);
 /* ---- This process ---- */
 
 uint32_t tl_os_process_id(void);
+uint32_t tl_os_parent_id(void);
 uint32_t tl_os_thread_id(void);
 bool tl_os_thread_exists(uint32_t thread_id);
 void tl_os_thread_name(char name[16]);
@@ -111,6 +121,7 @@ ptrdiff_t tl_os_thread_local_offset(const void *variable);
 
 typedef struct {
     char host[65], system[200], cpu[49];
+    char clock[64]; /* a word that is equal wherever the monotonic clock is the same; or empty */
     uint32_t cores;
 } tl_os_machine;
 void tl_os_machine_describe(tl_os_machine *machine);
@@ -121,8 +132,9 @@ bool tl_os_setting(const char *name, char *value, size_t size);
 /* Makes children inherit `assignment` ("NAME=value", kept for ever) for a variable that is set. */
 void tl_os_setting_replace(char *assignment);
 
-/* Sends a descriptor to the recorder listening at `path`, without waiting for it. */
-int tl_os_hand_over(const char *path, int descriptor);
+/* Sends a descriptor to the recorder listening at `path`. It waits only if many others are yet
+ * to be taken, and then for `patience_ns` at most. */
+int tl_os_hand_over(const char *path, int descriptor, uint64_t patience_ns);
 
 /* Not async-signal-safe, and the C library may allocate in them: */
 
@@ -137,7 +149,9 @@ int tl_os_service_start(tl_os_service *service);
  * second says whether all the program's own threads have ended. */
 void tl_os_service_finish(tl_os_service *service);
 bool tl_os_service_is_alone(tl_os_service *service);
-void tl_os_on_fork_in_child(void (*handler)(void));
+void tl_os_on_fork(void (*before)(void), void (*in_child)(void));
+/* In a forked child, which has none of those threads. False if it must not start any. */
+bool tl_os_service_forget(tl_os_service *service);
 /* Runs `handler` at exit, before the destructors of the objects that exist now. */
 void tl_os_at_exit(void (*handler)(void *));
 /* From a destructor: runs `handler` after every module's destructors. */
@@ -149,6 +163,9 @@ void tl_os_module_pin(void);
 const void *tl_os_module_elect(const void *candidate);
 
 /* ---- Crashes ---- */
+
+/* Runs `work` on a roomy stack, where the system allows, since the caller's may be nearly full. */
+void tl_os_on_new_stack(void (*work)(void *), void *context);
 
 /* Has `save` called on a crash, before the program's own handler (`fatal` is false) or its death.
  * Call it again to get in front of handlers that the program has installed since. */

@@ -1,6 +1,12 @@
 /* From a channel's description in the program to its one entry in the catalog. */
 #include "probe/probe.h"
 
+typedef struct tl_known_channel {
+    tl_channel *channel;
+    struct tl_known_channel *next;
+    _Atomic uint64_t choice_at_fork;
+} known_channel;
+
 /* One that has no name is called by its mask. Returns the size. */
 static size_t spell_mask(char text[18], uint64_t mask) {
     size_t size = 0;
@@ -26,14 +32,15 @@ static bool make_channel(tl_probe *probe, void *object, const tl_key *key) {
     channel->id = id;
     memcpy(channel + 1, name.data, name.size);
     tl_catalog_link(&probe->arena.header->channels, &channel->entry, id);
-    *(tl_channel **)object = channel;
+    *(known_channel *)object = (known_channel){channel, probe->channels, 0};
+    probe->channels = object;
     return true;
 }
 
 static tl_channel *find(tl_probe *probe, const char *name, uint64_t nameless_mask) {
-    tl_channel **found = tl_registry_get(probe, (tl_key){{TL_ENTRY_CHANNEL, nameless_mask}, {name}},
-                                         sizeof(tl_channel *), make_channel);
-    return found ? *found : NULL;
+    const known_channel *found = tl_registry_get(
+        probe, (tl_key){{TL_ENTRY_CHANNEL, nameless_mask}, {name}}, sizeof *found, make_channel);
+    return found ? found->channel : NULL;
 }
 
 tl_channel *tl_channel_use(tl_probe *probe, const tickline_channel *description) {
@@ -64,4 +71,26 @@ void tl_channel_switch(tl_probe *probe, const char *name, bool on) {
     tl_channel *channel = all ? NULL : find(probe, name, 0);
     if (all || channel)
         tl_settings_switch_channel(&probe->arena, channel, on);
+}
+
+void tl_channels_save(tl_probe *probe) {
+    for (known_channel *known = probe->channels; known; known = known->next)
+        known->choice_at_fork = atomic_load(&known->channel->choice);
+}
+
+void tl_channels_restore(tl_probe *probe) {
+    tl_arena_header *header = probe->arena.header;
+    header->channels = probe->channels ? probe->channels->channel->id : 0;
+    /* A word takes only a later version than it has, and the parent went on counting. */
+    header->default_channel.state = header->unbound = header->any = 0;
+    header->default_channel.anonymous = 0;
+    for (const known_channel *known = probe->channels; known; known = known->next) {
+        known->channel->entry.next = known->next ? known->next->channel->id : 0;
+        known->channel->choice = known->choice_at_fork;
+        known->channel->state = known->channel->anonymous = 0;
+    }
+    tl_settings_set_mask(&probe->arena, header->capture_mask);
+    header->default_channel.flips = 0;
+    for (const known_channel *known = probe->channels; known; known = known->next)
+        known->channel->flips = 0;
 }

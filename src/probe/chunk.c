@@ -1,10 +1,29 @@
 /* Changing chunks, and what a thread does when there is none to be had. */
+#include "arena/recorder.h"
 #include "probe/probe.h"
 
 enum { SMALL_CHUNKS_FIRST = 2 };
 
 /* How long a thread waits for a drain that frees nothing. It then drops until the drain moves. */
 #define PATIENCE_NS TL_SECOND
+
+#define CHECK_NS (10 * TL_MILLISECOND)
+
+static bool has_ring(const tl_probe *probe) {
+    return tl_arena_readers(&probe->arena) >> TL_READER_RING & 1;
+}
+
+/* A ring lets go of whole chunks, and counts the empty part of each that a thread is in. So only
+ * threads that would soon fill a large one get it, and only while they are few. */
+static bool wants_small(const tl_probe *probe, const tl_pen *pen) {
+    if (pen->chunks_taken < SMALL_CHUNKS_FIRST)
+        return true;
+    uint64_t ring_size = has_ring(probe) ? atomic_load(&probe->arena.header->ring_size) : 0;
+    return ring_size && (probe->pens_made >
+                             ring_size / 8 / probe->arena.layout.pools[TL_POOL_LARGE].chunk_size ||
+                         tl_os_monotonic_ns() - pen->chunk->monotonic_ns >
+                             (uint64_t)pen->chunk_size * TL_MICROSECOND);
+}
 
 static uint32_t try_take(tl_probe *probe, const tl_pen *pen, bool may_exceed_backlog) {
     const tl_arena *arena = &probe->arena;
@@ -14,40 +33,45 @@ static uint32_t try_take(tl_probe *probe, const tl_pen *pen, bool may_exceed_bac
     bool crowded = backlog >= arena->layout.backlog_limit;
     if (crowded && !may_exceed_backlog)
         return 0;
-    bool small = crowded || pen->chunks_taken < SMALL_CHUNKS_FIRST;
+    bool small = crowded || wants_small(probe, pen);
     uint32_t id = tl_arena_take(arena, small ? TL_POOL_SMALL : TL_POOL_LARGE);
     return id ? id : tl_arena_take(arena, small ? TL_POOL_LARGE : TL_POOL_SMALL);
 }
 
-bool tl_probe_check_recorder(tl_probe *probe) {
-    const tl_arena *arena = &probe->arena;
-    if (!atomic_load(&arena->header->claimed) || !tl_os_file_is_intact(&probe->arena_file) ||
-        tl_os_shared_is_claimed(probe->arena_file.descriptor))
-        return false;
-    if (!atomic_exchange(&arena->header->recorder_done, 1)) {
-        tl_settings_switch_reader(arena, TL_READER_RECORDER, false);
-        tl_arena_evict(arena, TL_READER_RECORDER);
-    }
-    return true;
+/* Whether some reader would rather have the program wait than lose events. */
+static bool is_worth_waiting(const tl_arena *arena) {
+    uint32_t patient = 1U << TL_READER_FILE | 1U << TL_READER_MONITOR |
+                       (atomic_load(&arena->header->recorder_drops) ? 0 : 1U << TL_READER_RECORDER);
+    return tl_arena_readers(arena) & patient;
+}
+
+/* Chunks may be held by a recorder or by threads that have died. */
+static void look_for_dead(tl_probe *probe, uint64_t now_ns) {
+    uint64_t due_ns = atomic_load(&probe->check_after_ns);
+    if (now_ns < due_ns ||
+        !atomic_compare_exchange_strong(&probe->check_after_ns, &due_ns, now_ns + CHECK_NS))
+        return;
+    (void)tl_recorder_bury(&probe->arena, &probe->arena_file);
+    tl_pen_collect_dead(probe, now_ns);
 }
 
 static uint32_t wait_and_take(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog) {
     _Atomic uint64_t *progress = &probe->arena.header->freed_bytes;
     uint64_t seen = atomic_load(progress);
     bool first_time = pen->chunk && !atomic_load(&pen->chunk->full_ns);
+    uint64_t now_ns = tl_os_monotonic_ns(), seen_ns = now_ns;
     if (first_time)
-        atomic_store(&pen->chunk->full_ns, tl_os_monotonic_ns());
-    if (atomic_load(&probe->stuck_at) == seen + 1)
+        atomic_store(&pen->chunk->full_ns, now_ns);
+    if (atomic_load(&probe->stuck_at) == seen + 1 || !is_worth_waiting(&probe->arena)) {
+        look_for_dead(probe, now_ns);
         return 0;
+    }
 
     uint32_t id = 0;
     atomic_fetch_add(&probe->waiting, 1);
-    uint64_t now_ns = tl_os_monotonic_ns(), seen_ns = now_ns;
-    while (!id && tl_arena_readers(&probe->arena) && atomic_load(&probe->stuck_at) != seen + 1) {
-        if (now_ns - seen_ns > 10 * TL_MILLISECOND) {
-            (void)tl_probe_check_recorder(probe);
-            tl_pen_collect_dead(probe, now_ns);
-        }
+    while (!id && is_worth_waiting(&probe->arena) && atomic_load(&probe->stuck_at) != seen + 1) {
+        if (now_ns - seen_ns > CHECK_NS)
+            look_for_dead(probe, now_ns);
         /* The more are waiting, the less often each looks, or they would starve the drain. */
         uint64_t pause_ns =
             200 * TL_MICROSECOND * atomic_load(&probe->waiting) + (now_ns - seen_ns) / 8;
@@ -82,14 +106,17 @@ static void start_chunk(const tl_arena *arena, tl_pen *pen, uint32_t id) {
     pen->abi.cursor = words + 1;
     pen->abi.limit = pen->timer == TL_TIMER_COUNTER ? pen->end - 1 : NULL;
 
-    chunk->generation++;
     chunk->thread = pen->thread;
     chunk->thread_id = atomic_load_explicit(&pen->owner, memory_order_relaxed);
     chunk->timer = pen->timer;
     chunk->sequence = pen->chunks_taken++;
     memcpy(chunk->thread_name, pen->name, sizeof pen->name);
-    chunk->monotonic_ns = tl_os_monotonic_ns();
-    chunk->tick = pen->timer == TL_TIMER_COUNTER ? tl_os_counter() : chunk->monotonic_ns;
+    chunk->tick = chunk->monotonic_ns = tl_os_monotonic_ns();
+    if (pen->timer == TL_TIMER_COUNTER && tl_arena_readers(arena) >> TL_READER_RING & 1)
+        tl_os_counter_pair(&chunk->tick, &chunk->monotonic_ns); /* a snapshot's only knots */
+    else if (pen->timer == TL_TIMER_COUNTER)
+        chunk->tick = tl_os_counter();
+    atomic_init(&chunk->before_ring, 0);
     atomic_init(&chunk->filled, 0);
     atomic_init(&chunk->thread_ended, 0);
     atomic_init(&chunk->full_ns, 0);
@@ -108,6 +135,9 @@ bool tl_chunk_advance(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog) {
         atomic_store_explicit(&pen->chunk->filled,
                               (uint32_t)((char *)pen->end - (char *)(pen->chunk + 1) - TL_WORD),
                               memory_order_release);
+    /* A recorder that attaches to an idle program cannot do this for it. */
+    if (!tl_probe_reach(probe, probe->arena.layout.plain_size))
+        return false;
     uint32_t id = try_take(probe, pen, may_exceed_backlog);
     if (!id)
         id = wait_and_take(probe, pen, may_exceed_backlog);
@@ -119,5 +149,7 @@ bool tl_chunk_advance(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog) {
     }
     start_chunk(&probe->arena, pen, id);
     tl_arena_announce(&probe->arena, id);
+    if (has_ring(probe))
+        tl_ring_tend(probe);
     return true;
 }

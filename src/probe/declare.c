@@ -123,10 +123,34 @@ void tl_declaration_keep(tl_probe *probe, const tickline_event *event) {
     tl_map_entry *entry = slot ? tl_map_put(&shard->slots, key) : NULL;
     if (entry) {
         entry->number = (of_thread ? detail->value << 32 : 0) | id;
+        slot->key = of_thread ? 0 : key;
         fill(slot, event->tag & ~(uint32_t)TL_KIND_MASK, &bytes);
     } else if (slot) {
         free_slot(probe, shard, id);
     }
     atomic_store_explicit(&shard->count, (uint32_t)shard->slots.count, memory_order_relaxed);
     tl_latch_release(&shard->latch);
+}
+
+void tl_declarations_inherit(tl_probe *probe) {
+    for (tl_declarations *shard = probe->declarations;
+         shard < probe->declarations + TL_DECLARATION_SHARDS; shard++) {
+        if (!shard->latch.holder) /* or another thread was in the middle of changing it */
+            tl_map_free(&shard->slots);
+        *shard = (tl_declarations){.slots = tl_map_make(&tl_os_pages)};
+    }
+    tl_catalog_walk walk = {.next = atomic_load(&probe->arena.header->declarations)};
+    for (tl_declaration_entry *slot;
+         (slot = tl_catalog_step(&probe->arena, &walk, TL_ENTRY_DECLARATION, sizeof *slot));) {
+        uint64_t key = slot->key & INT64_MAX;
+        tl_declarations *shard =
+            &probe->declarations[(key ? key : walk.steps) % TL_DECLARATION_SHARDS];
+        tl_map_entry *entry =
+            key && slot->size && slot->sequence % 2 == 0 ? tl_map_put(&shard->slots, key) : NULL;
+        if (entry && !entry->number)
+            entry->number = walk.id;
+        else
+            free_slot(probe, shard, walk.id);
+        shard->count = (uint32_t)shard->slots.count;
+    }
 }

@@ -18,6 +18,8 @@ typedef struct {
 } tl_latch;
 
 bool tl_latch_take(tl_latch *latch);
+/* Without waiting. */
+bool tl_latch_try(tl_latch *latch);
 
 static inline void tl_latch_release(tl_latch *latch) {
     atomic_store_explicit(&latch->holder, NULL, memory_order_release);
@@ -34,10 +36,15 @@ typedef struct {
     uint32_t free[TL_DECLARATION_CLASSES];
 } tl_declarations;
 
-/* The process's one probe. It reads as zeros in a forked child, which so records nothing. */
+/* The process's one probe. A forked child has a copy, which tl_probe_move_in makes its own. */
 typedef struct {
     tl_arena arena;
-    tl_os_file arena_file;
+    tl_os_file arena_file; /* none if the arena is private memory */
+    /* Each stays, since sites point into them. */
+    struct {
+        void *memory;
+        size_t size;
+    } mappings[32];
     bool has_recorder; /* the arena was handed to one */
     /* Told of a site's first use (null) and of a thread's, with a word that is kept for whichever
      * thread has this pen. May be null. */
@@ -49,11 +56,17 @@ typedef struct {
     size_t spare_size, registry_size;
     _Atomic size_t declared_size;
     tl_declarations declarations[TL_DECLARATION_SHARDS];
+    struct tl_known_channel *_Atomic channels;
+    _Alignas(128) _Atomic uint64_t header_at_fork[TL_ARENA_HEADER_SIZE / TL_WORD];
+
+    tl_latch keeping;
+    struct tl_ring *ring;     /* under that latch */
+    _Atomic uint32_t unfiled; /* chunks announced since the ring last looked */
 
     _Atomic uint64_t threads_met;
     _Atomic uint32_t pens_made, pens_checked;
     _Atomic uint32_t waiting; /* threads, for a chunk */
-    _Atomic uint64_t collect_after_ns;
+    _Atomic uint64_t collect_after_ns, check_after_ns;
     _Atomic uint64_t stuck_at; /* 1 + freed_bytes, when a wait for the drain last timed out */
     struct tl_pen *_Atomic slabs[4096];
 } tl_probe;
@@ -78,8 +91,6 @@ typedef struct tl_pen {
 
 /* Makes sure that the first `size` bytes of the arena are mapped. */
 bool tl_probe_reach(tl_probe *probe, size_t size);
-/* In a forked child: puts zeros in place of what tl_probe_reach mapped. */
-void tl_probe_detach(void);
 
 /* Zeroed room in the catalog, and its id. Null when it is full. */
 void *tl_catalog_add(tl_probe *probe, size_t size, uint32_t *id);
@@ -103,6 +114,10 @@ void *tl_registry_get(tl_probe *probe, tl_key key, size_t size,
 /* The channel that is described (null: the default), now in use. Null if there is no room. */
 tl_channel *tl_channel_use(tl_probe *probe, const tickline_channel *description);
 void tl_channel_switch(tl_probe *probe, const char *name, bool on);
+
+/* Around a fork, since the parent may switch channels before the child has its copy. */
+void tl_channels_save(tl_probe *probe);
+void tl_channels_restore(tl_probe *probe);
 
 /* ---- site.c ---- */
 
@@ -132,6 +147,29 @@ bool tl_event_put(tl_probe *probe, tl_pen *pen, const tickline_event *event);
 /* Keeps a declaration in the catalog for readers that come later, if there is room. */
 void tl_declaration_keep(tl_probe *probe, const tickline_event *event);
 
+/* In a forked child: finds the slots again, and frees those of the parent's threads. */
+void tl_declarations_inherit(tl_probe *probe);
+
+/* ---- heir.c. The first comes before a fork; the child then calls one of the others. ---- */
+
+void tl_probe_pack(tl_probe *probe);
+/* Puts a new arena, with the old one's catalog and settings and no reader, where the old one is. */
+bool tl_probe_move_in(tl_probe *probe);
+/* Puts zeros there, which switch every site off. */
+void tl_probe_detach(tl_probe *probe);
+
+/* ---- ring.c ---- */
+
+/* The arena must be mapped as far as this says. */
+size_t tl_ring_reach(const tl_arena *arena, uint64_t size);
+/* Both return 0 or a negative errno. `on_adopt` is told of each chunk that a thread already had. */
+int tl_ring_start(tl_probe *probe, uint64_t size, void (*on_adopt)(const tl_arena *, uint32_t id));
+int tl_ring_stop(tl_probe *probe);
+/* After a thread has announced a chunk: lets go of old ones to make up for it. */
+void tl_ring_tend(tl_probe *probe);
+/* In a forked child. */
+void tl_ring_forget(tl_probe *probe);
+
 /* ---- pen.c and chunk.c ---- */
 
 /* A pen for the calling thread, which keeps it for life; null when out of memory. */
@@ -143,9 +181,6 @@ void tl_pen_collect_dead(tl_probe *probe, uint64_t now_ns);
 
 /* Moves the pen to a new chunk, waiting for the drain if need be. */
 bool tl_chunk_advance(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog);
-
-/* If the recorder has died, stops feeding it and returns true. */
-bool tl_probe_check_recorder(tl_probe *probe);
 
 static inline void tl_probe_count_drop(tl_probe *probe, tl_drop cause, uint64_t events) {
     atomic_fetch_add_explicit(&probe->arena.header->dropped[cause], events, memory_order_relaxed);

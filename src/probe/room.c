@@ -1,12 +1,18 @@
 /* Mapping the arena as it is needed, and handing out the catalog. */
 #include "probe/probe.h"
 
+static _Thread_local char self __attribute__((tls_model("initial-exec")));
+
+bool tl_latch_try(tl_latch *latch) {
+    const void *nobody = NULL;
+    return atomic_compare_exchange_strong(&latch->holder, &nobody, &self);
+}
+
 bool tl_latch_take(tl_latch *latch) {
-    static _Thread_local char self __attribute__((tls_model("initial-exec")));
     uint64_t give_up_ns = 0;
     for (unsigned attempt = 0;; attempt++) {
         const void *holder = atomic_load_explicit(&latch->holder, memory_order_relaxed);
-        if (!holder && atomic_compare_exchange_strong(&latch->holder, &holder, &self))
+        if (!holder && tl_latch_try(latch))
             return true;
         if (holder == &self)
             return false;
@@ -20,18 +26,14 @@ bool tl_latch_take(tl_latch *latch) {
     }
 }
 
-/* Not in the probe, which a forked child finds wiped. Each is 4 times the one before, or more. */
-static struct {
-    void *memory;
-    size_t size;
-} mappings[12];
-
 static bool grow(tl_probe *probe, size_t size) {
     tl_arena *arena = &probe->arena;
     size_t slot = 0;
-    while (slot < TL_COUNT(mappings) - 1 && mappings[slot].memory)
+    while (slot < TL_COUNT(probe->mappings) && probe->mappings[slot].memory)
         slot++;
-    size = tl_min(tl_max(size, 4 * arena->mapped_size), arena->layout.size);
+    if (slot == TL_COUNT(probe->mappings) || size > arena->layout.size)
+        return false;
+    size = tl_max(size, tl_min(4 * arena->mapped_size, arena->layout.plain_size));
     size = (size + TL_OS_PAGE_SIZE - 1) / TL_OS_PAGE_SIZE * TL_OS_PAGE_SIZE;
     /* The program may have closed the descriptor, and some emulators lack the other way. */
     char *memory = tl_os_file_is_intact(&probe->arena_file)
@@ -40,8 +42,9 @@ static bool grow(tl_probe *probe, size_t size) {
     if (!memory)
         return false;
     tl_os_hide_from_race_detector(memory, size);
-    mappings[slot].size = size;
-    mappings[slot].memory = memory;
+    probe->mappings[slot].size = size;
+    probe->mappings[slot].memory = memory;
+    atomic_store(&arena->header->reach, size); /* before any chunk there can be taken */
     arena->base = memory;
     arena->mapped_size = size;
     return true;
@@ -55,11 +58,6 @@ bool tl_probe_reach(tl_probe *probe, size_t size) {
     bool reached = size <= probe->arena.mapped_size || grow(probe, size);
     tl_latch_release(&probe->growing);
     return reached;
-}
-
-void tl_probe_detach(void) {
-    for (size_t i = 0; i < TL_COUNT(mappings) && mappings[i].memory; i++)
-        tl_os_map_detach(mappings[i].memory, mappings[i].size);
 }
 
 void *tl_catalog_add(tl_probe *probe, size_t size, uint32_t *id) {

@@ -44,7 +44,7 @@ static bool start_draining(recorder *self, const tl_arena *arena, int descriptor
         return false;
     }
     /* The claim ends with this process, which is how the program learns that we were killed. */
-    atomic_store(&arena->header->claimed, tl_os_shared_claim(descriptor));
+    atomic_store(&arena->header->claimed, tl_os_shared_claim(descriptor, TL_CLAIM_OF_RECORDER));
     self->heap = tl_os_heap_make();
     (void)tl_writer_start(&self->writer, &self->heap.allocator, write_file, &self->file,
                           self->origin_ns, self->wall_ns);

@@ -27,7 +27,7 @@ struct tickline_parameter {
     uint32_t id;
     bool is_boolean;
     const char *name;
-    _Atomic int64_t last_seen; /* for a forked child, which has no arena */
+    _Atomic int64_t last_seen; /* for a forked child */
     /* Under the lock. */
     bool is_listed;
     struct tickline_parameter *next;
@@ -40,12 +40,13 @@ static struct {
     pthread_mutex_t lock;
     watch watches[WATCHES];
     tickline_watch last_id;
-    tickline_parameter *parameters;
+    tickline_parameter *_Atomic parameters;
     size_t callbacks;
     _Atomic uint64_t running; /* a watch's id, a parameter's from key_of, or 0 */
     _Atomic uint32_t calls;   /* that have returned */
     _Atomic bool exiting;
     bool has_exit_hook;
+    uint32_t process_id; /* where the running callback began */
 } all = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static uint64_t key_of(const tickline_parameter *parameter) {
@@ -55,11 +56,12 @@ static uint64_t key_of(const tickline_parameter *parameter) {
 /* Both are called with the lock held, which is let go in between. */
 static void enter_callback(uint64_t which) {
     all.running = which;
+    all.process_id = tl_os_process_id();
     pthread_mutex_unlock(&all.lock);
 }
 
 static void leave_callback(void) {
-    if (!tl_runtime_open_probe()) /* the callback forked, and this child has no other thread */
+    if (all.process_id != tl_os_process_id()) /* it forked, and this child has no other thread */
         exit(0);
     pthread_mutex_lock(&all.lock);
     all.running = 0;
@@ -252,4 +254,18 @@ int64_t tl_runtime_parameter_get(const tickline_parameter *parameter, int64_t ot
     if (parameter->last_seen != value)
         ((tickline_parameter *)parameter)->last_seen = value;
     return value;
+}
+
+void tl_callbacks_pack(void) {
+    for (const tickline_parameter *one = all.parameters; one; one = one->next)
+        (void)tl_runtime_parameter_get(one, 0);
+}
+
+/* Callbacks stay, but the child gets a thread for them only when it adds one itself: most children
+ * only go on to exec, and the program's code may not be fit to run in them. */
+void tl_callbacks_leave_parent(bool has_arena) {
+    all.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    all.running = 0;
+    for (tickline_parameter *one = all.parameters; one && has_arena; one = one->next)
+        one->entry->value = one->last_seen;
 }

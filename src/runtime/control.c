@@ -1,10 +1,8 @@
 /* What the program asks of the recording as a whole: masks, channels, start, stop and shutdown. */
+#include "arena/recorder.h"
 #include "runtime/output.h"
 #include "runtime/runtime.h"
 #include "runtime/service.h"
-
-/* A recorder takes its claim within moments, unless it has died first. */
-#define CLAIM_NS (5 * TL_SECOND)
 
 static _Atomic uint64_t shutdown_ns;
 
@@ -41,7 +39,8 @@ int tl_runtime_channel_is_on(const tickline_channel *description) {
 int tl_runtime_is_recording(void) {
     TL_KEEP_ERRNO;
     const tl_probe *probe = tl_runtime_probe();
-    return probe && (tl_arena_readers(&probe->arena) & ~(1U << TL_READER_MONITOR));
+    return probe &&
+           (tl_arena_readers(&probe->arena) & ~(1U << TL_READER_MONITOR | 1U << TL_READER_TRIGGER));
 }
 
 int tl_runtime_start(const char *path) {
@@ -73,6 +72,7 @@ void tl_runtime_shutdown_request(void) {
     tl_settings_switch_reader(&probe->arena, TL_READER_MONITOR, false);
     atomic_store(&probe->arena.header->shut_down, TL_SHUT_DOWN);
     (void)tl_output_stop(false);
+    tl_settings_switch_reader(&probe->arena, TL_READER_RING, false);
     tl_service_ring();
 }
 
@@ -83,7 +83,8 @@ int tl_runtime_shutdown_is_finished(void) {
         return true;
     const tl_arena_header *header = probe->arena.header;
     return tl_arena_is_shut_down(&probe->arena) && tl_output_is_closed() &&
-           (!probe->has_recorder || atomic_load(&header->recorder_done) ||
-            tl_probe_check_recorder(probe) ||
-            (!atomic_load(&header->claimed) && tl_os_monotonic_ns() - shutdown_ns > CLAIM_NS));
+           (atomic_load(&header->claimed)
+                ? tl_recorder_bury(&probe->arena, &probe->arena_file)
+                : !probe->has_recorder || atomic_load(&header->recorder_done) ||
+                      tl_os_monotonic_ns() - shutdown_ns > TL_RECORDER_CLAIM_NS);
 }

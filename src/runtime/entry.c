@@ -1,5 +1,6 @@
 /* The library's exported entries. Each copy of the library has its own; they forward to the elected
  * runtime, whose table is here too. */
+#include "runtime/flight.h"
 #include "runtime/runtime.h"
 
 #include <stdarg.h>
@@ -173,4 +174,9 @@ static const tickline_runtime own_runtime = {
     .monitor_stop = tl_runtime_monitor_stop,
     .monitor_acquire = tl_runtime_monitor_acquire,
     .monitor_release = tl_runtime_monitor_release,
+    .ring_start = tl_runtime_ring_start,
+    .ring_stop = tl_runtime_ring_stop,
+    .snapshot = tl_runtime_snapshot,
+    .snapshot_configure = tl_runtime_snapshot_configure,
+    .snapshot_trigger = tl_runtime_snapshot_trigger,
 };

@@ -27,6 +27,14 @@ static uint32_t *skipped(void) {
     return this_thread.pen ? &this_thread.pen->abi.skipped : &this_thread.skipped;
 }
 
+void tl_runtime_pack_pen(void) {
+    this_thread.skipped = *skipped();
+}
+
+void tl_runtime_forget_pen(void) {
+    this_thread.pen = NULL;
+}
+
 static tl_probe *probe_if_read(void) {
     tl_probe *probe = tl_runtime_open_probe();
     return probe && tl_arena_readers(&probe->arena) ? probe : NULL;

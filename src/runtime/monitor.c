@@ -83,6 +83,13 @@ void tl_runtime_monitor_stop(void) {
     tl_service_ring();
 }
 
+/* Its state is left as it is, since another thread may have been changing it. */
+void tl_monitor_leave_parent(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    heap = (tl_os_heap){0};
+    running = NULL;
+}
+
 uint64_t tl_monitor_serve(void) {
     if (!running)
         return TL_SERVICE_NO_WORK;

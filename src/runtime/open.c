@@ -1,13 +1,19 @@
 /* Making the arena, and deciding who reads it. That may happen inside any event, so it makes system
  * calls only; threads and hooks wait for tl_runtime_load. */
+#include "arena/recorder.h"
+#include "runtime/crash.h"
+#include "runtime/flight.h"
 #include "runtime/output.h"
 #include "runtime/runtime.h"
+#include "runtime/service.h"
 
 #define MASK_VARIABLE "TICKLINE_MASK"
 
 enum { ARGUMENTS_LIMIT = 32 << 10 };
 
-static tl_probe *_Atomic opened;          /* null if there can be no recording */
+static tl_probe *_Atomic opened; /* null if there can be no recording */
+/* False in a child, however it was forked, until the fork handler has given it an arena. */
+static bool *is_ours;
 static char setting[TL_OS_PATH_SIZE + 1]; /* static: the opening may be on a small stack */
 
 static void keep_arguments(tl_probe *probe) {
@@ -26,8 +32,8 @@ static void keep_arguments(tl_probe *probe) {
     tl_os_unmap(words, ARGUMENTS_LIMIT);
 }
 
-/* What an idle program does not spend its time on. */
-static void prepare_to_record(tl_probe *probe) {
+/* An idle program does this too, since a recorder that attaches cannot. */
+static void describe(tl_probe *probe) {
     tl_arena *arena = &probe->arena;
     char timer[16] = "";
     if (tl_os_setting("TICKLINE_TIMER", timer, sizeof timer) && strcmp(timer, "monotonic") != 0 &&
@@ -38,20 +44,18 @@ static void prepare_to_record(tl_probe *probe) {
         tl_os_counter_pair(&arena->layout.start_tick, &arena->layout.start_ns);
         arena->header->timer = TL_TIMER_COUNTER;
     }
-    arena->header->layout = arena->layout;
     tl_os_program_name(arena->header->program, sizeof arena->header->program);
     keep_arguments(probe);
+    /* The magic number last, for whoever opens the arena meanwhile. */
+    tl_arena_layout layout = arena->layout;
+    layout.magic = 0;
+    arena->header->layout = layout;
+    __atomic_store_n(&arena->header->layout.magic, TL_ARENA_MAGIC, __ATOMIC_RELEASE);
 }
 
 int tl_runtime_wake(tl_probe *probe) {
-    static tl_latch waking;
-    if (!tl_probe_reach(probe, probe->arena.layout.size))
+    if (!tl_probe_reach(probe, probe->arena.layout.plain_size))
         return -ENOMEM;
-    if (!tl_latch_take(&waking))
-        return -EBUSY;
-    if (!probe->arena.layout.start_ns)
-        prepare_to_record(probe);
-    tl_latch_release(&waking);
     /* Or a new reader would list threads that died long ago. */
     probe->collect_after_ns = 0;
     tl_pen_collect_dead(probe, tl_os_monotonic_ns());
@@ -62,29 +66,34 @@ int tl_runtime_wake(tl_probe *probe) {
 static bool make_arena(tl_probe *probe, tl_reader_kind reader) {
     tl_arena *arena = &probe->arena;
     /* Sizing a file past the limit would raise SIGXFSZ. The program's own output needs no file. */
-    bool shared = reader != TL_READER_FILE;
-    if (!tl_arena_plan(&arena->layout, shared ? tl_os_file_size_limit() : UINT64_MAX))
+    uint64_t limit = tl_os_file_size_limit();
+    bool shared =
+        (reader != TL_READER_FILE || limit >= tl_arena_full_size()) &&
+        tl_arena_plan(&arena->layout, limit) &&
+        tl_os_file_adopt(&probe->arena_file, tl_os_shared_create(arena->layout.size)) == 0;
+    if (!shared &&
+        (reader != TL_READER_FILE || !tl_arena_plan(&arena->layout, tl_arena_full_size())))
         return false;
     /* An idle program maps the header alone, so that mlockall finds nothing else. */
-    arena->mapped_size = reader == TL_READERS ? TL_ARENA_HEADER_SIZE : arena->layout.size;
-    if (!shared)
-        arena->header = tl_os_map_unforked(arena->mapped_size);
-    else if (tl_os_file_adopt(&probe->arena_file, tl_os_shared_create(arena->layout.size)) == 0)
-        arena->header = tl_os_map_shared(probe->arena_file.descriptor, arena->mapped_size);
+    arena->mapped_size = reader == TL_READERS ? TL_ARENA_HEADER_SIZE : arena->layout.plain_size;
+    arena->header = shared ? tl_os_map_shared(probe->arena_file.descriptor, arena->mapped_size)
+                           : tl_os_map(arena->mapped_size);
     if (!arena->header) {
         tl_os_file_close(&probe->arena_file);
         return false;
     }
     tl_os_hide_from_race_detector(arena->header, arena->mapped_size);
     arena->base = (char *)arena->header;
+    probe->mappings[0].memory = arena->header;
+    arena->header->reach = probe->mappings[0].size = arena->mapped_size;
     arena->layout.process_id = tl_os_process_id();
-    arena->header->layout = arena->layout;
+    arena->layout.parent_id = tl_os_parent_id();
     tl_settings_start(arena);
     if (reader != TL_READERS) {
-        prepare_to_record(probe);
         arena->header->has_past = 1;
         tl_settings_switch_reader(arena, reader, true);
     }
+    describe(probe);
     return true;
 }
 
@@ -105,7 +114,8 @@ static bool choose_reader(tl_probe *probe) {
     /* A recorder that cannot be reached has ended, or says itself that nothing arrived. */
     if (tl_os_setting(TL_ARENA_RECORDER_VARIABLE, setting, sizeof setting) &&
         start_recording(probe, TL_READER_RECORDER)) {
-        if (tl_os_hand_over(setting, probe->arena_file.descriptor) == 0)
+        tl_arena_store_text(probe->arena.header->inbox, TL_INBOX_PATH_SIZE, setting);
+        if (tl_os_hand_over(setting, probe->arena_file.descriptor, TL_SECOND) == 0)
             return probe->has_recorder = true;
         discard_arena(probe);
     }
@@ -155,15 +165,17 @@ static void read_mask(tl_probe *probe) {
 }
 
 static void open_probe(void) {
-    tl_probe *probe = tl_os_map_unforked(sizeof *probe);
-    if (!probe)
+    tl_probe *probe = tl_os_map(sizeof *probe);
+    if (!probe || !(is_ours = tl_os_map_unforked(sizeof *is_ours)))
         return;
+    *is_ours = true;
     tl_os_hide_from_race_detector(probe, sizeof *probe);
     probe->arena_file.descriptor = -1;
     if (!choose_reader(probe))
         return;
     read_channels(probe);
     read_mask(probe);
+    tl_flight_open_at_birth(probe, setting, sizeof setting);
     opened = probe;
 }
 
@@ -189,7 +201,7 @@ static bool ensure_open(void) {
 
 tl_probe *tl_runtime_open_probe(void) {
     tl_probe *probe = opened;
-    return probe && probe->arena.header ? probe : NULL;
+    return probe && *is_ours ? probe : NULL;
 }
 
 tl_probe *tl_runtime_probe(void) {
@@ -203,18 +215,56 @@ uint32_t tl_runtime_bind(tickline_site *site) {
 
 /* ---- Fork ---- */
 
-/* The probe itself is wiped in a child, so what the child must let go of is kept here. */
-static void *inherited_header;
-static size_t inherited_size;
-static tl_os_file inherited_file;
+static void before_fork(void) {
+    tl_probe *probe = tl_runtime_open_probe();
+    if (probe) {
+        tl_probe_pack(probe);
+        tl_callbacks_pack();
+        tl_runtime_pack_pen();
+    } else if (opened) { /* a child that no handler ran in has nothing to pass on */
+        tl_probe_detach(opened);
+        opened = NULL;
+    }
+}
 
-/* A child records nothing. Its sites still point into the arena, so zeros take its place. */
-static void leave_parent(void) {
-    tl_os_map_detach(inherited_header, inherited_size);
-    tl_probe_detach();
-    tl_os_file_close(&inherited_file);
-    tl_output_leave_parent();
-    opened = NULL;
+/* A recorder that lets the program drop events must not hold up its forks either. It finds by
+ * itself the children that could not reach it. */
+static void join_recorder(tl_probe *probe) {
+    const tl_arena *arena = &probe->arena;
+    char inbox[TL_INBOX_PATH_SIZE];
+    if (!tl_arena_load_text(arena->header->inbox, sizeof inbox, inbox).size)
+        return;
+    tl_settings_switch_reader(arena, TL_READER_RECORDER, true);
+    probe->has_recorder =
+        tl_os_hand_over(inbox, probe->arena_file.descriptor,
+                        atomic_load(&arena->header->recorder_drops) ? TL_SECOND / 50 : TL_SECOND) ==
+        0;
+    if (!probe->has_recorder)
+        tl_recorder_release(arena);
+}
+
+static void in_child(void) {
+    TL_KEEP_ERRNO;
+    tl_probe *probe = opened;
+    if (!probe)
+        return;
+    bool may_start_threads = tl_service_leave_parent();
+    bool has_arena = tl_probe_move_in(probe);
+    tl_runtime_forget_pen();
+    tl_callbacks_leave_parent(has_arena);
+    tl_monitor_leave_parent();
+    tl_crash_leave_parent();
+    if (has_arena) {
+        *is_ours = true;
+        if (!tl_arena_is_shut_down(&probe->arena))
+            join_recorder(probe);
+    } else {
+        tl_probe_detach(probe);
+        opened = NULL;
+    }
+    probe = has_arena && !tl_arena_is_shut_down(&probe->arena) ? probe : NULL;
+    tl_output_leave_parent(may_start_threads ? probe : NULL);
+    tl_flight_leave_parent(probe, may_start_threads);
 }
 
 void tl_runtime_load(void) {
@@ -223,14 +273,9 @@ void tl_runtime_load(void) {
     if (!ensure_open() || atomic_flag_test_and_set(&loaded))
         return;
     tl_os_module_pin();
-    const tl_probe *probe = tl_runtime_open_probe();
-    if (!probe)
+    if (!tl_runtime_open_probe())
         return;
-    const tl_arena *arena = &probe->arena;
-    size_t mapped_size = arena->mapped_size;
-    inherited_header = arena->header;
-    inherited_size = arena->base == (char *)arena->header ? mapped_size : TL_ARENA_HEADER_SIZE;
-    inherited_file = probe->arena_file;
-    tl_os_on_fork_in_child(leave_parent);
+    tl_os_on_fork(before_fork, in_child);
     tl_output_load();
+    tl_flight_load();
 }

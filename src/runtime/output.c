@@ -4,6 +4,7 @@
 #include "runtime/output.h"
 
 #include "drain/drain.h"
+#include "runtime/crash.h"
 #include "runtime/runtime.h"
 #include "runtime/service.h"
 
@@ -36,6 +37,8 @@ static struct {
     tl_probe *probe;
     tl_output_place place;
     bool from_birth;
+    char for_forks[TL_OS_PATH_SIZE];
+    _Atomic bool is_unwanted; /* a forked child that has had no event, and so has no file yet */
     uint64_t checked_ns;
     tl_os_heap heap;
     tl_writer writer;
@@ -47,12 +50,8 @@ static bool is_running(void) {
     return output.process_id == tl_os_process_id() && output.stage >= OPEN;
 }
 
-static int write_file(void *context, const void *data, size_t size) {
-    tl_output_place *place = context;
-    int result =
-        tl_os_file_is_intact(&place->file) ? 0 : tl_os_file_reopen(&place->file, place->path);
-    if (result == 0)
-        result = tl_os_write(place->file.descriptor, data, size);
+static int write_file(void *place, const void *data, size_t size) {
+    int result = tl_output_place_write(place, data, size);
     atomic_fetch_add(&output.writes, 1);
     return result;
 }
@@ -92,13 +91,36 @@ static void save_on_crash(bool fatal) {
     }
 }
 
-static void on_first_use(void **thread_word) {
-    if (thread_word)
-        tl_os_crash_prepare_thread(thread_word);
-    tl_os_crash_watch(save_on_crash);
+/* It waits, so that the child leaves a file however soon it ends. */
+static void on_thread(void) {
+    if (atomic_exchange(&output.is_unwanted, false))
+        (void)ask();
 }
 
+static const tl_crash_saver saver = {save_on_crash, on_thread};
+
 /* ---- On the service thread ---- */
+
+static void give_up(void) {
+    tl_settings_switch_reader(&output.probe->arena, TL_READER_FILE, false);
+    tl_arena_evict(&output.probe->arena, TL_READER_FILE);
+    tl_os_file_close(&output.place.file);
+    tl_crash_watch(output.probe, TL_SAVER_FILE, NULL);
+    output.stage = CLOSED;
+}
+
+/* Most forked children only go on to exec, and leave no file. False until there is one. */
+static bool open_for_child(void) {
+    bool ending = output.stopping || output.exiting || tl_arena_is_shut_down(&output.probe->arena);
+    int result =
+        output.is_unwanted ? -ECANCELED : tl_output_place_open(&output.place, output.for_forks);
+    if (result < 0 && result != -ECANCELED)
+        tl_os_warn("not recording: cannot write ", output.place.path, ": ",
+                   tl_os_error_text(result), NULL);
+    if (result < 0 && (result != -ECANCELED || ending))
+        give_up();
+    return result == 0;
+}
 
 static void start_draining(void) {
     const tl_arena *arena = &output.probe->arena;
@@ -122,16 +144,15 @@ static void close_file(bool was_asked_for) {
     tl_drain_free(&output.drain);
     tl_writer_free(&output.writer);
     tl_os_file_close(&output.place.file);
-    output.probe->on_first_use = NULL;
-    tl_os_crash_unwatch();
+    tl_arena_give_back(&output.probe->arena, output.exiting ? 0 : SIZE_MAX);
+    tl_crash_watch(output.probe, TL_SAVER_FILE, NULL);
     output.stage = CLOSED;
     tl_service_ring(); /* for the watches */
 }
 
-uint64_t tl_output_serve(void) {
-    uint32_t asked = output.asked;
-    if (output.stage < OPEN || !output.process_id)
-        return TL_SERVICE_NO_WORK;
+static uint64_t work(void) {
+    if (output.stage == OPEN && output.place.file.descriptor < 0 && !open_for_child())
+        return CHECK_NS;
     bool is_new = output.stage == OPEN, exiting = output.exiting;
     if (is_new)
         start_draining();
@@ -150,8 +171,16 @@ uint64_t tl_output_serve(void) {
     } else if (tl_os_monotonic_ns() - output.checked_ns >= CHECK_NS) {
         output.checked_ns = tl_os_monotonic_ns();
         output.handled_saves = 0;
-        tl_os_crash_watch(save_on_crash);
+        tl_crash_step_in_front();
     }
+    return wait_ns;
+}
+
+uint64_t tl_output_serve(void) {
+    uint32_t asked = output.asked;
+    if (output.stage < OPEN || !output.process_id)
+        return TL_SERVICE_NO_WORK;
+    uint64_t wait_ns = work();
     if (atomic_exchange(&output.answered, asked) != asked)
         tl_os_wake_all(&output.answered);
     return wait_ns;
@@ -185,34 +214,28 @@ static int open_file(tl_probe *probe, const char *pattern, bool from_birth) {
     output.probe = probe;
     output.from_birth = from_birth;
     output.error = 0;
-    output.stopping = output.crashing = false;
+    output.stopping = output.crashing = output.is_unwanted = false;
     if (result == 0)
-        probe->on_first_use = on_first_use;
+        tl_crash_watch(probe, TL_SAVER_FILE, &saver);
     else
         output.stage = CLOSED;
     return result;
 }
 
 /* Once this returns, the file has its header, and opens however soon the program dies. */
-static int hand_to_service(tl_probe *probe) {
-    static void *main_stack; /* other threads get theirs with their pens, which are reused */
-    on_first_use(tl_os_thread_id() == tl_os_process_id() ? &main_stack : NULL);
+static int hand_to_service(void) {
     output.process_id = tl_os_process_id();
     output.stage = OPEN;
     int result = tl_service_need(TL_SERVICE_DRAIN);
     if (result == 0)
-        return ask() ? output.error : -ETIMEDOUT;
-    tl_settings_switch_reader(&probe->arena, TL_READER_FILE, false);
-    tl_arena_evict(&probe->arena, TL_READER_FILE);
-    tl_os_file_close(&output.place.file);
-    probe->on_first_use = NULL;
-    tl_os_crash_unwatch();
+        return output.is_unwanted || ask() ? output.error : -ETIMEDOUT;
     output.process_id = 0;
-    output.stage = CLOSED;
+    give_up();
     return result;
 }
 
 bool tl_output_open_at_birth(tl_probe *probe, const char *pattern) {
+    tl_output_pattern_fix(output.for_forks, pattern, "");
     int result = open_file(probe, pattern, true);
     if (result < 0)
         tl_os_warn("not recording: cannot write " TL_OUTPUT_VARIABLE "=", pattern, ": ",
@@ -224,14 +247,14 @@ void tl_output_load(void) {
     if (output.stage != OPENING)
         return;
     tl_os_setting_replace(output.place.for_children);
-    int result = hand_to_service(output.probe);
+    int result = hand_to_service();
     if (!output.process_id)
         tl_os_warn("not recording: cannot start a thread: ", tl_os_error_text(result), NULL);
 }
 
 int tl_output_start(tl_probe *probe, const char *pattern) {
     int result = output.exiting ? -ECANCELED : open_file(probe, pattern, false);
-    if (result == 0 && (result = hand_to_service(probe)) == -ETIMEDOUT)
+    if (result == 0 && (result = hand_to_service()) == -ETIMEDOUT)
         (void)tl_output_stop(false);
     return result;
 }
@@ -251,7 +274,22 @@ bool tl_output_is_closed(void) {
     return output.stage == CLOSED;
 }
 
-void tl_output_leave_parent(void) {
+/* The parent's writer is left as it is, since its thread may have been changing it. */
+void tl_output_leave_parent(tl_probe *probe) {
+    bool goes_on =
+        probe && output.stage >= OPEN && output.from_birth && !output.stopping && !output.exiting;
     if (output.stage != CLOSED)
         tl_os_file_close(&output.place.file);
+    output.heap = (tl_os_heap){0};
+    output.stage = CLOSED;
+    output.process_id = 0;
+    output.error = 0;
+    output.crashing = false;
+    output.answered = output.asked;
+    if (!goes_on)
+        return;
+    output.is_unwanted = true;
+    tl_crash_watch(probe, TL_SAVER_FILE, &saver);
+    tl_settings_switch_reader(&probe->arena, TL_READER_FILE, true);
+    (void)hand_to_service();
 }

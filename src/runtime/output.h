@@ -18,7 +18,9 @@ int tl_output_start(tl_probe *probe, const char *pattern);
 int tl_output_stop(bool wait);
 bool tl_output_is_closed(void);
 
-void tl_output_leave_parent(void);
+/* In a forked child. With a probe, it writes a file of its own if its parent had TICKLINE_OUTPUT.
+ */
+void tl_output_leave_parent(tl_probe *probe);
 
 /* ---- Choosing the file (output_path.c) ---- */
 
@@ -29,7 +31,12 @@ typedef struct {
     char for_children[TL_OS_PATH_SIZE + 32]; /* an assignment to TL_OUTPUT_VARIABLE */
 } tl_output_place;
 
-/* Returns 0 or a negative errno. */
+/* The pattern with a process id and `mark` before its extension, and in front of it the working
+ * directory, which the program may change. `out` has TL_OS_PATH_SIZE bytes. */
+void tl_output_pattern_fix(char *out, const char *pattern, const char *mark);
+
+/* Both return 0 or a negative errno. The second finds the file again if the program closed it. */
 int tl_output_place_open(tl_output_place *place, const char *pattern);
+int tl_output_place_write(tl_output_place *place, const void *data, size_t size);
 
 #endif

@@ -30,13 +30,35 @@ static void add_number(line *out, uint32_t number) {
         add(out, &"0123456789"[number / unit % 10], 1);
 }
 
+static void add_folder(line *out, const char *pattern) {
+    if (pattern[0] != '/' && tl_os_working_directory(out->data, out->capacity)) {
+        out->size = strlen(out->data);
+        add(out, "/", out->size > 1);
+    }
+}
+
+static void add_with_id(line *out, const char *pattern, const char *mark) {
+    size_t size = strlen(pattern), stem = size;
+    if (size > strlen(EXTENSION) && strcmp(pattern + size - strlen(EXTENSION), EXTENSION) == 0)
+        stem -= strlen(EXTENSION);
+    add(out, pattern, stem);
+    add(out, ".%p", strstr(pattern, "%p") ? 0 : 3);
+    add(out, mark, strlen(mark));
+    add(out, pattern + stem, size - stem);
+}
+
+void tl_output_pattern_fix(char *out, const char *pattern, const char *mark) {
+    line fixed = {out, 0, TL_OS_PATH_SIZE};
+    add_folder(&fixed, pattern);
+    add_with_id(&fixed, pattern, mark);
+    if (fixed.size >= fixed.capacity) /* which no file is called */
+        out[0] = '\0';
+}
+
 /* Replaces %p by the process id, with "-2" and so on after it from the second attempt. */
 static int open_expanded(tl_output_place *place, const char *pattern, uint32_t attempt) {
     line path = {place->path, 0, sizeof place->path};
-    if (pattern[0] != '/' && tl_os_working_directory(path.data, path.capacity)) {
-        path.size = strlen(path.data);
-        add(&path, "/", path.size > 1);
-    }
+    add_folder(&path, pattern);
     for (const char *at = pattern; *at; at++) {
         if (at[0] != '%' || at[1] != 'p') {
             add(&path, at, 1);
@@ -58,15 +80,9 @@ int tl_output_place_open(tl_output_place *place, const char *pattern) {
     line assignment = {place->for_children, 0, sizeof place->for_children};
     add(&assignment, TL_OUTPUT_VARIABLE "=", sizeof TL_OUTPUT_VARIABLE);
     const char *with_id = assignment.data + assignment.size;
-    size_t size = strlen(pattern), stem = size;
-    bool has_id = strstr(pattern, "%p") != NULL;
-    if (size > strlen(EXTENSION) && strcmp(pattern + size - strlen(EXTENSION), EXTENSION) == 0)
-        stem -= strlen(EXTENSION);
-    add(&assignment, pattern, stem);
-    add(&assignment, ".%p", has_id ? 0 : 3);
-    add(&assignment, pattern + stem, size - stem);
+    add_with_id(&assignment, pattern, "");
 
-    int result = has_id ? -EEXIST : open_expanded(place, pattern, 1);
+    int result = strstr(pattern, "%p") ? -EEXIST : open_expanded(place, pattern, 1);
     bool taken = result == -EBUSY;
     for (uint32_t attempt = 1; (result == -EEXIST || result == -EBUSY) && attempt <= 10000;
          attempt++)
@@ -75,4 +91,10 @@ int tl_output_place_open(tl_output_place *place, const char *pattern) {
         tl_os_warn("another process is writing ", pattern, ", so this one writes ", place->path,
                    NULL);
     return result;
+}
+
+int tl_output_place_write(tl_output_place *place, const void *data, size_t size) {
+    int result =
+        tl_os_file_is_intact(&place->file) ? 0 : tl_os_file_reopen(&place->file, place->path);
+    return result < 0 ? result : tl_os_write_quietly(place->file.descriptor, data, size);
 }

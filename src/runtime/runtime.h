@@ -22,14 +22,14 @@ const tickline_runtime *tl_runtime_elected(void);
 
 /* ---- open.c ---- */
 
-/* The probe, opened if this is the first call. Null if there can be no recording: in a forked
- * child, out of memory, or inside the opening itself. It makes system calls only. */
+/* The probe, opened if this is the first call. Null if there can be no recording: in a child
+ * that no fork handler ran in, out of memory, or inside the opening itself. It makes system calls
+ * only. */
 tl_probe *tl_runtime_probe(void);
 /* The same, but it opens nothing. */
 tl_probe *tl_runtime_open_probe(void);
 
-/* Readies an idle program for a reader: maps the pool and chooses the timer. Returns 0 or a
- * negative errno. */
+/* Readies an idle program for a reader: maps the pool. Returns 0 or a negative errno. */
 int tl_runtime_wake(tl_probe *probe);
 
 void tl_runtime_load(void);
@@ -45,6 +45,9 @@ void tl_runtime_push(const tickline_event *event);
 void tl_runtime_pop(void);
 void tl_runtime_switch_fiber(const tickline_event *given);
 tickline_site *tl_runtime_site_register(const tickline_site *model);
+/* Around a fork, whose child finds every pen wiped. */
+void tl_runtime_pack_pen(void);
+void tl_runtime_forget_pen(void);
 
 /* ---- control.c ---- */
 
@@ -67,6 +70,9 @@ tickline_parameter *tl_runtime_parameter_declare(const char *name, int is_boolea
                                                  void *context);
 void tl_runtime_parameter_set(tickline_parameter *parameter, int64_t value);
 int64_t tl_runtime_parameter_get(const tickline_parameter *parameter, int64_t otherwise);
+/* Around a fork. */
+void tl_callbacks_pack(void);
+void tl_callbacks_leave_parent(bool has_arena);
 
 /* ---- monitor.c ---- */
 
@@ -74,5 +80,6 @@ int tl_runtime_monitor_start(const char *frame_set);
 void tl_runtime_monitor_stop(void);
 const tickline_monitor_frame *tl_runtime_monitor_acquire(void);
 void tl_runtime_monitor_release(const tickline_monitor_frame *frame);
+void tl_monitor_leave_parent(void);
 
 #endif

@@ -30,6 +30,8 @@ static bool retire(service *self, uint32_t heard) {
 static uint64_t work(const service *self) {
     if (self == &services[TL_SERVICE_CALLBACKS])
         return tl_callbacks_serve();
+    if (self == &services[TL_SERVICE_TRIGGER])
+        return tl_trigger_serve();
     uint64_t wait_ns = tl_output_serve();
     return tl_min(wait_ns, tl_monitor_serve());
 }
@@ -81,4 +83,15 @@ void tl_service_ring(void) {
 
 bool tl_service_is_this_thread(tl_service_kind kind) {
     return services[kind].thread_id == tl_os_thread_id();
+}
+
+bool tl_service_leave_parent(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    bool may_start = true;
+    for (service *one = services; one < services + TL_SERVICES; one++) {
+        may_start = tl_os_service_forget(one->is_running ? &one->thread : NULL);
+        one->is_running = false;
+        one->thread_id = 0;
+    }
+    return may_start;
 }

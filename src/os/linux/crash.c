@@ -7,6 +7,10 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#if defined(__GLIBC__) && !defined(TL_SANITIZED)
+#include <ucontext.h>
+#define HAS_CONTEXTS
+#endif
 
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 enum { SIGNALS = TL_COUNT(crash_signals), LAYERS = 8 };
@@ -112,14 +116,50 @@ void tl_os_crash_unwatch(void) {
     atomic_flag_clear(&changing);
 }
 
+/* Roomy, since the program's SA_ONSTACK handlers will use it too. Untouched pages are free. */
+enum { STACK_SIZE = 256 * 1024, GUARD_SIZE = 64 * 1024 };
+
+static void *make_stack(void) {
+    void *stack = tl_os_map(GUARD_SIZE + STACK_SIZE);
+    if (stack)
+        (void)mprotect(stack, GUARD_SIZE, PROT_NONE);
+    return stack;
+}
+
+#ifdef HAS_CONTEXTS
+static __attribute__((noinline)) bool run_on(char *stack, void (*work)(void *), void *context) {
+    /* Both contexts lie above the new stack, for they are large themselves. */
+    ucontext_t *volatile both = (ucontext_t *)(void *)(stack + STACK_SIZE) - 2;
+    if (getcontext(&both[0]) != 0)
+        return false;
+    both[0].uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE - 2 * sizeof *both};
+    both[0].uc_link = &both[1];
+    /* The kernel would not know that we came from the signal stack, and would put the next
+     * handler's frame over ours. */
+    sigfillset(&both[0].uc_sigmask);
+    makecontext(&both[0], (void (*)(void))work, 1, context); /* glibc passes a pointer whole */
+    return swapcontext(&both[1], &both[0]) == 0;
+}
+#endif
+
+void tl_os_on_new_stack(void (*work)(void *), void *context) {
+#ifdef HAS_CONTEXTS
+    char *stack = make_stack();
+    bool has_run = stack && run_on(stack + GUARD_SIZE, work, context);
+    if (stack)
+        tl_os_unmap(stack, GUARD_SIZE + STACK_SIZE);
+    if (has_run)
+        return;
+#endif
+    work(context);
+}
+
 void tl_os_crash_prepare_thread(void **stack) {
-    /* Roomy, since the program's SA_ONSTACK handlers will use it too. Untouched pages are free. */
-    enum { STACK_SIZE = 256 * 1024, GUARD_SIZE = 64 * 1024 };
     stack_t current;
     if (sigaltstack(NULL, &current) != 0 || !(current.ss_flags & SS_DISABLE))
         return;
-    if (!*stack && (*stack = tl_os_map(GUARD_SIZE + STACK_SIZE)))
-        (void)mprotect(*stack, GUARD_SIZE, PROT_NONE);
+    if (!*stack)
+        *stack = make_stack();
     if (*stack)
         (void)sigaltstack(&(stack_t){.ss_sp = (char *)*stack + GUARD_SIZE, .ss_size = STACK_SIZE},
                           NULL);

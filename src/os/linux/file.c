@@ -110,6 +110,24 @@ int tl_os_write(int descriptor, const void *data, size_t size) {
     return 0;
 }
 
+int tl_os_write_quietly(int descriptor, const void *data, size_t size) {
+    sigset_t raised, before, pending;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    (void)pthread_sigmask(SIG_BLOCK, &raised, &before);
+    (void)sigpending(&pending);
+    int result = tl_os_write(descriptor, data, size);
+    int caused = result == -EPIPE ? SIGPIPE : result == -EFBIG ? SIGXFSZ : 0;
+    if (caused && !sigismember(&pending, caused)) {
+        sigemptyset(&raised);
+        sigaddset(&raised, caused);
+        (void)syscall(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, _NSIG / 8);
+    }
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return result;
+}
+
 uint64_t tl_os_file_size_limit(void) {
     struct rlimit limit;
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur
@@ -130,22 +148,7 @@ void tl_os_warn(const char *first, ...) {
             line[size++] = (char)((uint8_t)*piece < ' ' || *piece == 0x7f ? '?' : *piece);
     va_end(pieces);
     line[size++] = '\n';
-
-    /* A broken pipe or a file size limit would raise a signal that the program never asked for. */
-    sigset_t raised, before, pending;
-    sigemptyset(&raised);
-    sigaddset(&raised, SIGPIPE);
-    sigaddset(&raised, SIGXFSZ);
-    (void)pthread_sigmask(SIG_BLOCK, &raised, &before);
-    (void)sigpending(&pending);
-    int result = tl_os_write(STDERR_FILENO, line, size);
-    int caused = result == -EPIPE ? SIGPIPE : result == -EFBIG ? SIGXFSZ : 0;
-    if (caused && !sigismember(&pending, caused)) {
-        sigemptyset(&raised);
-        sigaddset(&raised, caused);
-        (void)syscall(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, _NSIG / 8);
-    }
-    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    (void)tl_os_write_quietly(STDERR_FILENO, line, size);
 }
 
 const char *tl_os_error_text(int error) {

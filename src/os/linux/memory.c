@@ -19,12 +19,24 @@ void *tl_os_map_unforked(size_t size) {
     return memory;
 }
 
-void *tl_os_map_shared(int descriptor, size_t size) {
-    void *memory = map(NULL, size, MAP_SHARED, descriptor);
+static void *map_shared(void *at, size_t size, int descriptor) {
+    void *memory = map(at, size, MAP_SHARED | (at ? MAP_FIXED : 0), descriptor);
     /* Dumping sparse shared memory would fill it in, and slow the program's death. */
     if (memory)
         (void)madvise(memory, size, MADV_DONTDUMP);
     return memory;
+}
+
+void *tl_os_map_shared(int descriptor, size_t size) {
+    return map_shared(NULL, size, descriptor);
+}
+
+bool tl_os_map_replace(void *memory, size_t size, int descriptor) {
+    return map_shared(memory, size, descriptor) != NULL;
+}
+
+void tl_os_map_discard(void *memory, size_t size) {
+    (void)madvise(memory, size, MADV_REMOVE);
 }
 
 void *tl_os_map_again(void *memory, size_t size) {
@@ -78,14 +90,21 @@ size_t tl_os_shared_size(int descriptor) {
 }
 
 /* A POSIX record lock belongs to a process, even when both sides share one open file. */
-bool tl_os_shared_claim(int descriptor) {
-    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
+bool tl_os_shared_claim(int descriptor, unsigned which) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = which, .l_len = 1};
     return fcntl(descriptor, F_SETLK, &lock) == 0;
 }
 
-bool tl_os_shared_is_claimed(int descriptor) {
-    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
-    return fcntl(descriptor, F_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+void tl_os_shared_give_up(int descriptor, unsigned which) {
+    (void)fcntl(descriptor, F_SETLK,
+                &(struct flock){.l_type = F_UNLCK, .l_start = which, .l_len = 1});
+}
+
+uint32_t tl_os_shared_claimant(int descriptor, unsigned which) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = which, .l_len = 1};
+    return fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid > 0
+               ? (uint32_t)lock.l_pid
+               : 0;
 }
 
 /* Sizes up to a page come from free lists of powers of two; larger ones are mappings. */

@@ -10,6 +10,10 @@ uint32_t tl_os_process_id(void) {
     return (uint32_t)getpid();
 }
 
+uint32_t tl_os_parent_id(void) {
+    return (uint32_t)getppid();
+}
+
 uint32_t tl_os_thread_id(void) {
     return (uint32_t)syscall(SYS_gettid);
 }
@@ -145,8 +149,19 @@ bool tl_os_service_is_alone(tl_os_service *service) {
     return field && strtol(field, NULL, 10) == 1 + ours && services == ours;
 }
 
-void tl_os_on_fork_in_child(void (*handler)(void)) {
-    (void)pthread_atfork(NULL, NULL, handler);
+void tl_os_on_fork(void (*before)(void), void (*in_child)(void)) {
+    (void)pthread_atfork(before, NULL, in_child);
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): ThreadSanitizer's runtime defines it */
+extern void __tsan_init(void) __attribute__((weak));
+
+bool tl_os_service_forget(tl_os_service *service) {
+    services = 0;
+    if (service)
+        tl_os_file_close(&service->status);
+    /* That sanitizer ends a child that starts a thread if its parent had several. */
+    return !__tsan_init;
 }
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ ABI's name, which libc defines */
