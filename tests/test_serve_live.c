@@ -1,5 +1,6 @@
-/* The server beside a running program: `tickline run --view`, and a view of a growing file. */
+/* The server beside a running program: `--view` of run and attach, and a view of a growing file. */
 #include "support_http.h"
+#include "support_servant.h"
 
 #include <dirent.h>
 #include <sys/resource.h>
@@ -170,10 +171,41 @@ static void lists_that_the_program_has_ruined_do_no_harm(void **state) {
     await_output(server->process, "ruined");
     reply answer = http_call(server, "GET", "/api/controls");
     assert_int_equal(answer.status, 200);
-    assert_in_range(answer.body.size, 1 << 20, 5 << 20);
+    assert_in_range(answer.body.size, 1, 1000); /* the loop's names are listed once */
     http_json(server, "POST", "/api/controls/channel?name=other&on=true", 404);
     type(server->process, "0");
     await_end(server);
+    stop_viewer(server);
+}
+
+static void controls_reach_every_process_of_an_attached_program(void **state) {
+    (void)state;
+    process *servant = start(WORDS(subject, "servant"));
+    order(servant, "p"); /* a child that waits for the level */
+    const char *const *words =
+        WORDS(TICKLINE, "attach", "--view", "--no-open", "-o", TRACE, format("%d", servant->id));
+    viewer *server = start_viewer(words);
+    await_state(server, "controllable", true);
+    order(servant, "w");
+    AWAIT(traced_so_far("processes") == 2);
+    json_t *now = POST(server, "/api/controls/channel?name=gossip&on=false");
+    assert_int_equal(json_array_size(json_object_get(now, "parameters")), 1);
+    POST(server, "/api/controls/parameter?name=level&value=9");
+    await_output(servant, "level reached, in silence");
+    size_t before = strlen(servant->output);
+    order(servant, "p"); /* and one that comes later */
+    AWAIT(strstr(await_servant(servant)->output + before, "level reached, in silence"));
+
+    kill(server->process->id, SIGINT);
+    assert_string_equal(string(await_end(server), "state"), "detached");
+    REFUSAL(server, 409, "/api/controls");
+    stop_viewer(server);
+
+    server = start_viewer(words);
+    await_state(server, "controllable", true);
+    assert_true(json_is_true(control(GET(server, "/api/controls"), "channels", "gossip", "on")));
+    assert_exit(finish(servant), 0);
+    assert_string_equal(string(await_end(server), "state"), "ended");
     stop_viewer(server);
 }
 
@@ -252,6 +284,7 @@ int main(void) {
                                        TEST(channels_can_be_switched),
                                        TEST(parameters_can_be_set_until_a_shutdown),
                                        TEST(lists_that_the_program_has_ruined_do_no_harm),
+                                       TEST(controls_reach_every_process_of_an_attached_program),
                                        TEST(the_program_and_the_recorder_come_first),
                                        TEST(a_viewer_that_cannot_be_had_starts_nothing),
                                        TEST_BOTH(view_follows_a_file_that_another_process_writes)};

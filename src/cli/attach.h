@@ -9,6 +9,9 @@
 /* Says why a process cannot be reached, for one of tl_family_find's errors. Returns TL_EXIT_BAD. */
 int tl_attach_say_unreachable(uint32_t process_id, int error);
 
+/* Reads the value of --seconds, or says what is wrong with it. */
+bool tl_attach_parse_seconds(const char *given, uint64_t *ns);
+
 /* Records from `target`, which is anything but a number, until tl_recording_wait says to stop or
  * the program ends. The recording is open and catches interrupts. The caller closes it, and prints
  * its `failure` or its summary. */

@@ -43,49 +43,60 @@ static void open_browser(const tl_view *view) {
                    tl_os_error_text(result));
 }
 
-/* ---- tickline run --view ---- */
+/* ---- --view ---- */
 
-static void on_start(void *context) {
-    tl_view *view = context;
+static void close_server(tl_view *view) {
+    tl_server_free(view->server);
+    view->server = NULL;
+}
+
+void tl_view_start(void *view) {
+    tl_view *self = view;
     tl_error error;
-    if (tl_server_start(view->server, true, &error)) {
-        open_browser(view);
+    self->has_started = true;
+    if (tl_server_start(self->server, true, &error)) {
+        open_browser(self);
         return;
     }
     tl_cli_say("warning: %s; recording goes on without it", error.message);
-    tl_view_finish(view, NULL);
+    close_server(self);
 }
 
-static void on_arena(void *context, const tl_arena *arena) {
-    const tl_view *view = context;
+static void on_controls(void *context, tl_controls *controls) {
+    tl_view *view = context;
     if (view->server)
-        tl_server_lend_arena(view->server, arena);
+        tl_server_lend_controls(view->server, controls);
+    if (!view->has_started)
+        tl_view_start(view);
 }
 
-bool tl_view_join(tl_view *view, tl_launch *launch) {
-    if (tl_os_is_special_file(launch->output))
+bool tl_view_join(tl_view *view, tl_recording *recording) {
+    if (tl_os_is_special_file(recording->output))
         return !tl_cli_say("--view needs a plain file to record to, which %s is not",
-                           launch->output);
-    if (!make_server(view, launch->output))
+                           recording->output);
+    if (!make_server(view, recording->output))
         return false;
-    launch->on_start = on_start;
-    launch->on_arena = on_arena;
-    launch->context = view;
+    recording->on_controls = on_controls;
+    recording->context = view;
     tl_cli_say("the viewer is at %s", tl_server_url(view->server));
     explain_forwarding(view);
     return true;
 }
 
-void tl_view_finish(tl_view *view, const tl_os_child *child) {
+void tl_view_finish(tl_view *view, const tl_recording *recording, const tl_os_child *child) {
     if (!view->server)
         return;
-    if (child && !child->was_told_to_end) {
-        tl_server_program_ended(view->server, child->exit_code, child->signal);
-        tl_cli_say("the program has ended; serving %s until Ctrl-C", tl_server_url(view->server));
+    if (view->has_started && recording->bytes && !recording->was_told_to_end) {
+        if (child)
+            tl_server_program_ended(view->server, child->exit_code, child->signal);
+        else
+            tl_server_detached(view->server, recording->program_ended);
+        tl_cli_say("%s has ended; serving %s until Ctrl-C",
+                   recording->program_ended ? "the program" : "recording",
+                   tl_server_url(view->server));
         tl_os_await_interrupt();
     }
-    tl_server_free(view->server);
-    view->server = NULL;
+    close_server(view);
 }
 
 /* ---- tickline view ---- */

@@ -4,14 +4,19 @@
 
 #define ABSENT "this tickline has no viewer: it was built with -DTICKLINE_VIEWER=OFF"
 
-bool tl_view_join(tl_view *view, tl_launch *launch) {
+bool tl_view_join(tl_view *view, tl_recording *recording) {
     (void)view;
-    (void)launch;
+    (void)recording;
     return !tl_cli_say(ABSENT);
 }
 
-void tl_view_finish(tl_view *view, const tl_os_child *child) {
+void tl_view_start(void *view) {
     (void)view;
+}
+
+void tl_view_finish(tl_view *view, const tl_recording *recording, const tl_os_child *child) {
+    (void)view;
+    (void)recording;
     (void)child;
 }
 

@@ -36,6 +36,7 @@ typedef struct {
     uint32_t count;         /* members now */
     uint32_t left_out;      /* processes that were handed over or first found, and not recorded */
     uint32_t still_running; /* those in the trace that tl_family_finish let go alive */
+    uint32_t shut_down;     /* members that left because they asked for no more recording */
     tl_error refusal;       /* why the last of `left_out` was */
 
     tl_relative *_Atomic members;
@@ -57,7 +58,8 @@ void tl_family_start(tl_family *family, tl_family_options options);
 /* Lets every process go, without a seal if there has been none. */
 void tl_family_free(tl_family *family);
 
-/* Takes an arena that `process_id` has handed over, and the descriptor with it. */
+/* Takes an arena that `process_id` has handed over, and the descriptor with it. An error in the
+ * descriptor's place counts the process as left out. */
 void tl_family_take(tl_family *family, int descriptor, uint32_t process_id);
 
 /* Takes the caller's own arena, which has its pool mapped, under `options.reader`. Only `reader`,
@@ -76,6 +78,9 @@ int tl_family_follow(tl_family *family, uint32_t process_id, bool descendants, u
 
 /* As tl_drain_poll. It flushes the writer too. */
 uint64_t tl_family_poll(tl_family *family);
+
+/* Whether any member has yet to end. */
+bool tl_family_is_running(const tl_family *family);
 
 /* Drains every event published so far and seals the file, for a program that may be about to die.
  * Recording goes on. */

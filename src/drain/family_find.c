@@ -40,8 +40,8 @@ static bool try_arena(void *context, const tl_os_file *handle) {
 int tl_family_find(uint32_t id, const tl_map *held, tl_os_process *process) {
     search self = {held, process, -ENOENT};
     int result = tl_os_process_describe(id, process);
-    if (result < 0)
-        return result;
+    if (result < 0 || process->is_caller)
+        return result < 0 ? result : -ENOENT;
     result = tl_os_process_visit_shared(process->id, try_arena, &self);
     if (result == 0 || result == -ENOENT)
         result = self.result;

@@ -12,8 +12,9 @@
  *   -ENOENT  it is not instrumented          -EACCES  the system does not let us look into it
  *   -EEXIST  the caller has it already
  *
- * `held` may be null. It maps the inode of each arena that the caller has claimed to its process's
- * id. Those are never opened, since closing them again would end the claim. */
+ * The caller itself counts as not instrumented. `held` may be null. It maps the inode of each arena
+ * that the caller has claimed to its process's id. Those are never opened, since closing them again
+ * would end the claim. */
 int tl_family_find(uint32_t id, const tl_map *held, tl_os_process *process);
 
 #endif

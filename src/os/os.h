@@ -212,9 +212,22 @@ typedef struct {
 } tl_os_inbox;
 
 int tl_os_inbox_open(tl_os_inbox *inbox);
-/* The next descriptor that was handed over, or -EAGAIN. */
-int tl_os_inbox_take(tl_os_inbox *inbox);
+/* The next descriptor that was handed over, or -EAGAIN; any other error is for one that we had no
+ * room for. `*sender` is the process's id as this one sees it, or 0 if it cannot. */
+int tl_os_inbox_take(tl_os_inbox *inbox, uint32_t *sender);
+/* Refuses any more. What has come can still be taken. */
+void tl_os_inbox_shut(const tl_os_inbox *inbox);
 void tl_os_inbox_close(tl_os_inbox *inbox);
+
+/* Raises this process's limit as far as it may. Children started afterwards inherit that. */
+void tl_os_allow_many_descriptors(void);
+
+typedef enum { TL_OS_NO_INTERRUPT, TL_OS_CTRL_C, TL_OS_TOLD_TO_END } tl_os_interrupt;
+
+/* Holds back Ctrl-C and requests to end, in this thread and those that it starts, for the second:
+ * that waits for one of them, for up to `ns`, or until `descriptor` (or -1) can be read. */
+int tl_os_interrupts_open(void);
+tl_os_interrupt tl_os_interrupts_wait(int interrupts, int descriptor, uint64_t ns);
 
 /* A program that this process stands in for: it gets our standard streams and our signals. */
 typedef struct {
@@ -222,15 +235,18 @@ typedef struct {
     int exit_code, signal; /* once it has ended; `signal` is 0 unless one killed it */
     bool was_told_to_end;  /* we have had a request to end, other than Ctrl-C */
     int signals, witness, witness_id, stop_signal; /* private */
-    bool stopped;
+    bool stopped, adopts;
 } tl_os_child;
 
-/* Starts `arguments` with one more environment variable. */
+/* Starts `arguments` with one more environment variable. With `adopts`, its descendants become our
+ * children when their parents end. */
 int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *name,
-                      const char *value);
-/* Passes signals on for up to `ns`, or until the inbox has `*mail`. False once the child has ended.
- */
-bool tl_os_child_wait(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns, bool *mail);
+                      const char *value, bool adopts);
+/* Passes signals on for up to `ns`, or until the inbox has mail. False once the child has ended. */
+bool tl_os_child_wait(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns);
+/* After that, waits likewise for those adopted. False once none is left, or after Ctrl-C or a
+ * request to end. */
+bool tl_os_child_wait_for_orphans(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns);
 /* Ends this process the way the child ended. */
 _Noreturn void tl_os_child_mirror_exit(const tl_os_child *child);
 

@@ -10,7 +10,7 @@
 typedef struct {
     uint32_t id, parent;
     uint32_t own_id; /* what it calls itself, which differs in a container */
-    bool is_another_users;
+    bool is_caller, is_another_users;
 } tl_os_process;
 
 /* -ESRCH: there is none, or it has ended. A thread's id gives its process. */

@@ -48,7 +48,7 @@ typedef struct tl_recording {
     bool was_told_to_end; /* by a request other than Ctrl-C */
     uint64_t bytes, origin_ns, elapsed_ns;
     tl_os_file file;
-    bool made_file;
+    bool made_file, has_lent;
     int interrupts;
     uint64_t shown_ns;
     tl_controls *controls;

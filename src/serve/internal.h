@@ -8,7 +8,13 @@
 
 enum { TL_SECRET_SIZE = 32 }; /* hexadecimal digits: 128 bits */
 
-typedef enum { TL_PROGRAM_NONE, TL_PROGRAM_RUNNING, TL_PROGRAM_ENDED } tl_program_state;
+typedef enum {
+    TL_PROGRAM_NONE,
+    TL_PROGRAM_RUNNING,
+    TL_PROGRAM_ENDED,
+    TL_PROGRAM_GONE,     /* ended, we do not know how */
+    TL_PROGRAM_DETACHED, /* no longer recorded */
+} tl_program_state;
 
 struct tl_server {
     const char *path;
@@ -27,8 +33,8 @@ struct tl_server {
     _Atomic tl_program_state program; /* stored after the next two, and loaded before them */
     int exit_code, signal;
 
-    pthread_mutex_t lending; /* held while `arena` is read or used */
-    const tl_arena *arena;
+    pthread_mutex_t lending; /* held while `controls` is read or used */
+    tl_controls *controls;
 };
 
 /* A request as it came. Its texts are terminated, and last until it is answered. */

@@ -5,9 +5,12 @@
 static void add_program(tl_buffer *out, const tl_server *server, tl_program_state state) {
     if (state == TL_PROGRAM_NONE) {
         tl_buffer_add_string(out, "null");
-    } else if (state == TL_PROGRAM_RUNNING) {
-        tl_buffer_add_string(
-            out, "{\"state\":\"running\",\"exit_code\":null,\"signal\":null,\"signal_name\":null}");
+    } else if (state != TL_PROGRAM_ENDED) {
+        tl_text_format(out,
+                       "{\"state\":\"%s\",\"exit_code\":null,\"signal\":null,\"signal_name\":null}",
+                       state == TL_PROGRAM_RUNNING ? "running"
+                       : state == TL_PROGRAM_GONE  ? "ended"
+                                                   : "detached");
     } else if (!server->signal) {
         tl_text_format(
             out, "{\"state\":\"exited\",\"exit_code\":%d,\"signal\":null,\"signal_name\":null}",

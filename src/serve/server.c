@@ -86,17 +86,17 @@ bool tl_server_start(tl_server *server, bool beside_program, tl_error *error) {
     return server->daemon || tl_error_set(error, "cannot start the viewer's server");
 }
 
-void tl_server_lend_arena(tl_server *server, const tl_arena *arena) {
+void tl_server_lend_controls(tl_server *server, tl_controls *controls) {
     pthread_mutex_lock(&server->lending);
-    server->arena = arena;
+    server->controls = controls;
     pthread_mutex_unlock(&server->lending);
-    if (arena)
+    if (controls)
         server->has_begun = true;
 }
 
 bool tl_server_is_controllable(tl_server *server) {
     pthread_mutex_lock(&server->lending);
-    bool is_lent = server->arena;
+    bool is_lent = server->controls;
     pthread_mutex_unlock(&server->lending);
     return is_lent;
 }
@@ -105,6 +105,10 @@ void tl_server_program_ended(tl_server *server, int exit_code, int signal) {
     server->exit_code = exit_code;
     server->signal = signal;
     server->program = TL_PROGRAM_ENDED;
+}
+
+void tl_server_detached(tl_server *server, bool program_ended) {
+    server->program = program_ended ? TL_PROGRAM_GONE : TL_PROGRAM_DETACHED;
 }
 
 uint16_t tl_server_port(const tl_server *server) {

@@ -3,7 +3,7 @@
 #ifndef TL_SERVE_SERVER_H
 #define TL_SERVE_SERVER_H
 
-#include "arena/arena.h"
+#include "record/controls.h"
 
 typedef struct tl_server tl_server;
 
@@ -14,17 +14,20 @@ tl_server *tl_server_make(const char *path, uint16_t port, tl_error *error);
 /* Cancels what is under way, and waits for it. */
 void tl_server_free(tl_server *server);
 
-/* Opens the trace now. Until this or tl_server_lend_arena, the server says that it is waiting. */
+/* Opens the trace now. Until this or tl_server_lend_controls, the server says that it is waiting.
+ */
 bool tl_server_open(tl_server *server, tl_error *error);
 
 /* Starts to answer, on threads that inherit the caller's signal mask. `beside_program` lowers their
  * priority, and reports a running program. */
 bool tl_server_start(tl_server *server, bool beside_program, tl_error *error);
 
-/* For the recorder, which this never keeps waiting for a query. An arena means that the file now
- * holds this run's trace; null takes the arena back. */
-void tl_server_lend_arena(tl_server *server, const tl_arena *arena);
+/* For the recorder, which this never keeps waiting for a query. Controls mean that the file now
+ * holds this recording's trace; null takes them back. */
+void tl_server_lend_controls(tl_server *server, tl_controls *controls);
 void tl_server_program_ended(tl_server *server, int exit_code, int signal);
+/* In place of that, for a program that is not our child, and whose status we cannot know. */
+void tl_server_detached(tl_server *server, bool program_ended);
 
 uint16_t tl_server_port(const tl_server *server);
 

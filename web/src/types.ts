@@ -1,7 +1,7 @@
 // What /api/state and /api/layout answer. docs/routes.md and docs/routes-timeline.md explain it.
 
 export interface Program {
-  state: "running" | "exited" | "crashed";
+  state: "running" | "exited" | "crashed" | "ended" | "detached";
   exit_code: number | null;
   signal: number | null;
   signal_name: string | null;

@@ -80,8 +80,10 @@ static bool went_to_group(const tl_os_child *child, int signal) {
 }
 
 int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *name,
-                      const char *value) {
-    *child = (tl_os_child){.witness = -1};
+                      const char *value, bool adopts) {
+    *child = (tl_os_child){.witness = -1, .adopts = adopts};
+    if (adopts && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0)
+        return -errno;
     /* Blocking leaves the dispositions as the program would have inherited them. Only SIGCHLD's
      * must change: while it is ignored, the exit status is thrown away. */
     sigset_t all, inherited_mask;
@@ -154,17 +156,26 @@ static void take_default_action(int signal) {
     (void)sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-bool tl_os_child_wait(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns, bool *mail) {
+/* Whether signals have come. */
+static bool await(const tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns) {
     struct pollfd sources[] = {{child->signals, POLLIN, 0}, {inbox->descriptor, POLLIN, 0}};
     struct timespec timeout = tl_linux_timespec(ns);
     (void)ppoll(sources, TL_COUNT(sources), &timeout, NULL);
-    *mail = sources[1].revents != 0;
-    if (!sources[0].revents)
+    return sources[0].revents;
+}
+
+bool tl_os_child_wait(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns) {
+    if (!await(child, inbox, ns))
         return true;
     for (struct signalfd_siginfo info; read(child->signals, &info, sizeof info) == sizeof info;)
         pass_on(child, &info);
 
-    for (int status; waitpid(child->process_id, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
+    pid_t awaited = child->adopts ? -1 : child->process_id;
+    for (int status, id; (id = waitpid(awaited, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        if (id == child->witness_id && (WIFEXITED(status) || WIFSIGNALED(status)))
+            child->witness_id = 0;
+        if (id != child->process_id)
+            continue;
         child->stopped = WIFSTOPPED(status);
         if (child->stopped && WSTOPSIG(status) != SIGSTOP) /* it may have suspended itself */
             child->stop_signal = WSTOPSIG(status);
@@ -184,6 +195,24 @@ bool tl_os_child_wait(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns,
         take_default_action(signal);
     }
     return true;
+}
+
+bool tl_os_child_wait_for_orphans(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns) {
+    pid_t reaped;
+    while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
+        ;
+    if (reaped < 0)
+        return false;
+    bool goes_on = true;
+    (void)await(child, inbox, ns);
+    for (struct signalfd_siginfo info; read(child->signals, &info, sizeof info) == sizeof info;) {
+        int signal = (int)info.ssi_signo;
+        if (signal == SIGTSTP)
+            take_default_action(signal);
+        child->was_told_to_end |= tl_linux_asks_to_end(signal);
+        goes_on &= signal != SIGINT && signal != SIGQUIT && !child->was_told_to_end;
+    }
+    return goes_on;
 }
 
 bool tl_os_process_exists(uint32_t process_id) {

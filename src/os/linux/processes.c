@@ -145,6 +145,7 @@ int tl_os_process_describe(uint32_t id, tl_os_process *process) {
     if (result == 0)
         result = read_vitals(process->id, &now);
     process->parent = now.parent;
+    process->is_caller = process->id == (uint32_t)getpid();
     return result == -ENOENT ? -ESRCH : result;
 }
 

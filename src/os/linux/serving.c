@@ -147,21 +147,3 @@ void tl_os_hold_signals(void) {
     sigfillset(&all);
     (void)pthread_sigmask(SIG_BLOCK, &all, NULL);
 }
-
-void tl_os_await_interrupt(void) {
-    sigset_t ends, held;
-    sigemptyset(&ends);
-    sigaddset(&ends, SIGINT);
-    sigaddset(&ends, SIGTERM);
-    if (tl_linux_asks_to_end(SIGHUP))
-        sigaddset(&ends, SIGHUP);
-    /* These two may be pending from a write of the recorder's. The rest, Ctrl-Z among them, act as
-     * they would on any program. */
-    held = ends;
-    sigaddset(&held, SIGPIPE);
-    sigaddset(&held, SIGXFSZ);
-    (void)pthread_sigmask(SIG_SETMASK, &held, NULL);
-    while (sigwaitinfo(&ends, NULL) < 0)
-        ;
-    (void)pthread_sigmask(SIG_UNBLOCK, &ends, NULL);
-}

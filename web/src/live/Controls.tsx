@@ -138,7 +138,8 @@ export function Controls() {
   if (!active) {
     return (
       <Empty title="No program to control">
-        Channels and parameters can be changed while <code>tickline run --view</code> is recording.
+        Channels and parameters can be changed while <code>tickline run --view</code> or{" "}
+        <code>tickline attach --view</code> is recording.
       </Empty>
     );
   }

@@ -13,6 +13,10 @@ const REQUESTS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
 
 function describeEnd({ state, exit_code, signal_name }: Program): Status {
   const detail = "Everything that the program recorded is here.";
+  if (state === "detached") {
+    return { tone: "ended", text: "Detached", detail: "The program is no longer recorded." };
+  }
+  if (state === "ended") return { tone: "ended", text: "The program has ended", detail };
   if (state === "exited") {
     return {
       tone: exit_code ? "warning" : "ended",

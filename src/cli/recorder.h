@@ -1,0 +1,47 @@
+/* What `tickline run` and `tickline attach` share: their common options, the progress line and the
+ * summary. */
+#ifndef TL_CLI_RECORDER_H
+#define TL_CLI_RECORDER_H
+
+#include "cli/cli.h"
+#include "cli/view.h"
+
+/* For a command's `struct option`s. Its short ones are "o:q". */
+#define TL_RECORDER_OPTIONS                                                                        \
+    {"output", required_argument, NULL, 'o'}, {"channels", required_argument, NULL, 'c'},          \
+        {"set", required_argument, NULL, 's'}, {"quiet", no_argument, NULL, 'q'},                  \
+        {"view", no_argument, NULL, 'v'}, {"port", required_argument, NULL, 'p'},                  \
+        {"no-open", no_argument, NULL, 'n'}, {                                                     \
+        "help", no_argument, NULL, 'h'                                                             \
+    }
+
+/* The last lines of its help. */
+#define TL_RECORDER_HELP                                                                           \
+    "  --channels LIST    switch channels off and on, such as -gfx,+net; * is all of them\n"       \
+    "  --set NAME=VALUE   set a parameter once the program declares it; with @TIME after the\n"    \
+    "                     value, not before that time, such as quality=2@1.5s; may be repeated\n"  \
+    "  --view             show the trace in the browser while it is recorded, and after that\n"    \
+    "                     until Ctrl-C; --port N and --no-open are as for tickline view\n"         \
+    "  -q, --quiet        no progress line or summary; warnings are still shown\n"
+
+/* It starts as zeros. */
+typedef struct {
+    tl_recording recording;
+    tl_view view;
+    bool is_quiet, is_viewed;
+    tl_recording_setting settings[256];
+    char channels[TL_OS_PATH_SIZE], default_output[256];
+} tl_cli_recorder;
+
+/* Takes one of the common options, with `optarg`; or says what is wrong with it. */
+bool tl_cli_recorder_option(tl_cli_recorder *recorder, int option);
+
+/* After the options. Unless one was given, the output is `name` with ".tick". False after saying
+ * what is wrong. */
+bool tl_cli_recorder_prepare(tl_cli_recorder *recorder, const char *name);
+
+/* Clears the progress line, and then says what failed, or else warns and sums up. False, with
+ * nothing said, if the recording neither began nor failed. */
+bool tl_cli_recorder_report(const tl_cli_recorder *recorder);
+
+#endif

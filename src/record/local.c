@@ -1,0 +1,144 @@
+#include "record/local.h"
+
+#include "format/jpeg.h"
+
+#include <errno.h>
+
+/* A storm of new processes must not keep the drain from those that are there. */
+enum { LETTERS_AT_ONCE = 64 };
+
+/* ---- The controls, on any thread ---- */
+
+static tl_family *lock(tl_controls *controls) {
+    tl_local *self = (tl_local *)controls;
+    pthread_mutex_lock(&self->lock);
+    return &self->family;
+}
+
+static bool unlock(tl_controls *controls, bool result) {
+    pthread_mutex_unlock(&((tl_local *)controls)->lock);
+    return result;
+}
+
+static void list(tl_controls *self, tl_control_visit *visit, void *context) {
+    tl_family_list_controls(lock(self), visit, context);
+    (void)unlock(self, true);
+}
+
+static bool switch_channel(tl_controls *self, tl_text name, bool on) {
+    return unlock(self, tl_family_switch_channel(lock(self), name, on));
+}
+
+static bool set_parameter(tl_controls *self, tl_text name, int64_t value) {
+    return unlock(self, tl_family_set_parameter(lock(self), name, value));
+}
+
+/* ---- The recorder's thread ---- */
+
+static bool begin(void *context) {
+    tl_local *self = context;
+    tl_recording *recording = self->recording;
+    if (!tl_recording_begin(recording, &self->controls))
+        return false;
+    uint64_t wall_ns = tl_os_wall_ns() - (tl_os_monotonic_ns() - recording->origin_ns);
+    (void)tl_writer_start(&self->writer, &self->heap.allocator, tl_recording_write, recording,
+                          recording->origin_ns, wall_ns);
+    return true;
+}
+
+void tl_local_start(tl_local *local, tl_recording *recording, const tl_os_inbox *inbox) {
+    *local = (tl_local){.controls = {list, switch_channel, set_parameter},
+                        .recording = recording,
+                        .inbox = inbox ? *inbox : (tl_os_inbox){.descriptor = -1},
+                        .heap = tl_os_heap_make(),
+                        .lock = PTHREAD_MUTEX_INITIALIZER};
+    tl_os_allow_many_descriptors();
+    tl_family_start(&local->family, (tl_family_options){.allocator = &local->heap.allocator,
+                                                        .writer = &local->writer,
+                                                        .begin = begin,
+                                                        .context = local,
+                                                        .drops = !recording->blocks,
+                                                        .inbox = inbox ? local->inbox.path : NULL,
+                                                        .channels = recording->channels,
+                                                        .encode_image = tl_jpeg_encode});
+}
+
+static void take_mail(tl_local *self, size_t most) {
+    for (size_t i = 0; i < most && self->inbox.descriptor >= 0; i++) {
+        uint32_t sender;
+        int descriptor = tl_os_inbox_take(&self->inbox, &sender);
+        if (descriptor == -EAGAIN)
+            return;
+        tl_family_take(&self->family, descriptor, sender);
+    }
+}
+
+static void take_stock(const tl_local *self) {
+    tl_recording *recording = self->recording;
+    const tl_writer *writer = &self->writer;
+    recording->zones = writer->zones;
+    recording->lost_events = writer->lost_events;
+    recording->problems = writer->problems;
+    recording->stalls = writer->stalls;
+    recording->threads = writer->threads;
+    recording->processes = writer->processes;
+    recording->left_out = self->family.left_out;
+    recording->still_running = self->family.still_running;
+    if (writer->sink.error && !recording->failure.message[0])
+        tl_error_set(&recording->failure, "cannot write %s: %s", recording->output,
+                     tl_os_error_text(writer->sink.error));
+}
+
+static bool is_shut_down(const tl_family *family) {
+    return !family->count && family->shut_down;
+}
+
+uint64_t tl_local_poll(tl_local *local) {
+    tl_family *family = lock(&local->controls);
+    take_mail(local, LETTERS_AT_ONCE);
+    uint64_t wait_ns = tl_family_poll(family);
+    (void)unlock(&local->controls, true);
+    take_stock(local);
+    /* With every process shut down there is nothing to control, until another comes. */
+    if (family->has_failed || is_shut_down(family))
+        tl_recording_end(local->recording);
+    else if (family->has_begun)
+        local->recording->controls = &local->controls;
+    return wait_ns;
+}
+
+void tl_local_finish(tl_local *local) {
+    tl_recording *recording = local->recording;
+    tl_family *family = lock(&local->controls);
+    if (local->inbox.descriptor >= 0) {
+        tl_os_inbox_shut(&local->inbox);
+        take_mail(local, SIZE_MAX);
+        tl_os_inbox_close(&local->inbox);
+    }
+    tl_family_finish(family, TL_SEAL_STOPPED);
+    (void)unlock(&local->controls, true);
+    take_stock(local);
+    recording->refusal = family->refusal;
+    tl_recording_end(recording);
+    if (family->has_begun)
+        tl_writer_free(&local->writer);
+    tl_family_free(family);
+}
+
+int tl_local_attach(tl_recording *recording, uint32_t process_id, uint32_t *other) {
+    bool descendants = !recording->leaves_descendants_out;
+    /* Without an inbox, forks are found as executed children are, a little later. */
+    tl_os_inbox inbox;
+    bool has_inbox = descendants && tl_os_inbox_open(&inbox) == 0;
+    tl_local local;
+    tl_local_start(&local, recording, has_inbox ? &inbox : NULL);
+    tl_os_watch root;
+    tl_os_watch_start(&root, process_id, true);
+    int result = tl_family_follow(&local.family, process_id, descendants, other);
+    while (result == 0 && !recording->program_ended && !is_shut_down(&local.family) &&
+           tl_recording_wait(recording, local.inbox.descriptor, tl_local_poll(&local)))
+        recording->program_ended = tl_os_watch_has_ended(&root);
+    tl_os_watch_stop(&root);
+    tl_local_finish(&local);
+    return result;
+}
