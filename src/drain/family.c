@@ -16,7 +16,7 @@ void tl_family_start(tl_family *family, tl_family_options options) {
     family->held = family->processes = tl_map_make(options.allocator);
     family->ids = family->channels = family->wishes = tl_buffer_make(options.allocator);
     if (options.channels)
-        tl_buffer_add(&family->channels, options.channels, strlen(options.channels) + 1);
+        tl_family_set_channels(family, options.channels);
 }
 
 /* ---- Entering the trace, and leaving ---- */

@@ -110,6 +110,9 @@ typedef bool tl_control_visit(void *context, const tl_control *control);
 /* The channels in use and then the parameters: each name once, as the oldest member has it. */
 void tl_family_list_controls(tl_family *family, tl_control_visit *visit, void *context);
 
+/* Replaces the list in the options, and every switch since, for members present and future. */
+void tl_family_set_channels(tl_family *family, const char *list);
+
 /* False, with no effect, if no member has one of that name; the channel "*" is all of them. A
  * change also reaches processes that join, or declare the name, later. */
 bool tl_family_switch_channel(tl_family *family, tl_text name, bool on);

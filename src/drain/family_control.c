@@ -88,6 +88,20 @@ const char *tl_family_channels_for(const tl_family *family, const tl_relative *m
                : (const char *)family->channels.data;
 }
 
+static void hand_out_list(tl_family *family) {
+    for (const tl_relative *member = family->members; member; member = member->next)
+        tl_settings_set_list(&member->arena,
+                             family->channels.size ? (const char *)family->channels.data : NULL);
+    family->channels_changed_ns = tl_os_monotonic_ns();
+}
+
+void tl_family_set_channels(tl_family *family, const char *list) {
+    family->channels.size = 0;
+    if (list)
+        tl_buffer_add(&family->channels, list, strlen(list) + 1);
+    hand_out_list(family);
+}
+
 static tl_channel *find_channel(const tl_arena *arena, tl_text name) {
     tl_catalog_walk walk = {.next = atomic_load(&arena->header->channels)};
     tl_channel *channel;
@@ -131,15 +145,15 @@ bool tl_family_switch_channel(tl_family *family, tl_text name, bool on) {
         is_known = find_channel(&member->arena, name);
     if (!is_known)
         return false;
-    bool is_listed = put_in_list(family, name, on, is_all);
+    if (put_in_list(family, name, on, is_all)) {
+        hand_out_list(family);
+        return true;
+    }
     for (const tl_relative *member = family->members; member; member = member->next) {
-        tl_channel *channel = is_listed ? NULL : find_channel(&member->arena, name);
-        if (is_listed)
-            tl_settings_set_list(&member->arena, (const char *)family->channels.data);
-        else if (channel || is_all)
+        tl_channel *channel = find_channel(&member->arena, name);
+        if (channel)
             tl_settings_switch_channel(&member->arena, channel, on);
     }
-    family->channels_changed_ns = tl_os_monotonic_ns();
     return true;
 }
 
