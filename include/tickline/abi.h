@@ -179,6 +179,7 @@ typedef struct tickline_runtime {
     int (*snapshot)(const char *path);
     int (*snapshot_configure)(const char *path, uint64_t tail_ns, uint32_t most_files);
     int (*snapshot_trigger)(const char *name, int is_frame, uint64_t threshold_ns);
+    int (*listen)(const char *address, const char *token);
 } tickline_runtime;
 
 /* plugin.h has these in its own way. */

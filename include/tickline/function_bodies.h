@@ -173,6 +173,11 @@ TICKLINE_CALL_ int tickline_snapshot_configure(const char *path, uint64_t tail_n
     return runtime ? runtime->snapshot_configure(path, tail_ns, most_files) : TICKLINE_ABSENT;
 }
 
+TICKLINE_CALL_ int tickline_listen(const char *address, const char *token) {
+    const tickline_runtime *runtime = tickline_call_runtime();
+    return runtime ? runtime->listen(address, token) : TICKLINE_ABSENT;
+}
+
 TICKLINE_CALL_ void tickline_shutdown_request(void) {
     const tickline_runtime *runtime = tickline_call_runtime();
     if (runtime)

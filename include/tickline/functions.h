@@ -47,6 +47,10 @@ TICKLINE_CALL_ int tickline_start(const char *path);
 TICKLINE_CALL_ int tickline_stop(void);
 #define TICKLINE_ABSENT (-1) /* the program has no Tickline */
 
+/* Serves the trace over TCP at "[HOST:]PORT", as TICKLINE_LISTEN does. A null token is the
+ * environment's. Returns as tickline_start does, with EPERM if the address needs a token. */
+TICKLINE_CALL_ int tickline_listen(const char *address, const char *token);
+
 /* Ends all recording for good, without waiting. It is finished once everything has been saved. */
 TICKLINE_CALL_ void tickline_shutdown_request(void);
 TICKLINE_CALL_ int tickline_shutdown_is_finished(void); /* 1 with no Tickline */

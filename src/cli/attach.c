@@ -14,11 +14,14 @@ static const char help[] =
     "\n"
     "Records a running program, and the instrumented processes under it, until Ctrl-C or its end.\n"
     "The program then goes on as before. tickline ps lists those on this machine; one on another\n"
-    "needs TICKLINE_LISTEN.\n"
+    "needs TICKLINE_LISTEN, and TICKLINE_TOKEN here if it has one there.\n"
     "\n"
     "  -o, --output FILE  the trace to write (default: NAME.PID.tick or HOST-PORT.tick, in this "
     "folder)\n"
     "  --seconds N        stop after this long, such as 10 or 0.5\n"
+    "  --retry TIME       with HOST:PORT, wait for the program to be there, such as 30s or "
+    "forever\n"
+    "  --reconnect TIME   and try for this long after the link is cut (default: 30s)\n"
     "  --no-children      leave out the processes under it\n"
     "  --block            threads wait when the recorder falls behind, rather than drop "
     "events\n" TL_RECORDER_HELP;
@@ -103,13 +106,20 @@ static int attach(int count, char **arguments) {
                                             {"seconds", required_argument, NULL, 'S'},
                                             {"no-children", no_argument, NULL, 'C'},
                                             {"block", no_argument, NULL, 'b'},
+                                            {"retry", required_argument, NULL, 'T'},
+                                            {"reconnect", required_argument, NULL, 'R'},
                                             {0}};
     static tl_cli_recorder recorder;
     tl_recording *recording = &recorder.recording;
+    recording->reconnect_ns = TL_ATTACH_RECONNECT_NS;
+    bool is_for_remote = false;
     for (int option;
          (option = tl_cli_option(&tl_command_attach, count, arguments, ":ho:q", options)) != -1;) {
         recording->leaves_descendants_out |= option == 'C';
         recording->blocks |= option == 'b';
+        is_for_remote |= option == 'T' || option == 'R';
+        if ((option == 'T' || option == 'R') && !tl_attach_remote_option(recording, option, optarg))
+            return TL_EXIT_BAD;
         if (option == 'S' ? !tl_attach_parse_seconds(optarg, &recording->duration_ns)
                           : !tl_cli_recorder_option(&recorder, option))
             return TL_EXIT_BAD;
@@ -123,6 +133,8 @@ static int attach(int count, char **arguments) {
     tl_os_process process = {0};
     uint64_t number;
     if (!target[strspn(target, "0123456789")]) {
+        if (is_for_remote)
+            return tl_cli_say("--retry and --reconnect go with HOST:PORT");
         if (!tl_text_parse_number(target, INT32_MAX, &number))
             return tl_cli_say("'%s' is too large for a process id", target);
         int result = tl_os_process_describe((uint32_t)number, &process);

@@ -12,6 +12,10 @@ int tl_attach_say_unreachable(uint32_t process_id, int error);
 /* Reads the value of --seconds, or says what is wrong with it. */
 bool tl_attach_parse_seconds(const char *given, uint64_t *ns);
 
+/* Takes --retry ('T') or --reconnect ('R') with its value, or says what is wrong with it. */
+bool tl_attach_remote_option(tl_recording *recording, int option, const char *given);
+#define TL_ATTACH_RECONNECT_NS (30 * TL_SECOND)
+
 /* Records from `target`, which is anything but a number, until tl_recording_wait says to stop or
  * the program ends. The recording is open and catches interrupts. The caller closes it, and prints
  * its `failure` or its summary. */

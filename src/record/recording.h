@@ -28,6 +28,7 @@ typedef struct tl_recording {
     uint64_t duration_ns; /* from the beginning; 0 is no limit */
     bool blocks;          /* threads that find no room wait, rather than drop events */
     bool leaves_descendants_out;
+    uint64_t retry_ns, reconnect_ns; /* for another machine: see record/remote.h */
     /* Called a few times a second. May be null. */
     void (*progress)(const struct tl_recording *recording);
     /* For a live viewer; may be null. It comes with the controls once the file is this recording's,

@@ -1,5 +1,6 @@
 /* What the program asks of the recording as a whole: masks, channels, start, stop and shutdown. */
 #include "arena/recorder.h"
+#include "runtime/listen.h"
 #include "runtime/output.h"
 #include "runtime/runtime.h"
 #include "runtime/service.h"
@@ -70,6 +71,7 @@ void tl_runtime_shutdown_request(void) {
     /* Off first, so that the recorder's last look comes after the last event. */
     tl_settings_switch_reader(&probe->arena, TL_READER_RECORDER, false);
     tl_settings_switch_reader(&probe->arena, TL_READER_MONITOR, false);
+    tl_settings_switch_reader(&probe->arena, TL_READER_REMOTE, false);
     atomic_store(&probe->arena.header->shut_down, TL_SHUT_DOWN);
     (void)tl_output_stop(false);
     tl_settings_switch_reader(&probe->arena, TL_READER_RING, false);
@@ -82,7 +84,7 @@ int tl_runtime_shutdown_is_finished(void) {
     if (!probe)
         return true;
     const tl_arena_header *header = probe->arena.header;
-    return tl_arena_is_shut_down(&probe->arena) && tl_output_is_closed() &&
+    return tl_arena_is_shut_down(&probe->arena) && tl_output_is_closed() && tl_listen_is_done() &&
            (atomic_load(&header->claimed)
                 ? tl_recorder_bury(&probe->arena, &probe->arena_file)
                 : !probe->has_recorder || atomic_load(&header->recorder_done) ||

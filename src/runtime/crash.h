@@ -6,7 +6,7 @@
 #include "probe/probe.h"
 
 /* In the order in which they are called. */
-typedef enum { TL_SAVER_FILE, TL_SAVER_LISTENER, TL_SAVER_RING, TL_SAVERS } tl_saver_kind;
+typedef enum { TL_SAVER_FILE, TL_SAVER_RING, TL_SAVER_LISTENER, TL_SAVERS } tl_saver_kind;
 
 typedef struct {
     /* On the crashing thread. Unless it is `fatal`, the program's own handler comes next. */

@@ -179,4 +179,5 @@ static const tickline_runtime own_runtime = {
     .snapshot = tl_runtime_snapshot,
     .snapshot_configure = tl_runtime_snapshot_configure,
     .snapshot_trigger = tl_runtime_snapshot_trigger,
+    .listen = tl_runtime_listen,
 };

@@ -3,6 +3,7 @@
 #include "arena/recorder.h"
 #include "runtime/crash.h"
 #include "runtime/flight.h"
+#include "runtime/listen.h"
 #include "runtime/output.h"
 #include "runtime/runtime.h"
 #include "runtime/service.h"
@@ -176,6 +177,7 @@ static void open_probe(void) {
     read_channels(probe);
     read_mask(probe);
     tl_flight_open_at_birth(probe, setting, sizeof setting);
+    tl_listen_open_at_birth(probe);
     opened = probe;
 }
 
@@ -253,6 +255,7 @@ static void in_child(void) {
     tl_runtime_forget_pen();
     tl_callbacks_leave_parent(has_arena);
     tl_monitor_leave_parent();
+    tl_listen_leave_parent();
     tl_crash_leave_parent();
     if (has_arena) {
         *is_ours = true;
@@ -278,4 +281,5 @@ void tl_runtime_load(void) {
     tl_os_on_fork(before_fork, in_child);
     tl_output_load();
     tl_flight_load();
+    tl_listen_load(tl_runtime_open_probe());
 }

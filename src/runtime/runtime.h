@@ -74,6 +74,10 @@ int64_t tl_runtime_parameter_get(const tickline_parameter *parameter, int64_t ot
 void tl_callbacks_pack(void);
 void tl_callbacks_leave_parent(bool has_arena);
 
+/* ---- listen.c ---- */
+
+int tl_runtime_listen(const char *address, const char *token);
+
 /* ---- monitor.c ---- */
 
 int tl_runtime_monitor_start(const char *frame_set);

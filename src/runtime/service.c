@@ -32,6 +32,8 @@ static uint64_t work(const service *self) {
         return tl_callbacks_serve();
     if (self == &services[TL_SERVICE_TRIGGER])
         return tl_trigger_serve();
+    if (self == &services[TL_SERVICE_LISTEN])
+        return tl_listen_serve();
     uint64_t wait_ns = tl_output_serve();
     return tl_min(wait_ns, tl_monitor_serve());
 }

@@ -2,7 +2,7 @@
  *
  * One drains, for the program's own file and for the monitor. Callbacks have another: they are
  * the program's code, and may block, record or exit, none of which may hold up the drain. Nor may
- * an automatic snapshot. */
+ * an automatic snapshot. And none of those may hold up the listener. */
 #ifndef TL_RUNTIME_SERVICE_H
 #define TL_RUNTIME_SERVICE_H
 
@@ -12,6 +12,7 @@ typedef enum {
     TL_SERVICE_DRAIN,
     TL_SERVICE_CALLBACKS,
     TL_SERVICE_TRIGGER,
+    TL_SERVICE_LISTEN,
     TL_SERVICES
 } tl_service_kind;
 
@@ -31,5 +32,6 @@ uint64_t tl_output_serve(void);
 uint64_t tl_monitor_serve(void);
 uint64_t tl_callbacks_serve(void);
 uint64_t tl_trigger_serve(void);
+uint64_t tl_listen_serve(void);
 
 #endif

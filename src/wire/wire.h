@@ -41,7 +41,7 @@ typedef enum {
     /* From the program. */
     TL_WIRE_GREETING = 1, /* oldest and newest version that it speaks, whether it needs a token */
     TL_WIRE_REFUSAL = 2,  /* tl_refusal */
-    TL_WIRE_WELCOME = 3,  /* the recording's id */
+    TL_WIRE_WELCOME = 3,  /* the recording's id, the name of the program's clock */
     TL_WIRE_PONG = 4,     /* the ping's number, the program's clock */
     TL_WIRE_DATA = 5,     /* nothing but the file's next bytes */
     TL_WIRE_STATUS = 6,   /* zones, threads, processes, lost events, problems, stalls, left out */
