@@ -12,6 +12,7 @@
 #include <jansson.h>
 
 #include "base/buffer.h"
+#include "format/trace.h" /* before `process` is a type, since it has parameters of that name */
 
 #include <signal.h>
 #include <stdio.h>

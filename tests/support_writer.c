@@ -100,6 +100,14 @@ const char *rows_of(const json_t *rows, const char *keys) {
     return keep(all.data);
 }
 
+const char *exported_rows(const char *phases, const char *keys) {
+    json_t *events = EXPORTED();
+    for (size_t i = json_array_size(events); i--;)
+        if (!strchr(phases, *string(json_array_get(events, i), "ph")))
+            json_array_remove(events, i);
+    return rows_of(events, keys);
+}
+
 const char *problem_places(void) {
     return rows_of(json_object_get(INFO(), "problem_list"), "kind,line,count");
 }

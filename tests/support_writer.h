@@ -40,6 +40,9 @@ void put_switch(uint64_t time_ns, const char *channel, bool on);
 /* The given members of each row, as "a,1 b,2 ". `keys` is a list such as "name,count". */
 const char *rows_of(const json_t *rows, const char *keys);
 
+/* The same for the exported events whose phase is one of these letters. */
+const char *exported_rows(const char *phases, const char *keys);
+
 /* Info's problems in the same form: kind, line and count. */
 const char *problem_places(void);
 

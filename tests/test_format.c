@@ -103,7 +103,7 @@ static void statistics_match_for_every_filter(void **state) {
                                       variant & 2,
                                       variant & 4 ? tl_min(a, b) : 0,
                                       variant & 4 ? tl_max(a, b) : UINT64_MAX,
-                                      variant & 8};
+                                      .ignore_summaries = variant & 8};
             tl_stats stats;
             tl_stats_start(&stats);
             assert_true(tl_stats_gather(&stats, &trace, &filter, &error));

@@ -70,7 +70,7 @@ static void totals_and_lists(void **state) {
     const char *text = RUN(TICKLINE, "info", TRACE)->output;
     assert_contains(text, "command     ./game \\x1b[2J\n");
     assert_contains(text, "zone cost   18.5 ns\n");
-    assert_contains(text, "worker (in jobs)\n\n    fiber ");
+    assert_contains(text, "worker (in jobs)\n\n  process    fiber ");
     assert_contains(text, "      off            0x1  gfx\n");
 }
 

@@ -27,13 +27,7 @@ static void records_of_no_thread_are_their_own_processes(void **state) {
                         "of the first,10 of the second,20 ");
     assert_string_equal(rows_of(REPORT("parameters", TRACE, "--json"), "pid,previous,value"),
                         "10,null,1 20,null,2 ");
-    json_t *counters = json_array(), *events = EXPORTED();
-    for (size_t i = 0; i < json_array_size(events); i++)
-        if (strcmp(string(json_array_get(events, i), "ph"), "C") == 0)
-            json_array_append(counters, json_array_get(events, i));
-    const char *found = rows_of(counters, "name,pid,tid");
-    json_decref(counters);
-    assert_string_equal(found, "size,10,0 size,20,0 ");
+    assert_string_equal(exported_rows("C", "name,pid,tid"), "size,10,0 size,20,0 ");
 }
 
 /* The first process makes them at lines 1 to 4, and the second at 11 to 14. */
@@ -78,6 +72,7 @@ static void a_fork_is_no_gap_in_the_trace(void **state) {
         PUT(second, 10, FREE, site_at("", 1), .value = 0x10);
         trace_finish(20);
         assert_string_equal(problem_places(), "");
+        assert_int_equal(json_is_false(json_object_get(INFO(), "joined_late")), at_fork);
         assert_int_equal(strstr(RUN(TICKLINE, "memory", TRACE)->errors, "gaps") == NULL, at_fork);
     }
 }
@@ -108,10 +103,130 @@ static void an_absent_thread_spoils_only_what_depends_on_it(void **state) {
     assert_clean();
 }
 
+static void what_is_left_open_ends_with_its_process(void **state) {
+    (void)state;
+    start_two();
+    PUT(first, 10, LOCK_OBTAINED, site_at("queue", 1), .value = 0x10);
+    PUT(second, 10, LOCK_OBTAINED, site_at("queue", 1), .value = 0x10);
+    PUT(second, 10, ASYNC_BEGIN, site_at("load", 2), .value = 1);
+    PUT(second_whole, 40, EXITED, (tl_site){0}, .value = 0);
+    trace_finish(1000);
+    assert_string_equal(rows_of(REPORT("locks", TRACE, "--json", "--sort", "pid"), "pid,hold_ns"),
+                        "10,990 20,30 ");
+    assert_contains(exported_rows("e", "name,ts"), "load,0.04");
+}
+
+static void every_report_takes_a_pid(void **state) {
+    (void)state;
+    start_two();
+    (void)trace_process(20, "after an exec");
+    tl_track *const threads[] = {first, second, trace_thread(20, "main")};
+    for (size_t i = 0; i < TL_COUNT(threads); i++) {
+        tl_track *thread = threads[i];
+        tl_site site = site_at(i ? "wanted" : "unwanted", 1 + (uint32_t)i);
+        put_begin(thread, 10, site);
+        static const uint32_t kinds[] = {
+            TL_RECORD_FRAME,         TL_RECORD_FRAME,      TL_RECORD_PLOT_INT,
+            TL_RECORD_INSTANT,       TL_RECORD_PARAMETER,  TL_RECORD_ALLOC,
+            TL_RECORD_LOCK_OBTAINED, TL_RECORD_FLOW_BEGIN, TL_RECORD_ASYNC_BEGIN};
+        for (size_t step = 0; step < TL_COUNT(kinds); step++)
+            put_record(thread, site, (tl_record){kinds[step], .time_ns = 20 + step, .value = 1});
+        put_end(thread, 40);
+    }
+    trace_finish(50);
+    const char *const *commands = WORDS("stats", "find", "flame", "frames", "plots", "messages",
+                                        "parameters", "memory", "locks", "flows", "async");
+    for (const char *const *command = commands; *command; command++) {
+        assert_contains(RUN(TICKLINE, *command, TRACE)->output, "unwanted");
+        const char *some = assert_exit(RUN(TICKLINE, *command, TRACE, "--pid", "20"), 0)->output;
+        assert_contains(some, "wanted");
+        assert_null(strstr(some, "unwanted"));
+    }
+    assert_int_equal(count_of(REPORT("stats", TRACE, "--json", "--pid", "20"), "wanted"), 2);
+    assert_int_equal(json_array_size(REPORT("find", TRACE, "--json", "--pid", "20", "--pid", "10")),
+                     3);
+    assert_string_equal(rows_of(REPORT("find", TRACE, "--json", "--pid", "10"), "thread,pid"),
+                        "main,10 ");
+    assert_contains(RUN(TICKLINE, "flame", TRACE, "--by-thread", "--folded")->output,
+                    "main (pid 10);unwanted 30");
+    assert_contains(RUN(TICKLINE, "frames", TRACE, "--pid", "10")->output,
+                    "t.tick --pid 10 --from");
+    assert_contains(assert_exit(RUN(TICKLINE, "stats", TRACE, "--pid", "30"), 2)->errors,
+                    "no process has the pid 30");
+    assert_contains(assert_exit(RUN(TICKLINE, "stats", TRACE, "--pid", "x"), 2)->errors,
+                    "--pid needs a whole number");
+    assert_string_equal(exported_rows("X", "pid"), "10 20 10000001 ");
+}
+
+static void zones_that_began_before_are_found_and_not_counted(void **state) {
+    (void)state;
+    trace_start();
+    trace_fact(TL_FACT_SNAPSHOT, "a frame took 40 ms");
+    tl_track *busy = trace_thread(10, "busy"), *left_out = trace_thread(11, "left out");
+    PUT(left_out, 0, ABSENT, (tl_site){0}, .duration_ns = 500);
+    PUT(busy, 0, ABSENT, (tl_site){0}, .duration_ns = 100);
+    put_begin(busy, 100, site_at("work", 1));
+    put_begin(busy, 110, site_at("work", 1));
+    put_end(busy, 130);
+    tl_writer_abandon(&trace_writer, 200, TL_ABANDON_BEGAN_BEFORE);
+    PUT(busy, 210, HALF_ZONE, site_at("serve", 2), .extra = 1);
+    trace_finish(500);
+    json_t *info = assert_clean();
+    assert_int_equal(number(info, "zones"), 1);
+    assert_int_equal(number(info, "began_before"), 1);
+    assert_int_equal(number(info, "covered_from_ns"), 100);
+    assert_contains(RUN(TICKLINE, "info", TRACE)->output, "snapshot    a frame took 40 ms");
+    assert_string_equal(rows_of(STATS(), "count,total_ns"), "1,20 ");
+    assert_string_equal(rows_of(REPORT("flame", TRACE, "--json"), "path,count"),
+                        "work,0 work;work,1 ");
+    assert_string_equal(
+        rows_of(REPORT("find", TRACE, "--json"), "duration_ns,self_ns,began_before"),
+        "100,null,true 20,20,false ");
+    assert_contains(RUN(TICKLINE, "find", TRACE)->output, "began before the window");
+    assert_null(strstr(RUN(TICKLINE, "find", TRACE, "--max", "50ns")->output, "began before"));
+    const char *exported = RUN(TICKLINE, "export", TRACE, "--format", "chrome")->output;
+    assert_contains(exported,
+                    "\"dur\":0.100,\"args\":{\"began_before\":\"began before the window\"}");
+    assert_contains(exported, "\"inherited\":true");
+    assert_contains(exported, "events not kept");
+}
+
+static void info_stays_short_with_thousands_of_processes(void **state) {
+    (void)state;
+    trace_start();
+    put_switch(0, "gfx", false);
+    for (uint32_t pid = 100; pid < 2100; pid++) {
+        tl_track *own = trace_process(pid, pid % 4 ? "cc" : "as");
+        trace_fact(TL_FACT_PARENT, "10");
+        trace_fact(TL_FACT_HOST, "builder");
+        trace_fact(TL_FACT_ARGUMENT, format("%03000u", pid));
+        trace_fact(TL_FACT_ZONE_COST, format("%u", pid));
+        trace_fact(TL_FACT_ALIGNMENT, "by the wall clock");
+        PUT(own, 1, CHANNEL, site_in("gfx", "", 0), .value = 1, .extra = pid == 500);
+        tl_writer_end_track(&trace_writer, own);
+        tl_writer_end_track(&trace_writer, trace_thread(pid, "main"));
+    }
+    trace_finish(10);
+    const char *text = RUN(TICKLINE, "info", TRACE)->output;
+    assert_in_range(count_lines(text), 40, 80);
+    assert_in_range(strlen(text), 1000, 5000);
+    assert_contains(text, "101  cc, child of 10\n");
+    assert_contains(text, "alignment   by the wall clock\n");
+    assert_contains(text, "and 1,991 more (1,494 of cc, 497 of as)");
+    json_t *info = INFO(), *last = json_array_get(json_object_get(info, "process_list"), 2000);
+    assert_int_equal(number(last, "parent_pid"), 10);
+    assert_int_equal(json_array_size(json_object_get(last, "alignment")), 1);
+    assert_string_equal(rows_of(json_object_get(info, "channel_list"), "name,on"), "gfx,true ");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(records_of_no_thread_are_their_own_processes),
         TEST(gaps_excuse_only_their_own_process),
+        TEST(what_is_left_open_ends_with_its_process),
+        TEST(every_report_takes_a_pid),
+        TEST(zones_that_began_before_are_found_and_not_counted),
+        TEST(info_stays_short_with_thousands_of_processes),
         TEST(a_fork_is_no_gap_in_the_trace),
         TEST(an_absent_thread_spoils_only_what_depends_on_it),
     };

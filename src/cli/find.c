@@ -7,6 +7,7 @@ static const char help[] =
     "usage: tickline find FILE [OPTIONS]\n"
     "\n"
     "The slowest finished zones, a row for each: 20 of them, unless --limit says otherwise.\n"
+    "In a snapshot or a cut, as many that began before the window are listed beside them.\n"
     "\n"
     "  --name PATTERN    only zones of this name; * and ? are wildcards; may be repeated\n"
     "  --with KEY=VALUE  only zones whose last value of that argument is this; =TEXT for their "
@@ -18,25 +19,39 @@ static const char help[] =
     "  --sort COLUMN     the order of those found: duration (default), self, start, name, "
     "thread\n" TL_REPORT_HELP;
 
+/* `value` may be null, and with one, `key`. Returns how many there were, or SIZE_MAX out of memory.
+ */
+static size_t list(tl_report *report, const tl_find *find, tl_band band, const char *key,
+                   const char *value) {
+    tl_ranking ranking = tl_ranking_make(TL_SLOWEST_FIRST,
+                                         report->has_limit ? tl_max(report->listing.limit, 1) : 20);
+    bool ok =
+        value ? tl_find_slowest_with(&ranking, &report->trace, find, band, key, tl_text_of(value))
+              : tl_find_slowest(&ranking, &report->trace, find, band);
+    if (ok)
+        tl_ranking_list(&ranking, find->began_before, &report->trace, &report->listing);
+    size_t count = tl_ranking_count(&ranking);
+    tl_ranking_free(&ranking);
+    return ok ? count : SIZE_MAX;
+}
+
 /* `with` is null, or has an equals sign. */
 static void answer(tl_report *report, tl_band band, char *with) {
     tl_find find = TL_FIND_ALL;
     find.filter = report->filter;
-    tl_ranking ranking = tl_ranking_make(TL_SLOWEST_FIRST,
-                                         report->has_limit ? tl_max(report->listing.limit, 1) : 20);
     report->trace.skips_checks = true; /* a search that read the whole file would be no search */
     char *value = with ? strchr(with, '=') : NULL;
     if (value)
         *value++ = '\0';
-    bool ok = value ? tl_find_slowest_with(&ranking, &report->trace, &find, band,
-                                           *with ? with : NULL, tl_text_of(value))
-                    : tl_find_slowest(&ranking, &report->trace, &find, band);
-    if (ok)
-        tl_ranking_list(&ranking, &report->trace, &report->listing);
+    const char *key = with && *with ? with : NULL;
+    bool ok = list(report, &find, band, key, value) != SIZE_MAX;
+    find.began_before = true;
+    size_t begun_before = ok ? list(report, &find, band, key, value) : SIZE_MAX;
+    if (!begun_before)
+        report->listing.printer.hidden |= TL_COLUMNS_MASK(tl_ranking_columns, "began_before");
     bool narrowed = with || band.min_ns || band.max_ns != UINT64_MAX;
-    if (tl_report_print(report, ok))
+    if (tl_report_print(report, begun_before != SIZE_MAX))
         tl_report_empty(report, narrowed ? "such zones" : "finished zones", "");
-    tl_ranking_free(&ranking);
 }
 
 static int find(int count, char **arguments) {

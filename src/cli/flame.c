@@ -59,6 +59,7 @@ static int flame(int count, char **arguments) {
     options.threads = of_threads.count ? &threads : NULL;
     tl_error error;
     bool opened = tl_report_open(&report, tl_flame_columns, NULL);
+    options.processes = report.filter.processes;
     if (opened && tl_threads_choose(&threads, &report.trace, of_threads, &error))
         answer(&report, &options, folded);
     else if (opened)

@@ -27,9 +27,9 @@ static int answer(const tl_command *command, int count, char **arguments) {
     tl_flows_query query = {.async = command == &tl_command_async};
     while (tl_report_option(&report, own) != -1)
         query.each = true;
-    query.filter = report.filter;
     if (!tl_report_open(&report, tl_flows_columns(&query), query.each ? NULL : "total"))
         return TL_EXIT_BAD;
+    query.filter = report.filter;
     tl_remarks remarks;
     if (tl_report_print(&report, tl_flows_list(&report.trace, &query, &report.listing, &remarks)))
         tl_report_empty(&report, query.async ? "async zones" : "flows",

@@ -69,6 +69,10 @@ static bool print_details(const tl_report *report, const tl_frames *frames, size
     tl_buffer line = tl_buffer_make(&tl_heap), word = line;
     tl_buffer_add_string(&line, "\nFrame times of ");
     tl_text_plain(&line, tl_frames_name(frames, place));
+    uint32_t pid = tl_frames_pid(frames, place);
+    bool has_several = tl_roster_count(&report->trace.processes) > 1;
+    if (has_several)
+        tl_text_format(&line, " in process %" PRIu32, pid);
     tl_buffer_add_string(&line, ":\n");
     print_line(&line);
     bool ok = print_part(frames, place, tl_frame_bin_columns, tl_frames_list_bins);
@@ -79,6 +83,8 @@ static bool print_details(const tl_report *report, const tl_frames *frames, size
     tl_text_format(&line, "The zones of frame %" PRIu64 ": tickline stats ", worst->number);
     tl_text_shell(&word, report->arguments[optind]);
     tl_text_plain(&line, tl_buffer_text(&word));
+    if (has_several)
+        tl_text_format(&line, " --pid %" PRIu32, pid);
     add_exact_time(&line, "--from", start_ns);
     add_exact_time(&line, "--to", start_ns + worst->duration_ns);
     tl_buffer_add_byte(&line, '\n');
@@ -100,7 +106,7 @@ static bool print_overview(tl_report *report, tl_frames *frames) {
             return tl_report_print(report, false);
     (void)fflush(stdout);
     if (shown > OVERVIEW_SETS)
-        tl_cli_say("those are the first %d sets; --set shows another", OVERVIEW_SETS);
+        tl_cli_say("those are the first %d sets; --set or --pid shows another", OVERVIEW_SETS);
     return empty;
 }
 

@@ -1,5 +1,5 @@
 #include "cli/cli.h"
-#include "query/info_page.h"
+#include "cli/info_processes.h"
 
 #include <inttypes.h>
 
@@ -17,57 +17,13 @@ static void add_more(tl_buffer *out, size_t count) {
         tl_text_format(out, "  and %zu more; --json lists all\n", count - MEMBERS_SHOWN);
 }
 
-/* A fact that is the same as the process before had is left out: mostly they share a machine. */
-static void add_facts_text(tl_info_page *self, uint32_t process, uint32_t before) {
-    static const char *const labels[] = {[TL_FACT_ARGUMENT] = "command",
-                                         [TL_FACT_APP_INFO] = "app info",
-                                         [TL_FACT_HOST] = "host",
-                                         [TL_FACT_SYSTEM] = "system",
-                                         [TL_FACT_CPU] = "cpu",
-                                         [TL_FACT_CORES] = "cores",
-                                         [TL_FACT_TIMER] = "timer",
-                                         [TL_FACT_TIMER_RESOLUTION] = "resolution",
-                                         [TL_FACT_ZONE_COST] = "zone cost"};
-    tl_buffer *out = &self->out;
-    for (tl_fact_kind kind = TL_FACT_ARGUMENT; kind < TL_COUNT(labels); kind++) {
-        const tl_fact *first = tl_info_next_fact(&self->info, process, kind, NULL);
-        const tl_fact *other = tl_info_next_fact(&self->info, before, kind, NULL);
-        if (first && other && kind > TL_FACT_APP_INFO && first->text == other->text)
-            continue;
-        for (const tl_fact *fact = first, *next; fact; fact = next) {
-            next = tl_info_next_fact(&self->info, process, kind, fact);
-            if (fact == first || kind != TL_FACT_ARGUMENT)
-                tl_text_format(out, "%11s%-12s", "", labels[kind]);
-            tl_text text = tl_intern_get(&self->trace->names, fact->text);
-            uint64_t ps;
-            if (kind >= TL_FACT_TIMER_RESOLUTION && tl_info_fact_number(text, &ps))
-                tl_text_format(out, "%.*f ns", ps < 10000 ? 2 : 1, (double)ps / 1000);
-            else
-                tl_text_plain(out, text);
-            tl_buffer_add_byte(out, next && kind == TL_FACT_ARGUMENT ? ' ' : '\n');
-        }
-    }
-}
-
-static void add_processes_text(tl_info_page *self) {
-    const tl_roster *roster = &self->trace->processes;
-    size_t count = tl_roster_count(roster);
-    tl_buffer_add_string(&self->out, count ? "\n  process  program\n" : "");
-    for (size_t i = 0; i < tl_min(count, MEMBERS_SHOWN); i++) {
-        const tl_member *process = tl_roster_at(roster, i);
-        tl_text_format(&self->out, "%9" PRIu32 "  ", process->system_id);
-        tl_text_plain(&self->out, tl_trace_name(self->trace, process));
-        tl_buffer_add_byte(&self->out, '\n');
-        add_facts_text(self, process->id, i ? process[-1].id : UINT32_MAX);
-    }
-    add_more(&self->out, count);
-}
-
 static void add_tracks_text(tl_info_page *self, tl_track_kind kind, const char *heading) {
     tl_buffer *out = &self->out, zones = tl_buffer_make(&tl_heap);
     const tl_roster *roster = &self->trace->threads;
+    bool has_several = tl_roster_count(&self->trace->processes) > 1;
     if (self->info.tracks[kind])
-        tl_text_format(out, "\n%9s          zones  name\n", heading);
+        tl_text_format(out, "\n%s%9s          zones  name\n", has_several ? "  process" : "",
+                       heading);
     for (size_t i = 0, shown = 0; i < tl_roster_count(roster) && shown < MEMBERS_SHOWN; i++) {
         const tl_member *member = tl_roster_at(roster, i);
         if (tl_listed_kind(member) != kind)
@@ -75,6 +31,8 @@ static void add_tracks_text(tl_info_page *self, tl_track_kind kind, const char *
         shown++;
         zones.size = 0;
         tl_text_grouped(&zones, tl_info_zones_on(self, member));
+        if (has_several)
+            tl_text_format(out, "%9" PRIu32, tl_trace_process_id(self->trace, member->process));
         tl_text_format(out, "%9.0" PRIu32 "  %13.*s  ", member->system_id, (int)zones.size,
                        tl_buffer_text(&zones).data);
         tl_text_plain(out, tl_trace_name(self->trace, member));
@@ -138,8 +96,7 @@ static void add_text(tl_info_page *self) {
                                               : "no, cut short",
                    "started");
     tl_info_add_start(self);
-    tl_buffer_add_string(&self->out,
-                         self->info.records[TL_RECORD_JOINED_LATE] ? ", after the program" : "");
+    tl_buffer_add_string(&self->out, self->info.joined_late ? ", after the program" : "");
     for (const tl_info_total *total = self->totals; total < self->totals + TL_INFO_TOTALS;
          total++) {
         if (!total->value && !total->always_shown)
@@ -148,11 +105,17 @@ static void add_text(tl_info_page *self) {
         tl_value_readable(&self->out, total->type, tl_number_value(total->value));
         if (strstr(total->name, "_events") && !strstr(total->label, "events"))
             tl_buffer_add_string(&self->out, total->value == 1 ? " event" : " events");
+        if (strcmp(total->name, "began_before") == 0)
+            tl_buffer_add_string(&self->out, total->value == 1 ? " zone" : " zones");
+    }
+    if (self->info.covered_from_ns) {
+        tl_text_format(&self->out, "\n%-13sfrom ", "all threads");
+        tl_value_readable(&self->out, TL_VALUE_TIME, tl_number_value(self->info.covered_from_ns));
     }
     if (self->info.has_capture_mask)
         tl_text_format(&self->out, "\n%-13s0x%" PRIx64, "capture mask", self->info.capture_mask);
     tl_buffer_add_byte(&self->out, '\n');
-    add_processes_text(self);
+    tl_cli_add_processes_text(self);
     add_tracks_text(self, TL_TRACK_THREAD, "thread");
     add_tracks_text(self, TL_TRACK_FIBER, "fiber");
     add_tracks_text(self, TL_TRACK_CUSTOM, "track");

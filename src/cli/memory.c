@@ -48,7 +48,6 @@ static tl_memory_query read_options(tl_report *report) {
         exit(tl_cli_say("--over-time goes by pool, zone or site, not by block"));
     query.view = view == 'o' ? TL_MEMORY_OVER_TIME : view ? TL_MEMORY_LIVE : TL_MEMORY_USAGE;
     query.by = view == 'l' && !grouped ? TL_BY_SITE : query.by;
-    query.filter = report->filter;
     return query;
 }
 
@@ -57,6 +56,7 @@ static int memory(int count, char **arguments) {
     tl_memory_query query = read_options(&report);
     if (!tl_report_open(&report, tl_memory_columns(&query), tl_memory_order(&query)))
         return TL_EXIT_BAD;
+    query.filter = report.filter;
     tl_remarks remarks;
     if (tl_report_print(&report,
                         tl_memory_list(&report.trace, &query, &report.listing, &remarks))) {

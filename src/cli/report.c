@@ -1,9 +1,11 @@
 #include "cli/report.h"
 
+#include "query/threads.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { NAME = 256, FROM, TO, SORT, REVERSE, LIMIT, JSON, CSV };
+enum { NAME = 256, PID, FROM, TO, SORT, REVERSE, LIMIT, JSON, CSV };
 enum { OPTION_LIMIT = 32 };
 
 tl_report tl_report_make(const tl_command *command, int count, char **arguments) {
@@ -12,7 +14,9 @@ tl_report tl_report_make(const tl_command *command, int count, char **arguments)
                        arguments,
                        TL_KEEP_ALL,
                        .listing = {.printer.out = stdout, .sort = TL_UNSORTED, .limit = SIZE_MAX},
-                       .names = tl_buffer_make(&tl_heap)};
+                       .names = tl_buffer_make(&tl_heap),
+                       .pids = tl_buffer_make(&tl_heap),
+                       .processes = tl_buffer_make(&tl_heap)};
 }
 
 uint64_t tl_report_time(void) {
@@ -42,6 +46,9 @@ static void take_option(tl_report *self, int option) {
     case NAME:
         self->filter.names = tl_report_pattern(&self->names);
         break;
+    case PID:
+        tl_buffer_add(&self->pids, &(uint64_t){tl_report_number("--pid")}, sizeof(uint64_t));
+        break;
     case FROM:
     case TO:
         *(option == FROM ? &self->filter.from_ns : &self->filter.to_ns) = tl_report_time();
@@ -70,7 +77,7 @@ int tl_report_option(tl_report *report, const struct option *own) {
         {"to", required_argument, NULL, TO},     {"sort", required_argument, NULL, SORT},
         {"reverse", no_argument, NULL, REVERSE}, {"limit", required_argument, NULL, LIMIT},
         {"json", no_argument, NULL, JSON},       {"csv", no_argument, NULL, CSV},
-        {"help", no_argument, NULL, 'h'}};
+        {"pid", required_argument, NULL, PID},   {"help", no_argument, NULL, 'h'}};
     for (size_t i = 0; i < OPTION_LIMIT && own && own->name; i++)
         if (!options[i].name)
             options[i] = *own++;
@@ -83,6 +90,26 @@ int tl_report_option(tl_report *report, const struct option *own) {
     }
 }
 
+static void free_options(tl_report *self) {
+    tl_buffer_free(&self->names);
+    tl_buffer_free(&self->pids);
+    tl_buffer_free(&self->processes);
+}
+
+static bool choose_processes(tl_report *self, tl_error *error) {
+    tl_map chosen = tl_map_make(&tl_heap);
+    bool ok = true;
+    for (size_t i = 0; ok && i < TL_LENGTH(uint64_t, &self->pids); i++)
+        ok = tl_processes_choose(&chosen, &self->trace, TL_ITEMS(uint64_t, &self->pids)[i], error);
+    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&chosen, entry));)
+        tl_buffer_add(&self->processes, &(uint32_t){(uint32_t)entry->key}, sizeof(uint32_t));
+    tl_map_free(&chosen);
+    self->filter.processes =
+        (tl_choice){TL_ITEMS(uint32_t, &self->processes), TL_LENGTH(uint32_t, &self->processes)};
+    return ok && ((!self->pids.failed && !self->processes.failed) ||
+                  tl_error_set(error, "out of memory"));
+}
+
 bool tl_report_open(tl_report *report, tl_columns columns, const char *sort) {
     report->listing.columns = columns;
     tl_error error;
@@ -91,13 +118,19 @@ bool tl_report_open(tl_report *report, tl_columns columns, const char *sort) {
               tl_listing_sort_by(&report->listing, report->sort ? report->sort : sort, &error);
     if (!ok)
         tl_cli_say("%s", error.message);
-    if (!ok || !tl_cli_open(report->command, report->count, report->arguments, &report->trace)) {
-        tl_buffer_free(&report->names);
+    ok = ok && tl_cli_open(report->command, report->count, report->arguments, &report->trace);
+    if (ok && !choose_processes(report, &error)) {
+        tl_cli_say("%s", error.message);
+        tl_trace_close(&report->trace);
+        ok = false;
+    }
+    if (!ok) {
+        free_options(report);
         return false;
     }
-    size_t pid = tl_columns_find(columns, "pid");
-    if (pid < columns.count && tl_roster_count(&report->trace.processes) < 2)
-        report->listing.printer.hidden |= UINT32_C(1) << pid;
+    if (tl_roster_count(&report->trace.processes) < 2)
+        report->listing.printer.hidden |=
+            TL_COLUMNS_MASK(columns, "pid", "to_pid", "crossed_processes");
     return true;
 }
 
@@ -132,6 +165,9 @@ void tl_report_empty(const tl_report *report, const char *things, const char *hi
         tl_cli_say("no %s match; a name must match whole, so try '*%s*'", things, names->items[0]);
     else if (names->count)
         tl_cli_say("no %s match", things);
+    else if (report->pids.size)
+        tl_cli_say("there are no %s of that pid%s", things,
+                   report->has_range ? " in that range of time" : "");
     else if (report->has_range)
         tl_cli_say("there are no %s in that range of time", things);
     else
@@ -140,9 +176,10 @@ void tl_report_empty(const tl_report *report, const char *things, const char *hi
 
 void tl_report_gaps(const tl_report *report, const char *consequence) {
     if (report->status == TL_EXIT_DONE)
-        tl_cli_say("warning: the trace has gaps (a late start, lost events or a channel switched "
-                   "on or off), so %s",
-                   consequence);
+        tl_cli_say(
+            "warning: the trace has gaps (a late start, events that were lost or not kept, or a "
+            "channel switched on or off), so %s",
+            consequence);
 }
 
 void tl_report_remarks(const tl_report *report, const tl_remarks *remarks,
@@ -155,6 +192,6 @@ void tl_report_remarks(const tl_report *report, const tl_remarks *remarks,
 }
 
 int tl_report_close(tl_report *report) {
-    tl_buffer_free(&report->names);
+    free_options(report);
     return tl_cli_close(&report->trace, report->arguments[optind], stdout, report->status);
 }

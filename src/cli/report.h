@@ -17,6 +17,7 @@
 
 /* The last lines of a table command's help. It describes --name, --from, --to and --sort itself. */
 #define TL_REPORT_HELP                                                                             \
+    "  --pid PID         only this process; may be repeated\n"                                     \
     "  --reverse         the other way round\n"                                                    \
     "  --limit N         only the first N rows\n"                                                  \
     "  --json, --csv     for programs: every column, times in nanoseconds\n"
@@ -32,7 +33,7 @@ typedef struct {
     tl_listing listing;        /* has the style, the limit and --reverse */
     tl_trace trace;
 
-    tl_buffer names;
+    tl_buffer names, pids, processes;
     int status;
 } tl_report;
 
@@ -48,7 +49,8 @@ uint64_t tl_report_number(const char *option);
 /* Adds `optarg` to `storage`, and returns all that it holds. */
 tl_patterns tl_report_pattern(tl_buffer *storage);
 
-/* Checks --sort against the columns, and opens the trace. `sort` is the default; null leaves the
+/* Checks --sort against the columns, opens the trace, and puts the processes of --pid in the
+ * filter. `sort` is the default; null leaves the
  * rows as they come. A "pid" column is left out of the text when there is only one process. On
  * failure it says why and frees the report. */
 bool tl_report_open(tl_report *report, tl_columns columns, const char *sort);

@@ -45,14 +45,12 @@ static int stats(int count, char **arguments) {
         else
             scan = true;
     }
-    tl_stats_filter filter = {report.filter.names.items,
-                              report.filter.names.count,
-                              of_threads.items,
-                              of_threads.count,
-                              report.filter.from_ns,
-                              report.filter.to_ns,
-                              scan};
+    tl_stats_filter filter = {report.filter.names.items, report.filter.names.count,
+                              of_threads.items,          of_threads.count,
+                              report.filter.from_ns,     report.filter.to_ns,
+                              .ignore_summaries = scan};
     bool opened = tl_report_open(&report, tl_stats_columns, "total");
+    filter.processes = report.filter.processes;
     if (opened)
         answer(&report, &filter, of_channels);
     tl_buffer_free(&threads);

@@ -9,6 +9,7 @@
 #include "query/flows_follow.h"
 #include "query/locks_follow.h"
 #include "query/memory_blocks.h"
+#include "query/processes.h"
 
 typedef struct {
     tl_chrome chrome;
@@ -17,42 +18,33 @@ typedef struct {
     uint64_t kinds; /* a bit for each kind of record met */
 } exporter;
 
-static void add_fact(tl_chrome *chrome, uint32_t process, uint32_t kind, const char *key) {
-    const tl_trace *trace = chrome->trace;
-    bool is_list = kind == TL_FACT_ARGUMENT || kind == TL_FACT_APP_INFO;
-    tl_buffer *values = &chrome->scratch;
-    values->size = 0;
-    for (size_t i = 0; i < TL_LENGTH(tl_fact, &trace->facts); i++) {
-        const tl_fact *fact = &TL_ITEMS(tl_fact, &trace->facts)[i];
-        if (fact->process != process || fact->kind != kind)
-            continue;
-        if (!is_list)
-            values->size = 0;
-        tl_buffer_add_string(values, !is_list ? "" : values->size ? "," : "[");
-        tl_text_json(values, tl_intern_get(&trace->names, fact->text));
-    }
-    if (!values->size)
-        return;
-    tl_buffer_add_string(values, is_list ? "]" : "");
-    tl_buffer_add(tl_chrome_argument(chrome, key), values->data, values->size);
+static void add_fact(tl_chrome *chrome, const tl_processes *all, uint32_t process,
+                     tl_fact_kind kind, const char *key) {
+    const tl_fact *first = tl_processes_next_fact(all, process, kind, NULL);
+    if (first && tl_fact_is_list(kind))
+        tl_processes_add_list(all, process, kind, tl_chrome_argument(chrome, key));
+    else if (first && kind == TL_FACT_ALIGNMENT_UNCERTAINTY)
+        tl_chrome_number(chrome, key, tl_processes_measured_uncertainty(all, process));
+    else if (first)
+        tl_chrome_text(chrome, key, tl_processes_fact(all, process, kind));
 }
 
 /* Viewers show no metadata but names, so the facts are an instant at the start. */
 static void add_facts(tl_chrome *chrome) {
-    const tl_trace *trace = chrome->trace;
-    tl_map written = tl_map_make(&tl_heap);
-    for (size_t i = 0; i < TL_LENGTH(tl_fact, &trace->facts); i++) {
-        uint32_t process = TL_ITEMS(tl_fact, &trace->facts)[i].process;
-        if (!tl_roster_find(&trace->processes, process) || tl_map_find(&written, process))
+    const tl_roster *roster = &chrome->trace->processes;
+    tl_processes all = tl_processes_make(chrome->trace);
+    chrome->failed |= !tl_processes_update(&all);
+    for (size_t i = 0; i < TL_LENGTH(tl_fact, &all.facts); i++) {
+        const tl_fact *fact = &TL_ITEMS(tl_fact, &all.facts)[i];
+        if ((i && fact[-1].process == fact->process) || !tl_roster_find(roster, fact->process))
             continue;
-        chrome->failed |= !tl_map_put(&written, process);
         tl_chrome_open(chrome, TL_CHROME_ON_PROCESS("process"), tl_text_of("process"),
-                       (tl_chrome_row){process, TL_NO_THREAD}, 0);
-#define ADD_FACT(number, symbol, key) add_fact(chrome, process, number, key);
+                       (tl_chrome_row){fact->process, TL_NO_THREAD}, 0);
+#define ADD_FACT(number, symbol, key) add_fact(chrome, &all, fact->process, TL_FACT_##symbol, key);
         TL_FACTS(ADD_FACT)
         tl_chrome_close(chrome);
     }
-    tl_map_free(&written);
+    tl_processes_free(&all);
 }
 
 static void add_rosters(tl_chrome *chrome) {

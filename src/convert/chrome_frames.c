@@ -98,7 +98,8 @@ void tl_chrome_add_frames(tl_chrome *chrome) {
     for (size_t place = 0; place < self.sets.count; place++) {
         const tl_frame_set *set = tl_named_at(&self.sets, place);
         tl_frame frame = {set->number, set->start_ns,
-                          tl_max(chrome->trace->last_ns, set->start_ns) - set->start_ns,
+                          tl_max(tl_replay_end_of(&self.replay, set->key.process), set->start_ns) -
+                              set->start_ns,
                           set->thread};
         if (set->is_open && !set->has_marks && !tl_frame_set_has_gap(set, &self.replay, set->site))
             add_frame(&self, set, &frame, "unfinished");

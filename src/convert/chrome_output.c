@@ -13,8 +13,32 @@ static void flush(tl_chrome *self) {
     self->out.size = 0;
 }
 
+/* Viewers would take two processes of one pid for one, so the later gets a number that no system
+ * gives out. */
+static void tell_pids_apart(tl_chrome *self) {
+    const tl_roster *processes = &self->trace->processes;
+    tl_map taken = tl_map_make(&tl_heap);
+    uint64_t spare = 10000000;
+    for (size_t i = 0; i < tl_roster_count(processes); i++)
+        self->failed |= !tl_map_put(&taken, tl_roster_at(processes, i)->system_id);
+    for (size_t i = 0; i < tl_roster_count(processes) && !self->failed; i++) {
+        const tl_member *process = tl_roster_at(processes, i);
+        if (!tl_map_find(&taken, process->system_id)->number++)
+            continue;
+        while (tl_map_find(&taken, ++spare)) {
+        }
+        tl_map_entry *own = tl_map_put(&self->pids, process->id);
+        if (own)
+            own->number = spare;
+        self->failed |= !own;
+    }
+    tl_map_free(&taken);
+}
+
 tl_chrome tl_chrome_start(tl_trace *trace, FILE *file) {
-    tl_chrome self = {trace, file, tl_buffer_make(&tl_heap), .scratch = tl_buffer_make(&tl_heap)};
+    tl_chrome self = {trace, file, tl_buffer_make(&tl_heap), .scratch = tl_buffer_make(&tl_heap),
+                      .pids = tl_map_make(&tl_heap)};
+    tell_pids_apart(&self);
     add(&self, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     return self;
 }
@@ -25,6 +49,7 @@ bool tl_chrome_finish(tl_chrome *self) {
     bool ok = !self->failed && !self->out.failed && !self->scratch.failed;
     tl_buffer_free(&self->out);
     tl_buffer_free(&self->scratch);
+    tl_map_free(&self->pids);
     return ok;
 }
 
@@ -51,7 +76,8 @@ static void open_event(tl_chrome *self, const char *phase, tl_text name, tl_chro
     add(self, ",\"name\":");
     tl_text_json(&self->out, name);
     add(self, ",\"pid\":");
-    tl_text_decimal(&self->out, tl_trace_process_id(self->trace, row.process));
+    const tl_map_entry *pid = tl_map_find(&self->pids, row.process);
+    tl_text_decimal(&self->out, pid ? pid->number : tl_trace_process_id(self->trace, row.process));
     add(self, ",\"tid\":");
     tl_text_decimal(&self->out, row.tid);
 }

@@ -16,7 +16,8 @@ typedef struct {
     tl_buffer out;     /* not yet in the file */
     tl_buffer scratch; /* anyone's, until the next event */
     uint64_t events;
-    uint64_t last_id; /* of flows and async spans */
+    uint64_t last_id; /* of spans and images */
+    tl_map pids;      /* by process, for those that do not go by their own */
     bool has_arguments;
     bool failed; /* out of memory */
 } tl_chrome;

@@ -86,6 +86,14 @@ void tl_chrome_add_record(tl_chrome *chrome, uint32_t thread, const tl_record *r
         break;
     case TL_RECORD_HALF_ZONE: /* any start that we gave it would be made up */
         tl_chrome_open(chrome, TL_CHROME_ON_THREAD("half_zone"), site->name, row, time_ns);
+        if (record->extra & 1)
+            tl_chrome_flag(chrome, "inherited", true);
+        break;
+    case TL_RECORD_ABSENT:
+        tl_chrome_open(chrome,
+                       row.tid ? TL_CHROME_ON_THREAD("absent") : TL_CHROME_ON_PROCESS("absent"),
+                       tl_text_of("events not kept"), row, time_ns);
+        tl_chrome_number(chrome, "duration_ns", record->duration_ns);
         break;
     case TL_RECORD_PARAMETER:
         add_parameter(chrome, row, record, site->name);
@@ -99,8 +107,12 @@ void tl_chrome_add_record(tl_chrome *chrome, uint32_t thread, const tl_record *r
         tl_chrome_hex(chrome, "mask", record->value);
         break;
     case TL_RECORD_JOINED_LATE:
-        tl_chrome_open(chrome, TL_CHROME_ON_PROCESS("process"), tl_text_of("recording joined late"),
+        tl_chrome_open(chrome, TL_CHROME_ON_PROCESS("process"),
+                       tl_text_of(tl_joined_at_fork(record) ? "forked" : "recording joined late"),
                        row, time_ns);
+        break;
+    case TL_RECORD_EXITED:
+        tl_chrome_open(chrome, TL_CHROME_ON_PROCESS("process"), tl_text_of("exited"), row, time_ns);
         break;
     case TL_RECORD_STALL:
         tl_chrome_open(chrome, TL_CHROME_ON_THREAD("stall"), tl_text_of("waited for the recorder"),

@@ -46,8 +46,8 @@ static waiting *waiting_for(tl_chrome_zones *self, uint32_t thread, uint64_t dep
 
 /* JSON readers keep one value of a key, so a key that is taken gets a number after it. */
 static void add_unique_key(tl_chrome_zones *self, waiting *zone, tl_text key) {
-    static const char *const ours[] = {"text", "color", "unfinished", "end_lost",
-                                       "whole_duration_ns"};
+    static const char *const ours[] = {"text",     "color",        "unfinished",
+                                       "end_lost", "began_before", "whole_duration_ns"};
     bool reserved = false;
     for (size_t i = 0; i < TL_COUNT(ours); i++)
         reserved |= tl_text_equal(key, tl_text_of(ours[i]));
@@ -94,7 +94,9 @@ void tl_chrome_zones_attach(tl_chrome_zones *self, uint32_t thread, const tl_rec
 }
 
 static void add_fate(tl_chrome *chrome, tl_zone_fate fate) {
-    if (fate != TL_ZONE_FINISHED)
+    if (fate == TL_ZONE_BEGAN_BEFORE)
+        tl_chrome_text(chrome, "began_before", tl_text_of("began before the window"));
+    else if (fate != TL_ZONE_FINISHED)
         tl_chrome_flag(chrome, fate == TL_ZONE_UNFINISHED ? "unfinished" : "end_lost", true);
 }
 

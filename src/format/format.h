@@ -131,7 +131,9 @@ typedef enum {
     X(10, PARENT, "parent_pid")                                                                    \
     X(11, CLOCK, "clock") /* equal for processes whose monotonic clocks are one and the same */    \
     X(12, CLOCK_OFFSET, "clock_offsets") /* any number, each "CLOCK TIME OFFSET UNCERTAINTY" */    \
-    X(13, SNAPSHOT, "snapshot")          /* why it was taken */
+    X(13, SNAPSHOT, "snapshot")          /* why it was taken */                                    \
+    X(14, ALIGNMENT, "alignment") /* any number, each a sentence on how a merge placed it */       \
+    X(15, ALIGNMENT_UNCERTAINTY, "alignment_uncertainty_ns") /* any number; they add up */
 #define TL_AS_FACT(number, symbol, key) TL_FACT_##symbol = (number),
 typedef enum { TL_FACTS(TL_AS_FACT) } tl_fact_kind;
 

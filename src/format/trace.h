@@ -130,6 +130,11 @@ static inline uint32_t tl_trace_process_of(const tl_trace *trace, uint32_t threa
     return member ? member->process : tl_process_of_no_thread(thread);
 }
 
+/* Whether it counts a site's zones of TL_ZONE_BEGAN_BEFORE. */
+static inline bool tl_tally_began_before(tl_tally tally) {
+    return tally.kind == TL_RECORD_LONE_ZONE && tally.cause == TL_ZONE_BEGAN_BEFORE;
+}
+
 /* Nanoseconds from the start of the trace. */
 static inline uint64_t tl_trace_since_start(const tl_trace *trace, uint64_t time_ns) {
     return time_ns - tl_min(time_ns, trace->header.origin_ns);

@@ -1,4 +1,4 @@
-/* What most reports can be narrowed to: some names, and a range of time. */
+/* What most reports can be narrowed to: some names, some processes, and a range of time. */
 #ifndef TL_QUERY_FILTER_H
 #define TL_QUERY_FILTER_H
 
@@ -10,9 +10,16 @@ typedef struct {
     size_t count;
 } tl_patterns;
 
+/* Some processes, by their ids in the file. None at all stands for every one. */
+typedef struct {
+    const uint32_t *ids;
+    size_t count;
+} tl_choice;
+
 typedef struct {
     tl_patterns names;
     uint64_t from_ns, to_ns; /* [from_ns, to_ns), counted from the trace's start */
+    tl_choice processes;
 } tl_filter;
 
 #define TL_KEEP_ALL ((tl_filter){.to_ns = UINT64_MAX})
@@ -23,6 +30,18 @@ static inline bool tl_patterns_keep(tl_patterns patterns, tl_text text) {
         if (tl_text_matches(text, patterns.items[i]))
             return true;
     return !patterns.count;
+}
+
+static inline bool tl_choice_keeps(tl_choice choice, uint32_t id) {
+    for (size_t i = 0; i < choice.count; i++)
+        if (choice.ids[i] == id)
+            return true;
+    return !choice.count;
+}
+
+static inline bool tl_choice_keeps_thread(tl_choice choice, const tl_trace *trace,
+                                          uint32_t thread) {
+    return !choice.count || tl_choice_keeps(choice, tl_trace_process_of(trace, thread));
 }
 
 /* `time_ns` is on the file's clock. */

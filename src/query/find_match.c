@@ -8,8 +8,13 @@ uint64_t tl_site_number(tl_text encoded) {
 
 bool tl_matcher_start(tl_matcher *matcher, const tl_find *find, tl_band band, tl_reader *reader) {
     tl_span_job range = tl_scan_job(reader->trace, &find->filter);
-    *matcher = (tl_matcher){find,        reader, range.from_ns,
-                            range.to_ns, band,   tl_allocate_zeroed(&tl_heap, reader->site_count)};
+    *matcher = (tl_matcher){find,
+                            reader,
+                            range.from_ns,
+                            range.to_ns,
+                            band,
+                            find->began_before ? TL_ZONE_BEGAN_BEFORE : TL_ZONE_FINISHED,
+                            tl_allocate_zeroed(&tl_heap, reader->site_count)};
     return matcher->verdicts;
 }
 
@@ -58,7 +63,7 @@ typedef struct {
     const tl_matcher *matcher;
     tl_measure matches;
     tl_pool pool;
-    bool unsound;
+    bool unsound, has_begun_before;
 } glance;
 
 static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text measure) {
@@ -66,6 +71,12 @@ static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text meas
     if (tl_matcher_keeps_thread(self->matcher, thread) &&
         tl_matcher_keeps_site(self->matcher, site))
         self->unsound |= !tl_measure_merge(&self->matches, &self->pool, measure);
+}
+
+static void add_tally(void *context, tl_tally tally) {
+    glance *self = context;
+    self->has_begun_before |=
+        tl_tally_began_before(tally) && tl_matcher_keeps_site(self->matcher, tally.site);
 }
 
 static bool longest_in_band(const tl_measure *measure, tl_band band, uint64_t *longest_ns) {
@@ -88,10 +99,14 @@ bool tl_matcher_may_keep(tl_matcher *matcher, uint64_t *longest_ns) {
     if (span->last_ns < matcher->from_ns || span->first_ns >= matcher->to_ns)
         return false;
     glance self = {matcher, .pool = tl_pool_make(&tl_heap)};
+    *longest_ns = tl_min(span->last_ns - span->first_ns, matcher->band.max_ns);
+    if (matcher->fate == TL_ZONE_BEGAN_BEFORE)
+        return !tl_reader_visit_summary(matcher->reader,
+                                        &(tl_visitor){.tally = add_tally, .context = &self}) ||
+               self.has_begun_before;
     bool known = tl_reader_visit_summary(matcher->reader,
                                          &(tl_visitor){.cell = add_cell, .context = &self}) &&
                  !self.unsound && !self.pool.failed;
-    *longest_ns = tl_min(span->last_ns - span->first_ns, matcher->band.max_ns);
     bool any = !known || longest_in_band(&self.matches, matcher->band, longest_ns);
     tl_pool_free(&self.pool);
     return any;

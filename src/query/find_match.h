@@ -10,6 +10,7 @@ typedef struct {
     tl_reader *reader;
     uint64_t from_ns, to_ns; /* on the file's clock */
     tl_band band;
+    tl_zone_fate fate;
     uint8_t *verdicts; /* by site; each is worked out when it is first needed */
 } tl_matcher;
 
@@ -28,12 +29,14 @@ static inline bool tl_matcher_keeps_site(const tl_matcher *matcher, uint32_t sit
 }
 
 static inline bool tl_matcher_keeps_thread(const tl_matcher *matcher, uint32_t thread) {
-    return matcher->find->thread == TL_FIND_ANY || matcher->find->thread == thread;
+    const tl_find *find = matcher->find;
+    return (find->thread == TL_FIND_ANY || find->thread == thread) &&
+           tl_choice_keeps_thread(find->filter.processes, matcher->reader->trace, thread);
 }
 
 /* The thread is for the caller to test, once for a batch. */
 static inline bool tl_matcher_keeps(const tl_matcher *matcher, const tl_zone *zone) {
-    return tl_matcher_keeps_site(matcher, zone->site) && zone->fate == TL_ZONE_FINISHED &&
+    return tl_matcher_keeps_site(matcher, zone->site) && zone->fate == matcher->fate &&
            zone->start_ns >= matcher->from_ns && zone->start_ns < matcher->to_ns &&
            zone->duration_ns >= matcher->band.min_ns && zone->duration_ns <= matcher->band.max_ns;
 }

@@ -34,6 +34,7 @@ typedef struct {
     tl_flame_tree *tree;
     const tl_flame_options *options;
     uint64_t from_ns, to_ns; /* on the file's clock */
+    const tl_trace *trace;
 } query;
 
 typedef struct {
@@ -50,7 +51,8 @@ typedef struct {
 
 static void hold(share *self, const tl_zone *zones, size_t count, bool have_ended) {
     const query *all = self->query;
-    if (all->options->threads && !tl_map_find(all->options->threads, zones->thread))
+    if ((all->options->threads && !tl_map_find(all->options->threads, zones->thread)) ||
+        !tl_choice_keeps_thread(all->options->processes, all->trace, zones->thread))
         return;
     uint32_t first = (uint32_t)TL_LENGTH(held_zone, &self->zones), end = first + (uint32_t)count;
     held_run *last =
@@ -186,7 +188,7 @@ bool tl_flame_gather(tl_flame_tree *tree, tl_trace *trace, const tl_flame_option
     tl_span_job job =
         tl_scan_job(trace, &(tl_filter){.from_ns = options->from_ns, .to_ns = options->to_ns});
     job.work = gather_span;
-    job.context = &(query){tree, options, job.from_ns, job.to_ns};
+    job.context = &(query){tree, options, job.from_ns, job.to_ns, trace};
     bool ok = !tree->failed && tl_spans_run(&job);
     tl_flame_tree_keep(tree, options->most);
     return ok && !tree->failed;

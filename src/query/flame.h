@@ -3,6 +3,7 @@
 #ifndef TL_QUERY_FLAME_H
 #define TL_QUERY_FLAME_H
 
+#include "query/filter.h"
 #include "query/flame_tree.h"
 
 enum { TL_FLAME_NODE_LIMIT = 50000 };
@@ -13,6 +14,7 @@ typedef struct {
     bool by_thread;
     bool fold_recursion; /* a zone directly inside another of its site is merged with it */
     size_t most;         /* nodes, from 1 to TL_FLAME_NODE_LIMIT */
+    tl_choice processes;
 } tl_flame_options;
 
 /* The tree is as tl_flame_tree_keep leaves it. With very many paths, light ones are folded along

@@ -21,7 +21,7 @@ typedef struct {
     const tl_flame_paths *paths;
     take_row *take;
     void *context;
-    tl_buffer path;
+    tl_buffer path, thread_name;
 } walk;
 
 static bool add_row(walk *self, tl_text name, tl_value *row) {
@@ -35,17 +35,27 @@ static bool add_row(walk *self, tl_text name, tl_value *row) {
     return !tl_patterns_keep(self->paths->names, name) || self->take(self->context, row);
 }
 
+static tl_text name_thread(walk *self, uint32_t id) {
+    const tl_trace *trace = self->paths->trace;
+    const tl_member *thread = tl_roster_find(&trace->threads, id);
+    tl_text name = tl_intern_get(&trace->names, thread ? thread->name : 0);
+    tl_buffer *out = &self->thread_name;
+    out->size = 0;
+    tl_buffer_add(out, name.data, name.size);
+    if (!name.size)
+        tl_text_format(out, "thread %" PRIu32, thread ? thread->system_id : 0);
+    if (thread && tl_roster_count(&trace->processes) > 1)
+        tl_text_format(out, " (pid %" PRIu32 ")", tl_trace_process_id(trace, thread->process));
+    return tl_buffer_text(out);
+}
+
 static bool add_node(walk *self, const tl_flame_node *node) {
     const tl_flame_tree *tree = self->paths->tree;
     tl_site site = {0};
-    char unnamed[32];
     if (tl_flame_has_site(tree, node)) {
         site = tl_site_decode(tl_intern_get(&tree->sites, node->label));
     } else {
-        const tl_member *thread = tl_roster_find(&self->paths->trace->threads, node->label);
-        (void)snprintf(unnamed, sizeof unnamed, "thread %" PRIu32, thread ? thread->system_id : 0);
-        site.name = thread && thread->name ? tl_trace_name(self->paths->trace, thread)
-                                           : tl_text_of(unnamed);
+        site.name = name_thread(self, node->label);
     }
     tl_value row[COLUMNS] = {[COUNT] = tl_number_value(node->count),
                              [TOTAL] = tl_number_value(node->total_ns),
@@ -69,7 +79,7 @@ static bool each_path(const tl_flame_paths *paths, take_row *take, void *context
     size_t *lengths = tl_allocate_zeroed(&tl_heap, count * sizeof *lengths); /* of their paths */
     if (!lengths)
         return false;
-    walk self = {paths, take, context, tl_buffer_make(&tl_heap)};
+    walk self = {paths, take, context, tl_buffer_make(&tl_heap), tl_buffer_make(&tl_heap)};
     bool more = true;
     for (uint32_t i = 0; i < count && more; i++) {
         const tl_flame_node *node = tl_flame_at(paths->tree, i);
@@ -78,7 +88,8 @@ static bool each_path(const tl_flame_paths *paths, take_row *take, void *context
         lengths[i] = self.path.size;
         more = more && (!node->folded_count || add_folded(&self, node));
     }
-    bool ok = !self.path.failed;
+    bool ok = !self.path.failed && !self.thread_name.failed;
+    tl_buffer_free(&self.thread_name);
     tl_buffer_free(&self.path);
     tl_release(&tl_heap, lengths, count * sizeof *lengths);
     return ok;

@@ -9,11 +9,12 @@
     {"p50_ns", "p50", TL_VALUE_NS}, {"p99_ns", "p99", TL_VALUE_NS}, {"max_ns", "max", TL_VALUE_NS}, \
     {"unfinished", "unfinished", TL_VALUE_COUNT}, {"across_gap", "across a gap", TL_VALUE_COUNT}, \
     TL_SOURCE_COLUMNS("", "source")
-#define EACH_COLUMNS \
+#define BEGIN_COLUMNS \
     {"start_ns", "start", TL_VALUE_TIME}, {"duration_ns", "duration", TL_VALUE_NS}, \
     {"name", "name", TL_VALUE_TEXT}, TL_PID_COLUMN, {"id", "id", TL_VALUE_ADDRESS}, \
     {"state", "state", TL_VALUE_TEXT}, \
-    TL_THREAD_COLUMNS("from_thread", "from"), {"from_zone", "in", TL_VALUE_TEXT}, \
+    TL_THREAD_COLUMNS("from_thread", "from"), {"from_zone", "in", TL_VALUE_TEXT}
+#define END_COLUMNS \
     TL_THREAD_COLUMNS("to_thread", "to"), {"to_zone", "in", TL_VALUE_TEXT}, \
     TL_SOURCE_COLUMNS("", NULL)
 /* clang-format on */
@@ -23,6 +24,7 @@ static const tl_column flow_columns[] = {
     {"count", "count", TL_VALUE_COUNT},
     {"steps", "steps", TL_VALUE_COUNT},
     {"crossed", "crossed", TL_VALUE_COUNT},
+    {"crossed_processes", "processes crossed", TL_VALUE_COUNT},
     {"hops", "hops", TL_VALUE_COUNT},
     {"total_ns", NULL, TL_VALUE_NS},
     SPREAD_COLUMNS,
@@ -35,9 +37,12 @@ static const tl_column async_columns[] = {
     {"function", NULL, TL_VALUE_TEXT},  {"channel", "channel", TL_VALUE_TEXT},
 };
 
-static const tl_column each_flow_columns[] = {
-    EACH_COLUMNS, {"steps", "steps", TL_VALUE_COUNT}, {"hops", "hops", TL_VALUE_COUNT}};
-static const tl_column each_async_columns[] = {EACH_COLUMNS};
+static const tl_column each_flow_columns[] = {BEGIN_COLUMNS,
+                                              {"to_pid", "to pid", TL_VALUE_ID},
+                                              END_COLUMNS,
+                                              {"steps", "steps", TL_VALUE_COUNT},
+                                              {"hops", "hops", TL_VALUE_COUNT}};
+static const tl_column each_async_columns[] = {BEGIN_COLUMNS, END_COLUMNS};
 
 tl_columns tl_flows_columns(const tl_flows_query *query) {
     static const tl_columns all[2][2] = {
@@ -50,7 +55,7 @@ typedef struct {
     tl_key key;
     uint32_t site;
     tl_measure measure;
-    uint64_t steps, crossed, hops; /* of those in the measure */
+    uint64_t steps, crossed, crossed_processes, hops; /* of those in the measure */
     uint64_t unfinished, across_gap;
 } group;
 
@@ -69,7 +74,7 @@ static void list_flow(gatherer *self, const tl_flow *flow, tl_flow_fate fate) {
     tl_row row;
     tl_row_start(&row, &self->replay);
     tl_row_time(&row, flow->start_ns);
-    tl_row_number_if(&row, ended, self->replay.now_ns - flow->start_ns);
+    tl_row_number_if(&row, ended, flow->last_ns - flow->start_ns);
     tl_row_name(&row, tl_replay_name_of(&self->replay, flow->site), "(unnamed)");
     tl_row_pid(&row, flow->key.scope);
     tl_row_number(&row, flow->key.id);
@@ -77,6 +82,8 @@ static void list_flow(gatherer *self, const tl_flow *flow, tl_flow_fate fate) {
     tl_row_thread(&row, flow->thread);
     tl_row_zone(&row, flow->zone_site);
     bool moved = ended || flow->steps;
+    if (!self->query->async)
+        tl_row_number_if(&row, moved, tl_trace_process_id(self->replay.trace, flow->last_process));
     tl_row_thread(&row, moved ? flow->last_thread : TL_NO_THREAD);
     if (moved)
         tl_row_zone(&row, flow->last_zone_site);
@@ -102,10 +109,11 @@ static void count_flow(gatherer *self, const tl_flow *flow, tl_flow_fate fate) {
         *(fate == TL_FLOW_UNFINISHED ? &self->some_unfinished : &self->some_across_gap) = true;
         return;
     }
-    tl_measure_add(&sum->measure, &self->pool, self->replay.now_ns - flow->start_ns, 0, false);
+    tl_measure_add(&sum->measure, &self->pool, flow->last_ns - flow->start_ns, 0, false);
     sum->steps += flow->steps;
     sum->hops += flow->hops;
     sum->crossed += flow->hops != 0;
+    sum->crossed_processes += flow->has_left;
     self->replay.failed |= self->pool.failed;
 }
 
@@ -113,6 +121,8 @@ static void take_flow(void *context, const tl_flow *flow, tl_flow_fate fate) {
     gatherer *self = context;
     const tl_filter *filter = &self->query->filter;
     if (tl_filter_keeps_time(filter, self->replay.trace, flow->start_ns) &&
+        (tl_choice_keeps(filter->processes, flow->key.scope) ||
+         tl_choice_keeps(filter->processes, flow->last_process)) &&
         tl_patterns_keep(
             filter->names,
             tl_replay_name(&self->replay, tl_replay_name_of(&self->replay, flow->site))))
@@ -132,6 +142,7 @@ static void list_group(gatherer *self, const group *sum) {
     } else {
         tl_row_number(&row, sum->steps);
         tl_row_number(&row, sum->crossed);
+        tl_row_number(&row, sum->crossed_processes);
         tl_row_number(&row, sum->hops);
     }
     tl_row_number(&row, total_ns);
@@ -159,8 +170,10 @@ bool tl_flows_list(tl_trace *trace, const tl_flows_query *query, tl_listing *row
     tl_replay_start(&self.replay, trace, query->async ? TL_ASYNC_KINDS : TL_FLOW_KINDS);
     self.replay.with_zones = query->each;
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
+    mistakes.range = &(tl_filter){.to_ns = UINT64_MAX, .processes = query->filter.processes};
     tl_flows flows;
-    tl_flows_start(&flows, &mistakes, query->async, take_flow, &self);
+    tl_flows_start(&flows, &mistakes, query->async,
+                   (tl_flow_visitor){.ended = take_flow, .context = &self});
     (void)tl_replay_run(&self.replay, take, &flows);
     tl_flows_finish(&flows);
     *remarks = (tl_remarks){tl_replay_had_gaps(&self.replay), .mistakes = mistakes.total};

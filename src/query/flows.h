@@ -9,7 +9,7 @@
 typedef struct {
     bool async;
     bool each; /* a row for each as it ends; else statistics, by a flow's name or a zone's site */
-    tl_filter filter; /* keeps those that begin in its range */
+    tl_filter filter; /* keeps those that begin in its range, and begin or end in its processes */
 } tl_flows_query;
 
 tl_columns tl_flows_columns(const tl_flows_query *query);

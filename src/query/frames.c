@@ -71,6 +71,7 @@ bool tl_frames_find_mistakes(tl_trace *trace, const tl_filter *range,
                              tl_frame_mistake_function *take, void *context) {
     search self = {.take = take, .context = context, .range = range};
     tl_replay_start(&self.replay, trace, TL_FRAME_KINDS);
+    self.replay.processes = range->processes;
     self.sets = tl_named_make(&self.replay, sizeof(tl_frame_set));
     bool ok = tl_replay_run(&self.replay, check_event, &self);
     tl_named_free(&self.sets);

@@ -164,6 +164,7 @@ static void take_event(void *context, const tl_event *event) {
 
 bool tl_frames_gather(tl_frames *frames, tl_trace *trace) {
     tl_replay_start(&frames->replay, trace, TL_FRAME_KINDS);
+    frames->replay.processes = frames->filter->processes;
     frames->sets = tl_named_make(&frames->replay, sizeof(figures));
     frames->rows = tl_buffer_make(&tl_heap);
     frames->pool = tl_pool_make(&tl_heap);
@@ -200,6 +201,10 @@ static const figures *sorted_at(const tl_frames *self, size_t place) {
 tl_text tl_frames_name(const tl_frames *frames, size_t place) {
     tl_value name = name_of(frames, sorted_at(frames, place));
     return name.text.size ? name.text : name.shown;
+}
+
+uint32_t tl_frames_pid(const tl_frames *frames, size_t place) {
+    return (uint32_t)pid_of(frames, sorted_at(frames, place)).number;
 }
 
 const tl_frame *tl_frames_worst(const tl_frames *frames, size_t place, size_t *count) {

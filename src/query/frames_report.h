@@ -33,6 +33,7 @@ void tl_frames_free(tl_frames *frames);
 
 /* These are about the set that is `place`th in the table, as sorted. */
 tl_text tl_frames_name(const tl_frames *frames, size_t place);
+uint32_t tl_frames_pid(const tl_frames *frames, size_t place);
 /* Longest first; the earlier of equals. */
 const tl_frame *tl_frames_worst(const tl_frames *frames, size_t place, size_t *count);
 void tl_frames_list_worst(const tl_frames *frames, size_t place, tl_listing *listing);

@@ -81,6 +81,7 @@ bool tl_images_visit(tl_trace *trace, const tl_filter *filter, tl_image_function
                      void *context, uint64_t *unreadable) {
     visit self = {filter, take, context, .storage = tl_buffer_make(&tl_heap)};
     tl_replay_start(&self.replay, trace, TL_IMAGE_KINDS);
+    self.replay.processes = filter->processes;
     self.sets = tl_named_make(&self.replay, sizeof(tl_frame_set));
     bool ok = tl_replay_run(&self.replay, take_event, &self);
     *unreadable = self.unreadable;

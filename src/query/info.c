@@ -1,6 +1,7 @@
 #include "query/info.h"
 
 #include "format/measure.h"
+#include "format/outline_read.h"
 #include "query/mistakes_find.h"
 #include "query/spans.h"
 
@@ -27,6 +28,9 @@ tl_cause tl_finding_cause(tl_record_kind kind, uint32_t cause) {
     return (kind == TL_RECORD_LOSS ? losses : problems)[known_cause(kind, cause)];
 }
 
+/* Those of which a count does not say enough. */
+#define SETTING_KINDS (TL_KIND(CHANNEL) | TL_KIND(MASK) | TL_KIND(JOINED_LATE) | TL_KIND(ABSENT))
+
 /* One span's share, by the span's own site ids. */
 typedef struct {
     tl_map thread_zones, tallies;
@@ -42,7 +46,7 @@ static bool add(tl_map *map, uint64_t key, uint64_t count) {
 
 static void add_tally(void *context, tl_tally tally) {
     share *self = context;
-    self->has_settings |= tally.kind == TL_RECORD_CHANNEL || tally.kind == TL_RECORD_MASK;
+    self->has_settings |= tally.kind < TL_RECORD_KINDS && (SETTING_KINDS >> tally.kind & 1);
     self->failed |= !add(&self->tallies, tl_tally_key(tally), tally.count);
 }
 
@@ -59,6 +63,8 @@ static void add_zones(void *context, const tl_zone *zones, size_t count) {
         if (zone->fate == TL_ZONE_UNFINISHED)
             add_tally(self,
                       (tl_tally){TL_RECORD_PROBLEM, TL_PROBLEM_UNFINISHED_ZONE, zone->site, 1});
+        else if (zone->fate == TL_ZONE_BEGAN_BEFORE)
+            add_tally(self, (tl_tally){TL_RECORD_LONE_ZONE, TL_ZONE_BEGAN_BEFORE, zone->site, 1});
     }
     self->failed |= !add(&self->thread_zones, zones->thread, finished);
 }
@@ -88,6 +94,7 @@ static bool add_share(tl_info *info, const tl_reader *reader, const share *part)
         tl_tally tally = tl_tally_from(entry->key, entry->number);
         if (tally.kind < TL_RECORD_KINDS)
             info->records[tally.kind] += tally.count;
+        info->began_before += tl_tally_began_before(tally) ? tally.count : 0;
         info->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
         ok = add_finding(info, reader, tally);
     }
@@ -96,36 +103,55 @@ static bool add_share(tl_info *info, const tl_reader *reader, const share *part)
 
 /* Spans are read in any order, so each setting remembers which it came from. */
 typedef struct {
+    tl_key key; /* the process, and the channel's place in `channel_names` */
+    const tl_span *span;
+    uint64_t mask;
+    bool on;
+} setting;
+
+typedef struct {
     tl_info *info;
     const tl_span *mask_span;
-    tl_buffer channel_spans; /* by channel: where its span starts */
-    tl_reader *reader;       /* whose turn it is */
+    uint32_t mask_process;
+    tl_keyed settings;
+    tl_reader *reader; /* whose turn it is */
     bool failed;
 } gatherer;
+
+static void take_mask(gatherer *self, uint32_t process, const tl_record *record) {
+    if (self->info->has_capture_mask &&
+        (process != self->mask_process ? process > self->mask_process
+                                       : self->reader->span < self->mask_span))
+        return;
+    self->info->has_capture_mask = true;
+    self->info->capture_mask = record->value;
+    self->mask_span = self->reader->span;
+    self->mask_process = process;
+}
+
+static void take_channel(gatherer *self, uint32_t process, const tl_record *record) {
+    uint32_t name =
+        tl_intern_add(&self->info->channel_names,
+                      tl_site_decode(tl_reader_site(self->reader, record->site)).channel);
+    setting *known = name == TL_INTERN_FAILED ? NULL : tl_keyed_put(&self->settings, process, name);
+    self->failed |= !known;
+    if (known && (!known->span || self->reader->span >= known->span))
+        *known =
+            (setting){known->key, self->reader->span, record->value, record->extra & TL_CHANNEL_ON};
+}
 
 static void take_setting(void *context, uint32_t thread, const tl_record *record) {
     gatherer *self = context;
     tl_info *info = self->info;
-    const tl_span *span = self->reader->span;
-    (void)thread;
-    if (record->kind == TL_RECORD_MASK && (!info->has_capture_mask || span >= self->mask_span)) {
-        info->has_capture_mask = true;
-        info->capture_mask = record->value;
-        self->mask_span = span;
-    }
-    if (record->kind != TL_RECORD_CHANNEL || self->failed)
-        return;
-    uint32_t id = tl_intern_add(&info->channel_names,
-                                tl_site_decode(tl_reader_site(self->reader, record->site)).channel);
-    self->failed =
-        id == TL_INTERN_FAILED || (id == TL_LENGTH(tl_channel_state, &info->channels) &&
-                                   (!tl_buffer_extend(&info->channels, sizeof(tl_channel_state)) ||
-                                    !tl_buffer_extend(&self->channel_spans, sizeof(uint64_t))));
-    if (self->failed || span->start < TL_ITEMS(uint64_t, &self->channel_spans)[id])
-        return;
-    TL_ITEMS(uint64_t, &self->channel_spans)[id] = span->start;
-    TL_ITEMS(tl_channel_state, &info->channels)
-    [id] = (tl_channel_state){.mask = record->value, .on = record->extra & TL_CHANNEL_ON};
+    const tl_trace *trace = self->reader->trace;
+    if (record->kind == TL_RECORD_MASK)
+        take_mask(self, tl_trace_process_of(trace, thread), record);
+    else if (record->kind == TL_RECORD_CHANNEL)
+        take_channel(self, tl_trace_process_of(trace, thread), record);
+    else if (record->kind == TL_RECORD_JOINED_LATE)
+        info->joined_late |= !tl_joined_at_fork(record);
+    else if (record->kind == TL_RECORD_ABSENT)
+        info->covered_from_ns = tl_max(info->covered_from_ns, tl_absence_end(trace, record));
 }
 
 static bool gather_span(void *context, tl_reader *reader, pthread_mutex_t *lock) {
@@ -136,9 +162,10 @@ static bool gather_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
         tl_reader_visit_events(reader, &visitor, 0, UINT64_MAX);
     pthread_mutex_lock(lock);
     self->reader = reader;
-    if (part.has_settings)
-        tl_reader_visit_events(reader, &(tl_visitor){.record = take_setting, .context = self}, 0,
-                               UINT64_MAX);
+    for (tl_events_block block = {0};
+         part.has_settings && tl_reader_next_events(reader, 0, &block);)
+        (void)tl_reader_visit_records(reader, block.offset, block.outline, SETTING_KINDS,
+                                      &(tl_visitor){.record = take_setting, .context = self});
     bool ok = add_share(self->info, reader, &part) && !self->failed;
     pthread_mutex_unlock(lock);
     tl_map_free(&part.thread_zones);
@@ -170,28 +197,23 @@ static int compare_channels(const void *left, const void *right) {
                            ((const tl_channel_state *)right)->name);
 }
 
-/* Of pointers into the trace's facts, so that equals keep their order. */
-static int compare_facts(const void *left, const void *right) {
-    const tl_fact *a = *(const tl_fact *const *)left, *b = *(const tl_fact *const *)right;
-    return a->process != b->process ? (a->process < b->process ? -1 : 1) : (a > b) - (a < b);
-}
-
 static void sort(tl_buffer *items, size_t size, int (*compare)(const void *, const void *)) {
     if (items->size)
         qsort(items->data, items->size / size, size, compare);
 }
 
-static bool list_facts(tl_info *info, const tl_trace *trace) {
-    tl_buffer order = tl_buffer_make(&tl_heap);
-    for (size_t i = 0; i < TL_LENGTH(tl_fact, &trace->facts); i++)
-        tl_buffer_add(&order, &(const void *){&TL_ITEMS(tl_fact, &trace->facts)[i]},
-                      sizeof(void *));
-    sort(&order, sizeof(void *), compare_facts);
-    for (size_t i = 0; i < TL_LENGTH(void *, &order); i++)
-        tl_buffer_add(&info->facts, TL_ITEMS(void *, &order)[i], sizeof(tl_fact));
-    bool ok = !order.failed && !info->facts.failed;
-    tl_buffer_free(&order);
-    return ok;
+static bool list_channels(tl_info *info, const tl_keyed *settings) {
+    size_t count = tl_intern_count(&info->channel_names);
+    if (count && !tl_buffer_extend(&info->channels, count * sizeof(tl_channel_state)))
+        return false;
+    for (setting *own = NULL; (own = tl_keyed_next(settings, own));) {
+        tl_channel_state *channel = &TL_ITEMS(tl_channel_state, &info->channels)[own->key.id];
+        channel->name = tl_intern_get(&info->channel_names, (uint32_t)own->key.id);
+        channel->mask |= own->mask;
+        channel->on |= own->on;
+    }
+    sort(&info->channels, sizeof(tl_channel_state), compare_channels);
+    return true;
 }
 
 static bool list_findings(tl_info *info) {
@@ -207,21 +229,18 @@ static bool list_findings(tl_info *info) {
 }
 
 bool tl_info_gather(tl_info *info, tl_trace *trace) {
-    *info = (tl_info){.range = TL_KEEP_ALL};
-    info->findings = info->channels = info->facts = tl_buffer_make(&tl_heap);
+    *info = (tl_info){.range = TL_KEEP_ALL, .processes = tl_processes_make(trace)};
+    info->findings = info->channels = tl_buffer_make(&tl_heap);
     info->sites = info->channel_names = tl_intern_make(&tl_heap);
     info->thread_zones = info->tallies = tl_map_make(&tl_heap);
-    gatherer self = {info, .channel_spans = tl_buffer_make(&tl_heap)};
-    bool ok = tl_spans_run(&(tl_span_job){trace, 0, UINT64_MAX, gather_span, &self});
-    tl_buffer_free(&self.channel_spans);
+    gatherer self = {info, .settings = TL_KEYED(setting)};
+    bool ok = tl_spans_run(&(tl_span_job){trace, 0, UINT64_MAX, gather_span, &self}) &&
+              list_channels(info, &self.settings);
+    tl_keyed_free(&self.settings);
     info->frames = info->records[TL_RECORD_FRAME];
-    for (uint32_t id = 0; id < TL_LENGTH(tl_channel_state, &info->channels); id++)
-        TL_ITEMS(tl_channel_state, &info->channels)
-    [id].name = tl_intern_get(&info->channel_names, id);
-    sort(&info->channels, sizeof(tl_channel_state), compare_channels);
     for (size_t i = 0; i < tl_roster_count(&trace->threads); i++)
         info->tracks[tl_listed_kind(tl_roster_at(&trace->threads, i))]++;
-    return ok && list_findings(info) && list_facts(info, trace);
+    return ok && list_findings(info) && tl_processes_update(&info->processes);
 }
 
 typedef struct {
@@ -232,7 +251,8 @@ typedef struct {
 
 static void add_record_in_range(void *context, uint32_t thread, const tl_record *record) {
     ranged_share *self = context;
-    if (tl_filter_keeps_time(&self->info->range, self->trace, record->time_ns))
+    if (tl_filter_keeps_time(&self->info->range, self->trace, record->time_ns) &&
+        tl_choice_keeps_thread(self->info->range.processes, self->trace, thread))
         add_record(&self->part, thread, record);
 }
 
@@ -240,7 +260,8 @@ static void add_zones_in_range(void *context, const tl_zone *zones, size_t count
     ranged_share *self = context;
     for (const tl_zone *zone = zones; zone < zones + count; zone++)
         if (zone->fate == TL_ZONE_UNFINISHED &&
-            tl_filter_keeps_time(&self->info->range, self->trace, zone->start_ns))
+            tl_filter_keeps_time(&self->info->range, self->trace, zone->start_ns) &&
+            tl_choice_keeps_thread(self->info->range.processes, self->trace, zone->thread))
             add_zones(&self->part, zone, 1);
 }
 
@@ -263,7 +284,8 @@ static bool gather_range(void *context, tl_reader *reader, pthread_mutex_t *lock
 
 bool tl_info_limit_findings(tl_info *info, tl_trace *trace, const tl_filter *range) {
     info->range = *range;
-    if (!info->tallies.count || (!range->from_ns && range->to_ns == UINT64_MAX))
+    if (!info->tallies.count ||
+        (!range->from_ns && range->to_ns == UINT64_MAX && !range->processes.count))
         return true;
     tl_map_clear(&info->tallies);
     return tl_spans_run(&(tl_span_job){trace, tl_on_file_clock(trace, range->from_ns),
@@ -283,7 +305,7 @@ void tl_info_free(tl_info *info) {
     tl_map_free(&info->thread_zones);
     tl_buffer_free(&info->findings);
     tl_buffer_free(&info->channels);
-    tl_buffer_free(&info->facts);
+    tl_processes_free(&info->processes);
     tl_intern_free(&info->sites);
     tl_intern_free(&info->channel_names);
     tl_map_free(&info->tallies);
@@ -294,21 +316,4 @@ uint64_t tl_info_count(const tl_info *info, uint64_t kinds) {
     for (unsigned kind = 0; kind < TL_RECORD_KINDS; kind++)
         count += kinds >> kind & 1 ? info->records[kind] : 0;
     return count;
-}
-
-const tl_fact *tl_info_next_fact(const tl_info *info, uint32_t process, tl_fact_kind kind,
-                                 const tl_fact *fact) {
-    const tl_fact *facts = TL_ITEMS(tl_fact, &info->facts);
-    size_t count = TL_LENGTH(tl_fact, &info->facts), at = fact ? (size_t)(fact - facts) + 1 : 0;
-    for (size_t high = fact ? at : count; at < high;) {
-        size_t middle = (at + high) / 2;
-        if (facts[middle].process < process)
-            at = middle + 1;
-        else
-            high = middle;
-    }
-    for (; at < count && facts[at].process == process; at++)
-        if (facts[at].kind == kind)
-            return &facts[at];
-    return NULL;
 }

@@ -37,24 +37,18 @@ static void add_channels(tl_info_page *self) {
 
 static void add_fact(tl_info_page *self, uint32_t process, tl_fact_kind kind, const char *key) {
     tl_buffer *out = &self->out;
-    const tl_fact *first = tl_info_next_fact(&self->info, process, kind, NULL);
-    tl_text_format(out, ",\"%s\":", key);
-    if (kind == TL_FACT_ARGUMENT || kind == TL_FACT_APP_INFO || kind == TL_FACT_CLOCK_OFFSET) {
-        tl_buffer_add_byte(out, '[');
-        for (const tl_fact *fact = first; fact;
-             fact = tl_info_next_fact(&self->info, process, kind, fact)) {
-            tl_buffer_add_string(out, fact == first ? "" : ",");
-            tl_text_json(out, tl_intern_get(&self->trace->names, fact->text));
-        }
-        tl_buffer_add_byte(out, ']');
-        return;
-    }
-    tl_text text = tl_intern_get(&self->trace->names, first ? first->text : 0);
+    const tl_processes *all = &self->info.processes;
+    tl_text text = tl_processes_fact(all, process, kind);
     bool numeric = kind >= TL_FACT_CORES && kind <= TL_FACT_PARENT && kind != TL_FACT_TIMER;
     uint64_t number;
-    if (numeric && tl_info_fact_number(text, &number))
+    tl_text_format(out, ",\"%s\":", key);
+    if (tl_fact_is_list(kind))
+        tl_processes_add_list(all, process, kind, out);
+    else if (kind == TL_FACT_ALIGNMENT_UNCERTAINTY && text.size)
+        tl_text_decimal(out, tl_processes_measured_uncertainty(all, process));
+    else if (numeric && tl_fact_number(text, &number))
         tl_text_decimal(out, number);
-    else if (numeric || !first)
+    else if (numeric || !tl_processes_next_fact(all, process, kind, NULL))
         tl_buffer_add_string(out, "null");
     else
         tl_text_json(out, text);
@@ -118,8 +112,8 @@ void tl_info_add_json(tl_info_page *self, bool lists) {
     tl_text_format(out, "{\"complete\":%s,\n\"started\":\"",
                    tl_info_is_complete(self->trace) ? "true" : "false");
     tl_info_add_start(self);
-    tl_text_format(out, "\",\n\"joined_late\":%s",
-                   self->info.records[TL_RECORD_JOINED_LATE] ? "true" : "false");
+    tl_text_format(out, "\",\n\"joined_late\":%s,\n\"covered_from_ns\":%" PRIu64,
+                   self->info.joined_late ? "true" : "false", self->info.covered_from_ns);
     for (size_t i = 0; i < TL_INFO_TOTALS; i++)
         tl_text_format(out, ",\n\"%s\":%" PRIu64, self->totals[i].name, self->totals[i].value);
     add_causes(self, "losses", TL_RECORD_LOSS);

@@ -33,7 +33,8 @@ static void list_totals(tl_info_page *self) {
         {"async_zones", "async zones", records[TL_RECORD_ASYNC_BEGIN], TL_VALUE_COUNT, false},
         {"memory_events", "memory", tl_info_count(info, TL_MEMORY_KINDS), TL_VALUE_COUNT, false},
         {"lock_events", "locking", tl_info_count(info, TL_LOCK_KINDS), TL_VALUE_COUNT, false},
-        {"parameter_events", "parameters", records[TL_RECORD_PARAMETER], TL_VALUE_COUNT, false}};
+        {"parameter_events", "parameters", records[TL_RECORD_PARAMETER], TL_VALUE_COUNT, false},
+        {"began_before", "began before", info->began_before, TL_VALUE_COUNT, false}};
     memcpy(self->totals, all, sizeof all);
 }
 
@@ -96,6 +97,8 @@ void tl_info_list_threads(const tl_info_page *self, tl_listing *rows) {
     const tl_trace *trace = self->trace;
     for (size_t i = 0; i < tl_roster_count(&trace->threads); i++) {
         const tl_member *member = tl_roster_at(&trace->threads, i);
+        if (!tl_choice_keeps(self->info.range.processes, member->process))
+            continue;
         tl_track_kind kind = tl_listed_kind(member);
         const tl_value row[TL_COUNT(thread_columns)] = {
             {.text = tl_trace_name(trace, member), .number = member->id},

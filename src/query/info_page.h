@@ -13,7 +13,7 @@ typedef struct {
     bool always_shown; /* otherwise the text leaves out a 0 */
 } tl_info_total;
 
-enum { TL_INFO_TOTALS = 21 };
+enum { TL_INFO_TOTALS = 22 };
 
 typedef struct {
     const tl_trace *trace;
@@ -51,17 +51,6 @@ static inline bool tl_info_is_complete(const tl_trace *trace) {
 static inline uint64_t tl_info_zones_on(const tl_info_page *self, const tl_member *thread) {
     const tl_map_entry *entry = tl_map_find(&self->info.thread_zones, thread->id);
     return entry ? entry->number : 0;
-}
-
-/* False unless the text is a whole number that JSON can hold exactly. */
-static inline bool tl_info_fact_number(tl_text text, uint64_t *number) {
-    *number = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] < '0' || text.data[i] > '9')
-            return false;
-        *number = *number * 10 + (uint64_t)(text.data[i] - '0');
-    }
-    return text.size && text.size <= 15;
 }
 
 #endif

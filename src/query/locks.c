@@ -289,6 +289,7 @@ bool tl_locks_list(tl_trace *trace, tl_locks_view view, const tl_filter *filter,
     gatherer self = {view, filter, rows, remarks, .lock_rows = TL_KEYED(lock_row)};
     *remarks = (tl_remarks){0};
     tl_replay_start(&self.replay, trace, TL_LOCK_KINDS);
+    self.replay.processes = filter->processes;
     self.replay.with_zones = view != TL_LOCKS_CONTENTION;
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
     tl_locks_start(&self.locks, &mistakes,

@@ -401,7 +401,9 @@ void tl_locks_finish(tl_locks *locks) {
     const tl_replay *replay = locks->replay;
     for (entry *at = NULL; (at = tl_keyed_next(&locks->locks, at));) {
         lock_state *state = at->pointer;
-        catch_up(locks, state, tl_max(replay->now_ns, replay->trace->last_ns), state->last_site);
+        catch_up(locks, state,
+                 tl_max(state->last_ns, tl_replay_end_of(replay, state->lock.process)),
+                 state->last_site);
         end_waits(locks, state, replay->stopped ? TL_WAIT_UNKNOWN : TL_WAIT_OPEN);
         while (state->holders.first)
             end_hold(locks, state, state->holders.first, true);

@@ -362,6 +362,7 @@ bool tl_memory_list(tl_trace *trace, const tl_memory_query *query, tl_listing *r
         rows->printer.hidden |= TL_COLUMNS_MASK(rows->columns, "zone", "file", "at_pool_peak");
 
     tl_replay_start(&self.replay, trace, TL_MEMORY_KINDS);
+    self.replay.processes = filter->processes;
     self.replay.with_zones = query->by != TL_BY_POOL;
     self.replay.until_ns = self.last_ns;
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);

@@ -102,6 +102,7 @@ bool tl_messages_list(tl_trace *trace, const tl_message_filter *filter, tl_listi
         tl_buffer_add_byte(&self.parts, '\0');
     }
     tl_replay_start(&self.replay, trace, TL_KIND(MESSAGE) | TL_KIND(INSTANT));
+    self.replay.processes = filter->common->processes;
     self.replay.with_zones = true;
     bool ok = !self.parts.failed && tl_replay_run(&self.replay, take_event, &self);
     *had_gaps = tl_replay_had_gaps(&self.replay);

@@ -30,7 +30,8 @@ static void add(tl_mistakes *mistakes, const tl_blame *found, uint64_t time_ns) 
         tl_replay_excuses_by(replay, found->process, site, time_ns))
         return;
     if (mistakes->range &&
-        !tl_filter_keeps_time(mistakes->range, trace, tl_min(found->time_ns, trace->last_ns)))
+        (!tl_filter_keeps_time(mistakes->range, trace, tl_min(found->time_ns, trace->last_ns)) ||
+         !tl_choice_keeps(mistakes->range->processes, found->process)))
         return;
     tl_map_entry *entry = tl_map_put(&mistakes->counts, (uint64_t)mistake << 32 | site);
     if (entry)

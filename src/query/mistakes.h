@@ -55,7 +55,7 @@ typedef struct {
     tl_replay *replay;
     tl_map counts; /* by mistake << 32 | the replay's site */
     uint64_t total;
-    const tl_filter *range;                       /* if not null, only those within it count */
+    const tl_filter *range; /* if not null, only those of its times and processes count */
     void (*found)(void *context, tl_blame blame); /* if not null, is told of each as well */
     void *context;
 } tl_mistakes;

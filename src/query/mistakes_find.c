@@ -33,8 +33,8 @@ static bool find_among(finder *self, tl_trace *trace, uint64_t kinds) {
     mistakes.range = self->range;
     tl_blocks_start(&self->blocks, &mistakes, (tl_block_visitor){0});
     tl_locks_start(&self->locks, &mistakes, (tl_lock_visitor){0});
-    tl_flows_start(&self->flows, &mistakes, false, NULL, NULL);
-    tl_flows_start(&self->async, &mistakes, true, NULL, NULL);
+    tl_flows_start(&self->flows, &mistakes, false, (tl_flow_visitor){0});
+    tl_flows_start(&self->async, &mistakes, true, (tl_flow_visitor){0});
     (void)tl_replay_run(&replay, take_event, self);
     tl_blocks_finish(&self->blocks);
     tl_locks_finish(&self->locks);

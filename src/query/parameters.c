@@ -77,6 +77,7 @@ bool tl_parameters_list(tl_trace *trace, const tl_filter *filter, tl_listing *li
                         bool *had_gaps) {
     query self = {filter, .listing = listing};
     tl_replay_start(&self.replay, trace, TL_KIND(PARAMETER));
+    self.replay.processes = filter->processes;
     self.parameters = tl_named_make(&self.replay, sizeof(parameter));
     bool ok = tl_replay_run(&self.replay, take_event, &self);
     *had_gaps = tl_replay_had_gaps(&self.replay);

@@ -204,6 +204,7 @@ static bool run(tl_trace *trace, const tl_filter *filter, tl_listing *listing,
     tl_replay_free(&self.replay);
 
     tl_replay_start(&self.replay, trace, TL_KIND(PLOT) | TL_KIND(PLOT_INT) | TL_KIND(PLOT_UINT));
+    self.replay.processes = filter->processes;
     self.series = tl_named_make(&self.replay, sizeof(series));
     ok = ok && tl_replay_run(&self.replay, take, &self);
     for (size_t place = 0; ok && place < self.series.count; place++) {

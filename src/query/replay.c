@@ -224,6 +224,8 @@ static void give(merger *self, const item *record) {
         self->thread = record->thread;
         self->process = tl_trace_process_of(replay->trace, record->thread);
     }
+    if (!tl_choice_keeps(replay->processes, self->process))
+        return;
     tl_event event = {{record->kind, record->site, replay->now_ns, record->duration_ns,
                        record->value, record->extra, text_of(&self->ties, record),
                        record->zone_site},

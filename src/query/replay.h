@@ -13,7 +13,7 @@
 #ifndef TL_QUERY_REPLAY_H
 #define TL_QUERY_REPLAY_H
 
-#include "format/trace.h"
+#include "query/filter.h"
 #include "query/keyed.h"
 
 /* The record's sites are the replay's, and hold across spans. Its text lasts for the call. */
@@ -35,6 +35,8 @@ typedef struct {
     uint64_t switch_ns;  /* in any one channel */
     uint64_t first_ns;   /* 1 + the start of the first but for switches; a late start counts too */
     uint64_t stopped_ns; /* 1 + when its recording stopped: what is open then may yet end */
+    uint64_t ended_ns;   /* the same for that, or for its exit */
+    bool joined_late;    /* and not just at its fork */
     bool some_channel_off, default_channel_off; /* at any time in the whole trace */
 } tl_gaps;
 
@@ -46,6 +48,7 @@ typedef struct {
     bool with_zones;           /* otherwise every zone_site is 0, and no zone's name is kept */
     uint64_t expendable_names; /* kinds whose sites lose their names once there are very many */
     uint64_t until_ns;         /* it stops at the first record after this */
+    tl_choice processes;       /* the records of others are passed over, and so are their gaps */
     size_t budget;             /* bytes of decoded records; tests lower it */
     /* To follow a file. It is called with the run's context when all that can be has been given,
      * and returns once `*trace` has grown, has stayed quiet, or has ended. */
@@ -117,6 +120,12 @@ bool tl_replay_excuses_by(const tl_replay *replay, uint32_t process, uint32_t si
 static inline bool tl_replay_excuses(const tl_replay *replay, const tl_event *event) {
     return tl_replay_excuses_by(replay, event->process, event->record.site, UINT64_MAX);
 }
+
+/* Until when something lasts that the process leaves open: its end, or else the trace's. */
+uint64_t tl_replay_end_of(const tl_replay *replay, uint32_t process);
+
+/* Whether any of the process's own events so far may be missing. */
+bool tl_replay_has_missed(const tl_replay *replay, uint32_t process);
 
 /* After the run: whether a loss, a late start, an absence or a switched channel may have hidden
  * records of the wanted kinds. A report says so (tl_report_gaps). */

@@ -81,8 +81,9 @@ void tl_replay_note_gap(tl_replay *replay, const tl_event *event) {
     uint64_t end_ns = record->time_ns + tl_min(record->duration_ns, UINT64_MAX - record->time_ns);
     if (!gaps)
         return;
-    if (record->kind == TL_RECORD_STOPPED) {
-        gaps->stopped_ns = mark_of(replay->now_ns);
+    if (record->kind == TL_RECORD_STOPPED || record->kind == TL_RECORD_EXITED) {
+        gaps->ended_ns = mark_of(replay->now_ns);
+        gaps->stopped_ns = record->kind == TL_RECORD_STOPPED ? gaps->ended_ns : gaps->stopped_ns;
         return;
     }
     if (record->kind == TL_RECORD_CHANNEL) {
@@ -92,12 +93,14 @@ void tl_replay_note_gap(tl_replay *replay, const tl_event *event) {
     if (!gaps->first_ns)
         gaps->first_ns = mark_of(replay->now_ns);
     /* What a late start missed lies before the first record, so nothing known is stale. */
-    if (record->kind == TL_RECORD_JOINED_LATE)
-        replay->joined_late |= !tl_joined_at_fork(record);
-    else if (record->kind == TL_RECORD_ABSENT && event->thread)
+    if (record->kind == TL_RECORD_JOINED_LATE) {
+        gaps->joined_late |= !tl_joined_at_fork(record);
+        replay->joined_late |= gaps->joined_late;
+    } else if (record->kind == TL_RECORD_ABSENT && event->thread) {
         note_absence(replay, gaps, event->thread, end_ns);
-    else
+    } else {
         extend(replay, event->process ? &gaps->gap_ns : &replay->damage_ns, end_ns);
+    }
 }
 
 bool tl_replay_thread_gap_since(const tl_replay *replay, uint32_t process, uint32_t thread,
@@ -126,6 +129,17 @@ bool tl_replay_excuses_by(const tl_replay *replay, uint32_t process, uint32_t si
     uint64_t first_ns = tl_replay_gaps(replay, process)->first_ns;
     return replay->trace->damaged || (channel && channel->first_ns - 1 <= time_ns) ||
            (first_ns && first_ns - 1 <= time_ns);
+}
+
+uint64_t tl_replay_end_of(const tl_replay *replay, uint32_t process) {
+    uint64_t ended_ns = tl_replay_gaps(replay, process)->ended_ns;
+    return ended_ns ? ended_ns - 1 : tl_max(replay->now_ns, replay->trace->last_ns);
+}
+
+bool tl_replay_has_missed(const tl_replay *replay, uint32_t process) {
+    const tl_gaps *gaps = tl_replay_gaps(replay, process);
+    return gaps->joined_late || gaps->gap_ns || gaps->absent_ns || gaps->switch_ns ||
+           replay->damage_ns;
 }
 
 bool tl_replay_had_gaps(const tl_replay *replay) {

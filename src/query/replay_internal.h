@@ -6,7 +6,8 @@
 #include "query/replay.h"
 
 #define TL_GAP_KINDS                                                                               \
-    (TL_KIND(LOSS) | TL_KIND(JOINED_LATE) | TL_KIND(STOPPED) | TL_KIND(CHANNEL) | TL_KIND(ABSENT))
+    (TL_KIND(LOSS) | TL_KIND(JOINED_LATE) | TL_KIND(STOPPED) | TL_KIND(CHANNEL) |                  \
+     TL_KIND(ABSENT) | TL_KIND(EXITED))
 
 #define TL_DAMAGE SIZE_MAX
 

@@ -105,7 +105,9 @@ typedef struct {
 
 static tl_gauge *gauge_for(void *context, uint32_t thread) {
     share *self = context;
-    bool kept = !self->query->filter->thread_count || tl_map_find(&self->query->threads, thread);
+    const tl_stats_filter *filter = self->query->filter;
+    bool kept = (!filter->thread_count || tl_map_find(&self->query->threads, thread)) &&
+                tl_choice_keeps_thread(filter->processes, self->trace, thread);
     return kept ? &self->gauge : NULL;
 }
 

@@ -7,7 +7,7 @@
 #include "query/filter.h"
 #include "query/table_listing.h"
 
-/* A zone is kept if it fits any of the names, any of the threads, and the range. */
+/* A zone is kept if it fits any of the names, any of the threads and processes, and the range. */
 typedef struct {
     const char *const *names; /* patterns (tl_text_matches); none keeps all */
     size_t name_count;
@@ -15,6 +15,7 @@ typedef struct {
     size_t thread_count;
     uint64_t from_ns, to_ns; /* it starts in [from_ns, to_ns), counted from the trace's start */
     bool ignore_summaries;
+    tl_choice processes;
 } tl_stats_filter;
 
 typedef struct {

@@ -30,3 +30,15 @@ bool tl_threads_choose(tl_map *chosen, const tl_trace *trace, tl_patterns patter
     }
     return true;
 }
+
+bool tl_processes_choose(tl_map *chosen, const tl_trace *trace, uint64_t pid, tl_error *error) {
+    bool found = false;
+    for (size_t place = 0; place < tl_roster_count(&trace->processes); place++) {
+        const tl_member *process = tl_roster_at(&trace->processes, place);
+        if (process->system_id == pid && !tl_map_put(chosen, process->id))
+            return tl_error_set(error, "out of memory");
+        found |= process->system_id == pid;
+    }
+    return found ||
+           tl_error_set(error, "no process has the pid %" PRIu64 "; tickline info lists them", pid);
+}

@@ -57,6 +57,7 @@ static void free_opening(opening *self) {
 static void free_shot(shot *self) {
     tl_trace_free_copy(&self->snapshot.trace);
     tl_buffer_free(&self->snapshot.depths);
+    tl_buffer_free(&self->snapshot.extents);
     tl_buffer_free(&self->snapshot.open_zones);
     free(self);
 }
@@ -88,8 +89,10 @@ bool tl_snapshot_is_damaged(const tl_snapshot *snapshot) {
 
 /* ---- Snapshots, which only the follower makes ---- */
 
+/* Extents change with every block, so they are told again only once the file has ended. */
 static bool has_same_threads(const tl_snapshot *a, const tl_snapshot *b) {
-    return tl_text_equal(tl_buffer_text(&a->depths), tl_buffer_text(&b->depths)) &&
+    return a->growing == b->growing && a->trace.facts.size == b->trace.facts.size &&
+           tl_text_equal(tl_buffer_text(&a->depths), tl_buffer_text(&b->depths)) &&
            tl_text_equal(tl_buffer_text(&a->trace.threads.members),
                          tl_buffer_text(&b->trace.threads.members)) &&
            tl_text_equal(tl_buffer_text(&a->trace.processes.members),
@@ -104,7 +107,7 @@ static shot *make_shot(opening *owner, bool growing) {
     tl_timeline *timeline = owner->timeline;
     tl_snapshot *new = &made->snapshot;
     *made = (shot){{.growing = growing, .tracks = &owner->tracks}, owner, 1};
-    new->depths = new->open_zones = tl_buffer_make(&tl_heap);
+    new->depths = new->extents = new->open_zones = tl_buffer_make(&tl_heap);
     if (!tl_trace_copy(&new->trace, &owner->trace) || !tl_stacks_update(&owner->stacks, new)) {
         free_shot(made);
         return NULL;

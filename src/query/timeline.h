@@ -6,14 +6,16 @@
 #define TL_QUERY_TIMELINE_H
 
 #include "format/reader.h"
+#include "query/lanes.h"
 
 typedef struct tl_timeline tl_timeline;
 
 /* The file at one moment. It never changes, so a query works on a plain copy of `trace`. */
 typedef struct {
     tl_trace trace;
-    bool growing;     /* something still has the file open to write */
-    tl_buffer depths; /* uint32_t for each of the trace's threads: its rows of zones */
+    bool growing;      /* something still has the file open to write */
+    tl_buffer depths;  /* uint32_t for each of the trace's threads: its rows of zones */
+    tl_buffer extents; /* tl_stretch for each process: about where its zones lie; zeros for none */
     tl_buffer open_zones;
     uint64_t open_until_ns;
     /* Each rises with a change to its part, and each time that the file is opened anew. */

@@ -2,8 +2,17 @@
 
 #include "format/outline_read.h"
 
+/* Up to this many spans, their finest outlines are worth reading to tell when each process ran. */
+enum { FEW_SPANS = 64 };
+
+typedef struct {
+    tl_key key;
+    tl_stretch stretch;
+} extent;
+
 tl_stacks tl_stacks_make(void) {
-    return (tl_stacks){tl_map_make(&tl_heap), .open = tl_map_make(&tl_heap)};
+    return (tl_stacks){tl_map_make(&tl_heap), .open = tl_map_make(&tl_heap),
+                       .extents = TL_KEYED(extent)};
 }
 
 static void free_stack(tl_buffer *stack) {
@@ -21,6 +30,7 @@ static void close_all(tl_stacks *self) {
 void tl_stacks_free(tl_stacks *stacks) {
     close_all(stacks);
     tl_map_free(&stacks->depths);
+    tl_keyed_free(&stacks->extents);
 }
 
 static void note_depth(tl_stacks *self, uint32_t thread, uint32_t depth) {
@@ -30,9 +40,35 @@ static void note_depth(tl_stacks *self, uint32_t thread, uint32_t depth) {
     self->failed |= !entry;
 }
 
+static void note_times(tl_stacks *self, uint32_t thread, uint64_t start_ns, uint64_t end_ns) {
+    extent *own = tl_keyed_put(&self->extents, tl_trace_process_of(self->trace, thread), 0);
+    self->failed |= !own;
+    if (own)
+        own->stretch =
+            (tl_stretch){own->stretch.end_ns ? tl_min(own->stretch.start_ns, start_ns) : start_ns,
+                         tl_max(own->stretch.end_ns, end_ns)};
+}
+
 static void note_zones(void *context, const tl_zone *zones, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        note_depth(context, zones[i].thread, zones[i].depth);
+    for (const tl_zone *zone = zones; zone < zones + count; zone++) {
+        note_depth(context, zone->thread, zone->depth);
+        note_times(context, zone->thread, zone->start_ns, zone->start_ns + zone->duration_ns);
+    }
+}
+
+/* Of a cell's zones only the longest has a known place. The rest start somewhere in its bucket. */
+static void note_row(tl_stacks *self, const tl_outline_cell *first, const tl_outline_cell *last,
+                     unsigned shift) {
+    uint64_t width_ns = UINT64_C(1) << shift;
+    uint64_t start_ns = first->start_ns, end_ns = last->start_ns + last->duration_ns;
+    if (first->count > 1)
+        start_ns -= tl_trace_since_start(self->trace, start_ns) % width_ns;
+    if (last->count > 1)
+        end_ns = tl_max(end_ns, last->start_ns -
+                                    tl_trace_since_start(self->trace, last->start_ns) % width_ns +
+                                    width_ns);
+    note_depth(self, first->thread, first->depth);
+    note_times(self, first->thread, start_ns, tl_min(end_ns, self->trace->last_ns));
 }
 
 /* An empty buffer for the thread's stack, or null. */
@@ -80,10 +116,12 @@ static bool take_outline(tl_stacks *self, tl_reader *reader, uint64_t offset, bo
     if (!tl_reader_load_outline(reader, offset, TL_OUTLINE_OPEN, &head) ||
         !tl_reader_outline_cells(reader, &head, cells))
         return false;
-    for (size_t i = 0; i < TL_LENGTH(tl_outline_cell, cells); i++) {
-        const tl_outline_cell *cell = &TL_ITEMS(tl_outline_cell, cells)[i];
-        if (!i || cell[-1].thread != cell->thread || cell[-1].depth != cell->depth)
-            note_depth(self, cell->thread, cell->depth);
+    const tl_outline_cell *all = TL_ITEMS(tl_outline_cell, cells);
+    for (size_t i = 0, first = 0, count = TL_LENGTH(tl_outline_cell, cells); i < count; i++) {
+        if (i + 1 < count && all[i + 1].thread == all[i].thread && all[i + 1].depth == all[i].depth)
+            continue;
+        note_row(self, &all[first], &all[i], head.shift);
+        first = i + 1;
     }
     if (is_whole)
         close_all(self);
@@ -93,6 +131,10 @@ static bool take_outline(tl_stacks *self, tl_reader *reader, uint64_t offset, bo
 
 static void take_span(tl_stacks *self, tl_reader *reader, const tl_span *span, tl_buffer *cells) {
     tl_reader_enter(reader, span);
+    if (span->outline_count > 1 && tl_roster_count(&self->trace->processes) > 1 &&
+        TL_LENGTH(tl_span, &self->trace->spans) <= FEW_SPANS &&
+        take_outline(self, reader, span->outlines[0], true, cells))
+        return;
     if (span->outline_count &&
         take_outline(self, reader, span->outlines[span->outline_count - 1], true, cells))
         return;
@@ -107,8 +149,21 @@ static void take_span(tl_stacks *self, tl_reader *reader, const tl_span *span, t
     }
 }
 
+static void list_extents(tl_stacks *self, tl_snapshot *snapshot) {
+    tl_zone open;
+    for (tl_open_walk walk = tl_snapshot_open_zones(snapshot); tl_open_walk_step(&walk, &open);)
+        note_times(self, open.thread, open.start_ns, open.start_ns + 1);
+    const tl_roster *processes = &snapshot->trace.processes;
+    for (size_t i = 0; i < tl_roster_count(processes); i++) {
+        const extent *own = tl_keyed_find(&self->extents, tl_roster_at(processes, i)->id, 0);
+        tl_buffer_add(&snapshot->extents, own ? &own->stretch : &(tl_stretch){0},
+                      sizeof(tl_stretch));
+    }
+}
+
 bool tl_stacks_update(tl_stacks *stacks, tl_snapshot *snapshot) {
     tl_trace *trace = &snapshot->trace;
+    stacks->trace = trace;
     tl_reader reader = tl_reader_make(trace);
     tl_buffer cells = tl_buffer_make(&tl_heap);
     for (size_t i = 0; i < TL_LENGTH(tl_span, &trace->spans); i++)
@@ -133,8 +188,9 @@ bool tl_stacks_update(tl_stacks *stacks, tl_snapshot *snapshot) {
         if (stack && !tl_trace_is_loose(trace, (uint32_t)entry->key))
             tl_buffer_add(&snapshot->open_zones, stack->data, stack->size);
     }
-    return tl_reader_free(&reader) && !stacks->failed && !snapshot->depths.failed &&
-           !snapshot->open_zones.failed;
+    list_extents(stacks, snapshot);
+    return tl_reader_free(&reader) && !snapshot->extents.failed && !stacks->failed &&
+           !snapshot->depths.failed && !snapshot->open_zones.failed;
 }
 
 tl_open_walk tl_snapshot_open_zones(const tl_snapshot *snapshot) {

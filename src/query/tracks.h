@@ -19,6 +19,7 @@
     X(FLOWS, "flows", LONGEST, true)                                                               \
     X(MARKS, "marks", RANKED, false)                                                               \
     X(PROBLEMS, "problems", RANKED, true)                                                          \
+    X(ABSENCES, "absences", LONGEST, true)                                                         \
     X(HOLDS, "holds", LONGEST, true)                                                               \
     X(WAITS, "waits", LONGEST, true)                                                               \
     X(PLOT, "plot", VALUES, false)                                                                 \
@@ -29,7 +30,7 @@ typedef enum { TL_ITEM_KINDS(TL_AS_ITEM_KIND) TL_ITEM_KIND_COUNT } tl_item_kind;
 const char *tl_item_kind_name(tl_item_kind kind);
 
 /* An item's flags, beside tl_zone_fate and TL_ZONE_OPEN. */
-enum { TL_ITEM_SHARED = 8, TL_ITEM_GAVE_UP = 16 };
+enum { TL_ITEM_FATE = 3, TL_ITEM_SHARED = 8, TL_ITEM_GAVE_UP = 16 };
 /* The `number` of a problem. */
 enum { TL_PROBLEM_IS_STALL, TL_PROBLEM_IS_GAP, TL_PROBLEM_IS_MISTAKE };
 /* The last takes all that fit in no other. */
@@ -57,6 +58,8 @@ typedef struct tl_tracks {
     pthread_rwlock_t lock; /* for all that is not atomic: a builder may be slow to let go of it */
     tl_buffer tracks;      /* tl_item_track */
     tl_buffer open;        /* tl_open_item */
+    tl_map exits;          /* by process: when, from the trace's start */
+    uint64_t covered_from_ns; /* as tl_info has it */
     tl_intern names;
     tl_spill spill;
     tl_intern recent_labels;

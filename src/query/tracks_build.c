@@ -6,10 +6,12 @@
     (TL_KIND(LONE_ZONE) | TL_KIND(PLOT) | TL_KIND(PLOT_INT) | TL_KIND(PLOT_UINT) |                 \
      TL_KIND(PLOT_SETTINGS) | TL_KIND(MESSAGE) | TL_KIND(INSTANT) | TL_KIND(PARAMETER) |           \
      TL_KIND(CHANNEL) | TL_KIND(PROBLEM) | TL_KIND(LOSS) | TL_KIND(STALL) | TL_KIND(HALF_ZONE) |   \
-     TL_KIND(JOINED_LATE) | TL_KIND(STOPPED))
+     TL_KIND(JOINED_LATE) | TL_KIND(STOPPED) | TL_KIND(ABSENT) | TL_KIND(EXITED))
 
 /* Named tracks of one kind. Further async zones and locks share a track with no name. */
 enum { MOST_SHARING = 256, MOST_NAMED = 4096 };
+/* Each process but the first adds to both, up to a point. */
+enum { MORE_PER_PROCESS = 8, MOST_MORE = 16384 };
 enum { MOST_OPEN_ITEMS = 1024 };
 
 typedef struct {
@@ -53,12 +55,14 @@ uint32_t tl_builder_track(tl_builder *self, tl_track_key key) {
     const known_track *known = look_up(self, key, false);
     if (known)
         return known->id;
+    size_t others = tl_max(tl_roster_count(&self->replay.trace->processes), 1) - 1;
+    size_t more = tl_min(others * MORE_PER_PROCESS, MOST_MORE);
     bool is_lock = key.kind == TL_ITEMS_HOLDS || key.kind == TL_ITEMS_WAITS;
-    if ((is_lock || key.kind == TL_ITEMS_ASYNC) && self->counts[key.kind] >= MOST_SHARING)
+    if ((is_lock || key.kind == TL_ITEMS_ASYNC) && self->counts[key.kind] >= MOST_SHARING + more)
         key.name = key.site = 0;
-    if (key.name && self->counts[key.kind] >= MOST_NAMED) {
+    if (key.name && self->counts[key.kind] >= MOST_NAMED + more) {
         tl_error_set(tl_tracks_fall_short(self->tracks),
-                     "only the first %d tracks of kind '%s' are shown", MOST_NAMED,
+                     "only the first %zu tracks of kind '%s' are shown", MOST_NAMED + more,
                      tl_item_kind_name(key.kind));
         return 0;
     }
@@ -70,7 +74,7 @@ void tl_builder_add(tl_builder *self, tl_track_key key, tl_item item) {
     uint32_t id = tl_builder_track(self, key);
     item.start_ns = tl_trace_since_start(self->replay.trace, item.start_ns);
     /* What is open where the file was cut, or recording stopped, may well have ended. */
-    if (self->is_ending && (item.flags & TL_ZONE_UNFINISHED) &&
+    if (self->is_ending && (item.flags & TL_ITEM_FATE) == TL_ZONE_UNFINISHED &&
         (!self->replay.trace->end_block || tl_replay_gaps(&self->replay, key.process)->stopped_ns))
         item.flags ^= TL_ZONE_UNFINISHED | TL_ZONE_END_LOST;
     item.duration_ns = tl_min(item.duration_ns, UINT64_MAX - item.start_ns);
@@ -123,6 +127,7 @@ static tl_replay_news pause_for_news(void *context) {
     tl_tracks *tracks = self->tracks;
     pthread_rwlock_wrlock(&tracks->lock);
     tracks->open.size = 0;
+    tl_flows_catch_up(&self->flows, self->is_quiet ? UINT64_MAX : self->replay.now_ns);
     self->is_pausing = true;
     tl_builder_show_open_pairs(self);
     self->is_pausing = false;

@@ -111,7 +111,7 @@ static void add_lone_zone(tl_builder *self, const tl_event *event) {
             self, (tl_track_key){TL_ITEMS_CUSTOM, event->process, .thread = event->thread},
             (tl_item){record->value, record->duration_ns,
                       .label = tl_builder_label(self, record->site), .thread = event->thread,
-                      .flags = (uint32_t)tl_min(record->extra, TL_ZONE_END_LOST)});
+                      .flags = (uint32_t)tl_min(record->extra, TL_ZONE_BEGAN_BEFORE)});
         return;
     }
     tl_event moment = *event;
@@ -120,12 +120,45 @@ static void add_lone_zone(tl_builder *self, const tl_event *event) {
                 tl_finding_cause(TL_RECORD_PROBLEM, TL_PROBLEM_UNFINISHED_ZONE), 1);
 }
 
+static void add_absence(tl_builder *self, const tl_event *event) {
+    const tl_record *record = &event->record;
+    tl_tracks *tracks = self->tracks;
+    tl_builder_add(self, (tl_track_key){TL_ITEMS_ABSENCES, event->process, .thread = event->thread},
+                   (tl_item){record->time_ns, record->duration_ns, .thread = event->thread});
+    tracks->covered_from_ns =
+        tl_max(tracks->covered_from_ns, tl_absence_end(self->replay.trace, record));
+    tracks->layout_version++;
+}
+
+static void note_exit(tl_builder *self, const tl_event *event) {
+    tl_map_entry *own = tl_map_put(&self->tracks->exits, event->process);
+    self->replay.failed |= !own;
+    if (own)
+        own->number = tl_trace_since_start(self->replay.trace, event->record.time_ns);
+    self->tracks->layout_version++;
+}
+
+/* What a forked child has from its parent is no gap of its own, and has other words. */
+static tl_cause cause_of_edge(const tl_record *record) {
+    bool is_inherited = record->extra & 1;
+    switch (record->kind) {
+    case TL_RECORD_STALL:
+        return (tl_cause){"stall", "the thread waited for the recorder"};
+    case TL_RECORD_HALF_ZONE:
+        return is_inherited
+                   ? (tl_cause){"inherited_zone",
+                                "a zone ended that began in the parent, before the fork"}
+                   : (tl_cause){"half_zone", "a zone ended whose begin is not in the trace"};
+    case TL_RECORD_JOINED_LATE:
+        return tl_joined_at_fork(record)
+                   ? (tl_cause){"forked", "the process began as a copy of its parent"}
+                   : (tl_cause){"joined_late", "the program ran before the trace began"};
+    default:
+        return (tl_cause){"stopped", "the program went on after the trace ended"};
+    }
+}
+
 void tl_builder_take_moment(tl_builder *self, const tl_event *event) {
-    static const tl_cause absences[] = {
-        [TL_RECORD_STALL] = {"stall", "the thread waited for the recorder"},
-        [TL_RECORD_HALF_ZONE] = {"half_zone", "a zone ended whose begin is not in the trace"},
-        [TL_RECORD_JOINED_LATE] = {"joined_late", "the program ran before the trace began"},
-        [TL_RECORD_STOPPED] = {"stopped", "the program went on after the trace ended"}};
     const tl_record *record = &event->record;
     switch (record->kind) {
     case TL_RECORD_LONE_ZONE:
@@ -164,7 +197,13 @@ void tl_builder_take_moment(tl_builder *self, const tl_event *event) {
     case TL_RECORD_STOPPED:
         add_problem(self, event,
                     record->kind == TL_RECORD_STALL ? TL_PROBLEM_IS_STALL : TL_PROBLEM_IS_GAP,
-                    absences[record->kind], 1);
+                    cause_of_edge(record), 1);
+        break;
+    case TL_RECORD_ABSENT:
+        add_absence(self, event);
+        break;
+    case TL_RECORD_EXITED:
+        note_exit(self, event);
         break;
     default:
         break;

@@ -4,9 +4,11 @@
 
 #define EXACT_IN_A_DOUBLE ((UINT64_C(1) << 53) - 1)
 
-/* Until when something that is being handed over lasted. */
-static uint64_t now_of(const tl_builder *self) {
-    return tl_max(self->replay.now_ns, self->is_ending ? self->replay.trace->last_ns : 0);
+/* How long something that is being handed over lasted. */
+static uint64_t length_of(const tl_builder *self, uint32_t process, uint64_t start_ns) {
+    uint64_t end_ns =
+        self->is_ending ? tl_replay_end_of(&self->replay, process) : self->replay.now_ns;
+    return end_ns - tl_min(start_ns, end_ns);
 }
 
 /* ---- Frames ---- */
@@ -59,8 +61,8 @@ typedef struct {
 static void add_run(tl_builder *self, const fiber_run *run) {
     uint32_t thread = (uint32_t)run->key.id;
     tl_builder_add(self, (tl_track_key){TL_ITEMS_FIBERS, run->key.scope, .thread = thread},
-                   (tl_item){run->start_ns, now_of(self) - run->start_ns, .thread = thread,
-                             .other = run->fiber});
+                   (tl_item){run->start_ns, length_of(self, run->key.scope, run->start_ns),
+                             .thread = thread, .other = run->fiber});
 }
 
 static void add_all_runs(tl_builder *self) {
@@ -88,7 +90,7 @@ static void add_async_zone(void *context, const tl_flow *zone, tl_flow_fate fate
                    (tl_track_key){TL_ITEMS_ASYNC, zone->key.scope,
                                   .name = tl_replay_name_of(&self->replay, zone->site)},
                    (tl_item){zone->start_ns,
-                             now_of(self) - zone->start_ns,
+                             length_of(self, zone->key.scope, zone->start_ns),
                              {zone->key.id & EXACT_IN_A_DOUBLE},
                              tl_builder_label(self, zone->site),
                              zone->thread,
@@ -98,20 +100,19 @@ static void add_async_zone(void *context, const tl_flow *zone, tl_flow_fate fate
                                                           : TL_ZONE_UNFINISHED});
 }
 
-/* From the flow's last record to this one. Across a gap, the id may be another flow's by now. */
-static void add_arrow(tl_builder *self, const tl_event *event) {
-    const tl_record *record = &event->record;
-    const tl_flow *flow = tl_keyed_find(&self->flows.live, event->process, record->value);
-    if (!flow || tl_replay_gap_since(&self->replay, flow->key.scope, flow->site, flow->start_ns))
+/* Across a gap, the id may be another flow's by now. */
+static void add_arrow(void *context, const tl_flow *flow, const tl_flow_point *to) {
+    tl_builder *self = context;
+    if (to->is_stale)
         return;
     const uint64_t identity[] = {flow->key.id, flow->start_ns};
-    tl_builder_add(self, (tl_track_key){TL_ITEMS_FLOWS, .process = event->process},
+    tl_builder_add(self, (tl_track_key){TL_ITEMS_FLOWS, .process = to->process},
                    (tl_item){flow->last_ns,
-                             record->time_ns - flow->last_ns,
+                             to->time_ns - flow->last_ns,
                              {(uint32_t)tl_hash(identity, sizeof identity)},
                              tl_builder_label(self, flow->site),
                              flow->last_thread,
-                             .other = event->thread});
+                             .other = to->thread});
 }
 
 /* ---- Locks ---- */
@@ -155,8 +156,10 @@ static void take_memory(tl_builder *self, const tl_event *event) {
 void tl_builder_start_pairs(tl_builder *self) {
     self->frame_sets = tl_named_make(&self->replay, sizeof(tl_frame_set));
     self->fibers = TL_KEYED(fiber_run);
-    tl_flows_start(&self->flows, &self->mistakes, false, NULL, NULL);
-    tl_flows_start(&self->async_zones, &self->mistakes, true, add_async_zone, self);
+    tl_flows_start(&self->flows, &self->mistakes, false,
+                   (tl_flow_visitor){.moves = add_arrow, .context = self});
+    tl_flows_start(&self->async_zones, &self->mistakes, true,
+                   (tl_flow_visitor){.ended = add_async_zone, .context = self});
     tl_locks_start(&self->locks, &self->mistakes,
                    (tl_lock_visitor){.waited = add_wait, .held = add_hold, .context = self});
     tl_blocks_start(&self->blocks, &self->mistakes, (tl_block_visitor){0});
@@ -189,8 +192,6 @@ void tl_builder_take_pair(tl_builder *self, const tl_event *event) {
     give_up_if_crowded(self);
     if (kind & self->given_up)
         return;
-    if (kind & (TL_KIND(FLOW_STEP) | TL_KIND(FLOW_END)))
-        add_arrow(self, event);
     if (kind & TL_MEMORY_KINDS)
         take_memory(self, event);
     else if (kind & TL_LOCK_KINDS)

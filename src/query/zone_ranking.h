@@ -51,7 +51,9 @@ void tl_ranking_merge(tl_ranking *into, const tl_ranking *ranking);
 void tl_ranking_settle(tl_ranking *ranking);
 
 extern const tl_columns tl_ranking_columns;
-void tl_ranking_list(const tl_ranking *ranking, tl_trace *trace, tl_listing *listing);
+/* `began_before` is true of all its zones, or of none. */
+void tl_ranking_list(const tl_ranking *ranking, bool began_before, tl_trace *trace,
+                     tl_listing *listing);
 
 static inline void tl_ranking_offer(tl_ranking *ranking, const tl_reader *reader,
                                     const tl_zone *zone) {

@@ -42,3 +42,15 @@ bool tl_request_required(tl_request *request, const char *name, uint64_t most, u
     return tl_request_text(request, name) ? tl_request_number(request, name, most, value)
                                           : tl_request_fail(request, 400, "%s is missing", name);
 }
+
+bool tl_request_process(tl_request *request, tl_choice *choice) {
+    uint64_t id = UINT64_MAX;
+    if (!tl_request_number(request, "process", UINT32_MAX, &id))
+        return false;
+    if (id == UINT64_MAX)
+        return true;
+    request->process = (uint32_t)id;
+    *choice = (tl_choice){&request->process, 1};
+    return tl_roster_find(&request->trace->processes, request->process) ||
+           tl_request_fail(request, 404, "there is no process %" PRIu64, id);
+}

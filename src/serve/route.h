@@ -3,6 +3,7 @@
 #ifndef TL_SERVE_ROUTE_H
 #define TL_SERVE_ROUTE_H
 
+#include "query/filter.h"
 #include "query/timeline.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     const char *type;            /* of the body; JSON unless the route changes it */
     unsigned status;
     struct tl_exchange *exchange; /* the server's */
+    uint32_t process;             /* for tl_request_process */
 } tl_request;
 
 typedef struct {
@@ -40,6 +42,9 @@ const char *tl_request_text(const tl_request *request, const char *name);
  * fail the request, naming the parameter, if it is anything else. */
 bool tl_request_number(tl_request *request, const char *name, uint64_t most, uint64_t *value);
 bool tl_request_required(tl_request *request, const char *name, uint64_t most, uint64_t *value);
+
+/* The `process` parameter, if it is given. `choice` points into the request. */
+bool tl_request_process(tl_request *request, tl_choice *choice);
 
 /* The members of /api/state that come from the file, without the braces. */
 void tl_timeline_state_json(tl_buffer *out, tl_timeline *timeline);

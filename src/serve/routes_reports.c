@@ -20,7 +20,9 @@ static void add_remarks(tl_buffer *members, tl_remarks remarks) {
 
 static bool gather_stats(const tl_list *list, tl_trace *trace, tl_listing *rows,
                          tl_buffer *members) {
-    tl_stats_filter filter = {.from_ns = list->filter.from_ns, .to_ns = list->filter.to_ns};
+    tl_stats_filter filter = {.from_ns = list->filter.from_ns,
+                              .to_ns = list->filter.to_ns,
+                              .processes = list->filter.processes};
     tl_stats_sums sums;
     tl_error error;
     bool ok = tl_stats_list(trace, &filter, STATS_BUDGET, rows, &sums, &error);

@@ -16,7 +16,7 @@ enum { FRESH_TIMES = 4 };
 typedef struct {
     bool (*gather)(const tl_list *, tl_trace *, tl_listing *, tl_buffer *);
     const tl_timeline *timeline;
-    uint64_t options[3], from_ns, to_ns, origin_ns, wall_ns;
+    uint64_t options[3], from_ns, to_ns, origin_ns, wall_ns, process;
 } subject;
 
 /* It never changes once it is made, but for `used_ns`. */
@@ -262,15 +262,16 @@ bool tl_list_answer(tl_request *request, tl_list list) {
     if (!tl_request_number(request, "from_ns", UINT64_MAX, &list.filter.from_ns) ||
         !tl_request_number(request, "to_ns", UINT64_MAX, &list.filter.to_ns) ||
         !tl_request_number(request, "offset", INT64_MAX, &asked.offset) ||
-        !tl_request_number(request, "limit", MOST_LIMIT, &asked.limit) || !read_order(&asked))
+        !tl_request_number(request, "limit", MOST_LIMIT, &asked.limit) ||
+        !tl_request_process(request, &list.filter.processes) || !read_order(&asked))
         return false;
     if (list.filter.from_ns > list.filter.to_ns)
         return tl_request_fail(request, 400, "from_ns is later than to_ns");
     request->trace->skips_checks = true;
     const tl_file_header *header = &request->trace->header;
-    asked.subject =
-        (subject){list.gather,       request->timeline, {0}, list.filter.from_ns, list.filter.to_ns,
-                  header->origin_ns, header->wall_ns};
+    asked.subject = (subject){list.gather,         request->timeline, {0},
+                              list.filter.from_ns, list.filter.to_ns, header->origin_ns,
+                              header->wall_ns,     request->process};
     memcpy(asked.subject.options, list.options, sizeof list.options);
 
     pthread_mutex_lock(&lock);

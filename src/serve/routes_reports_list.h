@@ -7,7 +7,7 @@
 #include "query/table_listing.h"
 #include "serve/route.h"
 
-#define TL_LIST_PARAMETERS "offset limit sort reverse"
+#define TL_LIST_PARAMETERS "offset limit sort reverse process"
 
 typedef struct tl_list tl_list;
 
@@ -15,7 +15,7 @@ struct tl_list {
     /* Adds every row to `rows`, and to `members` any more of the answer's, each after a comma.
      * False when out of memory. */
     bool (*gather)(const tl_list *list, tl_trace *trace, tl_listing *rows, tl_buffer *members);
-    uint64_t options[3]; /* with the range, all that `gather` depends on */
+    uint64_t options[3]; /* with the filter, all that `gather` depends on */
     tl_columns columns;
     const char *sort;        /* the usual order; null is as they come */
     const char *searched;    /* the column that `search` looks in, or that `set` must be */

@@ -2,13 +2,14 @@
 #include "serve/route.h"
 
 #include "base/text.h"
+#include "query/processes.h"
 #include "query/tracks.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_TRACKS = 64 };
+enum { MOST_TRACKS = 64, LONGEST_COMMAND = 200 };
 /* It leaves room for sums. */
 #define MOST_NS (UINT64_C(1) << 62)
 
@@ -121,23 +122,56 @@ static void add_track(tl_buffer *out, const tl_tracks *tracks, uint32_t id,
     close_with(out, "},");
 }
 
-static bool answer_layout(tl_request *request) {
-    tl_buffer *out = &request->body;
-    const tl_trace *trace = request->trace;
-    tl_buffer_add_string(out, "{\"processes\":[");
+/* Of the zones of its threads, from the trace's start. */
+static void add_extent(tl_buffer *out, const tl_snapshot *snapshot, size_t place) {
+    tl_stretch extent = TL_ITEMS(tl_stretch, &snapshot->extents)[place];
+    if (extent.end_ns) {
+        add_member(out, "first_ns", tl_trace_since_start(&snapshot->trace, extent.start_ns));
+        add_member(out, "last_ns", tl_trace_since_start(&snapshot->trace, extent.end_ns));
+    } else {
+        tl_buffer_add_string(out, "\"first_ns\":null,\"last_ns\":null,");
+    }
+}
+
+static void add_processes(tl_buffer *out, const tl_snapshot *snapshot) {
+    const tl_trace *trace = &snapshot->trace;
+    tl_processes all = tl_processes_make(trace);
+    tl_buffer command = tl_buffer_make(&tl_heap);
+    out->failed |= !tl_processes_update(&all);
     for (size_t i = 0; i < tl_roster_count(&trace->processes); i++) {
         const tl_member *process = tl_roster_at(&trace->processes, i);
         tl_buffer_add_byte(out, '{');
         add_member(out, "id", process->id);
         add_member(out, "pid", process->system_id);
         add_text_member(out, "name", tl_trace_name(trace, process));
+        add_member(out, "parent", tl_processes_kinship(&all, process->id)->parent);
+        add_text_member(out, "host", tl_processes_fact(&all, process->id, TL_FACT_HOST));
+        add_text_member(out, "snapshot", tl_processes_fact(&all, process->id, TL_FACT_SNAPSHOT));
+        command.size = 0;
+        tl_processes_command(&all, process->id, LONGEST_COMMAND, &command);
+        add_text_member(out, "command", tl_buffer_text(&command));
+        add_extent(out, snapshot, i);
+        const tl_map_entry *exited = tl_map_find(&snapshot->tracks->exits, process->id);
+        if (exited)
+            add_member(out, "exited_ns", exited->number);
         close_with(out, "},");
     }
+    out->failed |= command.failed;
+    tl_buffer_free(&command);
+    tl_processes_free(&all);
+}
+
+static bool answer_layout(tl_request *request) {
+    tl_buffer *out = &request->body;
+    tl_tracks *tracks = request->snapshot->tracks;
+    pthread_rwlock_rdlock(&tracks->lock);
+    tl_buffer_add_byte(out, '{');
+    add_member(out, "covered_from_ns", tracks->covered_from_ns);
+    tl_buffer_add_string(out, "\"processes\":[");
+    add_processes(out, request->snapshot);
     close_with(out, "],\"threads\":[");
     add_threads(out, request->snapshot);
     close_with(out, "],\"tracks\":[");
-    tl_tracks *tracks = request->snapshot->tracks;
-    pthread_rwlock_rdlock(&tracks->lock);
     const tl_item_track *track;
     for (uint32_t id = 1; (track = tl_tracks_find(tracks, id)); id++)
         if (tl_item_track_lanes(track) || track->lock) /* not a plot that has only settings */

@@ -119,7 +119,7 @@ static bool answer_children(tl_request *request) {
 }
 
 #define ZONE "thread depth start_ns duration_ns"
-#define FIND "search name function file line site thread from_ns to_ns"
+#define FIND "search name function file line site thread process from_ns to_ns"
 #define FROM_HERE " start_ns at_thread at_depth at_duration_ns"
 
 const tl_route tl_zone_routes[] = {
@@ -128,10 +128,10 @@ const tl_route tl_zone_routes[] = {
     {"/api/zone/children", ZONE " offset limit", answer_children, .is_long = true},
     {"/api/find", FIND " limit", tl_answer_find, .is_long = true},
     {"/api/find/values", FIND " key limit", tl_answer_find_values, .is_long = true},
-    {"/api/find/zones", FIND " min_ns max_ns key value offset limit", tl_answer_find_zones,
-     .is_long = true},
+    {"/api/find/zones", FIND " min_ns max_ns key value began_before offset limit",
+     tl_answer_find_zones, .is_long = true},
     {"/api/find/next", FIND FROM_HERE, tl_answer_find_next, .is_long = true},
     {"/api/find/previous", FIND FROM_HERE, tl_answer_find_previous, .is_long = true},
-    {"/api/flame", "from_ns to_ns thread by_thread fold_recursion limit", tl_answer_flame,
+    {"/api/flame", "from_ns to_ns thread process by_thread fold_recursion limit", tl_answer_flame,
      .is_long = true},
     {0}};

@@ -16,6 +16,7 @@ static bool read_find(tl_request *request, tl_find *find) {
     return tl_request_number(request, "line", UINT32_MAX, &find->line) &&
            tl_request_number(request, "site", INT64_MAX, &find->site) &&
            tl_request_number(request, "thread", UINT32_MAX, &find->thread) &&
+           tl_request_process(request, &find->filter.processes) &&
            tl_request_number(request, "from_ns", UINT64_MAX, &find->filter.from_ns) &&
            tl_request_number(request, "to_ns", UINT64_MAX, &find->filter.to_ns) &&
            (find->filter.from_ns <= find->filter.to_ns ||
@@ -86,12 +87,14 @@ bool tl_answer_find_values(tl_request *request) {
 bool tl_answer_find_zones(tl_request *request) {
     tl_find find;
     tl_band band = TL_ANY_DURATION;
-    uint64_t offset, most;
+    uint64_t offset, most, began_before = 0;
     const char *key = tl_request_text(request, "key"), *value = tl_request_text(request, "value");
     if (!read_find(request, &find) || !tl_request_ranks(request, &offset, &most) ||
         !tl_request_number(request, "min_ns", UINT64_MAX, &band.min_ns) ||
-        !tl_request_number(request, "max_ns", UINT64_MAX, &band.max_ns))
+        !tl_request_number(request, "max_ns", UINT64_MAX, &band.max_ns) ||
+        !tl_request_number(request, "began_before", 1, &began_before))
         return false;
+    find.began_before = began_before;
     if (key && !value)
         return tl_request_fail(request, 400, "key needs a value");
     tl_ranking ranking = tl_ranking_make(TL_SLOWEST_FIRST, most);
@@ -181,9 +184,13 @@ bool tl_answer_flame(tl_request *request) {
     tl_map threads = tl_map_make(&tl_heap);
     if (find.thread != TL_FIND_ANY && !tl_map_put(&threads, find.thread))
         return tl_request_had_memory(request, false);
-    tl_flame_options options = {
-        find.filter.from_ns, find.filter.to_ns, threads.count ? &threads : NULL,
-        by_thread,           fold_recursion,    limit};
+    tl_flame_options options = {find.filter.from_ns,
+                                find.filter.to_ns,
+                                threads.count ? &threads : NULL,
+                                by_thread,
+                                fold_recursion,
+                                limit,
+                                find.filter.processes};
     tl_flame_tree tree;
     bool ok = tl_flame_gather(&tree, request->trace, &options);
     if (ok)
