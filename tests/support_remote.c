@@ -66,6 +66,13 @@ void assert_can_be_recorded(served *program) {
     assert_int_equal(number(assert_clean(), "zones"), 1000);
 }
 
+void need_time_namespaces(void) {
+    if (RUN(ON_ANOTHER_CLOCK, "true")->status != 0) {
+        print_message("skipped: no time namespace can be made here\n");
+        skip();
+    }
+}
+
 static struct sockaddr_in loopback(unsigned port) {
     return (struct sockaddr_in){AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}, {0}};
 }
@@ -81,10 +88,10 @@ static int open_socket(void) {
 
 int bind_port(unsigned *port) {
     int bound = open_socket();
-    struct sockaddr_in address = loopback(0);
+    struct sockaddr_in address = loopback(*port);
     socklen_t size = sizeof address;
-    assert_int_equal(bind(bound, (struct sockaddr *)&address, size), 0);
     assert_int_equal(setsockopt(bound, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)), 0);
+    assert_int_equal(bind(bound, (struct sockaddr *)&address, size), 0);
     assert_int_equal(getsockname(bound, (struct sockaddr *)&address, &size), 0);
     *port = ntohs(address.sin_port);
     return bound;

@@ -31,8 +31,13 @@ void assert_can_be_recorded(served *program);
 void await_errors(process *child, const char *text);
 void await_size(const char *path, long size);
 
-/* A socket bound to a free port of 127.0.0.1. Until it listens, it keeps that port for a program
- * and has connections refused. These sockets block, for a minute at most. */
+/* Before a command, gives it a clock that is 100,000 s ahead. The second skips the test if that
+ * cannot be done. */
+#define ON_ANOTHER_CLOCK "unshare", "-rTf", "--monotonic", "100000"
+void need_time_namespaces(void);
+
+/* A socket bound to `*port` of 127.0.0.1, or for 0 to a free one. Until it listens, it keeps that
+ * port for a program and has connections refused. These sockets block, for a minute at most. */
 int bind_port(unsigned *port);
 int connect_to(unsigned port);
 int accept_one(int listener);

@@ -26,7 +26,7 @@ static void it_can_be_recorded_again_and_again(void **state) {
     assert_exit(RUN(ATTACH_WORDS(format("localhost:%u", program->port), "--seconds", "0.05")), 0);
     assert_int_equal(number(assert_clean(), "zones"), 0);
     AWAIT(descriptors_of(program->process->id, "socket") == sockets);
-    assert_contains(RUN(TICKLINE, "ps")->output, format("%u", program->port));
+    assert_contains(RUN(TICKLINE, "ps")->output, format("port %u", program->port));
     assert_ends_quietly(program);
 }
 
@@ -107,7 +107,7 @@ static void a_token_that_is_set_is_needed(void **state) {
 
 static void bad_settings_get_one_line_each(void **state) {
     (void)state;
-    unsigned port;
+    unsigned port = 0;
     int holder = bind_port(&port);
     assert_int_equal(listen(holder, 1), 0);
     const char *const addresses[] = {"port",       "65536",         "-1",
@@ -132,7 +132,7 @@ static void bad_targets_are_explained(void **state) {
     static const char *const targets[] = {"localhost", "localhost:0", ":7", "::1:7", "[::1]:x"};
     for (size_t i = 0; i < TL_COUNT(targets); i++)
         assert_contains(assert_exit(RUN(ATTACH_WORDS(targets[i])), 2)->errors, "HOST:PORT");
-    unsigned port;
+    unsigned port = 0;
     int holder = bind_port(&port);
     const char *target = format("127.0.0.1:%u", port);
     assert_contains(assert_exit(RUN(ATTACH_WORDS(target)), 2)->errors, "is the program running");
@@ -151,7 +151,7 @@ static void bad_targets_are_explained(void **state) {
 
 static void a_program_can_wait_for_its_recorder(void **state) {
     (void)state;
-    unsigned port;
+    unsigned port = 0;
     int holder = bind_port(&port);
     const char *target = format("127.0.0.1:%u", port),
                *listen = format("TICKLINE_LISTEN=%s", target);
@@ -181,8 +181,8 @@ static void events_from_before_the_constructors_are_there(void **state) {
     assert_contains(RUN(TICKLINE, "messages", TRACE)->output, "the very first");
 }
 
-/* The facts' own numbers, as the program's clock less the recorder's, must be within their stated
- * uncertainty of `ahead_ns`. Returns how many there are. */
+/* The program's clock is `ahead_ns` ahead of ours, and each fact must say so, within its stated
+ * uncertainty. Returns how many there are. */
 static int check_offsets(long long ahead_ns) {
     tl_trace trace;
     assert_true(tl_trace_open(&trace, TRACE, &(tl_error){0}));
@@ -235,14 +235,11 @@ static void the_first_recorder_gets_what_was_kept_for_it(void **state) {
 
 static void the_offset_of_another_clock_is_measured(void **state) {
     (void)state;
-    if (RUN("unshare", "-rTf", "--monotonic", "1", "true")->status != 0) {
-        print_message("skipped: no time namespace can be made here\n");
-        skip();
-    }
-    unsigned port;
+    need_time_namespaces();
+    unsigned port = 0;
     int holder = bind_port(&port);
-    served program = {start(WORDS(format("TICKLINE_LISTEN=127.0.0.1:%u", port), "unshare", "-rTf",
-                                  "--monotonic", "100000", subject, "served")),
+    served program = {start(WORDS(format("TICKLINE_LISTEN=127.0.0.1:%u", port), ON_ANOTHER_CLOCK,
+                                  subject, "served")),
                       .target = format("127.0.0.1:%u", port)};
     tell(&program, "i");
     /* Long enough for a ping after the first ones. */
@@ -250,6 +247,16 @@ static void the_offset_of_another_clock_is_measured(void **state) {
     assert_true(check_offsets(100000 * (long long)TL_SECOND) >= 1);
     assert_ends_quietly(&program);
     close(holder);
+}
+
+static void channels_reach_a_recording_that_began_without_them(void **state) {
+    (void)state;
+    served *program = SERVE(ANY_PORT, "TICKLINE_WAIT_AT_EXIT=10m", subject, "live");
+    await_output(program->process, "chatter is on");
+    process *recorder = start(WORDS(ATTACH_WORDS(program->target, "--channels", "-chatter")));
+    await_output(program->process, "chatter is off");
+    assert_ends_quietly(program);
+    assert_exit(finish(recorder), 0);
 }
 
 static void parameters_and_channels_are_set(void **state) {
@@ -260,8 +267,8 @@ static void parameters_and_channels_are_set(void **state) {
                                  "--set", "shadows=false@50ms", "--set", "absent=1")));
     await_output(program->process, "speed is -9");
     await_output(program->process, "shadows is 0");
+    AWAIT(count_of(STATS(), "whisper"));
     assert_contains(detach(recorder)->errors, "'absent' was not set");
-    assert_true(count_of(STATS(), "whisper") > 0);
     assert_int_equal(count_of(STATS(), "chat"), 0);
 
     recorder = attach(program); /* the list went with its recorder */
@@ -272,7 +279,7 @@ static void parameters_and_channels_are_set(void **state) {
 
 static void children_are_recorded_and_do_not_listen(void **state) {
     (void)state;
-    unsigned port;
+    unsigned port = 0;
     int holder = bind_port(&port);
     const char *listen = format("TICKLINE_LISTEN=127.0.0.1:%u", port);
     served *program = SERVE(listen, "TICKLINE_WAIT_AT_START=forever", subject, "served", listen);
@@ -291,7 +298,7 @@ static void children_are_recorded_and_do_not_listen(void **state) {
 
 static void a_call_listens_too(void **state) {
     (void)state;
-    unsigned port;
+    unsigned port = 0;
     int holder = bind_port(&port);
     const char *target = format("127.0.0.1:%u", port);
     served program = {start(WORDS(subject, "served", target)), .target = target};
@@ -304,6 +311,7 @@ static void a_call_listens_too(void **state) {
 
 static void a_program_may_close_every_descriptor(void **state) {
     (void)state;
+    SKIP_IF_SANITIZED("closing another thread's descriptors is a race by design");
     served *program = SERVE(ANY_PORT, subject, "served");
     process *recorder = attach(program);
     tell(program, "zdz");
@@ -315,19 +323,32 @@ static void a_program_may_close_every_descriptor(void **state) {
 
 static void a_stopped_recorder_costs_events_and_never_time(void **state) {
     (void)state;
-    served *program = SERVE(ANY_PORT, "TICKLINE_OUTPUT=own.tick", subject, "served");
+    served *program = SERVE(ANY_PORT, subject, "served");
     process *recorder = start(WORDS(ATTACH_WORDS(program->target, "--reconnect", "10m")));
     await_size(TRACE, 1);
     kill(recorder->id, SIGSTOP);
-    tell(program, "N");
+    /* A worker waits until the listener has found it, so after two, that has read all before. */
+    tell(program, "Nffnff");
     kill(recorder->id, SIGCONT);
     assert_contains(detach(recorder)->errors, "events were lost");
     json_t *info = INFO();
     assert_true(is_complete());
     assert_true(number(info, "messages") > 0 && number(info, "lost_events") > 0);
-    assert_int_equal(number(info, "messages") + number(info, "lost_events"), 1024);
+    assert_int_equal(number(info, "messages") + number(info, "zones") + number(info, "lost_events"),
+                     800 + 400);
     assert_ends_quietly(program);
-    assert_int_equal(number(REPORT("info", "own.tick", "--json"), "messages"), 1024);
+}
+
+static void the_programs_own_file_does_not_suffer_from_it(void **state) {
+    (void)state;
+    served *program = SERVE(ANY_PORT, "TICKLINE_OUTPUT=own.tick", subject, "served");
+    process *recorder = attach(program);
+    kill(recorder->id, SIGSTOP);
+    tell(program, "NN");
+    kill(recorder->id, SIGKILL);
+    finish(recorder);
+    assert_ends_quietly(program);
+    assert_int_equal(number(REPORT("info", "own.tick", "--json"), "messages"), 2 * 768);
 }
 
 static void a_full_disk_lets_the_program_go(void **state) {
@@ -354,10 +375,12 @@ int main(void) {
         TEST(the_first_recorder_gets_what_was_kept_for_it),
         TEST(the_offset_of_another_clock_is_measured),
         TEST(parameters_and_channels_are_set),
+        TEST(channels_reach_a_recording_that_began_without_them),
         TEST(children_are_recorded_and_do_not_listen),
         TEST(a_call_listens_too),
         TEST(a_program_may_close_every_descriptor),
         TEST(a_stopped_recorder_costs_events_and_never_time),
+        TEST(the_programs_own_file_does_not_suffer_from_it),
         TEST(a_full_disk_lets_the_program_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

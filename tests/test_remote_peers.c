@@ -66,9 +66,11 @@ static void a_later_recorder_can_add_frames_and_fields(void **state) {
     served *program = SERVE(ANY_PORT, subject, "served");
     int peer = connect_to(program->port);
     send_bytes(peer, BYTES(MAGIC UNKNOWN "\x40\x07\0\0\x01\0\0\0\0xy" UNKNOWN "\x43\x03\0\0\0\0z"));
-    tell(program, "r");
+    char heard[1024] = "";
+    AWAIT(recv(peer, heard, sizeof heard, MSG_PEEK) > 0 &&
+          memmem(heard, sizeof heard, "\x89TICK", 5));
     send_bytes(peer, BYTES(UNKNOWN "\x48\0\0\0"));
-    assert_holds(receive_all(peer), BYTES("\x89TICK\r\n"));
+    (void)receive_all(peer);
     tell(program, "i");
     assert_exit(finish(program->process), 0);
 }
@@ -105,17 +107,19 @@ static void a_recorder_that_does_not_do_its_part_gives_way(void **state) {
     for (int kind = 0; kind < KINDS; kind++) {
         programs[kind] = SERVE(ANY_PORT, subject, "served");
         peers[kind] = (struct pollfd){connect_to(programs[kind]->port), POLLRDHUP, 0};
-        send_bytes(peers[kind].fd, kind == NEVER_STARTS ? BYTES(MAGIC HELLO) /* */
-                                                        : BYTES(MAGIC HELLO START));
+        send_bytes(peers[kind].fd,
+                   kind == NEVER_STARTS ? BYTES(MAGIC HELLO) : BYTES(MAGIC HELLO START));
         tell(programs[kind], kind == NEVER_STARTS ? "i" : "rn");
     }
     tell_and_go(programs[AT_EXIT], "c");
+    int stranger = connect_to(programs[SILENT]->port);
     for (int kind = NEVER_STARTS, rounds = 0; kind <= NEVER_READS; rounds++) {
         assert_true(rounds < 1200);
         for (int pinging = NEVER_STARTS; pinging <= NEVER_READS; pinging++)
             send_bytes(peers[pinging].fd, BYTES("\x41\x01\0\0\x01"));
         kind += poll(&peers[kind], 1, 50);
     }
+    (void)receive_all(stranger);
     assert_killed(finish(programs[AT_EXIT]->process), SIGSEGV);
     for (int kind = 0; kind < AT_EXIT; kind++) {
         tell(programs[kind], "i");
@@ -148,7 +152,7 @@ static void cuts_at_any_byte_lose_nothing(void **state) {
     (void)state;
     served *program = SERVE(ANY_PORT, "TICKLINE_WAIT_AT_START=forever", "TICKLINE_WAIT_AT_EXIT=10m",
                             subject, "served");
-    unsigned port;
+    unsigned port = 0;
     int tunnel = bind_port(&port), cuts = 0;
     assert_int_equal(listen(tunnel, 4), 0);
     process *recorder = start(WORDS(ATTACH_WORDS(format("127.0.0.1:%u", port))));
@@ -167,11 +171,41 @@ static void cuts_at_any_byte_lose_nothing(void **state) {
     close(tunnel);
 }
 
+/* The tunnel's port refuses, which at the program's own port would mean that it has gone. */
+static void a_tunnel_that_is_down_is_waited_for(void **state) {
+    (void)state;
+    need_time_namespaces();
+    unsigned far_port = 0, port = 0;
+    int holder = bind_port(&far_port), tunnel = bind_port(&port);
+    served program = {.process =
+                          start(WORDS(format("TICKLINE_LISTEN=127.0.0.1:%u", far_port),
+                                      "TICKLINE_WAIT_AT_START=forever", "TICKLINE_WAIT_AT_EXIT=10m",
+                                      ON_ANOTHER_CLOCK, subject, "served"))};
+    await_errors(program.process, "waiting for a recorder");
+    int spare = bind_port(&port); /* the same one */
+    assert_int_equal(listen(spare, 4), 0);
+    process *recorder = start(WORDS(ATTACH_WORDS(format("127.0.0.1:%u", port))));
+    tell_and_go(&program, "nz");
+    int near = accept_one(spare);
+    close(spare);
+    assert_true(relay(near, connect_to(far_port), 100000));
+    await_errors(recorder, "trying to reconnect");
+    assert_int_equal(listen(tunnel, 4), 0);
+    near = accept_one(tunnel);
+    tell_and_go(&program, "s");
+    assert_false(relay(near, connect_to(far_port), SIZE_MAX));
+    assert_exit(finish(recorder), 0);
+    assert_exit(finish(program.process), 0);
+    assert_int_equal(number(assert_clean(), "zones"), 1000);
+    close(tunnel);
+    close(holder);
+}
+
 /* ---- Against a real recorder ---- */
 
 /* Has a mock send all of `script`, and returns the recorder once it has ended. */
 static process *play(tl_text script, tl_text *heard) {
-    unsigned port;
+    unsigned port = 0;
     int mock = bind_port(&port);
     assert_int_equal(listen(mock, 4), 0);
     process *recorder =
@@ -276,6 +310,7 @@ int main(void) {
         TEST(a_recorders_nonsense_does_no_harm),
         TEST(a_recorder_that_does_not_do_its_part_gives_way),
         TEST(cuts_at_any_byte_lose_nothing),
+        TEST(a_tunnel_that_is_down_is_waited_for),
         TEST(a_program_of_version_1_is_read),
         TEST(what_is_no_program_is_refused),
         TEST(a_programs_nonsense_does_no_harm),

@@ -45,7 +45,7 @@ static uint64_t after(uint64_t time_ns, uint64_t ns) {
     return time_ns + tl_min(ns, UINT64_MAX - time_ns);
 }
 
-static void announce_change(_Atomic uint32_t *word, uint32_t value) {
+static void publish(_Atomic uint32_t *word, uint32_t value) {
     if (atomic_exchange(word, value) != value)
         tl_os_wake_all(word);
 }
@@ -67,7 +67,7 @@ static void release_if_due(tl_listener *self) {
         tl_served_forgo_birth(self);
     }
     state.has_recording = tl_served_has_begun(&self->served);
-    announce_change(&state.is_released, true);
+    publish(&state.is_released, true);
 }
 
 static void begin_to_leave(tl_listener *self, tl_ending why) {
@@ -77,7 +77,7 @@ static void begin_to_leave(tl_listener *self, tl_ending why) {
     state.leave_at_ns = after(tl_os_monotonic_ns(), exit_wait_ns(&self->settings));
     if (self->served.ending && self->settings.exit_wait_ns &&
         !tl_link_is_open(&self->recorder.link))
-        tl_os_warn("waiting for a recorder to collect the trace at port ", state.port, NULL);
+        tl_os_warn(tl_served_is_untaken(&self->served) ? "waiting for a recorder to collect the trace" : "waiting for the recorder to reconnect", " at port ", state.port, NULL);
 }
 
 static bool is_time_to_leave(const tl_listener *self) {
@@ -92,8 +92,8 @@ static void leave(tl_listener *self) {
     tl_listen_close_sockets(self);
     tl_served_discard(self);
     atomic_store(&self->probe->arena.header->listen_port, 0);
-    announce_change(&state.is_released, true);
-    announce_change(&state.stage, FINISHED);
+    publish(&state.is_released, true);
+    publish(&state.stage, FINISHED);
 }
 
 /* The program has a handler for the fault, and may do this often. So it waits only until the
@@ -126,7 +126,7 @@ static uint64_t attend_to_program(tl_listener *self) {
         release_if_due(self);
     if (faults != state.faults_saved) {
         save_fault(self);
-        announce_change(&state.faults_saved, faults);
+        publish(&state.faults_saved, faults);
     }
     if (tl_os_monotonic_ns() >= state.poll_at_ns) {
         uint64_t wait_ns = tl_served_poll(self);

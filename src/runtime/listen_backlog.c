@@ -32,8 +32,7 @@ static void drop_piece(tl_backlog *backlog) {
     backlog->oldest = backlog->oldest->next;
 }
 
-int tl_backlog_write(void *context, const void *data, size_t size) {
-    tl_backlog *backlog = context;
+int tl_backlog_write(tl_backlog *backlog, const void *data, size_t size) {
     if (backlog->written - backlog->saved + size > LIMIT)
         return -ENOBUFS;
     for (const char *at = data; size;) {

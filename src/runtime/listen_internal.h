@@ -54,8 +54,8 @@ typedef struct {
     uint64_t saved, written; /* offsets in the file: it holds what lies between them */
 } tl_backlog;
 
-/* A tl_write_function. */
-int tl_backlog_write(void *backlog, const void *data, size_t size);
+/* Returns 0 or a negative errno. */
+int tl_backlog_write(tl_backlog *backlog, const void *data, size_t size);
 /* Some of the bytes from `offset` on, which is within what it holds. */
 tl_text tl_backlog_at(const tl_backlog *backlog, uint64_t offset);
 /* False, with no effect, unless `offset` is within what it holds. */
@@ -111,7 +111,12 @@ static inline bool tl_served_has_begun(const tl_served *served) {
     return served->is_running || served->ending;
 }
 
-/* Any recording that is there must have been discarded. */
+/* Whether a new recorder can still have all of it. */
+static inline bool tl_served_is_untaken(const tl_served *served) {
+    return served->is_early && !served->backlog.saved;
+}
+
+/* To a new recorder. Unless it is untaken, any that was there must have been discarded. */
 void tl_served_promise(tl_listener *self);
 void tl_served_begin(tl_listener *self, const char *channels, bool with_descendants);
 /* Returns how long it can wait. */

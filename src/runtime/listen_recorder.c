@@ -6,10 +6,6 @@
 /* Small frames, since a recorder saves only whole ones and must do so often on a slow link. */
 enum { DATA_SIZE = 8 << 10, QUEUED_SIZE = 128 << 10, SENDS_A_ROUND = 32 };
 
-static bool is_untaken(const tl_served *served) {
-    return served->is_early && !served->backlog.saved;
-}
-
 tl_refusal tl_recorder_admit(tl_listener *self, tl_link *link, tl_input hello) {
     tl_served *served = &self->served;
     uint64_t hold_ms = tl_input_number(&hello);
@@ -18,7 +14,7 @@ tl_refusal tl_recorder_admit(tl_listener *self, tl_link *link, tl_input hello) {
         return TL_REFUSED_GONE;
     if (!id && tl_link_is_open(&self->recorder.link))
         return TL_REFUSED_BUSY;
-    if (!id && !is_untaken(served)) {
+    if (!id && !tl_served_is_untaken(served)) {
         if (self->is_leaving)
             return TL_REFUSED_ENDING;
         tl_served_discard(self);
@@ -116,7 +112,7 @@ static bool obey(tl_listener *self, tl_wire_frame *frame) {
         tl_served_seal(self, TL_ENDED_AS_ASKED);
         break;
     case TL_WIRE_FAREWELL:
-        if (!is_untaken(&self->served))
+        if (!tl_served_is_untaken(&self->served))
             tl_served_discard(self);
         return false;
     default:
@@ -218,7 +214,7 @@ void tl_recorder_speak(tl_listener *self) {
     tl_recorder_link *recorder = &self->recorder;
     uint64_t now_ns = tl_os_monotonic_ns();
     if (!tl_link_is_open(&recorder->link)) {
-        if (self->served.id && !is_untaken(&self->served) &&
+        if (self->served.id && !tl_served_is_untaken(&self->served) &&
             now_ns - recorder->alive_ns >= self->served.hold_ns)
             tl_served_discard(self);
         return;

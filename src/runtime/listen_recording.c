@@ -5,9 +5,10 @@
 #include "runtime/service.h"
 
 /* Of the backlog. Events are shed from the first until it is down to half of that. Names and the
- * counts of what was shed still come then, so the second ends the recording. */
+ * counts of what was shed still come then, so the second ends the recording. It is far off, since a
+ * drain that has begun may yet write two pools' worth of bytes that do not compress. */
 #define SHED_BYTES (UINT64_C(16) << 20)
-#define SEAL_BYTES (UINT64_C(64) << 20)
+#define SEAL_BYTES (UINT64_C(96) << 20)
 
 void tl_served_promise(tl_listener *self) {
     tl_served *served = &self->served;
@@ -28,6 +29,17 @@ void tl_served_forgo_birth(tl_listener *self) {
     tl_arena_evict(&self->probe->arena, TL_READER_REMOTE);
 }
 
+static uint64_t held_by(const tl_served *served) {
+    return served->backlog.written - served->backlog.saved;
+}
+
+/* Shedding begins here, since one poll of a large family can write a great deal. */
+static int write_backlog(void *context, const void *data, size_t size) {
+    tl_served *served = context;
+    served->family.sheds |= held_by(served) + size >= SHED_BYTES;
+    return tl_backlog_write(&served->backlog, data, size);
+}
+
 static bool thread_is_gone(void *unused, uint32_t thread_id) {
     (void)unused;
     return !tl_os_thread_exists(thread_id);
@@ -46,8 +58,8 @@ void tl_served_begin(tl_listener *self, const char *channels, bool with_descenda
         atomic_store(&arena->header->has_past, 1);
     uint64_t now_ns = tl_os_monotonic_ns();
     uint64_t origin_ns = from_birth ? arena->layout.start_ns : now_ns;
-    (void)tl_writer_start(&served->writer, &self->heap.allocator, tl_backlog_write,
-                          &served->backlog, origin_ns, tl_os_wall_ns() - (now_ns - origin_ns));
+    (void)tl_writer_start(&served->writer, &self->heap.allocator, write_backlog,
+                          served, origin_ns, tl_os_wall_ns() - (now_ns - origin_ns));
     tl_family_start(&served->family, (tl_family_options){.allocator = &self->heap.allocator,
                                                          .writer = &served->writer,
                                                          .drops = true,
@@ -67,7 +79,6 @@ void tl_served_begin(tl_listener *self, const char *channels, bool with_descenda
 static void stop_running(tl_listener *self) {
     self->served.is_running = false;
     tl_family_free(&self->served.family);
-    tl_crash_watch(self->probe, TL_SAVER_LISTENER, NULL);
     tl_service_ring();
 }
 
@@ -75,12 +86,11 @@ uint64_t tl_served_poll(tl_listener *self) {
     tl_served *served = &self->served;
     if (!served->is_running)
         return TL_LISTEN_FOR_EVER;
-    uint64_t held = served->backlog.written - served->backlog.saved;
-    if (held >= SEAL_BYTES || served->writer.sink.error) {
+    if (held_by(served) >= SEAL_BYTES || served->writer.sink.error) {
         tl_served_seal(self, TL_ENDED_BY_BACKLOG);
         return 0;
     }
-    served->family.sheds = held >= (served->family.sheds ? SHED_BYTES / 2 : SHED_BYTES);
+    served->family.sheds &= held_by(served) >= SHED_BYTES / 2;
     return tl_family_poll(&served->family);
 }
 
@@ -118,8 +128,11 @@ void tl_served_discard(tl_listener *self) {
     tl_served *served = &self->served;
     if (served->is_running)
         stop_running(self);
-    if (served->writer.allocator)
+    if (served->writer.allocator) {
         tl_writer_free(&served->writer);
+        /* Not at the seal: a second thread may crash while the first waits for the recorder. */
+        tl_crash_watch(self->probe, TL_SAVER_LISTENER, NULL);
+    }
     tl_backlog_free(&served->backlog);
     memset(served, 0, sizeof *served);
 }

@@ -16,8 +16,8 @@ static bool parse_address(tl_listen_settings *settings, const char *text) {
     if (!tl_wire_split_address(text, host, sizeof host, &port))
         return false;
     bool is_local = !host[0] || strcmp(host, "localhost") == 0;
-    settings->address_count = is_local ? TL_LISTEN_SOCKETS : 1;
-    for (size_t i = 0; i < settings->address_count; i++) {
+    size_t count = settings->address_count = is_local ? TL_LISTEN_SOCKETS : 1;
+    for (size_t i = 0; i < count; i++) {
         if (!tl_os_address_parse(is_local ? loopback[i] : host, &settings->addresses[i]))
             return false;
         settings->addresses[i].port = port;

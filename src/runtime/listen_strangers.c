@@ -4,7 +4,6 @@
 
 #include <errno.h>
 
-#define STRANGER_NS (2 * TL_WIRE_SILENCE_NS)
 #define TEND_NS TL_SECOND
 
 /* Fewer than there are places, so that each stranger is heard before newer ones can push it out. */
@@ -132,7 +131,7 @@ void tl_listen_exchange(tl_listener *self, uint64_t ns) {
     for (size_t i = 0; i < TL_STRANGERS; i++) {
         if (awaited[i].is_ready)
             hear_stranger(self, &self->strangers[i].link);
-        if (now_ns - self->strangers[i].since_ns > STRANGER_NS)
+        if (now_ns - self->strangers[i].since_ns > TL_WIRE_SILENCE_NS)
             tl_link_close(&self->strangers[i].link);
     }
     for (size_t i = 0; i < TL_LISTEN_SOCKETS; i++)

@@ -3,12 +3,11 @@
 #include "subject.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <sys/socket.h>
 
 TICKLINE_CHANNEL(detail, "detail", 0);
 
-/* In the lead of Tickline's own constructor. */
+/* It runs before Tickline's own constructor. */
 static void before_all(int count, char **words, char **environment) {
     (void)environment;
     if (count > 2 && strcmp(words[1], "served") == 0 && strcmp(words[2], "early") == 0)
@@ -40,9 +39,11 @@ static void make_noise(int messages) {
 
 static int count_sockets(void) {
     int count = 0;
-    struct stat status;
-    for (int descriptor = 3; descriptor < 256; descriptor++)
-        count += fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode);
+    for (int descriptor = 3; descriptor < 256; descriptor++) {
+        int family = AF_UNIX;
+        (void)getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family});
+        count += family == AF_INET || family == AF_INET6;
+    }
     return count;
 }
 
@@ -110,7 +111,7 @@ static void obey(char letter) {
         break;
     case 'n':
     case 'N':
-        make_noise(letter == 'n' ? 32 : 1024); /* 1 or 32 MiB */
+        make_noise(letter == 'n' ? 32 : 768); /* 1 or 24 MiB */
         break;
     case 'f':
         fork_a_worker();
