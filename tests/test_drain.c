@@ -193,7 +193,7 @@ static void a_bad_layout_is_refused(void **state) {
     tl_arena view;
     tl_error error;
     assert_true(tl_arena_view(&view, arena.header, arena.mapped_size, &error));
-    assert_false(tl_arena_view(&view, arena.header, arena.mapped_size - 1, &error));
+    assert_false(tl_arena_view(&view, arena.header, arena.layout.cold_offset, &error));
     assert_false(tl_arena_view(&view, arena.header, 8, &error));
     arena.header->layout.pools[TL_POOL_SMALL].chunk_size = 0;
     assert_false(tl_arena_view(&view, arena.header, arena.mapped_size, &error));

@@ -149,6 +149,7 @@ typedef struct {
     _Atomic uint32_t listen_port;
     _Atomic uint64_t reach; /* how much of the arena the program has mapped */
     _Atomic uint64_t ring_size, ring_start_ns;
+    _Atomic uint32_t ring_has_past;          /* it began late, or has let go of something */
     _Atomic uint32_t is_pinned;              /* a snapshot from outside may be holding chunks */
     _Atomic uint64_t off_ns[TL_READER_ROOM]; /* when each reader's trace ends; 0 while it is on */
 

@@ -128,9 +128,10 @@ void tl_drain_settings(tl_drain *drain, bool first) {
     uint32_t changes = atomic_load(&header->channel_changes);
     uint32_t requests = atomic_load(&header->parameter_requests);
     /* A reader that was there from the start gets these in chunks, if they could be sent. */
-    bool missed = (first && (!drain->options.from_birth || drain->joined_late)) ||
-                  (drain->has_shed_names && !drain->sheds) ||
-                  (mask && drain->declarations_unsent != atomic_load(&header->declarations_unsent));
+    bool missed =
+        (first && (!drain->options.from_birth || drain->joined_late || drain->options.end_ns)) ||
+        (drain->has_shed_names && !drain->sheds) ||
+        (mask && drain->declarations_unsent != atomic_load(&header->declarations_unsent));
     drain->has_shed_names &= !missed;
     if (missed)
         tl_drain_declarations(drain);

@@ -91,8 +91,9 @@ void tl_snapshot_take(tl_snapshot *snapshot, const tl_arena *arena, tl_reader_ki
     for (size_t i = 0; i < TL_LENGTH(held_chunk, &snapshot->chunks); i++)
         snapshot->start_ns =
             tl_min(snapshot->start_ns, TL_ITEMS(held_chunk, &snapshot->chunks)[i].start.ns);
-    snapshot->start_ns = tl_min(
-        tl_max(snapshot->start_ns, atomic_load(&arena->header->ring_start_ns)), snapshot->end_ns);
+    uint64_t ring_start_ns = tl_min(atomic_load(&arena->header->ring_start_ns), snapshot->end_ns);
+    snapshot->start_ns = tl_max(snapshot->start_ns, ring_start_ns);
+    snapshot->is_whole = !atomic_load(&arena->header->ring_has_past);
 }
 
 /* The part of a chunk that came before the ring is passed over. */
@@ -193,6 +194,7 @@ void tl_snapshot_write(tl_snapshot *snapshot, tl_writer *writer, tl_drain_option
     }
     tl_drain_start(drain, &snapshot->arena, writer,
                    (tl_drain_options){.reader = snapshot->reader,
+                                      .from_birth = snapshot->is_whole,
                                       .shares_writer = true,
                                       .start_ns = snapshot->start_ns,
                                       .end_ns = snapshot->end_ns,

@@ -12,6 +12,7 @@ typedef struct {
     bool is_widened;
     tl_reader_kind reader;
     uint64_t start_ns, end_ns; /* of the oldest chunk; the moment of the snapshot */
+    bool is_whole;             /* the ring has all that the program has done */
     tl_knot end_knot;
     tl_buffer chunks;
 } tl_snapshot;

@@ -163,7 +163,8 @@ void tl_probe_detach(tl_probe *probe);
 /* The arena must be mapped as far as this says. */
 size_t tl_ring_reach(const tl_arena *arena, uint64_t size);
 /* Both return 0 or a negative errno. `on_adopt` is told of each chunk that a thread already had. */
-int tl_ring_start(tl_probe *probe, uint64_t size, void (*on_adopt)(const tl_arena *, uint32_t id));
+int tl_ring_start(tl_probe *probe, uint64_t size, bool from_birth,
+                  void (*on_adopt)(const tl_arena *, uint32_t id));
 int tl_ring_stop(tl_probe *probe);
 /* After a thread has announced a chunk: lets go of old ones to make up for it. */
 void tl_ring_tend(tl_probe *probe);

@@ -102,6 +102,9 @@ static void drop_oldest(tl_ring *ring, const tl_arena *arena, uint32_t place) {
     thread->bytes -= size;
     ring->bytes -= size;
     ring->departed_bytes -= thread->is_departed ? size : 0;
+    /* First, so that a snapshot which misses the chunk knows. */
+    if (!atomic_load(&arena->header->ring_has_past))
+        atomic_store(&arena->header->ring_has_past, 1);
     tl_arena_let_go(arena, id, 1U << TL_READER_RING);
     if (!thread->bytes) {
         tl_map_remove(&ring->places, thread->number);
@@ -199,7 +202,8 @@ static tl_ring *make_ring(const tl_arena *arena, uint64_t size) {
     return ring;
 }
 
-int tl_ring_start(tl_probe *probe, uint64_t size, void (*on_adopt)(const tl_arena *, uint32_t id)) {
+int tl_ring_start(tl_probe *probe, uint64_t size, bool from_birth,
+                  void (*on_adopt)(const tl_arena *, uint32_t id)) {
     const tl_arena *arena = &probe->arena;
     if (!tl_latch_take(&probe->keeping))
         return -EBUSY;
@@ -214,6 +218,8 @@ int tl_ring_start(tl_probe *probe, uint64_t size, void (*on_adopt)(const tl_aren
         atomic_store(&arena->header->ring_start_ns, tl_os_monotonic_ns());
         atomic_store(&arena->header->ring_size, size);
         tl_settings_switch_reader(arena, TL_READER_RING, true);
+        atomic_store(&arena->header->ring_has_past,
+                     atomic_exchange(&arena->header->has_past, 1) && !from_birth);
         for (uint32_t id = 0;
              (id = tl_arena_adopt(arena, TL_READER_RING, TL_HELD_BY_THREAD, id));) {
             on_adopt(arena, id);

@@ -169,7 +169,7 @@ int tl_runtime_snapshot(const char *path) {
 
 /* With the turn, or before there can be any. Null is the program's name. */
 static void set_pattern(const tl_probe *probe, const char *pattern) {
-    char own[sizeof probe->arena.header->program + sizeof ".tick"];
+    char own[sizeof probe->arena.header->program + sizeof ".snapshot.tick"];
     if (!pattern) {
         const char *program = probe->arena.header->program;
         size_t size = strnlen(program, sizeof probe->arena.header->program), start = size;
@@ -177,15 +177,15 @@ static void set_pattern(const tl_probe *probe, const char *pattern) {
             start--;
         size = tl_min(size - start, 200);
         memcpy(own, program + start, size);
-        memcpy(own + size, ".tick", sizeof ".tick");
+        memcpy(own + size, ".snapshot.tick", sizeof ".snapshot.tick");
         pattern = size ? own : "snapshot.tick";
     }
     tl_output_pattern_fix(flight.pattern, pattern, "");
     flight.crash_path[0] = '\0';
 }
 
-static int start_ring(tl_probe *probe, uint64_t size) {
-    int result = tl_ring_start(probe, size, tl_snapshot_mark_start);
+static int start_ring(tl_probe *probe, uint64_t size, bool from_birth) {
+    int result = tl_ring_start(probe, size, from_birth, tl_snapshot_mark_start);
     if (result == 0) {
         flight.size = size;
         tl_crash_watch(probe, TL_SAVER_RING, &saver);
@@ -206,7 +206,7 @@ int tl_runtime_ring_start(uint64_t size) {
         return -result;
     if (!flight.pattern[0])
         set_pattern(probe, NULL);
-    result = start_ring(probe, size);
+    result = start_ring(probe, size, false);
     end_turn();
     tl_service_ring(); /* for the watches */
     return result < 0 ? -result : -tl_trigger_start();
@@ -283,7 +283,7 @@ void tl_flight_open_at_birth(tl_probe *probe, char *setting, size_t room) {
     bool has_path = tl_os_setting(PATH_VARIABLE, setting, room);
     if (has_path || size)
         set_pattern(probe, has_path ? setting : NULL);
-    int result = size ? start_ring(probe, size) : 0;
+    int result = size ? start_ring(probe, size, true) : 0;
     if (result < 0)
         tl_os_warn("no flight recorder: no memory for " RING_VARIABLE " (see ulimit -v and -f)",
                    NULL);
@@ -307,6 +307,6 @@ void tl_flight_leave_parent(tl_probe *probe, bool may_start_threads) {
     flight.crash_path[0] = '\0';
     flight.has_crashed = false;
     tl_trigger_leave_parent();
-    if (probe && size && start_ring(probe, size) == 0 && may_start_threads)
+    if (probe && size && start_ring(probe, size, true) == 0 && may_start_threads)
         (void)tl_trigger_start();
 }

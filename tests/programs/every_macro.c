@@ -146,7 +146,7 @@ static int use_the_rest(const char *words) {
     tickline_parameter *number =
         TICKLINE_PARAMETER_INT("number", 3, TICKLINE_NULL_, TICKLINE_NULL_);
     tickline_parameter *flag = TICKLINE_PARAMETER_BOOL("flag", 1, TICKLINE_NULL_, TICKLINE_NULL_);
-    return moved == words + 2 &&
+    return moved == words + 2 && TICKLINE_SNAPSHOT("none.tick") != 0 &&
            tickline_parameter_get(number, 3) + tickline_parameter_get(flag, 1) == 4;
 }
 #endif

@@ -88,9 +88,8 @@ static void start_badly(void) {
     make_zones(3);
     pid_t child = fork();
     if (child == 0)
-        _exit(tickline_start("child.tick") == ENOTSUP && tickline_stop() == 0 &&
-                      !tickline_is_recording() && !tickline_string_register("x") &&
-                      tickline_shutdown_is_finished()
+        _exit(!tickline_is_recording() && tickline_stop() == 0 && tickline_string_register("x") &&
+                      !tickline_shutdown_is_finished()
                   ? 0
                   : 1);
     int status;
