@@ -241,6 +241,7 @@ static void shed(tl_drain *drain, tl_drain_thread *thread, const uint8_t *at, co
         count += tag && kind != TICKLINE_KIND_END && kind != TICKLINE_KIND_POP &&
                  kind != TICKLINE_KIND_TICK && kind != TICKLINE_KIND_SKIPPED;
     }
+    count += thread->parts.size > 0; /* one whose first part was read */
     thread->parts.size = 0;
     thread->has_shed = lane->has_dropped = true;
     if (!(count += lost_ends) || !tl_writer_select(drain->writer, lane->track))

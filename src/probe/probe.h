@@ -38,6 +38,8 @@ typedef struct {
 
 /* The process's one probe. A forked child has a copy, which tl_probe_move_in makes its own. */
 typedef struct {
+    tl_declarations declarations[TL_DECLARATION_SHARDS];
+    _Atomic uint64_t header_at_fork[TL_ARENA_HEADER_SIZE / TL_WORD];
     tl_arena arena;
     tl_os_file arena_file; /* none if the arena is private memory */
     /* Each stays, since sites point into them. */
@@ -55,9 +57,7 @@ typedef struct {
     char *spare; /* for the registry's next nodes */
     size_t spare_size, registry_size;
     _Atomic size_t declared_size;
-    tl_declarations declarations[TL_DECLARATION_SHARDS];
     struct tl_known_channel *_Atomic channels;
-    _Alignas(128) _Atomic uint64_t header_at_fork[TL_ARENA_HEADER_SIZE / TL_WORD];
 
     tl_latch keeping;
     struct tl_ring *ring;     /* under that latch */
