@@ -179,9 +179,8 @@ static void zones_that_began_before_are_found_and_not_counted(void **state) {
     assert_string_equal(rows_of(STATS(), "count,total_ns"), "1,20 ");
     assert_string_equal(rows_of(REPORT("flame", TRACE, "--json"), "path,count"),
                         "work,0 work;work,1 ");
-    assert_string_equal(
-        rows_of(REPORT("find", TRACE, "--json"), "duration_ns,self_ns,began_before"),
-        "100,null,true 20,20,false ");
+    assert_string_equal(rows_of(REPORT("find", TRACE, "--json"), "duration_ns,self_ns,state"),
+                        "100,null,began_before 20,20,finished ");
     assert_contains(RUN(TICKLINE, "find", TRACE)->output, "began before the window");
     assert_null(strstr(RUN(TICKLINE, "find", TRACE, "--max", "50ns")->output, "began before"));
     const char *exported = RUN(TICKLINE, "export", TRACE, "--format", "chrome")->output;

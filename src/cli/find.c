@@ -48,7 +48,7 @@ static void answer(tl_report *report, tl_band band, char *with) {
     find.began_before = true;
     size_t begun_before = ok ? list(report, &find, band, key, value) : SIZE_MAX;
     if (!begun_before)
-        report->listing.printer.hidden |= TL_COLUMNS_MASK(tl_ranking_columns, "began_before");
+        report->listing.printer.hidden |= TL_COLUMNS_MASK(tl_ranking_columns, "state");
     bool narrowed = with || band.min_ns || band.max_ns != UINT64_MAX;
     if (tl_report_print(report, begun_before != SIZE_MAX))
         tl_report_empty(report, narrowed ? "such zones" : "finished zones", "");

@@ -24,7 +24,7 @@ static const tl_column flow_columns[] = {
     {"count", "count", TL_VALUE_COUNT},
     {"steps", "steps", TL_VALUE_COUNT},
     {"crossed", "crossed", TL_VALUE_COUNT},
-    {"crossed_processes", "processes crossed", TL_VALUE_COUNT},
+    {"crossed_processes", "crossed pids", TL_VALUE_COUNT},
     {"hops", "hops", TL_VALUE_COUNT},
     {"total_ns", NULL, TL_VALUE_NS},
     SPREAD_COLUMNS,

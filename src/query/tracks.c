@@ -19,7 +19,7 @@ const char *tl_item_kind_name(tl_item_kind kind) {
 void tl_tracks_start(tl_tracks *tracks) {
     *tracks = (tl_tracks){.tracks = tl_buffer_make(&tl_heap),
                           .open = tl_buffer_make(&tl_heap),
-                          .exits = tl_map_make(&tl_heap),
+                          .lives = TL_KEYED(tl_life),
                           .names = tl_intern_make(&tl_heap),
                           .spill = tl_spill_make(),
                           .recent_labels = tl_intern_make(&tl_heap),
@@ -44,7 +44,7 @@ void tl_tracks_free(tl_tracks *tracks) {
     }
     tl_buffer_free(&tracks->tracks);
     tl_buffer_free(&tracks->open);
-    tl_map_free(&tracks->exits);
+    tl_keyed_free(&tracks->lives);
     tl_intern_free(&tracks->names);
     tl_spill_free(&tracks->spill);
     tl_intern_free(&tracks->recent_labels);

@@ -4,6 +4,7 @@
 #ifndef TL_QUERY_TRACKS_H
 #define TL_QUERY_TRACKS_H
 
+#include "query/keyed.h"
 #include "query/lanes.h"
 #include "query/series.h"
 
@@ -53,12 +54,19 @@ typedef struct {
     tl_item item;
 } tl_open_item;
 
+/* What a process's records say of when it ran, from the trace's start. */
+typedef struct {
+    tl_key key; /* the process */
+    uint64_t first_ns, exited_ns;
+    bool has_exited;
+} tl_life;
+
 /* A track's id is its place, from 1. */
 typedef struct tl_tracks {
     pthread_rwlock_t lock; /* for all that is not atomic: a builder may be slow to let go of it */
     tl_buffer tracks;      /* tl_item_track */
     tl_buffer open;        /* tl_open_item */
-    tl_map exits;          /* by process: when, from the trace's start */
+    tl_keyed lives;        /* tl_life */
     uint64_t covered_from_ns; /* as tl_info has it */
     tl_intern names;
     tl_spill spill;

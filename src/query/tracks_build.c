@@ -101,12 +101,30 @@ uint64_t tl_builder_label(tl_builder *self, uint32_t site) {
     return *label;
 }
 
+static void note_life(tl_builder *self, const tl_event *event) {
+    tl_tracks *tracks = self->tracks;
+    size_t known = tracks->lives.count;
+    tl_life *life = tl_keyed_put(&tracks->lives, event->process, 0);
+    self->process = event->process;
+    self->replay.failed |= !life;
+    if (life && tracks->lives.count > known) {
+        life->first_ns = tracks->built_ns;
+        tracks->layout_version++;
+    }
+    if (life && event->record.kind == TL_RECORD_EXITED) {
+        *life = (tl_life){life->key, life->first_ns, tracks->built_ns, true};
+        tracks->layout_version++;
+    }
+}
+
 static void take_event(void *context, const tl_event *event) {
     tl_builder *self = context;
     tl_tracks *tracks = self->tracks;
     pthread_rwlock_wrlock(&tracks->lock);
     tracks->open.size = 0; /* any of them may be about to end */
     tracks->built_ns = tl_trace_since_start(self->replay.trace, self->replay.now_ns);
+    if (event->process != self->process || event->record.kind == TL_RECORD_EXITED)
+        note_life(self, event);
     bool pairs = TL_PAIRED_KINDS >> event->record.kind & 1;
     (pairs ? tl_builder_take_pair : tl_builder_take_moment)(self, event);
     pthread_rwlock_unlock(&tracks->lock);

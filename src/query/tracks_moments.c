@@ -130,14 +130,6 @@ static void add_absence(tl_builder *self, const tl_event *event) {
     tracks->layout_version++;
 }
 
-static void note_exit(tl_builder *self, const tl_event *event) {
-    tl_map_entry *own = tl_map_put(&self->tracks->exits, event->process);
-    self->replay.failed |= !own;
-    if (own)
-        own->number = tl_trace_since_start(self->replay.trace, event->record.time_ns);
-    self->tracks->layout_version++;
-}
-
 /* What a forked child has from its parent is no gap of its own, and has other words. */
 static tl_cause cause_of_edge(const tl_record *record) {
     bool is_inherited = record->extra & 1;
@@ -201,9 +193,6 @@ void tl_builder_take_moment(tl_builder *self, const tl_event *event) {
         break;
     case TL_RECORD_ABSENT:
         add_absence(self, event);
-        break;
-    case TL_RECORD_EXITED:
-        note_exit(self, event);
         break;
     default:
         break;

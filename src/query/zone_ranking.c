@@ -109,7 +109,7 @@ static const tl_column columns[] = {
     TL_THREAD_COLUMNS("thread", "thread"),
     {"depth", NULL, TL_VALUE_ID},
     TL_SOURCE_COLUMNS("", "source"),
-    {"began_before", "", TL_VALUE_BOOLEAN},
+    {"state", "state", TL_VALUE_TEXT},
 };
 
 const tl_columns tl_ranking_columns = TL_COLUMNS_OF(columns);
@@ -133,8 +133,8 @@ void tl_ranking_list(const tl_ranking *ranking, bool began_before, tl_trace *tra
         tl_row_add(&row, site.file.size ? tl_text_value(site.file) : TL_ABSENT);
         tl_row_number_if(&row, site.file.size, site.line);
         tl_row_add(&row,
-                   (tl_value){.number = began_before,
-                              .shown = tl_text_of(began_before ? "began before the window" : " ")});
+                   (tl_value){tl_text_of(began_before ? "began_before" : "finished"),
+                              .shown = tl_text_of(began_before ? "began before the window" : "")});
         more = tl_listing_add(listing, row.values);
     }
 }

@@ -122,15 +122,23 @@ static void add_track(tl_buffer *out, const tl_tracks *tracks, uint32_t id,
     close_with(out, "},");
 }
 
-/* Of the zones of its threads, from the trace's start. */
-static void add_extent(tl_buffer *out, const tl_snapshot *snapshot, size_t place) {
-    tl_stretch extent = TL_ITEMS(tl_stretch, &snapshot->extents)[place];
-    if (extent.end_ns) {
-        add_member(out, "first_ns", tl_trace_since_start(&snapshot->trace, extent.start_ns));
-        add_member(out, "last_ns", tl_trace_since_start(&snapshot->trace, extent.end_ns));
-    } else {
+/* With the tracks' lock held. */
+static void add_life(tl_buffer *out, const tl_snapshot *snapshot, size_t place) {
+    const tl_trace *trace = &snapshot->trace;
+    const tl_life *life =
+        tl_keyed_find(&snapshot->tracks->lives, tl_roster_at(&trace->processes, place)->id, 0);
+    tl_stretch zones = TL_ITEMS(tl_stretch, &snapshot->extents)[place];
+    uint64_t first_ns =
+        tl_min(life ? life->first_ns : UINT64_MAX,
+               zones.end_ns ? tl_trace_since_start(trace, zones.start_ns) : UINT64_MAX);
+    if (first_ns == UINT64_MAX) {
         tl_buffer_add_string(out, "\"first_ns\":null,\"last_ns\":null,");
+        return;
     }
+    add_member(out, "first_ns", first_ns);
+    add_member(out, "last_ns", tl_max(first_ns, tl_trace_since_start(trace, zones.end_ns)));
+    if (life && life->has_exited)
+        add_member(out, "exited_ns", life->exited_ns);
 }
 
 static void add_processes(tl_buffer *out, const tl_snapshot *snapshot) {
@@ -150,10 +158,7 @@ static void add_processes(tl_buffer *out, const tl_snapshot *snapshot) {
         command.size = 0;
         tl_processes_command(&all, process->id, LONGEST_COMMAND, &command);
         add_text_member(out, "command", tl_buffer_text(&command));
-        add_extent(out, snapshot, i);
-        const tl_map_entry *exited = tl_map_find(&snapshot->tracks->exits, process->id);
-        if (exited)
-            add_member(out, "exited_ns", exited->number);
+        add_life(out, snapshot, i);
         close_with(out, "},");
     }
     out->failed |= command.failed;

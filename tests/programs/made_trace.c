@@ -117,12 +117,66 @@ static void everything(void) {
     trace_finish(100 * MS);
 }
 
+/* A build: 2,000 short processes, eight at a time, under one that lasts. */
+static void build(void) {
+    uint64_t free_ns[8] = {0}, end_ns = 0;
+    char text[32];
+    for (uint32_t i = 0; i < 2000; i++) {
+        uint64_t *now_ns = &free_ns[0];
+        for (size_t slot = 1; slot < TL_COUNT(free_ns); slot++)
+            now_ns = free_ns[slot] < *now_ns ? &free_ns[slot] : now_ns;
+        uint64_t start_ns = *now_ns + MS,
+                 length_ns = i == 1000 ? 900 * MS : (20 + i * 37 % 80) * MS;
+        tl_track *whole = trace_process(100 + i, i == 1000 ? "link" : i % 5 ? "cc" : "as");
+        trace_fact(TL_FACT_PARENT, "10");
+        (void)snprintf(text, sizeof text, "file%u.c", i);
+        trace_fact(TL_FACT_ARGUMENT, text);
+        tl_track *main = trace_thread(100 + i, "main");
+        put_begin(main, start_ns, site_at("compile", 2));
+        put_zone(main, "parse", start_ns + MS, length_ns / 2);
+        *now_ns = start_ns + length_ns;
+        put_end(main, *now_ns);
+        PUT(whole, *now_ns, EXITED, site_at("", 0), .value = 0);
+        tl_writer_end_track(&trace_writer, main);
+        tl_writer_end_track(&trace_writer, whole);
+        end_ns = tl_max(end_ns, *now_ns);
+    }
+    trace_finish(end_ns);
+}
+
+/* A snapshot whose busy thread has only the last 100 ms of an hour, and a process on another host.
+ */
+static void snapshot(void) {
+    const uint64_t from_ns = 3600 * TL_SECOND;
+    trace_fact(TL_FACT_HOST, "alpha");
+    trace_fact(TL_FACT_SNAPSHOT, "a frame took 40 ms");
+    tl_track *busy = trace_thread(10, "busy"), *quiet = trace_thread(11, "quiet");
+    put_zone(quiet, "long ago", MS, MS);
+    PUT(busy, 0, ABSENT, site_at("", 0), .duration_ns = from_ns);
+    put_begin(busy, from_ns, site_at("load level", 2));
+    put_zone(busy, "decode", from_ns + 10 * MS, 20 * MS);
+    tl_writer_abandon(&trace_writer, from_ns + 40 * MS, TL_ABANDON_BEGAN_BEFORE);
+    put_begin(busy, from_ns + 50 * MS, site_at("send", 3));
+    PUT(busy, from_ns + 55 * MS, FLOW_BEGIN, site_at("request", 4), .value = 1);
+    put_end(busy, from_ns + 60 * MS);
+
+    (void)trace_process(10, "server");
+    trace_fact(TL_FACT_HOST, "beta");
+    trace_fact(TL_FACT_ALIGNMENT, "by the wall clock");
+    tl_track *far = trace_thread(10, "far");
+    PUT(far, from_ns + 20 * MS, HALF_ZONE, site_at("start workers", 5), .extra = 1);
+    put_begin(far, from_ns + 70 * MS, site_at("receive", 6));
+    PUT(far, from_ns + 75 * MS, FLOW_END, site_at("", 7), .value = 1);
+    put_end(far, from_ns + 90 * MS);
+    trace_finish(from_ns + 100 * MS);
+}
+
 int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*write)(void);
-    } traces[] = {
-        {"weeks", weeks}, {"needle", needle}, {"crowd", crowd}, {"everything", everything}};
+    } traces[] = {{"weeks", weeks},           {"needle", needle}, {"crowd", crowd},
+                  {"everything", everything}, {"build", build},   {"snapshot", snapshot}};
     for (size_t i = 0; count == 3 && i < sizeof traces / sizeof *traces; i++) {
         if (strcmp(arguments[1], traces[i].name) != 0 || chdir(arguments[2]) != 0)
             continue;

@@ -63,6 +63,11 @@ export function useRange(): Parameters {
   return rangeParameters(useStore((store) => store.range));
 }
 
+/** That, and the chosen process. */
+export function useSelection(): Parameters {
+  return { ...useRange(), process: useStore((store) => store.process) };
+}
+
 export interface QueryState<T> {
   status: "loading" | "done" | "cancelled" | "failed";
   /** While loading, the same route's last answer, so that turning a page does not flicker. */

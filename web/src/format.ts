@@ -1,5 +1,4 @@
 // Values as text. Durations and sizes are rounded as on the command line.
-import type { Layout } from "./types";
 
 /** 1,234,567. Starting `Intl` for this would hold up the first picture. */
 export function formatCount(count: number): string {
@@ -66,11 +65,6 @@ export function formatLocation(file: string | null, line: number | null): string
 export function nameMatches(name: string, search: string): boolean {
   const lower = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
   return lower(name).includes(lower(search));
-}
-
-export function threadName(layout: Layout | null, id: number): string {
-  const thread = layout?.threads.find((thread) => thread.id === id);
-  return thread?.name || `thread ${thread?.system_id ?? id}`;
 }
 
 const UNIT_NS: Record<string, number> = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9 };

@@ -29,16 +29,19 @@ export interface Frame {
   durationNs: number;
 }
 
-/** What to scroll into sight: a thread, or one of the layout's tracks. */
+/** What to scroll into sight: a thread, a process, or one of the layout's tracks. */
 export interface Reveal {
   thread?: number;
   depth?: number;
   track?: number;
+  process?: number;
 }
 
 /** The timeline's own keys for its rows, which may hold any characters. */
 export interface Arrangement {
   folded: string[];
+  /** Processes that are open, though so many would start folded. */
+  opened: string[];
   pinned: string[];
   order: string[];
 }
@@ -67,6 +70,8 @@ export interface Store {
   /** A new object whenever `view` was set by a jump, which the timeline animates. */
   jump: { reveal?: Reveal } | null;
   range: Range | null;
+  /** The one that the panels are about; null for all. */
+  process: number | null;
   zone: Zone | null;
   frame: Frame | null;
   find: string;
@@ -86,6 +91,7 @@ export const INITIAL: Store = {
   view: null,
   jump: null,
   range: null,
+  process: null,
   zone: null,
   frame: null,
   find: "",
@@ -93,7 +99,7 @@ export const INITIAL: Store = {
   follow: true,
   budgetNs: 16_666_667,
   theme: "light",
-  tracks: { folded: [], pinned: [], order: [] },
+  tracks: { folded: [], opened: [], pinned: [], order: [] },
 };
 
 type Listener = (now: Store, before: Store) => void;

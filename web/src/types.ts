@@ -29,6 +29,13 @@ export interface Process {
   id: number;
   pid: number;
   name: string;
+  parent: number;
+  host: string;
+  snapshot: string;
+  command: string;
+  first_ns: number | null;
+  last_ns: number | null;
+  exited_ns?: number;
 }
 
 export interface Thread {
@@ -50,6 +57,7 @@ export type TrackKind =
   | "flows"
   | "marks"
   | "problems"
+  | "absences"
   | "holds"
   | "waits"
   | "plot"
@@ -69,6 +77,7 @@ export interface Track {
 }
 
 export interface Layout {
+  covered_from_ns: number;
   processes: Process[];
   threads: Thread[];
   tracks: Track[];

@@ -1,19 +1,20 @@
 // The address's fragment holds what is being looked at, so that back, forward and reload work:
 //
 //   #view=START_NS,WIDTH_NS[,FRACTION]&range=FROM_NS,TO_NS&zone=THREAD,DEPTH,START_NS,DURATION_NS
-//   &frame=TRACK,NUMBER,START_NS,DURATION_NS&panel=NAME&find=TEXT&budget=NS&folded=KEY&pinned=KEY...
+//   &frame=TRACK,NUMBER,START_NS,DURATION_NS&process=ID&panel=NAME&find=TEXT&budget=NS
+//   &folded=KEY&opened=KEY&pinned=KEY...
 //
 // A jump or a new selection makes an entry in the history. Anything else rewrites the current one.
 import { INITIAL, PANELS, type Store, store } from "./store";
 
 /** Safari refuses more than 100 changes of the history in 30 seconds. */
 const REWRITE_MS = 350;
-const LISTS = ["folded", "pinned", "order"] as const;
-const STEPS = ["jump", "range", "zone", "frame", "panel"] as const;
+const LISTS = ["folded", "opened", "pinned", "order"] as const;
+const STEPS = ["jump", "range", "process", "zone", "frame", "panel"] as const;
 const DRIFTS = ["view", "find", "budgetNs", "tracks", "follow"] as const;
 
 function encode(now: Store): string {
-  const { view, range, zone, frame, panel, find, budgetNs, tracks } = now;
+  const { view, range, process, zone, frame, panel, find, budgetNs, tracks } = now;
   const parts: string[] = [];
   const add = (name: string, ...values: (string | number)[]) => {
     // A lone surrogate would make encodeURIComponent throw.
@@ -27,6 +28,7 @@ function encode(now: Store): string {
     add("view", view.startNs, view.widthNs, ...(view.fraction ? [view.fraction] : []));
   }
   if (range) add("range", range.fromNs, range.toNs);
+  if (process) add("process", process);
   if (zone) add("zone", zone.thread, zone.depth, zone.startNs, zone.durationNs);
   if (frame) add("frame", frame.track, frame.number, frame.startNs, frame.durationNs);
   if (panel !== INITIAL.panel) add("panel", panel ?? "none");
@@ -50,11 +52,13 @@ function decode(fragment: string): Partial<Store> {
   const [thread = -1, depth = -1, zoneNs = -1, zoneLength = -1] = numbers("zone");
   const [track = -1, number = -1, frameNs = -1, frameLength = -1] = numbers("frame");
   const [budgetNs = 0] = numbers("budget");
+  const [process = 0] = numbers("process");
   const panel = given.get("panel");
   return {
     view: hasView ? { startNs, fraction, widthNs } : null,
     follow: !hasView,
     range: whole(fromNs, toNs) && fromNs <= toNs ? { fromNs, toNs } : null,
+    process: whole(process) && process > 0 ? process : null,
     zone: whole(thread, depth, zoneNs, zoneLength)
       ? { thread, depth, startNs: zoneNs, durationNs: zoneLength }
       : null,
@@ -66,6 +70,7 @@ function decode(fragment: string): Partial<Store> {
     budgetNs: whole(budgetNs) && budgetNs > 0 ? budgetNs : INITIAL.budgetNs,
     tracks: {
       folded: given.getAll("folded"),
+      opened: given.getAll("opened"),
       pinned: given.getAll("pinned"),
       order: given.getAll("order"),
     },

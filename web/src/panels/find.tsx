@@ -1,7 +1,8 @@
 // The zones that the search matches: how long they take, by group, and the slowest.
 import { useState } from "preact/hooks";
-import { type Parameters, type QueryState, useQuery, useRange } from "../api";
-import { formatCount, formatDuration, formatLocation, threadName } from "../format";
+import { type Parameters, type QueryState, useQuery, useSelection } from "../api";
+import { formatCount, formatCounted, formatDuration, formatLocation } from "../format";
+import { familyOf, threadName } from "../processes";
 import { selectZone, useStore } from "../store";
 import type { Page } from "../types";
 import { ZoneName } from "../ui/cells";
@@ -214,12 +215,13 @@ function Slowest({ matches, narrowing, overview }: Scope & { overview: Overview 
   const query = useQuery<Page<Instance>>("/api/find/zones", { ...subject, ...paging.parameters });
   const selected = useStore((store) => store.zone);
   const threadColumn = useThreadColumn();
+  const several = useStore(({ layout }) => familyOf(layout).byId.size > 1);
   // A growing file may have moved the bins since the band was chosen from them.
   const bins = overview.histogram.filter((bin) => isWithin(bin, band));
   const fits = !band || (bins[0]?.min_ns === band.min_ns && bins.at(-1)?.max_ns === band.max_ns);
   const counted = fits && !value ? bins.reduce((sum, bin) => sum + bin.count, 0) : null;
   return (
-    <div class="column find-slowest">
+    <div class={`column find-slowest${several ? " with-pids" : ""}`}>
       <div class="toolbar">
         <h3>Slowest</h3>
         {band && <Chip text={formatBand(band)} clears="band" />}
@@ -246,7 +248,7 @@ function Slowest({ matches, narrowing, overview }: Scope & { overview: Overview 
             isSelected={(row) => isZone(row, selected)}
             columns={[
               siteColumn(),
-              { ...threadColumn, width: 100 },
+              { ...threadColumn, width: several ? 130 : 100 },
               timeColumn("start_ns", "Start"),
               durationColumn("duration_ns", "Duration"),
               durationColumn("self_ns", "Self"),
@@ -254,7 +256,28 @@ function Slowest({ matches, narrowing, overview }: Scope & { overview: Overview 
           />
         )}
       </Query>
+      <BeganBefore subject={subject} />
     </div>
+  );
+}
+
+/** Matches that are in none of the figures, since their starts are not known. */
+function BeganBefore({ subject }: { subject: Parameters }) {
+  const { data } = useQuery<Page<Instance>>("/api/find/zones", {
+    ...subject,
+    began_before: 1,
+    limit: LIST_ROWS,
+  });
+  const [longest] = data?.rows ?? [];
+  if (!data || !longest) return null;
+  return (
+    <p class="remainder muted">
+      {data.total === null && "At least "}
+      {formatCounted(data.rows.length, "zone")} began before the window.{" "}
+      <button type="button" class="link" onClick={() => visit(longest)}>
+        Go to {longest.name}, over {formatDuration(longest.duration_ns)}
+      </button>
+    </p>
   );
 }
 
@@ -275,7 +298,7 @@ function Chip({ text, clears }: { text: string; clears: keyof Narrowing }) {
 export function FindPanel() {
   const search = useStore((store) => store.find);
   const layout = useStore((store) => store.layout);
-  const range = useRange();
+  const range = useSelection();
   const narrowing = useNarrowing();
   const { site, thread, band, notice } = narrowing;
   const matches = { search, site: site?.site, thread, ...range };
@@ -292,7 +315,10 @@ export function FindPanel() {
         </button>
       </Empty>
     ) : (
-      <Nothing things="finished zones" search={search} />
+      <>
+        <Nothing things="finished zones" search={search} />
+        <BeganBefore subject={matches} />
+      </>
     );
   return (
     <Query query={main} empty={({ count }) => !count && none}>

@@ -39,6 +39,7 @@ export function useNarrowing(): Narrowing {
 
 store.subscribe((now, before) => {
   if (now.find !== before.find) replace({});
+  else if (now.process !== before.process) narrow({ thread: undefined, band: undefined });
   else if (now.range !== before.range) narrow({ band: undefined }); // the bins will be others
 });
 
@@ -71,6 +72,7 @@ async function takeStep(direction: "next" | "previous"): Promise<void> {
       search: now.find,
       site: (narrowing.site ?? (own || undefined))?.site,
       thread: narrowing.thread,
+      process: now.process,
       ...rangeParameters(now.range),
       ...from,
     });

@@ -1,6 +1,6 @@
 // Time by call path. The root is on top, and what a zone calls hangs below it, heaviest first.
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { useQuery, useRange } from "../api";
+import { useQuery, useSelection } from "../api";
 import { themeValue } from "../colors";
 import {
   formatCount,
@@ -8,9 +8,9 @@ import {
   formatDuration,
   formatLocation,
   formatPercent,
-  threadName,
 } from "../format";
 import { registerKeys } from "../keys";
+import { threadName } from "../processes";
 import { store, useStore } from "../store";
 import { ZoneName } from "../ui/cells";
 import { SearchField } from "../ui/fields";
@@ -282,19 +282,16 @@ export function FlamePanel() {
   };
   const search = useStore((store) => store.find);
   const layout = useStore((store) => store.layout);
-  const range = useRange();
+  const range = useSelection();
   const query = useQuery<FlameAnswer>("/api/flame", {
     ...range,
     by_thread: Number(settings.byThread),
     fold_recursion: Number(settings.foldRecursion),
   });
-  const graph = useMemo(() => {
-    // There may be 100,000 threads, so each is given a layout of its own to be looked up in.
-    const threads = new Map(layout?.threads.map((thread) => [thread.id, [thread]]));
-    const nameOf = (id: number) =>
-      threadName(layout && { ...layout, threads: threads.get(id) ?? [] }, id);
-    return query.data && layOut(query.data, nameOf);
-  }, [query.data, layout]);
+  const graph = useMemo(
+    () => query.data && layOut(query.data, (id) => threadName(layout, id)),
+    [query.data, layout],
+  );
   const choice = useMemo(
     () =>
       graph && {

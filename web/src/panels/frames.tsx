@@ -16,7 +16,7 @@ import {
   Remarks,
   type Rows,
   timeColumn,
-  useProcessColumns,
+  trackOf,
   useReport,
 } from "./report";
 
@@ -41,11 +41,8 @@ interface FrameRow {
   duration_ns: number;
 }
 
-function trackOf(layout: Layout | null, { name, pid }: FrameRow | SetRow): Track | undefined {
-  const process = layout?.processes.find((process) => process.pid === pid);
-  return layout?.tracks.find(
-    (track) => track.kind === "frames" && track.name === name && track.process === process?.id,
-  );
+function setOf(layout: Layout | null, { name, pid }: FrameRow | SetRow): Track | undefined {
+  return trackOf(layout, "frames", name, pid);
 }
 
 function readBudget(text: string): number | null {
@@ -107,17 +104,17 @@ function Figures({ set }: { set: SetRow }) {
 }
 
 function Slowest({ set, scope }: { set: SetRow; scope: Parameters }) {
+  const layout = useStore((store) => store.layout);
+  const process = scope.process ?? setOf(layout, set)?.process;
   const report = useReport<FrameRow>(
     "/api/frames/list",
-    { ...scope, set: set.name },
+    { ...scope, process, set: set.name },
     "duration_ns",
   );
   const budgetNs = useStore((store) => store.budgetNs);
   const frame = useStore((store) => store.frame);
-  const layout = useStore((store) => store.layout);
   const columns: Column<FrameRow>[] = [
     { name: "frame", heading: "Frame", width: 80, cell: (row) => formatCount(row.frame) },
-    ...useProcessColumns<FrameRow>(),
     timeColumn("start_ns", "Start"),
     durationColumn("duration_ns", "Duration", { width: 90 }),
     {
@@ -148,7 +145,7 @@ function Slowest({ set, scope }: { set: SetRow; scope: Parameters }) {
       isSelected={(row) => row.frame === frame?.number && row.start_ns === frame.startNs}
       onPick={(row) =>
         showFrame({
-          track: trackOf(layout, row)?.id ?? 0,
+          track: setOf(layout, row)?.id ?? 0,
           number: row.frame,
           startNs: row.start_ns,
           durationNs: row.duration_ns,
@@ -164,7 +161,7 @@ function useScope(): Parameters {
   const isFrame = useStore(rangeIsFrame);
   const scope = useRef<Parameters>({});
   if (!isFrame) scope.current = rangeParameters(range);
-  return scope.current;
+  return { ...scope.current, process: useStore((store) => store.process) };
 }
 
 export function FramesPanel() {
@@ -183,7 +180,7 @@ export function FramesPanel() {
   const keyOf = (set: SetRow) => `${set.pid} ${set.name}`;
   const set =
     rows.find((row) => keyOf(row) === chosen) ??
-    (frame && rows.find((row) => trackOf(layout, row)?.id === frame.track)) ??
+    (frame && rows.find((row) => setOf(layout, row)?.id === frame.track)) ??
     rows[0];
   const several = rows.some((row) => row.pid !== rows[0]?.pid);
   const names = rows.map((row) => [

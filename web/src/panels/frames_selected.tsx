@@ -2,6 +2,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { get, messageOf, rangeParameters, urlOf, useQuery } from "../api";
 import { formatCount, formatDuration, formatTime } from "../format";
+import { familyOf, processName } from "../processes";
 import { type Frame, goTo, showZone, useStore } from "../store";
 import type { Page } from "../types";
 import { Empty } from "../ui/Query";
@@ -41,7 +42,11 @@ function FrameImage({ frame }: { frame: Frame }) {
 
 function Details({ frame }: { frame: Frame }) {
   const { number, startNs, durationNs } = frame;
-  const range = rangeParameters({ fromNs: startNs, toNs: startNs + durationNs });
+  const process = useStore(
+    ({ layout }) => layout?.tracks.find(({ id }) => id === frame.track)?.process,
+  );
+  const owner = useStore(({ layout }) => processName(familyOf(layout), process));
+  const range = { ...rangeParameters({ fromNs: startNs, toNs: startNs + durationNs }), process };
   const report = useReport<SiteRow, Sums>("/api/stats", range, "self_ns");
   const overNs = durationNs - useStore((store) => store.budgetNs);
   const [error, setError] = useState("");
@@ -83,7 +88,10 @@ function Details({ frame }: { frame: Frame }) {
         <span class={overNs > 0 ? "danger" : "good"}>
           {overNs > 0 ? `${formatDuration(overNs)} over budget` : "within budget"}
         </span>
-        <span class="muted">at {formatTime(startNs)}</span>
+        <span class="muted">
+          at {formatTime(startNs)}
+          {owner && ` in ${owner}`}
+        </span>
         {error && (
           <span class="danger" role="alert">
             {error}

@@ -1,9 +1,9 @@
 // What the trace holds and what went wrong in it, as `tickline info` gives them.
 import type { ComponentChildren } from "preact";
-import { useQuery, useRange } from "../api";
-import { formatBytes, formatCount, formatDuration } from "../format";
+import { useQuery, useSelection } from "../api";
+import { formatBytes, formatCount, formatDuration, formatTime } from "../format";
 import { store, useStore } from "../store";
-import { Segments, Select, useSetting } from "../ui/fields";
+import { Segments, useSetting } from "../ui/fields";
 import { Empty, Query } from "../ui/Query";
 import type { Column } from "../ui/Table";
 import {
@@ -25,6 +25,7 @@ const COUNTS = {
   threads: "Threads",
   lost_events: "Lost events",
   stalls: "Stalls",
+  began_before: "Began before",
   fibers: "Fibers",
   tracks: "Custom tracks",
   half_zones: "Half zones",
@@ -52,12 +53,17 @@ interface ProcessFacts {
   timer: string | null;
   timer_resolution_ps: number | null;
   zone_cost_ps: number | null;
+  parent_pid: number | null;
+  snapshot: string | null;
+  alignment: string[];
 }
 
 interface Info extends Record<keyof typeof COUNTS, number> {
   complete: boolean;
   started: string;
   joined_late: boolean;
+  covered_from_ns: number;
+  processes: number;
   duration_ns: number;
   file_bytes: number;
   channel_list: { name: string; on: boolean }[];
@@ -127,7 +133,9 @@ function TraceFacts({ info }: { info: Info }) {
             ["State", condition],
             ["Started", started + (info.joined_late ? ", after the program" : "")],
             ["Duration", formatDuration(info.duration_ns)],
+            ["All threads", info.covered_from_ns > 0 && `from ${formatTime(info.covered_from_ns)}`],
             ["Size", formatBytes(info.file_bytes)],
+            ["Processes", info.processes > 1 && formatCount(info.processes)],
             ...counts.slice(0, ALWAYS_SHOWN),
           ]}
         />
@@ -143,34 +151,28 @@ function TraceFacts({ info }: { info: Info }) {
 }
 
 function ProgramFacts({ info }: { info: Info }) {
-  const [chosen, choose] = useSetting("info.process", "0");
-  const process = info.process_list[Number(chosen)];
+  // Both lists are in the file's order.
+  const place = useStore(({ layout, process }) =>
+    layout?.processes.findIndex(({ id }) => id === process),
+  );
+  const process = info.process_list[Math.max(place ?? 0, 0)];
   if (!process) return null;
   const nanoseconds = (ps: number | null) =>
     ps !== null && `${(ps / 1000).toFixed(ps < 10000 ? 2 : 1)} ns`;
-  const names = info.process_list.map(({ name, pid }, place) => [place, `${name} (${pid})`]);
   const channels = info.channel_list
     .filter(({ name, on }) => name || !on)
     .map(({ name, on }) => (name || "(default)") + (on ? "" : " (off)"));
   return (
     <section>
-      <h3>
-        {names.length > 1 ? (
-          <Select
-            label="Process"
-            options={Object.fromEntries(names)}
-            value={chosen}
-            onChange={choose}
-          />
-        ) : (
-          "Program"
-        )}
-      </h3>
+      <h3>{info.processes > 1 && place === -1 ? "First process" : "Program"}</h3>
       <Facts
         label="Program"
         facts={[
           ["Name", process.name],
           ["Process id", String(process.pid)],
+          ["Parent", process.parent_pid?.toString()],
+          ["Snapshot", process.snapshot],
+          ["Alignment", process.alignment.join("\n")],
           ["Command", process.arguments.join(" ")],
           ["App info", process.app_info.join("\n")],
           ["Channels", channels.join(", ")],
@@ -208,12 +210,16 @@ const LISTS = { problems: "Problems", threads: "Threads" };
 function Lists() {
   const [list, setList] = useSetting<keyof typeof LISTS>("info.list", "problems");
   const hasRange = useStore((store) => store.range !== null);
-  const range = useRange();
+  const range = useSelection();
   const onProblems = list === "problems";
   // What the file itself says comes at once. Pairing its events may take minutes, and follows.
   const quick = useReport<ProblemRow>("/api/problems", { ...range, quick: 1 }, "count");
   const all = useReport<ProblemRow>("/api/problems", quick.query.data ? range : null, "count");
-  const threads = useReport<ThreadRow>("/api/threads", onProblems ? null : {}, "zones");
+  const threads = useReport<ThreadRow>(
+    "/api/threads",
+    onProblems ? null : { process: range.process },
+    "zones",
+  );
   const { status, progress, data: paired } = all.query;
   const threadColumns: Column<ThreadRow>[] = [
     { ...textColumn("name", "Name"), cell: (row) => threadLabel(row.name, row.id) },

@@ -1,6 +1,6 @@
 // Contention, holders and single waits, as `tickline locks` gives them.
 import { useState } from "preact/hooks";
-import { useRange } from "../api";
+import { useSelection } from "../api";
 import { goTo } from "../store";
 import { Share } from "../ui/cells";
 import { SearchField, Segments, useSetting } from "../ui/fields";
@@ -139,7 +139,7 @@ export function LocksPanel() {
   const [search, setSearch] = useSetting("locks.search", "");
   const [picked, setPicked] = useState<LockRow>();
   const { path, sort, things } = ROUTES[view];
-  const report = useReport<LockRow>(path, { ...useRange(), search }, sort);
+  const report = useReport<LockRow>(path, { ...useSelection(), search }, sort);
   const { data } = report.query;
   const columns =
     view === "contention"

@@ -17,6 +17,7 @@ import {
   textColumn,
   threadColumn,
   timeColumn,
+  trackOf,
   useProcessColumns,
   useReport,
   zoneColumn,
@@ -101,11 +102,13 @@ export function MemoryPanel() {
   const [view, setView] = useSetting<View>("memory.view", "usage");
   const [by, setBy] = useSetting<Grouping>("memory.by", "pool");
   const range = useStore((store) => store.range);
-  const tracks = useStore((store) => store.layout?.tracks);
+  const layout = useStore((store) => store.layout);
+  const process = useStore((store) => store.process);
+  const tracks = layout?.tracks;
   const [search, setSearch] = useSetting("memory.search", "");
   const report = useReport<MemoryRow>(
     view === "usage" ? "/api/memory" : "/api/memory/live",
-    { ...parametersOf(view, range), by, search },
+    { ...parametersOf(view, range), process, by, search },
     by === "block" ? "size_bytes" : view === "usage" ? "peak_bytes" : "live_bytes",
     { shape: by },
   );
@@ -125,7 +128,7 @@ export function MemoryPanel() {
     if (by === "block")
       return goTo(row.alloc_ns, row.free_ns ?? row.alloc_ns, { thread: row.layout_thread });
     const ns = view === "usage" ? row.peak_time_ns : row.oldest_time_ns;
-    const track = tracks?.find((track) => track.kind === "memory" && track.name === row.pool);
+    const track = trackOf(layout, "memory", row.pool, row.pid);
     goTo(ns, ns, { track: track?.id });
   };
   const hasPools = tracks?.some((track) => track.kind === "memory");

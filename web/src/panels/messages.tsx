@@ -1,6 +1,6 @@
 // Messages and instants, as `tickline messages` gives them.
 import { useState } from "preact/hooks";
-import { useRange } from "../api";
+import { useSelection } from "../api";
 import { formatCounted } from "../format";
 import { goTo } from "../store";
 import { SearchField, Select, useSetting } from "../ui/fields";
@@ -69,7 +69,7 @@ export function MessagesPanel() {
   const [picked, setPicked] = useState<MessageRow>();
   const report = useReport<MessageRow>(
     "/api/messages",
-    { ...useRange(), search, severity },
+    { ...useSelection(), search, severity },
     "time_ns",
     { natural: true },
   );

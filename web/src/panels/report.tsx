@@ -9,8 +9,9 @@ import {
   formatLocation,
   formatTime,
 } from "../format";
+import { familyOf, processName } from "../processes";
 import { store, useStore } from "../store";
-import type { Page } from "../types";
+import type { Layout, Page, Track } from "../types";
 import { ZoneName } from "../ui/cells";
 import { Icon } from "../ui/Icon";
 import { Empty, Query } from "../ui/Query";
@@ -79,9 +80,11 @@ export function Nothing(props: { things: string; search?: string; children?: Com
   const { things, search, children } = props;
   const hasRange = useStore((store) => store.range !== null);
   const growing = useStore((store) => store.state?.growing);
-  const where = hasRange ? " in this range" : "";
+  const process = useStore(({ layout, process }) => processName(familyOf(layout), process ?? 0));
+  const where = (process && ` in ${process}`) + (hasRange ? " in this range" : "");
   if (search) return <Empty title={`No ${things} match “${search}”${where}`} />;
-  if (!hasRange) return <Empty title={`No ${things}${growing ? " yet" : ""}`}>{children}</Empty>;
+  if (!hasRange)
+    return <Empty title={`No ${things}${where}${growing ? " yet" : ""}`}>{children}</Empty>;
   return (
     <Empty title={`No ${things}${where}`}>
       <button type="button" class="button" onClick={() => store.set({ range: null })}>
@@ -99,7 +102,7 @@ export function Remarks({ answer }: { answer: Rows<unknown> | undefined }) {
       {answer?.gaps && (
         <span
           class="remark"
-          title="A late start, lost events or a channel switched on or off may have hidden some of these events."
+          title="A late start, events that were lost or not kept, or a channel switched on or off may have hidden some of these events."
         >
           <Icon name="warning" />
           The trace has gaps
@@ -199,6 +202,20 @@ export function sourceColumn<Row extends Source>(): Column<Row> {
     cell: (row) => <span class="muted">{formatLocation(row.file, row.line)}</span>,
     title: (row) => (row.file ? `${row.file}:${row.line}` : ""),
   };
+}
+
+/** The track that a row is about. Of two processes with its pid, the chosen one's comes first. */
+export function trackOf(
+  layout: Layout | null,
+  kind: Track["kind"],
+  name: string,
+  pid: number,
+): Track | undefined {
+  const { byId } = familyOf(layout);
+  const tracks = layout?.tracks.filter(
+    (track) => track.kind === kind && track.name === name && byId.get(track.process)?.pid === pid,
+  );
+  return tracks?.find(({ process }) => process === store.get().process) ?? tracks?.[0];
 }
 
 /** None, if the trace has only one process. */

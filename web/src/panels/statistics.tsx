@@ -1,5 +1,5 @@
 // Each site's figures, as `tickline stats` gives them.
-import { useRange } from "../api";
+import { useSelection } from "../api";
 import { formatCounted } from "../format";
 import { findZone } from "../store";
 import { Share, ZoneName } from "../ui/cells";
@@ -63,7 +63,7 @@ const FIGURES: Column<SiteRow>[] = [
 
 export function StatisticsPanel() {
   const [search, setSearch] = useSetting("statistics.search", "");
-  const report = useReport<SiteRow, Sums>("/api/stats", { ...useRange(), search }, "self_ns");
+  const report = useReport<SiteRow, Sums>("/api/stats", { ...useSelection(), search }, "self_ns");
   const { data } = report.query;
   return (
     <>

@@ -7,8 +7,8 @@ import {
   formatLocation,
   formatPercent,
   formatTime,
-  threadName,
 } from "../format";
+import { threadName } from "../processes";
 import { rangeIsFrame, showZone, useStore } from "../store";
 import type { Page } from "../types";
 import { Share, ZoneName } from "../ui/cells";
@@ -38,6 +38,11 @@ const FATES = {
   finished: null,
   unfinished: ["danger", "Never ended", "It lasts until it was given up, or the trace ends."],
   end_lost: ["warning", "End lost", "Its end is not in the trace, through a loss or a stop."],
+  began_before: [
+    "muted",
+    "Began before the window",
+    "It took at least this long, and is in no statistic.",
+  ],
   open: ["good", "Still open", "It lasts until the newest event so far."],
 } as const;
 

@@ -1,3 +1,5 @@
+import { processName } from "../processes";
+import type { Track } from "../types";
 import { IconButton } from "../ui/Icon";
 import { Chart } from "./chart";
 import { goToFrame } from "./commands";
@@ -12,6 +14,10 @@ export function FrameChart({ scene }: { scene: Scene }) {
     return made;
   });
   const { frameSet, tree } = scene;
+  const ownerOf = ({ process }: Track) => {
+    const name = processName(tree.family, process);
+    return name && ` of ${name}`;
+  };
   return (
     <div class="chart">
       <div class="chart-controls">
@@ -23,12 +29,14 @@ export function FrameChart({ scene }: { scene: Scene }) {
           >
             {tree.frameSets.map((track) => (
               <option key={track.id} value={track.id}>
-                {track.name || "main"} frames
+                {track.name || "main"} frames{ownerOf(track)}
               </option>
             ))}
           </select>
         ) : (
-          <h3 class="ellipsis">{frameSet ? frameSet.name || "Frame times" : "Activity"}</h3>
+          <h3 class="ellipsis">
+            {frameSet ? (frameSet.name || "Frame times") + ownerOf(frameSet) : "Activity"}
+          </h3>
         )}
         <div class="chart-buttons">
           {frameSet ? (
@@ -53,7 +61,9 @@ export function FrameChart({ scene }: { scene: Scene }) {
               </button>
             </>
           ) : (
-            <span class="muted">zones begun</span>
+            <span class="muted">
+              {tree.lifetimes.length > 0 ? "processes running" : "zones begun"}
+            </span>
           )}
           <span class="spacer" />
           {chart?.view && (

@@ -3,14 +3,26 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { store } from "../store";
 import { Icon } from "../ui/Icon";
 import { followDrag, wheelPixels } from "./drag";
-import { canFold, moved, type Pane, type Row, siblingsOf, toggled } from "./rows";
+import {
+  canFold,
+  heightUnder,
+  moved,
+  type Pane,
+  type Row,
+  SUMMARY_ROW_HEIGHT,
+  siblingsOf,
+  withFolded,
+  withPinToggled,
+} from "./rows";
 import type { Scene } from "./scene";
-import type { Node } from "./tree";
+import { type Node, processKey, threadName } from "./tree";
 
 /** Rows this near to being in sight are made too, so that Tab can go on to them. */
 const BEYOND = 60;
 const NAME_HEIGHT = 24;
 const INDENT = 10;
+/** Of the generations of processes. */
+const MOST_INDENTED = 3;
 /** A drag this near to an edge scrolls. */
 const EDGE = 16;
 
@@ -34,8 +46,7 @@ function dropAt(pane: Pane, siblings: Node[], node: Node, y: number): Drop | nul
   if (!over || !first || over === node) return null;
   const place = siblings.indexOf(over);
   if (place < siblings.indexOf(node)) return { node, place, top: first.top };
-  const next = pane.rows.find(({ top, level }) => top > first.top && level <= first.level);
-  return { node, place, top: next?.top ?? pane.contentHeight };
+  return { node, place, top: first.top + heightUnder(pane, first) };
 }
 
 export function Headers({ scene, pane, label }: { scene: Scene; pane: Pane; label: string }) {
@@ -105,6 +116,14 @@ export function Headers({ scene, pane, label }: { scene: Scene; pane: Pane; labe
         // Cut at the top, so that a tall row's name stays in sight, and at the bottom.
         const cutTop = Math.min(Math.max(top, 0), top + row.height - NAME_HEIGHT);
         const bottom = Math.min(top + row.height, pane.height + BEYOND + NAME_HEIGHT);
+        const generation = scene.tree.nodes.get(processKey(node.process))?.generation ?? 0;
+        const indent = 4 + (row.level + Math.min(generation, MOST_INDENTED)) * INDENT;
+        const summarised =
+          node.kind === "process" &&
+          row.height >= SUMMARY_ROW_HEIGHT &&
+          row.bands
+            .flatMap((band) => (band.kind === "zones" ? threadName(scene.tree, band.thread) : []))
+            .join(", ");
         const isPinned = pinned.includes(key);
         const onFocus = ({ currentTarget }: { currentTarget: HTMLElement }) => {
           if (!currentTarget.matches(":focus-visible")) return;
@@ -121,7 +140,7 @@ export function Headers({ scene, pane, label }: { scene: Scene; pane: Pane; labe
             <button
               type="button"
               class="fold"
-              style={{ paddingLeft: 4 + row.level * INDENT }}
+              style={{ paddingLeft: indent }}
               title={(node.fullName || title) + (node.detail && ` (${node.detail})`)}
               aria-expanded={canFold(node) ? !row.folded : undefined}
               onPointerDown={(event) => onPress(event, node)}
@@ -129,7 +148,9 @@ export function Headers({ scene, pane, label }: { scene: Scene; pane: Pane; labe
               onFocus={onFocus}
               onClick={({ detail }) => {
                 if (!canFold(node) || (detail > 0 && wasDragged.current)) return;
-                store.set({ tracks: toggled(store.get().tracks, "folded", key) });
+                store.set({
+                  tracks: withFolded(scene.tree, store.get().tracks, node, !row.folded),
+                });
                 pane.reveal(row.top, NAME_HEIGHT);
               }}
             >
@@ -139,6 +160,15 @@ export function Headers({ scene, pane, label }: { scene: Scene; pane: Pane; labe
                 {node.detail}
               </span>
             </button>
+            {summarised && (
+              <div
+                class="summarised ellipsis"
+                title={summarised}
+                style={{ paddingLeft: indent + 15 }}
+              >
+                {summarised}
+              </div>
+            )}
             <button
               type="button"
               class="pin icon-button"
@@ -148,7 +178,7 @@ export function Headers({ scene, pane, label }: { scene: Scene; pane: Pane; labe
               onFocus={onFocus}
               onClick={({ detail }) => {
                 if (detail === 0) refocus = { key, control: "pin" };
-                store.set({ tracks: toggled(store.get().tracks, "pinned", key) });
+                store.set({ tracks: withPinToggled(store.get().tracks, key) });
                 if (detail === 0) scene.scrollTo(node);
               }}
             >

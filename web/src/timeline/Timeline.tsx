@@ -9,6 +9,7 @@ import { FrameChart } from "./FrameChart";
 import { Gestures } from "./gestures";
 import { Headers } from "./Headers";
 import { roughly } from "./paintRuler";
+import { processesAreFolded, withAllFolded } from "./rows";
 import { Scrollbar } from "./Scrollbar";
 import { Scene } from "./scene";
 import { Stage } from "./stage";
@@ -39,13 +40,15 @@ function Rows({ scene }: { scene: Scene }) {
     listenToKeys(made, signal);
     return made;
   });
-  const { view, state, connection } = store.get();
+  const { view, state, connection, tracks } = store.get();
   const { tiles, tree, camera } = scene;
+  const several = tree.family.ordered.length > 1;
+  const areFolded = processesAreFolded(tree, tracks);
   const isEmpty = tree.processes.every(
     ({ children, bands }) => children.length + bands.length === 0,
   );
   return (
-    <div class="rows">
+    <div class={`rows${several ? " several" : ""}${tree.family.hasHosts ? " hosts" : ""}`}>
       <div class="ruler-corner">
         {stage?.baseNs ? (
           <span class="base" title="The ruler's times are from here">
@@ -55,6 +58,14 @@ function Rows({ scene }: { scene: Scene }) {
           <span class="muted" title="The length of time in view">
             {(camera.shown.widthNs < 6e10 ? formatDuration : roughly)(camera.shown.widthNs)} in view
           </span>
+        )}
+        <span class="spacer" />
+        {several && (
+          <IconButton
+            icon={areFolded ? "unfold" : "fold"}
+            label={areFolded ? "Unfold all processes" : "Fold all processes"}
+            onClick={() => store.set({ tracks: withAllFolded(tree, tracks, !areFolded) })}
+          />
         )}
         <IconButton
           icon="range"

@@ -9,7 +9,13 @@ export interface Label {
   text?: string;
 }
 
-export const Flag = { unfinished: 1, broken: 2, open: 4, shared: 8, givenUp: 16 } as const;
+export const Flag = { open: 4, shared: 8, givenUp: 16 } as const;
+/** What the two lowest bits of the flags say. */
+export const Fate = { finished: 0, unfinished: 1, broken: 2, beganBefore: 3 } as const;
+
+export function fateOf({ flags }: Cell): number {
+  return flags & 3;
+}
 
 /** A bucket of zones or items. All but `count` and `busyNs` describe the longest. */
 export interface Cell {

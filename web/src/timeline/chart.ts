@@ -7,7 +7,8 @@ import { endNs } from "./camera";
 import { type Cell, shiftFor } from "./cells";
 import { type Drag, followDrag, type Point, pointIn, wheelPixels, wheelZoom } from "./drag";
 import { cellAt } from "./hit";
-import { budgetColor, type Picture } from "./picture";
+import { lifetimesIn } from "./lifetimes";
+import { budgetColor, endOf, type Picture } from "./picture";
 import type { Scene } from "./scene";
 import { Surface } from "./surface";
 import { BAND } from "./tiles";
@@ -28,6 +29,7 @@ export class Chart {
   hovered: { cell: Cell; track: Track } | null = null;
   private picture: Picture | null = null;
   private brush: [number, number] | null = null;
+  private opening: View | null | undefined;
   private followed: View | null = null;
 
   constructor(
@@ -48,6 +50,8 @@ export class Chart {
 
   paint(): void {
     const { scene } = this;
+    if (scene.opening && scene.opening !== this.opening) this.view = scene.opening;
+    this.opening = scene.opening;
     this.keepWindowInSight();
     const picture = scene.picture(this.surface, this.scale);
     this.picture = picture;
@@ -227,9 +231,23 @@ export class Chart {
   }
 }
 
+/** How many processes run in each bucket. */
+function countProcesses({ scale, tree, store }: Picture, bucketNs: number): Map<number, number> {
+  const counts = new Map<number, number>();
+  for (const cell of tree.lifetimes.flatMap((lane) => lifetimesIn(lane, scale))) {
+    const toNs = Math.min(endOf(cell, store), scale.toNs);
+    for (
+      let bucket = Math.ceil(Math.max(cell.startNs, scale.fromNs) / bucketNs);
+      bucket * bucketNs < toNs;
+      bucket++
+    )
+      counts.set(bucket, (counts.get(bucket) ?? 0) + 1);
+  }
+  return counts;
+}
+
 /** How many zones start in each bucket, on the first band of threads and depths. */
-function paintActivity({ surface, scale, palette, reader, store }: Picture): void {
-  const bucketNs = 2 ** shiftFor(scale.pixelsPerNs);
+function countZones({ reader, store }: Picture, bucketNs: number): Map<number, number> {
   const counts = new Map<number, number>();
   for (const thread of store.layout?.threads.slice(0, BAND) ?? []) {
     for (let depth = 0; thread.id < BAND && depth < Math.min(thread.depths, 8); depth++) {
@@ -239,6 +257,13 @@ function paintActivity({ surface, scale, palette, reader, store }: Picture): voi
       }
     }
   }
+  return counts;
+}
+
+function paintActivity(picture: Picture): void {
+  const { surface, scale, palette, tree } = picture;
+  const bucketNs = 2 ** shiftFor(scale.pixelsPerNs);
+  const counts = (tree.lifetimes.length > 0 ? countProcesses : countZones)(picture, bucketNs);
   const most = Math.max(...counts.values());
   for (const [bucket, count] of counts) {
     const top = surface.height - Math.max((surface.height - TOP) * Math.sqrt(count / most), 1);

@@ -1,9 +1,10 @@
 // What a tooltip says of each thing on the timeline.
 import { zoneColor } from "../colors";
 import { formatCount, formatDuration, formatLocation, formatTime } from "../format";
+import { processName } from "../processes";
 import type { Store } from "../store";
 import type { Track } from "../types";
-import { type Cell, Flag } from "./cells";
+import { type Cell, Fate, Flag, fateOf } from "./cells";
 import type { Hit } from "./hit";
 import { EDGES, endOf, formatValue, frameName, Problem, SEVERITIES } from "./picture";
 import { type Tree, threadName, trackName } from "./tree";
@@ -21,10 +22,13 @@ export interface Description {
   warning?: string;
 }
 
-function warningOf({ flags }: Cell): string | undefined {
+function warningOf(cell: Cell): string | undefined {
+  const { flags } = cell;
   if (flags & Flag.open) return "Still open: this is its length so far.";
-  if (flags & Flag.unfinished) return "It never ended, so it is drawn as far as its thread got.";
-  if (flags & Flag.broken) return "Its end is not in the trace, or events were lost during it.";
+  if (fateOf(cell) === Fate.unfinished)
+    return "It never ended, so it is drawn as far as its thread got.";
+  if (fateOf(cell) === Fate.broken)
+    return "Its end is not in the trace, or events were lost during it.";
   return flags & Flag.givenUp ? "The wait was given up." : undefined;
 }
 
@@ -37,12 +41,17 @@ export function describe(hit: Hit, tree: Tree, store: Store): Description {
       figure: formatValue(track, sample.last),
       facts: [
         ["Time", formatTime(sample.startNs, 9)],
+        ["Process", processName(tree.family, track.process)],
         ["Nearby", sample.count > 1 ? `${formatCount(sample.count)} values, from ${range}` : ""],
       ],
     };
   }
+  if (hit.kind === "process") return describeProcess(hit.cell, tree, store);
   const { cell } = hit;
   const { label } = cell;
+  const beganBefore = fateOf(cell) === Fate.beganBefore;
+  const process =
+    hit.kind === "zone" ? tree.threads.get(hit.zone.thread)?.process : hit.track.process;
   const durationNs = endOf(cell, store) - cell.startNs;
   const own: Partial<Description> =
     hit.kind === "zone"
@@ -59,17 +68,40 @@ export function describe(hit: Hit, tree: Tree, store: Store): Description {
     : `${others}, ${formatDuration(cell.busyNs - cell.durationNs)} in all`;
   return {
     title: label.name,
-    figure: isMoment ? undefined : formatDuration(durationNs),
-    text: label.text,
+    figure: isMoment ? undefined : (beganBefore ? "≥ " : "") + formatDuration(durationNs),
+    text: beganBefore ? "It began before the window, and is in no statistic." : label.text,
     warning: warningOf(cell),
     ...own,
     facts: [
-      [isMoment ? "Time" : "Start", formatTime(cell.startNs, 9)],
+      [isMoment ? "Time" : beganBefore ? "Seen from" : "Start", formatTime(cell.startNs, 9)],
       ...(own.facts ?? []),
+      [
+        "Process",
+        hit.kind === "item" && hit.track.kind === "flows" ? "" : processName(tree.family, process),
+      ],
       ["Source", place && label.function ? `${place}, ${label.function}` : place],
       ["Nearby", cell.count > 1 ? rest : ""],
     ],
   };
+}
+
+function describeProcess(cell: Cell, { family }: Tree, store: Store): Description {
+  const process = family.byId.get(cell.number);
+  return {
+    title: processName(family, cell.number),
+    color: zoneColor(cell.label.name, store.theme),
+    figure: formatDuration(endOf(cell, store) - cell.startNs),
+    text: process?.command,
+    facts: [
+      ["Start", formatTime(cell.startNs, 9)],
+      ["Parent", processName(family, process?.parent)],
+    ],
+  };
+}
+
+function placeOf(tree: Tree, thread: number): string {
+  const process = processName(tree.family, tree.threads.get(thread)?.process);
+  return threadName(tree, thread) + (process && `, ${process}`);
 }
 
 function describeItem(cell: Cell, track: Track, tree: Tree, store: Store): Partial<Description> {
@@ -102,8 +134,8 @@ function describeItem(cell: Cell, track: Track, tree: Tree, store: Store): Parti
       return {
         title: `Flow ${label.name}`,
         facts: [
-          ["From", thread],
-          ["To", other],
+          ["From", placeOf(tree, cell.thread)],
+          ["To", placeOf(tree, cell.other)],
         ],
       };
     case "holds":
@@ -127,6 +159,12 @@ function describeItem(cell: Cell, track: Track, tree: Tree, store: Store): Parti
     case "marks":
       return {
         title: number ? `${SEVERITIES[number] ?? "Unknown"} message` : label.name || "Instant",
+        facts: [["Thread", thread]],
+      };
+    case "absences":
+      return {
+        title: "Not kept",
+        text: "A snapshot or a cut left out the events of this stretch. Nothing was lost by accident.",
         facts: [["Thread", thread]],
       };
     case "problems": {

@@ -5,6 +5,7 @@ import type { Track } from "../types";
 import { type Cell, lastUpTo } from "./cells";
 import { endOf, type Picture } from "./picture";
 import { bandTop, type Pane } from "./rows";
+import { BAND } from "./tiles";
 import { type Node, threadKey } from "./tree";
 
 export interface Arrow {
@@ -35,9 +36,12 @@ function touches({ thread, other, startNs, durationNs }: Cell, zone: Zone): bool
 
 /** The arrows worth drawing: all if they are few, and otherwise those of the given zones. */
 export function findArrows(picture: Picture, panes: Pane[], zones: Zone[]): Arrow[] {
-  const all = picture.tree.flows.flatMap((track) =>
-    picture.reader.allItems(track).map((cell) => ({ track, cell })),
-  );
+  // An arrow is in the track of the process where it ends. Of very many, only those in sight are read.
+  const { flows } = picture.tree;
+  const inSight = new Set(panes.flatMap((pane) => pane.rowsIn().map(({ node }) => node.process)));
+  const all = flows
+    .filter(({ process }) => flows.length <= BAND || inSight.has(process))
+    .flatMap((track) => picture.reader.allItems(track).map((cell) => ({ track, cell })));
   const count = all.reduce((sum, { cell }) => sum + cell.count, 0);
   const touching = (zone: Zone) => {
     const own = all.filter(({ cell }) => touches(cell, zone));
@@ -60,7 +64,7 @@ function endAt(picture: Picture, panes: Pane[], thread: number, timeNs: number):
     for (const pane of panes) {
       const row = pane.find(node.key);
       if (!row) continue;
-      const band = row.bands.find(({ kind }) => kind === "zones");
+      const band = row.bands.find((band) => band.kind === "zones" && band.thread === thread);
       const top = pane.y(row);
       const [highest, lowest] = [pane.top - 4, pane.top + pane.height + 4];
       let [y, depth] = [top + Math.min(row.height / 2, 12), -1];

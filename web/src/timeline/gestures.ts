@@ -190,6 +190,8 @@ function select(hit: Hit | null): void {
   } else if (hit.kind === "zone") {
     const same = JSON.stringify(hit.zone) === JSON.stringify(store.get().zone);
     selectZone((same && store.get().zone) || hit.zone);
+  } else if (hit.kind === "process") {
+    goTo(hit.cell.startNs, endOf(hit.cell, store.get()), { process: hit.cell.number });
   } else if (hit.kind === "item" && hit.track.kind === "frames") {
     const { number, startNs, durationNs } = hit.cell;
     showFrame({ track: hit.track.id, number, startNs, durationNs });

@@ -4,14 +4,17 @@ import type { Zone } from "../store";
 import type { Track } from "../types";
 import { type Cell, lastUpTo, type Sample } from "./cells";
 import type { Arrow } from "./flows";
+import { lifetimesIn } from "./lifetimes";
 import { shadesRow, waitsOf } from "./paintNotes";
 import { holdsValue } from "./paintValues";
 import { endOf, type Picture } from "./picture";
-import type { Pane, Row, Strip } from "./rows";
+import type { Pane, Strip } from "./rows";
+import { shadesOf } from "./shades";
 
 export type Hit =
   | { kind: "zone"; cell: Cell; zone: Zone; strip: Strip }
   | { kind: "item"; cell: Cell; track: Track; strip?: Strip }
+  | { kind: "process"; cell: Cell; strip: Strip }
   | { kind: "value"; sample: Sample; track: Track; strip: Strip };
 
 /** How far from a sliver or a mark the pointer may be. */
@@ -51,20 +54,21 @@ export function hitAt(
   const arrow = arrows.find(({ ends }) => ends.some((end) => Math.hypot(end.x - x, end.y - y) < 4));
   if (arrow) return { kind: "item", cell: arrow.cell, track: arrow.track };
   const [strip] = pane.stripsIn(y, y + 1e-3);
-  return (strip && hitIn(picture, strip, x)) ?? problemAt(picture, pane.rowsIn(y, y + 1e-3)[0], x);
+  return (strip && hitIn(picture, strip, x)) ?? shadeAt(picture, pane, x, y);
 }
 
-/** One that shades the whole row, even a folded one. */
-function problemAt(picture: Picture, row: Row | undefined, x: number): Hit | null {
-  const notes = row?.node.bands.find((band) => band.kind === "notes");
-  const track = notes?.tracks.find(({ kind }) => kind === "problems");
-  const cells = track ? picture.reader.allItems(track) : [];
-  const cell = cellAt(
-    picture,
-    cells.filter((one) => shadesRow(picture, one, cells.length)),
-    x,
-  );
-  return track && cell ? { kind: "item", cell, track } : null;
+/** A problem or an absence that lies across the row, even a folded one. */
+function shadeAt(picture: Picture, pane: Pane, x: number, y: number): Hit | null {
+  const shades = pane.rowsIn(y, y + 1e-3).flatMap((row) => shadesOf(picture, pane, row));
+  for (const { track, top, bottom } of shades.reverse()) {
+    const cells = y >= top && y <= bottom + 1 ? picture.reader.allItems(track) : [];
+    const shown = cells.filter(
+      (one) => track.kind === "absences" || shadesRow(picture, one, cells.length),
+    );
+    const cell = cellAt(picture, shown, x);
+    if (cell) return { kind: "item", cell, track };
+  }
+  return null;
 }
 
 function itemIn(picture: Picture, tracks: Track[], x: number): Hit | null {
@@ -86,6 +90,10 @@ function hitIn(picture: Picture, strip: Strip, x: number): Hit | null {
       const durationNs = endOf(cell, store) - cell.startNs;
       const zone = { thread: band.thread, depth: lane, startNs: cell.startNs, durationNs };
       return { kind: "zone", cell, zone, strip };
+    }
+    case "lifetimes": {
+      const cell = cellAt(picture, lifetimesIn(picture.tree.lifetimes[lane], scale), x);
+      return cell ? { kind: "process", cell, strip } : null;
     }
     case "spans": {
       const cell = cellAt(picture, reader.items(band.track.id, lane), x);

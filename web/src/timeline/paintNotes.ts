@@ -8,6 +8,7 @@ import { paintSpans } from "./paintSpans";
 import { EDGES, endOf, type Picture, Problem } from "./picture";
 import type { Reader } from "./reader";
 import type { Strip } from "./rows";
+import type { Shade } from "./shades";
 
 const WARNING = 4;
 /** Marks closer than this are drawn as lines, since their shapes would run together. */
@@ -95,14 +96,7 @@ export function shadesRow({ scale }: Picture, cell: Cell, inSight: number): bool
   return cell.durationNs * scale.pixelsPerNs >= (inSight > MOST_SHADED ? LABELLED_WIDTH : 3);
 }
 
-/** The row is from `top` to `bottom`, and has the notes lane at `laneTop`. */
-export function paintProblems(
-  picture: Picture,
-  track: Track,
-  top: number,
-  bottom: number,
-  laneTop: number,
-): void {
+export function paintProblems(picture: Picture, { track, top, bottom, laneTop }: Shade): void {
   const { surface, scale, palette } = picture;
   const cells = picture.reader.allItems(track);
   const stalls = cells.filter(({ number }) => number === Problem.stall);

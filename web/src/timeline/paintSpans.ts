@@ -2,12 +2,13 @@
 // over a wash for the rest.
 import { textColorOn } from "../colors";
 import { formatDuration } from "../format";
-import { type Cell, Flag } from "./cells";
+import { type Cell, Fate, Flag, fateOf } from "./cells";
 import { DIMMED, deepened, type Look } from "./looks";
 import { FEW, paintWash } from "./paintWash";
 import { endOf, type Picture } from "./picture";
 
 const TEXT_MARGIN = 4;
+const OPEN_EDGE = 6;
 const LEAST_TEXT_WIDTH = 14;
 const LEAST_TEXT_HEIGHT = 12;
 /** In a crowd, a zone is picked out if it is this many times as long as any near it. */
@@ -69,6 +70,25 @@ function standsOut(cells: Cell[], place: number): boolean {
   return true;
 }
 
+/** Torn off, since the zone goes on to the left. */
+function paintOpenEdge(
+  { surface, palette }: Picture,
+  left: number,
+  top: number,
+  right: number,
+  bottom: number,
+): void {
+  if (left < -OPEN_EDGE) return;
+  const { context } = surface;
+  const depth = Math.min(OPEN_EDGE, (right - left) / 2);
+  context.beginPath();
+  context.moveTo(left - 0.5, top);
+  for (let step = 0; step <= 4; step++)
+    context.lineTo(step % 2 ? left : left + depth, top + ((bottom - top) * step) / 4);
+  context.lineTo(left - 0.5, bottom);
+  surface.paint(palette.surface);
+}
+
 function paintBox(
   picture: Picture,
   cell: Cell,
@@ -84,8 +104,11 @@ function paintBox(
   const right = end - surface.pixel;
   const alpha = matches === false ? DIMMED : 1;
   surface.fill(color, left, top, right, bottom, alpha);
-  if (cell.flags & (Flag.unfinished | Flag.broken | Flag.givenUp)) {
-    const warning = cell.flags & Flag.unfinished ? palette.danger : palette.muted;
+  const fate = fateOf(cell);
+  if (fate === Fate.beganBefore) {
+    paintOpenEdge(picture, left, top, right, bottom);
+  } else if (fate !== Fate.finished || cell.flags & Flag.givenUp) {
+    const warning = fate === Fate.unfinished ? palette.danger : palette.muted;
     surface.hatch(palette.surface, left, top, right, bottom, 0.45);
     surface.fill(warning, Math.max(right - 3, left), top, right, bottom);
   } else if (cell.flags & Flag.open) {
@@ -96,14 +119,16 @@ function paintBox(
   if (matches) surface.outline(palette.accent, left, top, right, bottom, 1.5);
 
   // A label stays in sight for as long as any of its box is.
-  const x = Math.max(left, 0) + TEXT_MARGIN;
+  const x = Math.max(left + (fate === Fate.beganBefore ? OPEN_EDGE : 0), 0) + TEXT_MARGIN;
   const room = Math.min(right, surface.width) - TEXT_MARGIN / 2 - x;
   if (room < LEAST_TEXT_WIDTH || bottom - top < LEAST_TEXT_HEIGHT) return;
   const ink = matches === false ? palette.muted : textColorOn(color);
   const whole = look.text(cell);
   const text = surface.fit(whole, room);
   const middle = (top + bottom) / 2;
-  const duration = formatDuration(endOf(cell, picture.store) - cell.startNs);
+  const duration =
+    (fate === Fate.beganBefore ? "≥ " : "") +
+    formatDuration(endOf(cell, picture.store) - cell.startNs);
   const offset = surface.measure(text) + 7;
   const spare = room - surface.measure(duration);
   if (text === whole && offset <= spare) {

@@ -3,7 +3,8 @@
 import { zoneColor } from "../colors";
 import type { Track } from "../types";
 import type { Sample } from "./cells";
-import { formatValue, indexedNs, type Picture } from "./picture";
+import { knownUntilNs } from "./lifetimes";
+import { formatValue, type Picture } from "./picture";
 import type { Strip } from "./rows";
 
 export interface Axis {
@@ -58,7 +59,7 @@ function cut([x, y]: Point, [towardX, towardY]: Point, width: number): Point {
 
 /** The stretches between values that are not finite. */
 function linesOf(picture: Picture, track: Track, samples: Sample[], axis: Axis): Point[][] {
-  const { scale, store } = picture;
+  const { scale } = picture;
   const lines: Point[][] = [[]];
   for (const [place, sample] of samples.entries()) {
     if (sample.last === null) {
@@ -68,7 +69,8 @@ function linesOf(picture: Picture, track: Track, samples: Sample[], axis: Axis):
     const y = axis.y(sample.last);
     lines.at(-1)?.push([scale.x(sample.startNs), y]);
     if (!holdsValue(track)) continue;
-    const untilNs = samples[place + 1]?.startNs ?? Math.max(indexedNs(store), sample.startNs);
+    const untilNs =
+      samples[place + 1]?.startNs ?? Math.max(knownUntilNs(picture, track.process), sample.startNs);
     lines.at(-1)?.push([scale.x(untilNs), y]);
   }
   return lines.map((line) =>

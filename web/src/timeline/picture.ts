@@ -19,9 +19,11 @@ export interface Picture {
 
 /** The `number` of an item in a `problems` track. */
 export const Problem = { stall: 0, gap: 1, mistake: 2 } as const;
-/** The causes of gaps that only mark where recording began or stopped, which is nobody's fault. */
+/** The causes of gaps that only mark where recording or a process began or stopped, which is nobody's fault. */
 export const EDGES = new Map([
   ["joined_late", "Recording began"],
+  ["forked", "Forked"],
+  ["inherited_zone", "End of an inherited zone"],
   ["stopped", "Recording stopped"],
 ]);
 /** By the `number` of an item in a `marks` track. */

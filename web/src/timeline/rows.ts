@@ -1,7 +1,8 @@
 // Where everything is from top to bottom, once the tree has been folded, pinned and reordered.
 // Only what is in sight is ever listed, so the numbers of threads and depths do not matter.
 import type { Arrangement } from "../store";
-import { type Band, LANE_HEIGHT, type Node, type Tree } from "./tree";
+import { FEW_PROCESSES } from "./lifetimes";
+import { type Band, LANE_HEIGHT, type Node, SUMMARY_HEIGHT, type Tree } from "./tree";
 
 export interface Row {
   node: Node;
@@ -23,6 +24,13 @@ export interface Strip {
 }
 
 const PADDING = 3;
+const SUMMARY_LANES = 3;
+/** It has room for the names of the threads, under the process's. */
+export const SUMMARY_ROW_HEIGHT = 38;
+/** More processes than this start folded, so that they are in sight together. */
+const MOST_OPEN = 3;
+/** Among the folded or the opened, it stands for each process that is in neither. */
+const EVERY_PROCESS = "p*";
 const LEAST_HEIGHT = LANE_HEIGHT + 2 * PADDING;
 
 /** A list of rows that scrolls by itself: the pinned ones, or the rest. */
@@ -99,8 +107,36 @@ export function bandTop(row: Row, band: Band): number {
   return Math.floor((row.height - heightOf(row.bands)) / 2) + heightOf(above);
 }
 
+/** Of a row and all those under it. */
+export function heightUnder(pane: Pane, row: Row): number {
+  const next = pane.rows.find(({ top, level }) => top > row.top && level <= row.level);
+  return (next?.top ?? pane.contentHeight) - row.top;
+}
+
+/** The first threads of a process, in the order of their rows. */
+function zoneBands(node: Node, found: Band[] = []): Band[] {
+  for (const child of node.children) {
+    if (found.length === SUMMARY_LANES) break;
+    found.push(...child.bands.filter(({ kind }) => kind === "zones"));
+    zoneBands(child, found);
+  }
+  return found;
+}
+
+/** A folded process shares a few lanes among its first threads, each from its outermost zones in. */
+function summaryBands(tree: Tree, process: Node): Band[] {
+  const most = tree.processes.length > FEW_PROCESSES ? 1 : SUMMARY_LANES;
+  const bands = zoneBands(process).slice(0, most);
+  const share = Math.floor(most / bands.length);
+  const laneHeight = most > 1 ? SUMMARY_HEIGHT : LANE_HEIGHT;
+  return bands.map((band) => ({ ...band, lanes: Math.min(band.lanes, share), laneHeight }));
+}
+
 /** A folded track keeps one lane, as a summary. */
-function foldedBands(node: Node): Band[] {
+function foldedBands(tree: Tree, node: Node): Band[] {
+  const summary =
+    node.kind === "process" && tree.processes.length > 1 ? summaryBands(tree, node) : [];
+  if (summary.length > 0) return summary;
   const band = node.bands.find(({ kind }) => kind === "zones") ?? node.bands[0];
   return band ? [{ ...band, lanes: 1, laneHeight: Math.min(band.laneHeight, LANE_HEIGHT) }] : [];
 }
@@ -125,17 +161,58 @@ function inOrder(nodes: Node[], ranks: Map<string, number>, pinned: Set<string>)
   return nodes.filter((node) => !pinned.has(node.key)).sort((a, b) => rankOf(a) - rankOf(b));
 }
 
+export function processesAreFolded({ family }: Tree, { folded, opened }: Arrangement): boolean {
+  return (
+    folded.includes(EVERY_PROCESS) ||
+    (family.ordered.length > MOST_OPEN && !opened.includes(EVERY_PROCESS))
+  );
+}
+
+export function withAllFolded(tree: Tree, arrangement: Arrangement, folds: boolean): Arrangement {
+  const folded = arrangement.folded.filter(
+    (key) => key !== EVERY_PROCESS && tree.nodes.get(key)?.kind !== "process",
+  );
+  return {
+    ...arrangement,
+    folded: folds ? [...folded, EVERY_PROCESS] : folded,
+    opened: folds ? [] : [EVERY_PROCESS],
+  };
+}
+
+export function withFolded(
+  tree: Tree,
+  arrangement: Arrangement,
+  { key, kind }: Node,
+  folds: boolean,
+): Arrangement {
+  const others = (keys: string[]) => keys.filter((other) => other !== key);
+  const [folded, opened] = [others(arrangement.folded), others(arrangement.opened)];
+  if (folds !== (kind === "process" && processesAreFolded(tree, arrangement)))
+    (folds ? folded : opened).push(key);
+  return { ...arrangement, folded, opened };
+}
+
+export function foldedTest(tree: Tree, arrangement: Arrangement): (node: Node) => boolean {
+  const [folded, opened] = [new Set(arrangement.folded), new Set(arrangement.opened)];
+  const usually = processesAreFolded(tree, arrangement);
+  return ({ key, kind }) => folded.has(key) || (kind === "process" && usually && !opened.has(key));
+}
+
 /** The pinned rows, and the others. */
 export function arrange(tree: Tree, arrangement: Arrangement): [Row[], Row[]] {
-  const foldedKeys = new Set(arrangement.folded);
+  const isFolded = foldedTest(tree, arrangement);
   const pinned = new Set(arrangement.pinned);
   const ranks = movedRanks(arrangement.order);
   const list = (nodes: Node[], level: number, rows: Row[]): Row[] => {
     for (const node of nodes) {
-      const folded = foldedKeys.has(node.key);
-      const bands = folded ? foldedBands(node) : node.bands;
+      const folded = isFolded(node);
+      const bands = folded ? foldedBands(tree, node) : node.bands;
       const last = rows.at(-1);
-      const height = Math.max(heightOf(bands) + 2 * PADDING, LEAST_HEIGHT);
+      const least =
+        bands[0]?.laneHeight === SUMMARY_HEIGHT && node.kind === "process"
+          ? SUMMARY_ROW_HEIGHT
+          : LEAST_HEIGHT;
+      const height = Math.max(heightOf(bands) + 2 * PADDING, least);
       rows.push({ node, level, folded, bands, top: last ? last.top + last.height : 0, height });
       if (!folded && node.children.length > 0)
         list(inOrder(node.children, ranks, pinned), level + 1, rows);
@@ -176,12 +253,10 @@ export function moved(
   return { ...arrangement, order: [...ranks].map(([key, rank]) => `${key}@${rank}`) };
 }
 
-export function toggled(
-  arrangement: Arrangement,
-  list: "folded" | "pinned",
-  key: string,
-): Arrangement {
-  const keys = arrangement[list];
-  const next = keys.includes(key) ? keys.filter((other) => other !== key) : [...keys, key];
-  return { ...arrangement, [list]: next };
+export function withPinToggled(arrangement: Arrangement, key: string): Arrangement {
+  const { pinned } = arrangement;
+  return {
+    ...arrangement,
+    pinned: pinned.includes(key) ? pinned.filter((other) => other !== key) : [...pinned, key],
+  };
 }

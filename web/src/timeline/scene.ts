@@ -1,16 +1,16 @@
 // What the parts of the timeline share, and the loop that draws them. A picture is drawn only when
 // something has changed, from whatever tiles are held; what it lacked is fetched afterwards.
 import { noteTimelineShown } from "../api";
-import { type Range, type Reveal, type Store, store } from "../store";
+import { type Range, type Reveal, type Store, store, type View } from "../store";
 import type { Track } from "../types";
 import { Camera } from "./camera";
 import type { Picture } from "./picture";
 import { Reader } from "./reader";
-import { arrange, bandTop, Pane } from "./rows";
+import { arrange, bandTop, foldedTest, heightUnder, Pane, withFolded } from "./rows";
 import { readPalette, type Surface } from "./surface";
 import { Tiles } from "./tiles";
-import { buildTree, type Node, threadKey } from "./tree";
-import type { Scale } from "./view";
+import { buildTree, type Node, processKey, threadKey } from "./tree";
+import { coveredView, type Scale } from "./view";
 
 export const RULER_HEIGHT = 26;
 /** Pinned rows take at most this part of the height, and then scroll by themselves. */
@@ -23,11 +23,13 @@ export class Scene {
   readonly pinned = new Pane();
   readonly rest = new Pane();
   readonly panes = [this.pinned, this.rest];
-  tree = buildTree(store.get().layout);
+  tree = buildTree(store.get().layout, store.get().state);
   /** The range being dragged out. Panels hear of it only when the drag ends. */
   draft: Range | null = null;
   /** Bears `data-settled` while the view is at rest and every tile in sight is current. */
   element: HTMLElement | null = null;
+  /** What a snapshot opened on, in place of the whole trace; undefined until that is known. */
+  opening: View | null | undefined;
   private chosenFrameSet: number | undefined;
   private palette = readPalette();
   private height = 0;
@@ -37,6 +39,7 @@ export class Scene {
 
   constructor() {
     this.arrange();
+    this.open(store.get());
   }
 
   close(): void {
@@ -48,7 +51,10 @@ export class Scene {
   /** The frames that the chart shows, and that keys step through. */
   get frameSet(): Track | undefined {
     const { frameSets } = this.tree;
-    return frameSets.find(({ id }) => id === this.chosenFrameSet) ?? frameSets[0];
+    const chosen = frameSets.find(({ id }) => id === this.chosenFrameSet);
+    return (
+      chosen ?? frameSets.find(({ process }) => process === store.get().process) ?? frameSets[0]
+    );
   }
 
   chooseFrameSet(id: number): void {
@@ -110,6 +116,8 @@ export class Scene {
     // The address has no scroll position, so a reload finds its way back by the selection.
     const { zone } = store.get();
     const node = isFirst && zone && this.tree.nodes.get(threadKey(zone.thread));
+    const process = node && this.tree.nodes.get(processKey(node.process));
+    if (process) this.scrollTo(process);
     if (node) this.scrollTo(node, zone.depth);
   }
 
@@ -122,21 +130,22 @@ export class Scene {
     this.invalidate();
   }
 
-  /** Unfolds whatever hides a thread or a track, and scrolls to it. */
-  reveal({ thread, depth, track }: Reveal): void {
+  /** Unfolds whatever hides a thread, a process or a track, and scrolls to it. */
+  reveal({ thread, depth, track, process }: Reveal): void {
+    const { tree } = this;
     const node =
       track === undefined
-        ? this.tree.nodes.get(threadKey(thread ?? 0))
-        : this.tree.ofTrack.get(track);
+        ? tree.nodes.get(process ? processKey(process) : threadKey(thread ?? 0))
+        : tree.ofTrack.get(track);
     if (!node) return;
     const { tracks } = store.get();
-    const hiding = new Set(depth ? [node.key] : []);
+    const hiding = depth || process ? [node] : [];
     for (let inner: Node = node; inner.parent; inner = inner.parent) {
       if (tracks.pinned.includes(inner.key)) break;
-      hiding.add(inner.parent.key);
+      hiding.push(inner.parent);
     }
-    const folded = tracks.folded.filter((key) => !hiding.has(key));
-    if (folded.length < tracks.folded.length) store.set({ tracks: { ...tracks, folded } });
+    const folded = hiding.filter(foldedTest(tree, tracks));
+    store.set({ tracks: folded.reduce((now, one) => withFolded(tree, now, one, false), tracks) });
     this.scrollTo(node, depth);
   }
 
@@ -151,7 +160,10 @@ export class Scene {
         const top = Math.max(bandTop(row, zones) + depth * zones.laneHeight - above, 0);
         pane.reveal(row.top + top, Math.min(above + 4 * zones.laneHeight, row.height - top));
       } else {
-        pane.reveal(row.top, row.height);
+        pane.reveal(
+          row.top,
+          node.kind === "process" && !row.folded ? heightUnder(pane, row) : row.height,
+        );
       }
     }
     this.invalidate();
@@ -168,12 +180,27 @@ export class Scene {
     this.fit(this.height);
   }
 
+  /** A snapshot's quiet threads may reach hours further back than those that matter. */
+  private open({ state, layout, view, jump }: Store): void {
+    if (this.opening !== undefined || !state || !layout || state.indexing) return;
+    const isSnapshot = layout.processes.some(({ snapshot }) => snapshot);
+    this.opening =
+      isSnapshot && !view && !jump ? coveredView(layout.covered_from_ns, state.end_ns) : null;
+    if (this.opening) this.camera.move(this.opening);
+  }
+
   private onChange(now: Store, before: Store): void {
     if (now.theme !== before.theme) this.palette = readPalette();
-    if (now.layout !== before.layout) this.tree = buildTree(now.layout);
+    if (now.layout !== before.layout) this.tree = buildTree(now.layout, now.state);
     if (now.layout !== before.layout || now.tracks !== before.tracks) this.arrange();
     if (now.frame && now.frame !== before.frame) this.chosenFrameSet = now.frame.track;
+    if (now.process !== before.process) {
+      this.chosenFrameSet = undefined;
+      const node = this.tree.nodes.get(processKey(now.process ?? 0));
+      if (node) this.scrollTo(node);
+    }
     this.camera.onChange(now, before);
+    this.open(now);
     if (now.jump !== before.jump && now.jump?.reveal) this.reveal(now.jump.reveal);
     this.invalidate();
   }

@@ -3,6 +3,7 @@ import type { Zone } from "../store";
 import type { Point } from "./drag";
 import { type Arrow, findArrows, paintArrows } from "./flows";
 import { type Hit, hitAt } from "./hit";
+import { lifetimesIn, paintLifetime } from "./lifetimes";
 import { trackLook, zoneLook } from "./looks";
 import { paintNotes, paintProblems } from "./paintNotes";
 import { paintGrid, paintRange, paintRuler } from "./paintRuler";
@@ -10,8 +11,9 @@ import { paintSpans } from "./paintSpans";
 import { axisOf, paintValues, seriesColor } from "./paintValues";
 import { endOf, indexedNs, type Picture } from "./picture";
 import type { Reader } from "./reader";
-import { bandTop, type Pane, type Strip } from "./rows";
+import type { Pane, Strip } from "./rows";
 import { RULER_HEIGHT, type Scene } from "./scene";
+import { paintAbsences, shadesOf } from "./shades";
 import { Surface } from "./surface";
 import { ticksOf } from "./ticks";
 import { bandOf, type Place, type Source, sourceKey } from "./tiles";
@@ -98,7 +100,7 @@ export class Stage {
       rest.top - rest.height / 2,
       rest.top + rest.height * 1.5,
     )) {
-      if (band.kind === "notes") continue;
+      if (band.kind === "notes" || band.kind === "lifetimes") continue;
       const source = band.kind === "zones" ? bandOf(band.thread, lane) : { track: band.track.id };
       sources.set(sourceKey(source), source);
     }
@@ -111,22 +113,20 @@ export class Stage {
     const knownTo = picture.scale.x(indexedNs(picture.store));
     for (const row of rows) {
       const [top, bottom] = [pane.y(row), pane.y(row) + row.height];
-      if (row.node.kind !== "track") surface.fill(palette.bar, 0, top, surface.width, bottom);
+      const isSummary = row.node.kind === "process" && row.bands[0]?.kind === "zones";
+      if (row.node.kind !== "track" && !isSummary)
+        surface.fill(palette.bar, 0, top, surface.width, bottom);
       // Where a track has yet to be filled in, it looks as it does beyond the trace.
       else if (row.bands.every(({ kind }) => kind === "spans" || kind === "values"))
         surface.fill(palette.bar, knownTo, top, surface.width, bottom);
+      paintLifetime(picture, pane, row);
       surface.fill(palette.border, 0, bottom - 1, surface.width, bottom, 0.6);
     }
     const strips = pane.stripsIn();
+    const shades = rows.flatMap((row) => shadesOf(picture, pane, row));
+    for (const shade of shades) if (shade.track.kind === "absences") paintAbsences(picture, shade);
     for (const strip of strips) this.paintStrip(picture, strip);
-    for (const row of rows) {
-      const top = pane.y(row);
-      const notes = row.node.bands.find((band) => band.kind === "notes");
-      const laneTop = top + (notes && row.bands.includes(notes) ? bandTop(row, notes) : 1);
-      for (const track of notes?.tracks ?? [])
-        if (track.kind === "problems")
-          paintProblems(picture, track, top, top + row.height - 1, laneTop);
-    }
+    for (const shade of shades) if (shade.track.kind === "problems") paintProblems(picture, shade);
     for (const strip of strips) this.paintEmphasis(picture, strip);
   }
 
@@ -147,6 +147,9 @@ export class Stage {
         this.hasShownZones = true;
         performance.mark("tickline:first-picture");
       }
+    } else if (band.kind === "lifetimes") {
+      const cells = lifetimesIn(picture.tree.lifetimes[lane], picture.scale);
+      paintSpans(picture, cells, { ...zoneLook(picture), matches: undefined }, top, bottom);
     } else if (band.kind === "spans") {
       const look = trackLook(picture, band.track);
       paintSpans(picture, reader.items(band.track.id, lane), look, top, bottom);

@@ -1,9 +1,14 @@
 // The trace's layout as the timeline shows it: processes hold groups, and both hold rows of lanes.
-import type { Layout, Thread, Track } from "../types";
+import { formatCount } from "../format";
+import { type Family, familyOf, programOf } from "../processes";
+import type { Layout, ServerState, Thread, Track } from "../types";
+import type { Cell } from "./cells";
+import { packLifetimes } from "./lifetimes";
 
 /** Lanes of one kind. A `notes` lane has messages, instants, problems and the thread's waits. */
 export type Band = { lanes: number; laneHeight: number } & (
   | { kind: "zones"; thread: number }
+  | { kind: "lifetimes" }
   | { kind: "spans" | "values"; track: Track }
   | { kind: "notes"; thread: number; tracks: Track[]; waits: Track[] }
 );
@@ -18,13 +23,23 @@ export interface Node {
   fullName?: string;
   /** Its place among its siblings, unless it has been moved. It stays as the trace grows. */
   rank: number;
+  /** 0 for none. */
+  process: number;
+  thread: number;
+  /** Of a process: how many ancestors it has in the trace. */
+  generation: number;
   bands: Band[];
   parent: Node | null;
   children: Node[];
 }
 
 export interface Tree {
+  /** After the row of their lifetimes, if there is one. */
   processes: Node[];
+  family: Family;
+  lifetimes: Cell[][];
+  /** Problems and absences, by "PROCESS THREAD". */
+  shades: Map<string, Track[]>;
   nodes: Map<string, Node>;
   /** The node that shows each track of spans or values. */
   ofTrack: Map<number, Node>;
@@ -35,6 +50,8 @@ export interface Tree {
 }
 
 export const LANE_HEIGHT = 18;
+/** The least that has room for text. */
+export const SUMMARY_HEIGHT = 14;
 const NOTES_HEIGHT = 13;
 const FIBERS_HEIGHT = 15;
 const VALUES_HEIGHT = 48;
@@ -62,6 +79,10 @@ const SECTION_OF: Partial<Record<Track["kind"], string>> = {
   memory: "Memory",
 };
 
+export function processKey(process: number): string {
+  return `p${process}`;
+}
+
 export function threadKey(thread: number): string {
   return `t${thread}`;
 }
@@ -77,33 +98,47 @@ export function trackName(track: Track): string {
   return track.kind === "memory" ? "Default pool" : "Unnamed";
 }
 
-export function buildTree(layout: Layout | null): Tree {
+export function buildTree(layout: Layout | null, state: ServerState | null): Tree {
   // A lock that nobody has waited for needs no lane for that.
   const tracks = layout?.tracks.filter(({ kind, lanes }) => kind !== "waits" || lanes > 0) ?? [];
   const ofKind = (kind: Track["kind"]) => tracks.filter((track) => track.kind === kind);
+  const family = familyOf(layout);
+  const placeOf = (track: Track) => `${track.process} ${track.thread}`;
   const tree: Tree = {
     processes: [],
+    family,
+    lifetimes: packLifetimes(family, state),
+    shades: groupBy([...ofKind("absences"), ...ofKind("problems")], placeOf),
     nodes: new Map(),
     ofTrack: new Map(),
-    threads: new Map(layout?.threads.map((thread) => [thread.id, thread])),
+    threads: family.threads,
     frameSets: ofKind("frames").sort((a, b) => Number(a.name !== "") - Number(b.name !== "")),
     images: ofKind("images"),
     flows: ofKind("flows"),
   };
-  const ofThread = groupBy(tracks, (track) => `${track.process} ${track.thread}`);
-  const waits = groupBy(ofKind("waits").slice(0, MOST_WAIT_TRACKS), (track) => track.process);
+  const ofThread = groupBy(tracks, placeOf);
+  const waits = groupBy(ofKind("waits"), (track) => track.process);
 
-  for (const { id, pid, name } of layout?.processes ?? []) {
-    const program = name.slice(name.lastIndexOf("/") + 1) || "process";
-    const node = add(tree, null, `p${id}`, "process", program, id);
-    node.detail = `pid ${pid}`;
-    node.fullName = name;
+  if (tree.lifetimes.length > 0) {
+    const node = add(tree, null, "lifetimes", "track", "Processes", 0);
+    const lanes = tree.lifetimes.length;
+    node.detail = formatCount(family.ordered.length);
+    node.bands = [{ kind: "lifetimes", lanes, laneHeight: lanes > 16 ? 6 : SUMMARY_HEIGHT }];
+    tree.processes.push(node);
+  }
+  for (const [place, { process, generation }] of family.ordered.entries()) {
+    const { id, pid, host } = process;
+    const node = add(tree, null, processKey(id), "process", programOf(process), place + 1);
+    node.detail = `${family.hasHosts && host ? `${host}, ` : ""}pid ${pid}`;
+    node.fullName = process.command || process.name;
+    node.process = id;
+    node.generation = generation;
     node.bands = notesOf(0, ofThread.get(`${id} 0`) ?? [], []);
     tree.processes.push(node);
   }
   for (const thread of tree.threads.values()) {
     const own = ofThread.get(`${thread.process} ${thread.id}`) ?? [];
-    addThread(tree, thread, own, waits.get(thread.process) ?? []);
+    addThread(tree, thread, own, waits.get(thread.process)?.slice(0, MOST_WAIT_TRACKS) ?? []);
   }
   for (const track of tracks) addTrack(tree, track);
   return tree;
@@ -130,7 +165,19 @@ function add(
 ): Node {
   const known = tree.nodes.get(key);
   if (known) return known;
-  const node: Node = { key, kind, title, detail: "", rank, bands: [], parent, children: [] };
+  const node: Node = {
+    key,
+    kind,
+    title,
+    detail: "",
+    rank,
+    process: parent?.process ?? 0,
+    thread: 0,
+    generation: 0,
+    bands: [],
+    parent,
+    children: [],
+  };
   tree.nodes.set(key, node);
   parent?.children.push(node);
   return node;
@@ -155,11 +202,15 @@ function notesOf(thread: number, own: Track[], waits: Track[]): Band[] {
 }
 
 function addThread(tree: Tree, thread: Thread, own: Track[], waits: Track[]): void {
-  const process = tree.nodes.get(`p${thread.process}`);
+  const process = tree.nodes.get(processKey(thread.process));
   const runsCode = thread.kind === "thread" || thread.kind === "fiber";
   const bands = notesOf(thread.id, own, runsCode ? waits : []);
-  // The other kinds are shown as tracks, and need a row here only for what went wrong on them.
-  if (!process || (!runsCode && bands.length === 0)) return;
+  // The other kinds are shown as tracks, and need a row here only for what is amiss on them.
+  if (
+    !process ||
+    (!runsCode && !tree.shades.has(`${thread.process} ${thread.id}`) && bands.length === 0)
+  )
+    return;
   for (const track of own)
     if (track.kind === "fibers") bands.push({ ...spansOf(track), laneHeight: FIBERS_HEIGHT });
   if (thread.depths > 0)
@@ -172,11 +223,12 @@ function addThread(tree: Tree, thread: Thread, own: Track[], waits: Track[]): vo
   else if (thread.kind === "fiber") parent = sectionOf(tree, process, "Fibers");
   const node = add(tree, parent, threadKey(thread.id), "track", threadName(tree, thread.id), rank);
   node.detail = thread.kind === "thread" && thread.name ? `${thread.system_id}` : "";
+  node.thread = thread.id;
   node.bands = bands;
 }
 
 function addTrack(tree: Tree, track: Track): void {
-  const process = tree.nodes.get(`p${track.process}`);
+  const process = tree.nodes.get(processKey(track.process));
   const section = SECTION_OF[track.kind];
   if (!process || (!section && track.kind !== "frames")) return;
   const parent = section ? sectionOf(tree, process, section) : process;

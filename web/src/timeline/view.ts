@@ -19,6 +19,12 @@ export function wholeView(endNs: number): View {
   return viewOf(0, -lengthNs * MARGIN, lengthNs * (1 + 2 * MARGIN));
 }
 
+/** The end of a snapshot, with a little of what came before, where some threads have nothing. */
+export function coveredView(fromNs: number, endNs: number): View | null {
+  const lengthNs = endNs - fromNs;
+  return confine(viewOf(fromNs, -lengthNs * 8 * MARGIN, lengthNs * (1 + 9 * MARGIN)), endNs);
+}
+
 export function sameView(a: View, b: View): boolean {
   return a.startNs === b.startNs && a.fraction === b.fraction && a.widthNs === b.widthNs;
 }

@@ -1,19 +1,48 @@
-// What is wrong with the connection or the file, across the top of the page.
+// What is wrong with, or special about, the connection or the file, across the top of the page.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { useStore } from "../store";
+import { formatDuration } from "../format";
+import { store, useStore } from "../store";
+import { coveredView } from "../timeline/view";
 import { Icon, IconButton } from "./Icon";
 
-function Banner(props: { tone: "warning" | "danger"; title: string; children: ComponentChildren }) {
+function Banner(props: {
+  tone: "note" | "warning" | "danger";
+  title: string;
+  children: ComponentChildren;
+  action?: ComponentChildren;
+}) {
   const [dismissed, setDismissed] = useState(false);
   if (dismissed) return null;
   return (
-    <div class={`banner banner-${props.tone}`} role="alert">
-      <Icon name="warning" />
+    <div class={`banner banner-${props.tone}`} role={props.tone === "note" ? "status" : "alert"}>
+      <Icon name={props.tone === "note" ? "range" : "warning"} />
       <b>{props.title}</b>
       <span class="spacer ellipsis">{props.children}</span>
+      {props.action}
       <IconButton icon="close" label="Dismiss" onClick={() => setDismissed(true)} />
     </div>
+  );
+}
+
+function Snapshot() {
+  const reason = useStore(
+    ({ layout }) => layout?.processes.find(({ snapshot }) => snapshot)?.snapshot,
+  );
+  const fromNs = useStore(({ layout }) => layout?.covered_from_ns ?? 0);
+  const endNs = useStore(({ state }) => state?.end_ns ?? 0);
+  if (!reason) return null;
+  const show = () => store.set({ view: coveredView(fromNs, endNs), jump: {}, follow: false });
+  const action = fromNs > 0 && (
+    <button type="button" class="button" onClick={show}>
+      Show that stretch
+    </button>
+  );
+  return (
+    <Banner tone="note" title={`Snapshot: ${reason}.`} action={action}>
+      {fromNs > 0 &&
+        `All threads cover the last ${formatDuration(endNs - fromNs)}; the quieter ones reach further back.`}
+    </Banner>
   );
 }
 
@@ -39,6 +68,7 @@ export function Banners() {
           The recording was not closed, so its last moments may be missing.
         </Banner>
       )}
+      <Snapshot />
       {indexError && (
         <Banner tone="warning" title="Some tracks stop early.">
           {indexError}

@@ -1,7 +1,7 @@
 // The tabbed panels below the timeline.
 import type { ComponentType } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { formatCount, formatDuration, formatTime } from "../format";
+import { formatCount, formatCounted, formatDuration, formatTime } from "../format";
 import { useKeys } from "../keys";
 import { Controls } from "../live/Controls";
 import { FindPanel } from "../panels/find";
@@ -13,6 +13,7 @@ import { MemoryPanel } from "../panels/memory";
 import { MessagesPanel } from "../panels/messages";
 import { StatisticsPanel } from "../panels/statistics";
 import { ZonePanel } from "../panels/zone";
+import { familyOf, processName } from "../processes";
 import { clearRange, goTo, PANELS, type Panel, rangeIsFrame, store, useStore } from "../store";
 import { recall, remember } from "../theme";
 import { Icon, IconButton } from "./Icon";
@@ -51,6 +52,28 @@ function RangeChip() {
       </button>
       <IconButton icon="close" label="Clear the range" onClick={clearRange} />
     </span>
+  );
+}
+
+function ProcessChoice() {
+  const layout = useStore((store) => store.layout);
+  const chosen = useStore((store) => store.process);
+  const family = familyOf(layout);
+  if (family.ordered.length < 2 && chosen === null) return null;
+  return (
+    <select
+      class="process-choice"
+      aria-label="Process"
+      value={chosen ?? 0}
+      onChange={({ currentTarget }) => store.set({ process: Number(currentTarget.value) || null })}
+    >
+      <option value={0}>All {formatCounted(family.ordered.length, "process", "processes")}</option>
+      {family.ordered.map(({ process: { id } }) => (
+        <option key={id} value={id}>
+          {processName(family, id)}
+        </option>
+      ))}
+    </select>
   );
 }
 
@@ -140,6 +163,7 @@ export function Dock() {
             </button>
           ))}
         </div>
+        <ProcessChoice />
         <RangeChip />
         <IconButton
           icon={panel ? "down" : "up"}
