@@ -16,10 +16,10 @@ static void start_family(void) {
     }
 }
 
-#define BEGIN(in, time, name, id) PUT(mains[in], time, FLOW_BEGIN, site_at(name, 1), .value = id)
-#define STEP(in, time, id) PUT(mains[in], time, FLOW_STEP, site_at("", 2), .value = id)
+#define BEGIN(in, time, name, id) PUT(mains[in], time, FLOW_BEGIN, site_at(name, 1), .value = (id))
+#define STEP(in, time, id) PUT(mains[in], time, FLOW_STEP, site_at("", 2), .value = (id))
 #define END(in, time, id)                                                                          \
-    PUT(mains[in], time, FLOW_END, site_at("", 3 + (uint32_t)(in)), .value = id)
+    PUT(mains[in], time, FLOW_END, site_at("", 3 + (uint32_t)(in)), .value = (id))
 
 static const char *listed(void) {
     return rows_of(REPORT("flows", TRACE, "--list", "--json", "--sort", "start"),

@@ -39,7 +39,7 @@ static void the_layout_has_each_ones_parent_and_life(void **state) {
     viewer *server = view_three();
     json_t *layout = GET(server, "/api/layout"), *processes = json_object_get(layout, "processes");
     assert_string_equal(rows_of(processes, "id,pid,host,parent,first_ns,last_ns"),
-                        "1,10,alpha,0,100,150 2,11,beta,3,200,250 3,10,beta,0,300,350 ");
+                        "1,10,alpha,0,100,150 2,11,beta,3,200,5000 3,10,beta,0,300,350 ");
     assert_int_equal(number(named(processes, "child"), "exited_ns"), 6000);
     assert_null(json_object_get(named(processes, "parent"), "exited_ns"));
     assert_string_equal(string(named(processes, "child"), "command"), format("child %0193d...", 0));

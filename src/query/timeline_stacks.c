@@ -56,19 +56,14 @@ static void note_zones(void *context, const tl_zone *zones, size_t count) {
     }
 }
 
-/* Of a cell's zones only the longest has a known place. The rest start somewhere in its bucket. */
+/* Of a cell's zones only the longest has a known place, so the row may reach a little further. */
 static void note_row(tl_stacks *self, const tl_outline_cell *first, const tl_outline_cell *last,
                      unsigned shift) {
-    uint64_t width_ns = UINT64_C(1) << shift;
-    uint64_t start_ns = first->start_ns, end_ns = last->start_ns + last->duration_ns;
-    if (first->count > 1)
-        start_ns -= tl_trace_since_start(self->trace, start_ns) % width_ns;
-    if (last->count > 1)
-        end_ns = tl_max(end_ns, last->start_ns -
-                                    tl_trace_since_start(self->trace, last->start_ns) % width_ns +
-                                    width_ns);
+    uint64_t bucket_ns =
+        last->start_ns - tl_trace_since_start(self->trace, last->start_ns) % (UINT64_C(1) << shift);
+    uint64_t end_ns = tl_max(last->start_ns + last->duration_ns, bucket_ns + last->busy_ns);
     note_depth(self, first->thread, first->depth);
-    note_times(self, first->thread, start_ns, tl_min(end_ns, self->trace->last_ns));
+    note_times(self, first->thread, first->start_ns, tl_min(end_ns, self->trace->last_ns));
 }
 
 /* An empty buffer for the thread's stack, or null. */

@@ -57,7 +57,8 @@ typedef struct {
 /* What a process's records say of when it ran, from the trace's start. */
 typedef struct {
     tl_key key; /* the process */
-    uint64_t first_ns, exited_ns;
+    uint64_t first_ns, last_ns;
+    uint64_t exited_ns; /* when the recorder noticed */
     bool has_exited;
 } tl_life;
 

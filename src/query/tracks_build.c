@@ -104,16 +104,20 @@ uint64_t tl_builder_label(tl_builder *self, uint32_t site) {
 static void note_life(tl_builder *self, const tl_event *event) {
     tl_tracks *tracks = self->tracks;
     size_t known = tracks->lives.count;
-    tl_life *life = tl_keyed_put(&tracks->lives, event->process, 0);
-    self->process = event->process;
+    if (!self->life || self->life->key.scope != event->process)
+        self->life = tl_keyed_put(&tracks->lives, event->process, 0);
+    tl_life *life = self->life;
     self->replay.failed |= !life;
     if (life && tracks->lives.count > known) {
-        life->first_ns = tracks->built_ns;
+        life->first_ns = life->last_ns = tracks->built_ns;
         tracks->layout_version++;
     }
     if (life && event->record.kind == TL_RECORD_EXITED) {
-        *life = (tl_life){life->key, life->first_ns, tracks->built_ns, true};
+        life->exited_ns = tracks->built_ns;
+        life->has_exited = true;
         tracks->layout_version++;
+    } else if (life) {
+        life->last_ns = tracks->built_ns;
     }
 }
 
@@ -123,8 +127,7 @@ static void take_event(void *context, const tl_event *event) {
     pthread_rwlock_wrlock(&tracks->lock);
     tracks->open.size = 0; /* any of them may be about to end */
     tracks->built_ns = tl_trace_since_start(self->replay.trace, self->replay.now_ns);
-    if (event->process != self->process || event->record.kind == TL_RECORD_EXITED)
-        note_life(self, event);
+    note_life(self, event);
     bool pairs = TL_PAIRED_KINDS >> event->record.kind & 1;
     (pairs ? tl_builder_take_pair : tl_builder_take_moment)(self, event);
     pthread_rwlock_unlock(&tracks->lock);
@@ -184,6 +187,7 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     replay->stopped |= replay->failed || tl_trace_is_cancelled(trace);
     self.is_ending = true;
     tl_builder_finish_pairs(&self);
+    tracks->layout_version += tracks->lives.count > 1; /* for their last times */
     uint64_t built_ns = tracks->built_ns;
     note_caught_up(&self);
     if (wait && replay->misordered) {

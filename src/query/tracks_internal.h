@@ -17,7 +17,7 @@ typedef struct {
     size_t counts[TL_ITEM_KIND_COUNT];
     tl_buffer labels; /* uint64_t, by the replay's site; 0 until it is needed */
     tl_buffer text;
-    uint32_t process;         /* of the last record */
+    tl_life *life;            /* of the last record's process, or null */
     bool is_pausing;          /* the items that come now are still open */
     bool is_quiet, is_ending; /* as the file was last found */
 

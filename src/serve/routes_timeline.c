@@ -136,7 +136,8 @@ static void add_life(tl_buffer *out, const tl_snapshot *snapshot, size_t place) 
         return;
     }
     add_member(out, "first_ns", first_ns);
-    add_member(out, "last_ns", tl_max(first_ns, tl_trace_since_start(trace, zones.end_ns)));
+    add_member(out, "last_ns",
+               tl_max(life ? life->last_ns : first_ns, tl_trace_since_start(trace, zones.end_ns)));
     if (life && life->has_exited)
         add_member(out, "exited_ns", life->exited_ns);
 }

@@ -9,7 +9,7 @@ import type { Scale } from "./view";
 
 /** Up to this many processes are few enough to scroll through. */
 export const FEW_PROCESSES = 24;
-const MOST_LANES = 40;
+const MOST_LANES = 150;
 
 /** Each cell's `number` is its process. No lanes if they would save little. */
 export function packLifetimes({ ordered }: Family, state: ServerState | null): Cell[][] {
@@ -18,7 +18,8 @@ export function packLifetimes({ ordered }: Family, state: ServerState | null): C
     const { first_ns: startNs, last_ns, exited_ns } = process;
     if (startNs === null) return [];
     const isOpen = exited_ns === undefined && state?.growing;
-    const durationNs = Math.max((exited_ns ?? last_ns ?? 0) - startNs, 0);
+    // An exit is noticed late, by more than many a process takes.
+    const durationNs = Math.max((last_ns ?? 0) - startNs, 0);
     const label = { name: programOf(process), function: "", file: "", line: 0, color: 0 };
     const place = { startNs, durationNs, bucketStartNs: startNs, bucketNs: 0, thread: 0, other: 0 };
     const flags = isOpen ? Flag.open : 0;

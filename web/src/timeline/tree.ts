@@ -52,6 +52,7 @@ export interface Tree {
 export const LANE_HEIGHT = 18;
 /** The least that has room for text. */
 export const SUMMARY_HEIGHT = 14;
+const LIFETIMES_HEIGHT = 230;
 const NOTES_HEIGHT = 13;
 const FIBERS_HEIGHT = 15;
 const VALUES_HEIGHT = 48;
@@ -123,7 +124,13 @@ export function buildTree(layout: Layout | null, state: ServerState | null): Tre
     const node = add(tree, null, "lifetimes", "track", "Processes", 0);
     const lanes = tree.lifetimes.length;
     node.detail = formatCount(family.ordered.length);
-    node.bands = [{ kind: "lifetimes", lanes, laneHeight: lanes > 16 ? 6 : SUMMARY_HEIGHT }];
+    node.bands = [
+      {
+        kind: "lifetimes",
+        lanes,
+        laneHeight: Math.min(Math.max(Math.floor(LIFETIMES_HEIGHT / lanes), 3), SUMMARY_HEIGHT),
+      },
+    ];
     tree.processes.push(node);
   }
   for (const [place, { process, generation }] of family.ordered.entries()) {
