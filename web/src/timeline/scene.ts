@@ -160,9 +160,11 @@ export class Scene {
         const top = Math.max(bandTop(row, zones) + depth * zones.laneHeight - above, 0);
         pane.reveal(row.top + top, Math.min(above + 4 * zones.laneHeight, row.height - top));
       } else {
+        // With room below it for its children.
+        const isOpenProcess = node.kind === "process" && !row.folded;
         pane.reveal(
           row.top,
-          node.kind === "process" && !row.folded ? heightUnder(pane, row) : row.height,
+          isOpenProcess ? Math.max(heightUnder(pane, row), pane.height * 0.8) : row.height,
         );
       }
     }
