@@ -61,3 +61,11 @@ long arena_kib_of(pid_t id) {
     assert_int_equal(sum_descriptors(id, "/memfd:tickline", &kib), 1);
     return kib;
 }
+
+void skip_without_containers(void) {
+    SKIP_IF_SANITIZED("the sanitizers read /proc by the id that a process has for itself");
+    if (RUN("unshare", "-rpf", "true")->status) {
+        print_message("skipped: this system does not let us make a process namespace\n");
+        skip();
+    }
+}

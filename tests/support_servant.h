@@ -25,4 +25,7 @@ int descriptors_of(pid_t id, const char *part);
 /* The memory behind its arena. */
 long arena_kib_of(pid_t id);
 
+/* Unless `unshare -rpf` works here. */
+void skip_without_containers(void);
+
 #endif

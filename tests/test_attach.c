@@ -124,6 +124,19 @@ static void a_stopped_recorder_costs_counted_drops_and_no_memory_afterwards(void
     assert_exit(finish(servant), 0);
 }
 
+static void a_stopped_recorder_does_not_keep_a_program_from_forking(void **state) {
+    (void)state;
+    process *servant = start_servant(), *recorder = ATTACH(1, id_of(servant));
+    assert_int_equal(kill(recorder->id, SIGSTOP), 0);
+    order(servant, "ffffffffffffffff"); /* more than its socket holds, by default */
+    assert_int_equal(kill(recorder->id, SIGCONT), 0);
+    assert_exit(end_by(recorder, SIGINT), 0);
+    json_t *info = assert_clean();
+    assert_in_range(number(info, "processes"), 2, 17);
+    assert_int_equal(number(info, "zones"), 10 * (number(info, "processes") - 1));
+    assert_exit(finish(servant), 0);
+}
+
 static void with_block_threads_wait_for_the_recorder(void **state) {
     (void)state;
     process *servant = start_servant(), *recorder = ATTACH(1, id_of(servant), "--block");
@@ -199,6 +212,48 @@ static void new_children_and_execs_are_followed(void **state) {
     assert_int_equal(count_of(STATS(), "unit"), 20);
 }
 
+static void without_children_an_exec_is_still_followed(void **state) {
+    (void)state;
+    process *servant = start_servant(), *recorder = ATTACH(1, id_of(servant), "--no-children");
+    order(servant, "f");
+    assert_int_equal(write(servant->input, "X", 1), 1);
+    AWAIT(traced_so_far("zones") > 0);
+    assert_contains(assert_exit(end_by(recorder, SIGINT), 0)->errors,
+                    "recording to t.tick until Ctrl-C");
+    assert_exit(finish(servant), 0);
+    assert_int_equal(number(assert_clean(), "processes"), 2);
+    assert_int_equal(count_of(STATS(), "unit"), 0);
+}
+
+static void a_descendant_that_has_a_recorder_is_left_to_it(void **state) {
+    (void)state;
+    process *server = start(WORDS(PREFORK, "--seconds", "600", "--workers", "2"));
+    await_output(server, "is serving");
+    json_t *rows = REPORT("ps", "--json");
+    size_t i = 0;
+    while (number(json_array_get(rows, i), "parent_pid") != server->id)
+        i++;
+    process *first = ATTACH(1, format("%lld", number(json_array_get(rows, i), "pid")));
+    process *second = RUN(TICKLINE, "attach", "-o", "rest.tick", "--seconds", "0.2", id_of(server));
+    assert_contains(assert_exit(second, 0)->errors,
+                    "1 process could not be recorded: another recorder had it");
+    assert_int_equal(number(REPORT("info", "rest.tick", "--json"), "processes"), 2);
+    assert_exit(end_by(server, SIGTERM), 0);
+    assert_exit(finish(first), 0);
+    assert_clean();
+}
+
+static void a_process_in_a_container_is_found(void **state) {
+    (void)state;
+    skip_without_containers();
+    process *outside = await_servant(start(WORDS("unshare", "-rpf", subject, "servant")));
+    process *recorder = ATTACH(1, id_of(outside));
+    order(outside, "wf");
+    assert_exit(finish(outside), 0);
+    assert_exit(finish(recorder), 0);
+    assert_int_equal(number(assert_clean(), "zones"), 111);
+}
+
 static void a_launcher_stands_for_what_is_under_it(void **state) {
     (void)state;
     process *shell = await_servant(start(WORDS("sh", "-c", "\"$0\" servant; exit 5", subject)));
@@ -214,7 +269,7 @@ static void a_program_whose_main_thread_has_ended_is_found(void **state) {
     (void)state;
     SKIP_IF_SANITIZED("ThreadSanitizer does not let the main thread end");
     process *servant = await_servant(start(WORDS(subject, "servant-without-main")));
-    AWAIT(descriptors_of(servant->id, "") == 0 || geteuid() != 0);
+    AWAIT(RUN("grep", "-q", "State:.Z", format("/proc/%d/status", servant->id))->status == 0);
     process *recorder = ATTACH(1, id_of(servant));
     order(servant, "w");
     assert_exit(finish(servant), 0);
@@ -349,12 +404,12 @@ int main(void) {
         TEST(it_ends_on_time_or_with_the_program),
         TEST(a_shutdown_ends_it_for_good),
         TEST(a_stopped_recorder_costs_counted_drops_and_no_memory_afterwards),
-        TEST(with_block_threads_wait_for_the_recorder),
+        TEST(a_stopped_recorder_does_not_keep_a_program_from_forking),TEST(with_block_threads_wait_for_the_recorder),
         TEST(a_killed_recorder_can_be_followed_by_another),
         TEST(channels_last_for_the_recording_and_parameters_for_good),
         TEST(a_server_is_taken_with_its_workers_or_without),
         TEST(new_children_and_execs_are_followed),
-        TEST(a_launcher_stands_for_what_is_under_it),
+        TEST(without_children_an_exec_is_still_followed),TEST(a_descendant_that_has_a_recorder_is_left_to_it),TEST(a_process_in_a_container_is_found),TEST(a_launcher_stands_for_what_is_under_it),
         TEST(a_program_whose_main_thread_has_ended_is_found),
         TEST(a_second_recorder_is_refused),
         TEST(another_user_is_refused),

@@ -153,11 +153,7 @@ static void a_daemon_can_be_waited_for(void **state) {
 
 static void processes_in_a_container_are_told_apart(void **state) {
     (void)state;
-    SKIP_IF_SANITIZED("the sanitizers read /proc by the id that a process has for itself");
-    if (RUN("unshare", "-rpf", "true")->status) {
-        print_message("skipped: this system does not let us make a process namespace\n");
-        skip();
-    }
+    skip_without_containers();
     /* Both call themselves 1, and are alive at once. */
     const char *script = "exec 3<&0; for i in 1 2; do unshare -rpf \"$0\" servant <&3 & done; wait";
     process *child = start_recorded(WORDS("sh", "-c", script, subject));

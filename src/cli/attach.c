@@ -83,6 +83,17 @@ static void name_output(char name[128], const char *target, uint32_t process_id)
     memmove(name, name + skipped, strlen(name + skipped) + 1);
 }
 
+static void announce(const tl_recording *recording) {
+    tl_buffer length = tl_buffer_make(&tl_heap);
+    tl_text_duration(&length, recording->duration_ns);
+    if (recording->duration_ns)
+        tl_cli_say("recording to %s for %.*s", recording->output, (int)length.size,
+                   tl_buffer_text(&length).data);
+    else
+        tl_cli_say("recording to %s until Ctrl-C", recording->output);
+    tl_buffer_free(&length);
+}
+
 static int record(tl_cli_recorder *recorder, const char *target, uint32_t process_id) {
     tl_recording *recording = &recorder->recording;
     if (!tl_recording_open(recording))
@@ -145,7 +156,8 @@ static int attach(int count, char **arguments) {
     name_output(name, target, process.id);
     if (!tl_cli_recorder_prepare(&recorder, name))
         return TL_EXIT_BAD;
-    int status = record(&recorder, target, process.id);
+    recording->announce = recorder.is_quiet ? NULL : announce;
+int status = record(&recorder, target, process.id);
     tl_view_finish(&recorder.view, recording, NULL);
     return status;
 }

@@ -1,19 +1,16 @@
 /* A family's members, from their claim to their release. */
 #include "arena/recorder.h"
 #include "arena/settings.h"
-#include "drain/family_find.h"
 #include "drain/family_internal.h"
 
 #include <errno.h>
 
 #define QUIET_POLL_NS (10 * TL_MILLISECOND)
 #define CHECK_NS (50 * TL_MILLISECOND)  /* for members that have ended */
-#define SEARCH_NS (50 * TL_MILLISECOND) /* for new descendants */
-enum { SEARCH_SHARE = 20 }; /* a large family is searched less often: for this part of the time */
 
 void tl_family_start(tl_family *family, tl_family_options options) {
     *family = (tl_family){.options = options, .has_begun = !options.begin};
-    family->held = family->processes = tl_map_make(options.allocator);
+    family->held = family->processes = family->turned_away = tl_map_make(options.allocator);
     family->ids = family->channels = family->wishes = tl_buffer_make(options.allocator);
     if (options.channels)
         tl_family_set_channels(family, options.channels);
@@ -153,8 +150,7 @@ static void settle_succession(tl_family *family, tl_relative *member) {
     enter_if_due(family, member);
 }
 
-/* Takes the descriptor, whatever comes of it. */
-static int admit(tl_family *family, int descriptor, uint32_t process_id, bool handed_over,
+int tl_family_admit(tl_family *family, int descriptor, uint32_t process_id, bool handed_over,
                  uint32_t *other) {
     tl_relative *member = tl_allocate_zeroed(family->options.allocator, sizeof *member);
     int result = member ? tl_os_file_adopt(&member->file, descriptor) : -ENOMEM;
@@ -191,7 +187,7 @@ static int admit(tl_family *family, int descriptor, uint32_t process_id, bool ha
     return family->has_failed ? -ECANCELED : 0;
 }
 
-static void leave_out(tl_family *family, int error) {
+void tl_family_leave_out(tl_family *family, int error) {
     family->left_out++;
     if (error != -EPROTO) /* which has said why */
         tl_error_set(&family->refusal, "%s",
@@ -205,8 +201,7 @@ static void dismiss_all(tl_family *family) {
         dismiss(family, family->members, false);
 }
 
-/* After a failure, programs go idle rather than fill their pools. */
-static bool gives_up(tl_family *family) {
+bool tl_family_gives_up(tl_family *family) {
     family->has_failed |= family->has_begun && family->options.writer->sink.error;
     if (family->has_failed)
         dismiss_all(family);
@@ -225,9 +220,9 @@ void tl_family_take(tl_family *family, int descriptor, uint32_t process_id) {
         return;
     }
     uint32_t other;
-    int result = descriptor < 0 ? descriptor : admit(family, descriptor, process_id, true, &other);
-    if (!gives_up(family) && result < 0 && result != -ESHUTDOWN)
-        leave_out(family, result);
+    int result = descriptor < 0 ? descriptor : tl_family_admit(family, descriptor, process_id, true, &other);
+    if (!tl_family_gives_up(family) && result < 0)
+        tl_family_leave_out(family, result);
 }
 
 bool tl_family_take_own(tl_family *family, const tl_arena *arena, tl_drain_options options) {
@@ -241,59 +236,7 @@ bool tl_family_take_own(tl_family *family, const tl_arena *arena, tl_drain_optio
     if (family->channels.size)
         tl_settings_set_list(arena, tl_family_channels_for(family, member));
     enter(family, member, options);
-    return !gives_up(family);
-}
-
-/* ---- Searching ---- */
-
-static int take_running(tl_family *family, uint32_t process_id, uint32_t *other) {
-    tl_os_process process;
-    int found = tl_family_find(process_id, &family->held, &process);
-    return found < 0 ? found : admit(family, found, process.id, false, other);
-}
-
-/* Members are searched under as well as the root, since an orphan is no longer its descendant.
- * Returns why the last one that is instrumented could not be taken, or else -ENOENT. */
-static int search(tl_family *family, bool is_first, uint32_t *other) {
-    uint64_t start_ns = tl_os_monotonic_ns();
-    tl_buffer *ids = &family->ids;
-    ids->size = 0;
-    tl_buffer_add(ids, &family->root, sizeof family->root);
-    for (const tl_relative *member = family->members; member; member = member->next)
-        if (member->watch.id && member->watch.id != family->root)
-            tl_buffer_add(ids, &member->watch.id, sizeof member->watch.id);
-    tl_os_process_add_descendants(ids);
-    int refused = -ENOENT;
-    for (size_t i = is_first; i < TL_LENGTH(uint32_t, ids) && !family->has_failed; i++) {
-        uint32_t recorder = 0;
-        int result = take_running(family, TL_ITEMS(uint32_t, ids)[i], &recorder);
-        if (result == 0 || result == -ENOENT || result == -ESRCH || result == -EEXIST ||
-            result == -EINPROGRESS || result == -ESHUTDOWN)
-            continue;
-        if (result == -EBUSY || result == -EPROTO || result == -ECANCELED) {
-            refused = result;
-            *other = recorder;
-        }
-        if (is_first)
-            leave_out(family, result);
-    }
-    uint64_t now_ns = tl_os_monotonic_ns();
-    family->search_at_ns =
-        now_ns + tl_min(tl_max(SEARCH_NS, SEARCH_SHARE * (now_ns - start_ns)), 2 * TL_SECOND);
-    return refused;
-}
-
-int tl_family_follow(tl_family *family, uint32_t process_id, bool descendants, uint32_t *other) {
-    *other = 0;
-    int result = take_running(family, process_id, other);
-    family->root = process_id;
-    if (descendants && (result == 0 || result == -ENOENT)) {
-        result = search(family, true, other);
-        family->follows_descendants = family->members != NULL;
-    }
-    if (gives_up(family))
-        return -ECANCELED;
-    return family->members ? 0 : result == -EINPROGRESS ? -EBUSY : result;
+    return !tl_family_gives_up(family);
 }
 
 /* ---- Draining ---- */
@@ -345,10 +288,10 @@ uint64_t tl_family_poll(tl_family *family) {
             wait_ns = tl_min(wait_ns, tl_drain_poll(&member->drain));
         }
     }
-    if (gives_up(family))
+    if (tl_family_gives_up(family))
         return QUIET_POLL_NS;
-    if (family->follows_descendants && now_ns >= family->search_at_ns)
-        (void)search(family, false, &(uint32_t){0});
+    if (family->root && now_ns >= family->search_at_ns)
+        tl_family_search(family);
     if (family->has_begun && now_ns - family->flushed_ns >= TL_DRAIN_FLUSH_NS) {
         catch_up(family);
         tl_writer_flush(family->options.writer);
@@ -384,13 +327,14 @@ void tl_family_finish(tl_family *family, tl_seal own) {
         tl_writer_seal(family->options.writer, tl_os_monotonic_ns(), true);
     while (family->members)
         dismiss(family, family->members, family->members->has_ended);
-    family->follows_descendants = false;
+    family->root = 0;
 }
 
 void tl_family_free(tl_family *family) {
     dismiss_all(family);
     tl_map_free(&family->held);
     tl_map_free(&family->processes);
+tl_map_free(&family->turned_away);
     tl_buffer_free(&family->ids);
     tl_buffer_free(&family->channels);
     tl_buffer_free(&family->wishes);

@@ -34,7 +34,7 @@ typedef struct {
 
     /* For the caller to read. */
     uint32_t count;         /* members now */
-    uint32_t left_out;      /* processes that were handed over or first found, and not recorded */
+    uint32_t left_out;      /* processes that could not be recorded */
     uint32_t still_running; /* those in the trace that tl_family_finish let go alive */
     uint32_t shut_down;     /* members that left because they asked for no more recording */
     tl_error refusal;       /* why the last of `left_out` was */
@@ -42,10 +42,15 @@ typedef struct {
     tl_relative *_Atomic members;
     tl_map held;      /* as for tl_family_find */
     tl_map processes; /* id to tl_relative */
-    tl_buffer ids;    /* uint32_t, during a search */
-    uint32_t root;
-    bool follows_descendants, has_begun, has_failed;
-    uint64_t checked_ns, search_at_ns, flushed_ns;
+    bool has_begun, has_failed;
+    uint64_t checked_ns, flushed_ns;
+
+    /* family_search.c's */
+    uint32_t root; /* 0 if nothing is followed */
+    bool follows_descendants;
+    tl_buffer ids;      /* uint32_t, during a search */
+    tl_map turned_away; /* the ids that the last search counted, or had counted, as left out */
+    uint64_t search_at_ns;
 
     /* family_control.c's */
     tl_buffer channels, wishes;
@@ -66,8 +71,8 @@ void tl_family_take(tl_family *family, int descriptor, uint32_t process_id);
  * `from_birth`, `thread_is_gone` and `context` are used. False if out of memory. */
 bool tl_family_take_own(tl_family *family, const tl_arena *arena, tl_drain_options options);
 
-/* Takes a running process, unless it is the caller; and with `descendants`, those that it has now
- * and, at later polls, those to come. Returns 0 if the family then has a member. Otherwise it has
+/* Takes a running process, unless it is the caller, and at later polls what it executes; with
+ * `descendants`, also those that it has now and those to come. Returns 0 if the family then has a member. Otherwise it has
  * touched no process, and returns one of tl_family_find's errors, or:
  *
  *   -EBUSY      the process has a recorder: `*other`, or 0 if its id is not known

@@ -17,6 +17,18 @@ struct tl_relative {
     uint32_t parameters_seen; /* the newest that wishes have been held against */
 };
 
+/* Claims an arena, and takes its descriptor whatever comes of that. The errors are those of
+ * tl_family_follow, and -EINPROGRESS for an arena that is on its way to some recorder's inbox. */
+int tl_family_admit(tl_family *family, int descriptor, uint32_t process_id, bool handed_over,
+                    uint32_t *other);
+void tl_family_leave_out(tl_family *family, int error);
+
+/* Whether the trace has failed. Every member is then let go, to go idle rather than fill its pool. */
+bool tl_family_gives_up(tl_family *family);
+
+/* Takes the processes that have appeared under the root, and sets the time of the next search. */
+void tl_family_search(tl_family *family);
+
 /* The channel list for a new member's terms, or null. */
 const char *tl_family_channels_for(const tl_family *family, const tl_relative *member);
 

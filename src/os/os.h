@@ -191,7 +191,6 @@ bool tl_os_has_room(int descriptor, uint64_t size);
 int tl_os_scratch_open(void);
 /* Returns the bytes read, which are fewer only at the end of the file or at an error. */
 size_t tl_os_read_at(int descriptor, void *data, size_t size, uint64_t offset);
-bool tl_os_process_exists(uint32_t process_id);
 bool tl_os_same_file(const char *a, const char *b);
 /* Whether something is there that is no regular file. */
 bool tl_os_is_special_file(const char *path);

@@ -76,6 +76,10 @@ int tl_recording_write(void *recording, const void *data, size_t size) {
 
 void tl_recording_attend(tl_recording *recording) {
     take_stock(recording);
+    if (recording->announce && recording->bytes && !recording->has_announced) {
+        recording->has_announced = true;
+        recording->announce(recording);
+    }
     tl_controls *controls = recording->controls;
     for (size_t i = 0; controls && i < recording->setting_count; i++) {
         tl_recording_setting *one = &recording->settings[i];

@@ -31,6 +31,8 @@ typedef struct tl_recording {
     uint64_t retry_ns, reconnect_ns; /* for another machine: see record/remote.h */
     /* Called a few times a second. May be null. */
     void (*progress)(const struct tl_recording *recording);
+    /* Called once, when the file has begun and the processes are recording. May be null. */
+    void (*announce)(const struct tl_recording *recording);
     /* For a live viewer; may be null. It comes with the controls once the file is this recording's,
      * and may then start threads; and with null when they may no longer be used. */
     void (*on_controls)(void *context, tl_controls *controls);
@@ -49,7 +51,7 @@ typedef struct tl_recording {
     bool was_told_to_end; /* by a request other than Ctrl-C */
     uint64_t bytes, origin_ns, elapsed_ns;
     tl_os_file file;
-    bool made_file, has_lent;
+    bool made_file, has_lent, has_announced;
     int interrupts;
     uint64_t shown_ns;
     tl_controls *controls;

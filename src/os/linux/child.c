@@ -215,11 +215,6 @@ bool tl_os_child_wait_for_orphans(tl_os_child *child, const tl_os_inbox *inbox, 
     return goes_on;
 }
 
-bool tl_os_process_exists(uint32_t process_id) {
-    return process_id > 0 && process_id <= INT32_MAX &&
-           (kill((pid_t)process_id, 0) == 0 || errno == EPERM);
-}
-
 void tl_os_child_mirror_exit(const tl_os_child *child) {
     if (child->signal) {
         (void)prctl(PR_SET_DUMPABLE, 0, 0, 0, 0); /* the core worth keeping is the program's */
