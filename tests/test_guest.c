@@ -103,9 +103,13 @@ static void forked_children_leave_the_trace_alone(void **state) {
     SKIP_IF_SANITIZED("the sanitizers do not survive a fork among running threads");
     for (const char *const *how = WORDS("fork", "raw"); *how; how++) {
         process *child = assert_exit(RECORD(subject, "forks", *how), 0);
-        assert_int_equal(number(assert_clean(), "threads"), 2);
-        json_t *rows = STATS();
-        assert_int_equal(count_of(rows, "unit"), strtol(child->output, NULL, 10));
+        /* Each child ends inside a zone. Only a fork handler can bring one to the recorder. */
+        long long children = mode == UNDER_RUN && strcmp(*how, "fork") == 0 ? 20 : 0;
+        json_t *info = children ? INFO() : assert_clean(), *rows = STATS();
+        assert_int_equal(number(info, "threads"), 2 + children);
+        assert_int_equal(problems(info, "unfinished_zone"), children);
+        assert_int_equal(count_of(rows, "unit"),
+                         strtol(child->output, NULL, 10) + children * 100000);
         assert_int_equal(count_of(rows, "around the fork"), 20);
         assert_true(number(named(rows, "around the fork"), "min_ns") >=
                     1000000); /* the parent's ends */
@@ -118,11 +122,20 @@ static void executed_children_leave_the_trace_alone(void **state) {
     process *child = start_recorded(WORDS(subject, "executes", subject));
     await_output(child, "late");
     assert_exit(finish(child), 0);
-    assert_int_equal(number(assert_clean(), "zones"), 20);
-    if (mode == UNDER_RUN)
-        assert_contains(child->errors, "only the first instrumented process");
-    else
+    json_t *info = assert_clean();
+    if (mode == UNDER_RUN) { /* which has the late one too, if the machine is slow enough */
+        assert_int_equal(
+            count_of(REPORT("stats", TRACE, "--json", "--pid",
+                            format("%lld",
+                                   number(json_array_get(json_object_get(info, "process_list"), 0),
+                                          "pid"))),
+                     "unit"),
+            20);
+        assert_true(number(info, "zones") >= 20 + 777);
+    } else {
+        assert_int_equal(number(info, "zones"), 20);
         assert_int_equal(count_files("t.[0-9]*.tick"), 2);
+    }
 }
 
 static void a_live_output_is_never_truncated(void **state) {

@@ -157,7 +157,7 @@ static int attach(int count, char **arguments) {
     if (!tl_cli_recorder_prepare(&recorder, name))
         return TL_EXIT_BAD;
     recording->announce = recorder.is_quiet ? NULL : announce;
-int status = record(&recorder, target, process.id);
+    int status = record(&recorder, target, process.id);
     tl_view_finish(&recorder.view, recording, NULL);
     return status;
 }

@@ -6,7 +6,7 @@
 #include <errno.h>
 
 #define QUIET_POLL_NS (10 * TL_MILLISECOND)
-#define CHECK_NS (50 * TL_MILLISECOND)  /* for members that have ended */
+#define CHECK_NS (50 * TL_MILLISECOND) /* for members that have ended */
 
 void tl_family_start(tl_family *family, tl_family_options options) {
     *family = (tl_family){.options = options, .has_begun = !options.begin};
@@ -151,7 +151,7 @@ static void settle_succession(tl_family *family, tl_relative *member) {
 }
 
 int tl_family_admit(tl_family *family, int descriptor, uint32_t process_id, bool handed_over,
-                 uint32_t *other) {
+                    uint32_t *other) {
     tl_relative *member = tl_allocate_zeroed(family->options.allocator, sizeof *member);
     int result = member ? tl_os_file_adopt(&member->file, descriptor) : -ENOMEM;
     if (result == 0 && !tl_recorder_map(&member->arena, descriptor, &family->refusal))
@@ -220,7 +220,8 @@ void tl_family_take(tl_family *family, int descriptor, uint32_t process_id) {
         return;
     }
     uint32_t other;
-    int result = descriptor < 0 ? descriptor : tl_family_admit(family, descriptor, process_id, true, &other);
+    int result =
+        descriptor < 0 ? descriptor : tl_family_admit(family, descriptor, process_id, true, &other);
     if (!tl_family_gives_up(family) && result < 0)
         tl_family_leave_out(family, result);
 }
@@ -334,7 +335,7 @@ void tl_family_free(tl_family *family) {
     dismiss_all(family);
     tl_map_free(&family->held);
     tl_map_free(&family->processes);
-tl_map_free(&family->turned_away);
+    tl_map_free(&family->turned_away);
     tl_buffer_free(&family->ids);
     tl_buffer_free(&family->channels);
     tl_buffer_free(&family->wishes);

@@ -72,8 +72,8 @@ void tl_family_take(tl_family *family, int descriptor, uint32_t process_id);
 bool tl_family_take_own(tl_family *family, const tl_arena *arena, tl_drain_options options);
 
 /* Takes a running process, unless it is the caller, and at later polls what it executes; with
- * `descendants`, also those that it has now and those to come. Returns 0 if the family then has a member. Otherwise it has
- * touched no process, and returns one of tl_family_find's errors, or:
+ * `descendants`, also those that it has now and those to come. Returns 0 if the family then has a
+ * member. Otherwise it has touched no process, and returns one of tl_family_find's errors, or:
  *
  *   -EBUSY      the process has a recorder: `*other`, or 0 if its id is not known
  *   -ESHUTDOWN  it has called tickline_shutdown

@@ -23,7 +23,8 @@ int tl_family_admit(tl_family *family, int descriptor, uint32_t process_id, bool
                     uint32_t *other);
 void tl_family_leave_out(tl_family *family, int error);
 
-/* Whether the trace has failed. Every member is then let go, to go idle rather than fill its pool. */
+/* Whether the trace has failed. Every member is then let go, to go idle rather than fill its pool.
+ */
 bool tl_family_gives_up(tl_family *family);
 
 /* Takes the processes that have appeared under the root, and sets the time of the next search. */

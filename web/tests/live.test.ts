@@ -1,5 +1,7 @@
 // The page beside a running program: tests/programs/scenes/live.c, which obeys letters.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { type TestContext, test } from "node:test";
 import type { Page } from "playwright-core";
@@ -158,4 +160,26 @@ test("tells a file that another process finishes from one that is cut short", as
   writeFileSync(cut, readFileSync(trace).subarray(0, -1));
   await page.goto((await serve(cut)).url);
   await showsStatus(page, "File cut short");
+});
+
+test("says whether an attached recording or its program ended first", async (t) => {
+  const program = spawn(built("tests/subject"), ["servant"]);
+  await once(program.stdout, "data");
+  t.after(() => program.kill());
+  const attach = async () => {
+    const trace = scratch("attached.tick");
+    const viewer = await start("attach", "--view", "--no-open", "-o", trace, `${program.pid}`);
+    t.after(() => viewer.stop());
+    const page = await openPage(t, viewer.url, { expectedErrors });
+    await showsStatus(page, "Recording");
+    return { viewer, page };
+  };
+  const first = await attach();
+  first.viewer.child.kill("SIGINT");
+  await showsStatus(first.page, "Detached");
+  await first.viewer.stop();
+
+  const second = await attach();
+  program.stdin.end();
+  await showsStatus(second.page, "The program has ended");
 });
