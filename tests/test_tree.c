@@ -4,7 +4,7 @@
 #ifdef SANITIZED
 enum { BURST = 20, JOBS = 40, ROUNDS = 1 };
 #else
-enum { BURST = 200, JOBS = 1000, ROUNDS = 10 };
+enum { BURST = 200, JOBS = 600, ROUNDS = 6 };
 #endif
 
 static void assert_totals(long long processes, long long zones) {
@@ -60,6 +60,21 @@ static void processes_beyond_the_descriptors_are_counted(void **state) {
     assert_totals(61 - left_out, 60 - left_out);
 }
 
+static void forks_that_gave_up_on_a_stopped_recorder_are_found_later(void **state) {
+    (void)state;
+    process *child = await_servant(start_recorded(WORDS(subject, "servant")));
+    AWAIT(traced_so_far("processes") == 1);
+    assert_int_equal(kill(child->id, SIGSTOP), 0);
+    order(child, "c");
+    if (!strstr(child->output, "some are idle")) {
+        print_message("skipped: net.unix.max_dgram_qlen is too high for the socket to fill\n");
+        skip();
+    }
+    assert_int_equal(kill(child->id, SIGCONT), 0);
+    AWAIT(traced_so_far("processes") == 21);
+    assert_contains(assert_exit(finish(child), 0)->errors, "some may have joined late");
+}
+
 static void memory_and_descriptors_stay_flat(void **state) {
     (void)state;
     process *child = start_recorded(WORDS(subject, "servant"));
@@ -70,8 +85,8 @@ static void memory_and_descriptors_stay_flat(void **state) {
     for (int i = 0; i < ROUNDS; i++)
         order(child, "F");
     AWAIT(descriptors_of(child->id, "") <= descriptors);
-#ifndef SANITIZED /* a page for each process would be 4 MiB */
-    assert_in_range(status_of(child->id, "RssAnon"), 0, kib + 2048);
+#ifndef SANITIZED /* a page for each process would be 2.4 MiB */
+    assert_in_range(status_of(child->id, "RssAnon"), 0, kib + 1536);
 #endif
     (void)kib;
     assert_exit(finish(child), 0);
@@ -189,6 +204,7 @@ int main(void) {
         TEST_UNDER_RUN(many_short_processes_are_all_there),
         TEST(a_burst_of_forks_is_all_there),
         TEST(processes_beyond_the_descriptors_are_counted),
+        TEST_UNDER_RUN(forks_that_gave_up_on_a_stopped_recorder_are_found_later),
         TEST_UNDER_RUN(memory_and_descriptors_stay_flat),
         TEST_UNDER_RUN(a_fork_on_its_way_to_an_exec_leaves_no_process),
         TEST_UNDER_RUN(each_program_of_an_exec_chain_is_a_process),

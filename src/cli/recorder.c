@@ -92,6 +92,9 @@ static void warn(const tl_recording *recording) {
     if (recording->lost_events)
         tl_cli_say("warning: %llu events were lost; tickline info says why",
                    (unsigned long long)recording->lost_events);
+    if (recording->was_swamped)
+        tl_cli_say("warning: the recorder fell a second behind the processes that were starting; "
+                   "some may have joined late, or be missing");
     if (recording->left_out)
         tl_cli_say("warning: %u %s not be recorded: %s", recording->left_out,
                    recording->left_out == 1 ? "process could" : "processes could",

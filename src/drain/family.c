@@ -6,7 +6,14 @@
 #include <errno.h>
 
 #define QUIET_POLL_NS (10 * TL_MILLISECOND)
+#define LATE_NS                                                                                    \
+    (900 * TL_MILLISECOND)             /* nearly all that a process waits to hand its arena over   \
+                                        */
 #define CHECK_NS (50 * TL_MILLISECOND) /* for members that have ended */
+
+/* Entering and leaving take far longer than a claim, for which new processes do not wait long. So
+ * one poll does only this many, and the inbox has its turn. */
+enum { MOVES_AT_ONCE = 32 };
 
 void tl_family_start(tl_family *family, tl_family_options options) {
     *family = (tl_family){.options = options, .has_begun = !options.begin};
@@ -38,9 +45,14 @@ static void enter(tl_family *family, tl_relative *member, tl_drain_options optio
 }
 
 /* Most forks are on their way to an exec, and would only leave an empty process. */
+static bool is_due(const tl_relative *member) {
+    return !member->has_entered && member->was_handed_over &&
+           (!member->is_forked ||
+            atomic_load(&member->arena.header->announced[TL_READER_RECORDER]));
+}
+
 static void enter_if_due(tl_family *family, tl_relative *member) {
-    if (!member->has_entered && member->was_handed_over &&
-        (!member->is_forked || atomic_load(&member->arena.header->announced[TL_READER_RECORDER])))
+    if (is_due(member))
         enter(family, member, (tl_drain_options){TL_READER_RECORDER, .from_birth = true});
 }
 
@@ -147,7 +159,6 @@ static void settle_succession(tl_family *family, tl_relative *member) {
         member->watch.id ? tl_map_put(&family->processes, member->watch.id) : NULL;
     if (place)
         place->pointer = member;
-    enter_if_due(family, member);
 }
 
 int tl_family_admit(tl_family *family, int descriptor, uint32_t process_id, bool handed_over,
@@ -173,6 +184,7 @@ int tl_family_admit(tl_family *family, int descriptor, uint32_t process_id, bool
         return result;
     }
     held->number = process_id;
+    family->late += handed_over && tl_os_monotonic_ns() - member->arena.layout.start_ns > LATE_NS;
     tl_os_watch_start(&member->watch, process_id, !family->options.is_in_program);
     /* In a container, a process has another id than ours for it, and so have its threads. */
     bool shares_ids = member->arena.layout.process_id == process_id;
@@ -256,15 +268,17 @@ bool tl_family_is_running(const tl_family *family) {
 static void catch_up(tl_family *family) {
     uint64_t settled_ns = tl_os_monotonic_ns();
     for (tl_relative *member = family->members; member; member = member->next) {
-        enter_if_due(family, member);
+        if (is_due(member))
+            settled_ns = tl_min(settled_ns, member->arena.layout.start_ns);
         if (!member->has_entered)
             continue;
         member->drain.sheds = family->sheds;
         tl_drain_catch_up(&member->drain);
         settled_ns = tl_min(settled_ns, member->drain.settled_ns);
     }
+    tl_writer *writer = family->options.writer;
     if (family->has_begun)
-        family->options.writer->settled_ns = settled_ns;
+        writer->settled_ns = tl_max(writer->settled_ns, settled_ns);
 }
 
 uint64_t tl_family_poll(tl_family *family) {
@@ -272,17 +286,21 @@ uint64_t tl_family_poll(tl_family *family) {
     bool checks = now_ns - family->checked_ns >= CHECK_NS;
     if (checks)
         family->checked_ns = now_ns;
+    int moves = 0;
     for (tl_relative *next, *member = family->members; member; member = next) {
         next = member->next;
-        if ((checks && member->has_ended) || tl_arena_is_shut_down(&member->arena)) {
+        /* One that has ended stays until the next check. If the recording ends with it, its open
+         * zones then last to the end of the trace, and not only to their threads' last events. */
+        member->is_leaving |= checks && member->has_ended;
+        if (checks && !member->has_ended)
+            member->has_ended = has_ended(member);
+        if ((member->is_leaving || tl_arena_is_shut_down(&member->arena)) &&
+            moves++ < MOVES_AT_ONCE) {
             retire(family, member, member->has_ended);
             continue;
         }
-        /* It stays until the next check. If the recording ends with it, its open zones then last
-         * to the end of the trace, and not only to their threads' last events. */
-        if (checks)
-            member->has_ended = has_ended(member);
-        enter_if_due(family, member);
+        if (is_due(member) && moves++ < MOVES_AT_ONCE)
+            enter_if_due(family, member);
         tl_family_grant_wishes(family, member);
         if (member->has_entered) {
             member->drain.sheds = family->sheds;
@@ -298,10 +316,12 @@ uint64_t tl_family_poll(tl_family *family) {
         tl_writer_flush(family->options.writer);
         family->flushed_ns = now_ns;
     }
-    return wait_ns;
+    return moves > MOVES_AT_ONCE ? 0 : wait_ns;
 }
 
 void tl_family_seal_for_now(tl_family *family) {
+    for (tl_relative *member = family->members; member; member = member->next)
+        enter_if_due(family, member);
     catch_up(family);
     if (family->has_begun)
         tl_writer_seal(family->options.writer, tl_os_monotonic_ns(), false);

@@ -37,7 +37,8 @@ typedef struct {
     uint32_t left_out;      /* processes that could not be recorded */
     uint32_t still_running; /* those in the trace that tl_family_finish let go alive */
     uint32_t shut_down;     /* members that left because they asked for no more recording */
-    tl_error refusal;       /* why the last of `left_out` was */
+    uint32_t late;    /* arenas that were taken so late that others may have given up waiting */
+    tl_error refusal; /* why the last of `left_out` was */
 
     tl_relative *_Atomic members;
     tl_map held;      /* as for tl_family_find */

@@ -13,6 +13,7 @@ struct tl_relative {
     bool is_own, is_forked, was_handed_over;
     bool has_entered; /* the trace, and so has a drain */
     bool has_ended;   /* as of the last check */
+    bool is_leaving;  /* as of the one before */
     tl_drain drain;
     uint32_t parameters_seen; /* the newest that wishes have been held against */
 };

@@ -5,7 +5,10 @@
 #include <errno.h>
 
 /* A storm of new processes must not keep the drain from those that are there. */
-enum { LETTERS_AT_ONCE = 64 };
+#define MAIL_NS (20 * TL_MILLISECOND)
+
+/* So many letters fit in it, by default, without anyone having to wait. */
+enum { INBOX_ROOM = 10 };
 
 /* ---- The controls, on any thread ---- */
 
@@ -63,14 +66,16 @@ void tl_local_start(tl_local *local, tl_recording *recording, const tl_os_inbox 
                                                         .encode_image = tl_jpeg_encode});
 }
 
-static void take_mail(tl_local *self, size_t most) {
-    for (size_t i = 0; i < most && self->inbox.descriptor >= 0; i++) {
+/* Returns whether it has taken all. */
+static bool take_mail(tl_local *self, uint64_t end_ns) {
+    while (self->inbox.descriptor >= 0 && tl_os_monotonic_ns() < end_ns) {
         uint32_t sender;
         int descriptor = tl_os_inbox_take(&self->inbox, &sender);
         if (descriptor == -EAGAIN)
-            return;
+            return true;
         tl_family_take(&self->family, descriptor, sender);
     }
+    return false;
 }
 
 static void take_stock(const tl_local *self) {
@@ -82,6 +87,7 @@ static void take_stock(const tl_local *self) {
     recording->stalls = writer->stalls;
     recording->threads = writer->threads;
     recording->processes = writer->processes;
+    recording->was_swamped = self->family.late >= INBOX_ROOM;
     recording->left_out = self->family.left_out;
     recording->still_running = self->family.still_running;
     if (writer->sink.error && !recording->failure.message[0])
@@ -95,7 +101,10 @@ static bool is_shut_down(const tl_family *family) {
 
 uint64_t tl_local_poll(tl_local *local) {
     tl_family *family = lock(&local->controls);
-    take_mail(local, LETTERS_AT_ONCE);
+    bool is_calm = take_mail(local, tl_os_monotonic_ns() + MAIL_NS);
+    /* Those that gave up are idle, and can still be found as if we had attached. */
+    if (is_calm && local->recording->was_swamped && local->launched && !family->root)
+        (void)tl_family_follow(family, local->launched, true, &(uint32_t){0});
     uint64_t wait_ns = tl_family_poll(family);
     (void)unlock(&local->controls, true);
     take_stock(local);
@@ -112,7 +121,7 @@ void tl_local_finish(tl_local *local) {
     tl_family *family = lock(&local->controls);
     if (local->inbox.descriptor >= 0) {
         tl_os_inbox_shut(&local->inbox);
-        take_mail(local, SIZE_MAX);
+        (void)take_mail(local, UINT64_MAX);
         tl_os_inbox_close(&local->inbox);
     }
     tl_family_finish(family, TL_SEAL_STOPPED);

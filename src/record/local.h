@@ -10,6 +10,7 @@
 typedef struct {
     tl_controls controls;
     tl_recording *recording;
+    uint32_t launched; /* the caller's: its child, while that runs; or 0 */
     tl_os_inbox inbox; /* without one, its descriptor is negative */
     tl_os_heap heap;   /* so that the drain never waits for a viewer's thread inside malloc */
     tl_writer writer;

@@ -43,6 +43,7 @@ typedef struct tl_recording {
     uint32_t threads, processes;
     uint32_t left_out, still_running; /* processes, as in tl_family */
     tl_error refusal;                 /* why the last one was left out */
+    bool was_swamped;                 /* new processes may have given up waiting for it */
     bool program_ended;               /* that is why the recording did */
     tl_error failure;                 /* why it could not begin or go on; empty if it could */
 

@@ -158,6 +158,24 @@ static void fork_in_turn(int count) {
     }
 }
 
+/* Twenty at once, which stay until the input ends. Returns when all have begun. */
+static void fork_a_crowd(void) {
+    int line[2];
+    REQUIRE(pipe(line) == 0);
+    for (int i = 0; i < 20; i++) {
+        if (in_child()) {
+            make_zones(1);
+            if (!tickline_is_recording())
+                say("some are idle");
+            close(line[1]);
+            await_input();
+            _exit(0);
+        }
+    }
+    await_end_of(line);
+    close(line[0]);
+}
+
 /* Does what the letters on its standard input say, and counts them aloud from 0. */
 static void servant(void) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -174,6 +192,8 @@ static void servant(void) {
             make_zones(3000000); /* twice what may wait for a recorder */
         else if (letter == 'f' || letter == 'F')
             fork_in_turn(letter == 'f' ? 1 : 100);
+        else if (letter == 'c')
+            fork_a_crowd();
         else if (letter == 's')
             tickline_shutdown_request();
         else if (letter == 'l')
