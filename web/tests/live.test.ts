@@ -22,7 +22,7 @@ import {
 } from "./support";
 
 /** A poll can be on its way when the program or the server ends. */
-const expectedErrors = /Failed to load resource: (net::ERR_(CONNECTION|EMPTY)|.* 409 )/;
+const expectedErrors = /Failed to load resource: (net::ERR_(CONNECTION|EMPTY|SOCKET)|.* 409 )/;
 
 const runView = (trace: string, ...command: string[]) =>
   start("run", "--view", "--no-open", "-o", trace, "--", ...command);
