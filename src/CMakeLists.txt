@@ -92,6 +92,7 @@ add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sourc
     base/heap.c base/text.c os/linux/network_tools.c
     os/linux/browser.c os/linux/child.c os/linux/inbox.c os/linux/interrupts.c
     os/linux/serving.c os/linux/tools.c
+    os/linux/draft.c
     format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/trace.c)
 tickline_internal(tickline_tools)
 target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG m)

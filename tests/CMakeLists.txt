@@ -79,6 +79,8 @@ endforeach()
 target_sources(test_format PRIVATE model.c)
 target_sources(test_damage PRIVATE model.c)
 target_sources(test_tiles PRIVATE model.c)
+target_sources(test_merge PRIVATE model.c)
+target_sources(test_cut PRIVATE model.c)
 
 # These build things of their own, which sanitizers would not reach.
 if(NOT TICKLINE_SANITIZE)

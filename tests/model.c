@@ -5,6 +5,7 @@
 #include "support.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 enum { DEEPEST = 40 };
 
@@ -79,6 +80,8 @@ static void add_record(model *self, tl_writer *writer, model_thread *thread, uin
     event.kind += event.kind == TL_RECORD_ZONE_NAME; /* it would change a zone */
     if (event.kind == TL_RECORD_PROBLEM || event.kind == TL_RECORD_LOSS)
         event.value %= 1000;
+    if (event.kind == TL_RECORD_FIBER)
+        event.value %= MODEL_THREADS + 1;
     if (event.kind == TL_RECORD_ZONE_COLOR && event.extra < thread->depth)
         thread->open[event.extra].value = (uint32_t)event.value;
     size_t size = random_below(2) * random_below(MODEL_TEXT_SIZE);
@@ -228,4 +231,49 @@ void model_group_by_thread(tl_buffer *events) {
     assert_int_equal(grouped.size, events->size);
     tl_buffer_free(events);
     *events = grouped;
+}
+
+model model_save(const char *path, size_t steps) {
+    model made = model_make(steps, 1 + random_below(300), SIZE_MAX, &tl_heap);
+    write_file(path, tl_buffer_text(&made.file));
+    return made;
+}
+
+static int compare_events(const void *left, const void *right) {
+    return memcmp(left, right, sizeof(model_event));
+}
+
+static void print_event(const char *which, const model_event *event) {
+    print_error("%s: thread %" PRIu64 " site %" PRIu64 " kind %" PRIu64 " at %" PRIu64
+                " for %" PRIu64 " depth %" PRIu64 " fate %" PRIu64 " value %" PRIu64 "\n",
+                which, event->thread, event->site, event->kind, event->start_ns, event->duration_ns,
+                event->depth, event->fate, event->value);
+}
+
+/* Sorts them, and leaves out those at no site of the model's. */
+static size_t tidy(tl_buffer *events) {
+    model_event *all = TL_ITEMS(model_event, events);
+    size_t kept = 0;
+    for (size_t i = 0; i < TL_LENGTH(model_event, events); i++)
+        if (all[i].site != UINT64_MAX)
+            all[kept++] = all[i];
+    if (kept)
+        qsort(all, kept, sizeof *all, compare_events);
+    return kept;
+}
+
+void model_assert_same(tl_buffer *found, tl_buffer *expected) {
+    size_t count = tidy(found), expected_count = tidy(expected);
+    for (size_t i = 0; i < tl_min(count, expected_count); i++) {
+        const model_event *a = &TL_ITEMS(model_event, found)[i];
+        const model_event *b = &TL_ITEMS(model_event, expected)[i];
+        if (compare_events(a, b)) {
+            print_event("found", a);
+            print_event("expected", b);
+            fail();
+        }
+    }
+    assert_int_equal(count, expected_count);
+    tl_buffer_free(found);
+    tl_buffer_free(expected);
 }

@@ -40,4 +40,11 @@ model_reading model_read(const char *path);
 /* Sorts by thread, and otherwise keeps the order. */
 void model_group_by_thread(tl_buffer *events);
 
+/* Makes one with blocks of a random size, and writes it to a file. */
+model model_save(const char *path, size_t steps);
+
+/* The lists have the same events, in any order, apart from those at no site of the model's, such as
+ * a merge or a cut adds. It frees both. */
+void model_assert_same(tl_buffer *found, tl_buffer *expected);
+
 #endif

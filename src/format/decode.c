@@ -1,11 +1,9 @@
 /* The columns of an EVENTS block back into zones and records. encode.c is the inverse. */
 #include "format/reader.h"
 
-typedef struct {
-    _Alignas(16) uint64_t start_ns; /* a size of 32 makes a depth a shift */
-    uint64_t child_ns;
-    uint32_t site, color;
-} open_zone;
+#define RUN_INLINE static inline __attribute__((always_inline))
+
+typedef tl_stacked_zone open_zone;
 
 /* A thread of the block being decoded. The stacks' memory is kept from block to block. */
 typedef struct {
@@ -71,8 +69,8 @@ static block_thread *resume(decoder *self) {
     return self->data.failed ? NULL : &TL_ITEMS(block_thread, &self->reader->threads)[place];
 }
 
-static bool take_record(decoder *self, uint32_t thread, open_zone *floor, const open_zone *top,
-                        uint64_t time_ns) {
+RUN_INLINE bool take_record(decoder *self, uint32_t thread, open_zone *floor, const open_zone *top,
+                            uint64_t time_ns) {
     tl_input input = self->data, *data = &input; /* a copy, so that it can stay in registers */
     tl_record record = {.time_ns = time_ns, .zone_site = top->site};
     record.kind = tl_input_index(data, UINT16_MAX);
@@ -109,8 +107,6 @@ typedef struct {
     tl_measure *measures;
     uint64_t from_ns, range_ns;
 } run;
-
-#define RUN_INLINE static inline __attribute__((always_inline))
 
 /* The columns' lengths were checked against the codes beforehand. Time may wrap in a crafted file,
  * which gives wrong figures and nothing worse. */
@@ -153,10 +149,40 @@ RUN_INLINE void put_down_stack(const run *now, tl_buffer *stack) {
     stack->size = (size_t)(now->top + 1 - now->floor) * sizeof(open_zone);
 }
 
+RUN_INLINE uint32_t take_site(decoder *self, const run *now, uint8_t code) {
+    return (uint32_t)tl_min(now->last_site, TL_LIKELY(code >= TL_CODE_BEGIN)
+                                                ? (code - (uint64_t)TL_CODE_BEGIN) / 2
+                                                : tl_input_number(&self->data));
+}
+
+RUN_INLINE tl_zone_fate take_fate(decoder *self) {
+    uint64_t why = tl_input_number(&self->data);
+    return why <= TL_ABANDON_BEGAN_BEFORE ? (tl_zone_fate)(why + 1) : TL_ZONE_END_LOST;
+}
+
+RUN_INLINE bool push(decoder *self, run *now, tl_buffer *stack, uint32_t site) {
+    if (TL_UNLIKELY(now->top == now->ceiling)) {
+        put_down_stack(now, stack);
+        if (!make_room(self, stack))
+            return false;
+        take_up_stack(now, stack);
+    }
+    *++now->top = (open_zone){now->now_ns, 0, site, 0};
+    return true;
+}
+
+/* The zone stays just above the top. */
+RUN_INLINE bool pop(run *now, tl_zone_fate fate) {
+    const open_zone *zone = now->top;
+    uint64_t duration_ns = now->now_ns - zone->start_ns;
+    if (TL_UNLIKELY(zone == now->floor || zone->child_ns > duration_ns))
+        return false;
+    (--now->top)->child_ns += fate == TL_ZONE_FINISHED ? duration_ns : zone->child_ns;
+    return true;
+}
+
 RUN_INLINE bool take_begin(decoder *self, run *now, tl_buffer *stack, uint8_t code) {
-    uint32_t site = (uint32_t)tl_min(now->last_site, TL_LIKELY(code >= TL_CODE_BEGIN)
-                                                         ? (code - (uint64_t)TL_CODE_BEGIN) / 2
-                                                         : tl_input_number(&self->data));
+    uint32_t site = take_site(self, now, code);
     (void)take_step(self, now, &now->begins);
     uint64_t start_ns = now->now_ns;
     if (code % 2) {
@@ -167,31 +193,22 @@ RUN_INLINE bool take_begin(decoder *self, run *now, tl_buffer *stack, uint8_t co
                             TL_ZONE_FINISHED, 0});
         return true;
     }
-    if (TL_UNLIKELY(now->top == now->ceiling)) {
-        put_down_stack(now, stack);
-        if (!make_room(self, stack))
-            return false;
-        take_up_stack(now, stack);
-    }
-    *++now->top = (open_zone){start_ns, 0, site, 0};
-    return true;
+    return push(self, now, stack, site);
 }
 
 RUN_INLINE bool take_end(decoder *self, run *now, tl_zone_fate fate, bool nested) {
     (void)take_step(self, now, &now->times);
     const open_zone *zone = now->top;
     uint64_t duration_ns = now->now_ns - zone->start_ns;
-    if (TL_UNLIKELY(zone == now->floor || zone->child_ns > duration_ns))
+    if (!pop(now, fate))
         return false;
-    (--now->top)->child_ns += fate == TL_ZONE_FINISHED ? duration_ns : zone->child_ns;
     give(now, (tl_zone){zone->start_ns, duration_ns, zone->child_ns, zone->site, now->thread,
                         (uint32_t)(now->top - now->floor), nested, is_abutted(self, now),
                         (uint8_t)fate, zone->color});
     return true;
 }
 
-/* Decodes up to the next change of thread. It is compiled twice: with a gauge, and with null. */
-RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
+RUN_INLINE run start_run(decoder *self, const block_thread *thread) {
     run now = {self->codes,
                self->begins,
                self->leaves,
@@ -199,14 +216,29 @@ RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
                .next_zone = self->zones,
                .now_ns = thread->now_ns,
                .thread = thread->id,
-               .last_site = self->reader->site_count - 1,
-               .gauge = gauge};
+               .last_site = self->reader->site_count - 1};
+    take_up_stack(&now, &thread->stack);
+    return now;
+}
+
+RUN_INLINE void end_run(decoder *self, const run *now, block_thread *thread) {
+    put_down_stack(now, &thread->stack);
+    thread->now_ns = now->now_ns;
+    self->codes = now->code;
+    self->begins = now->begins;
+    self->leaves = now->leaves;
+    self->times = now->times;
+}
+
+/* Decodes up to the next change of thread. It is compiled twice: with a gauge, and with null. */
+RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
+    run now = start_run(self, thread);
+    now.gauge = gauge;
     if (gauge) {
         now.measures = gauge->by_site;
         now.from_ns = gauge->from_ns;
         now.range_ns = gauge->to_ns - gauge->from_ns;
     }
-    take_up_stack(&now, &thread->stack);
     const uint8_t *end = self->codes_end;
     bool ok = true;
     for (; now.code < end && ok; now.code++) {
@@ -222,21 +254,75 @@ RUN_INLINE bool take_run(decoder *self, block_thread *thread, tl_gauge *gauge) {
             (void)take_step(self, &now, &now.times);
             ok = take_record(self, now.thread, now.floor, now.top, now.now_ns);
         } else if (code == TL_CODE_ABANDON) {
-            uint64_t why = tl_input_number(&self->data);
-            ok = take_end(
-                self, &now,
-                why <= TL_ABANDON_BEGAN_BEFORE ? (tl_zone_fate)(why + 1) : TL_ZONE_END_LOST, false);
+            ok = take_end(self, &now, take_fate(self), false);
         } else {
             break;
         }
     }
     hand_over(self, &now);
-    put_down_stack(&now, &thread->stack);
-    thread->now_ns = now.now_ns;
-    self->codes = now.code;
-    self->begins = now.begins;
-    self->leaves = now.leaves;
-    self->times = now.times;
+    end_run(self, &now, thread);
+    return ok;
+}
+
+/* For a code that begins or ends a zone. It leaves the stack alone. */
+RUN_INLINE tl_step take_zone_step(decoder *self, run *now, uint8_t code) {
+    if (code < TL_CODE_BEGIN_WIDE) {
+        tl_zone_fate fate = code == TL_CODE_ABANDON ? take_fate(self) : TL_ZONE_FINISHED;
+        (void)take_step(self, now, &now->times);
+        return (tl_step){now->top->start_ns, now->now_ns, now->top->site, TL_STEP_END,
+                         (uint8_t)fate};
+    }
+    tl_step step = {.site = take_site(self, now, code),
+                    .kind = code % 2 ? TL_STEP_LEAF : TL_STEP_BEGIN};
+    (void)take_step(self, now, &now->begins);
+    step.start_ns = now->now_ns;
+    if (code % 2)
+        (void)take_step(self, now, &now->leaves);
+    step.end_ns = now->now_ns;
+    return step;
+}
+
+RUN_INLINE void give_turn(const tl_stepper *stepper, const run *now, uint64_t time_ns) {
+    stepper->turn(stepper->context, &(tl_turn){now->thread, (uint32_t)(now->top - now->floor),
+                                               now->floor + 1, time_ns});
+}
+
+/* The same as take_run, for a stepper. */
+static bool take_steps(decoder *self, block_thread *thread, const tl_stepper *stepper) {
+    run now = start_run(self, thread);
+    tl_step steps[256];
+    size_t count = 0;
+    bool ok = true, has_turn = false;
+    for (; now.code < self->codes_end && ok; now.code++) {
+        uint8_t code = *now.code;
+        if (code == TL_CODE_ENTER || code == TL_CODE_RESUME)
+            break;
+        if (count == TL_COUNT(steps) || (count && code == TL_CODE_RECORD)) {
+            stepper->steps(stepper->context, steps, count);
+            count = 0;
+        }
+        if (code == TL_CODE_RECORD) {
+            (void)take_step(self, &now, &now.times);
+            if (!has_turn && (has_turn = now.now_ns >= stepper->from_ns))
+                give_turn(stepper, &now, now.now_ns);
+            ok = take_record(self, now.thread, now.floor, now.top, now.now_ns);
+            continue;
+        }
+        tl_step step = take_zone_step(self, &now, code);
+        if (TL_UNLIKELY(!has_turn) &&
+            (has_turn = step.start_ns >= stepper->from_ns || step.end_ns > stepper->from_ns))
+            give_turn(stepper, &now, step.kind == TL_STEP_END ? step.end_ns : step.start_ns);
+        if (step.kind == TL_STEP_LEAF)
+            now.top->child_ns += step.end_ns - step.start_ns;
+        else
+            ok = step.kind == TL_STEP_END ? pop(&now, (tl_zone_fate)step.fate)
+                                          : push(self, &now, &thread->stack, step.site);
+        steps[count] = step;
+        count += has_turn && ok;
+    }
+    if (count)
+        stepper->steps(stepper->context, steps, count);
+    end_run(self, &now, thread);
     return ok;
 }
 
@@ -279,7 +365,7 @@ static void visit_open(const decoder *self) {
     }
 }
 
-bool tl_reader_decode(tl_reader *reader, const tl_visitor *visitor) {
+RUN_INLINE bool decode(tl_reader *reader, const tl_visitor *visitor, const tl_stepper *stepper) {
     const tl_text *columns = reader->columns;
     if (!columns_agree(columns))
         return false;
@@ -299,10 +385,21 @@ bool tl_reader_decode(tl_reader *reader, const tl_visitor *visitor) {
                                                         : NULL;
         tl_gauge *gauge =
             thread && visitor->gauge ? visitor->gauge(visitor->context, thread->id) : NULL;
-        if (!thread || !(gauge ? take_run(&self, thread, gauge) : take_run(&self, thread, NULL)))
+        if (!thread || !(stepper ? take_steps(&self, thread, stepper)
+                         : gauge ? take_run(&self, thread, gauge)
+                                 : take_run(&self, thread, NULL)))
             return false;
     }
     if (visitor->open)
         visit_open(&self);
     return !self.high.failed && !self.data.failed;
+}
+
+bool tl_reader_decode(tl_reader *reader, const tl_visitor *visitor) {
+    return decode(reader, visitor, NULL);
+}
+
+bool tl_reader_decode_steps(tl_reader *reader, const tl_stepper *stepper) {
+    return decode(reader, &(tl_visitor){.record = stepper->record, .context = stepper->context},
+                  stepper);
 }

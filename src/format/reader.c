@@ -29,6 +29,22 @@ bool tl_reader_free(tl_reader *reader) {
     return !reader->out_of_memory;
 }
 
+static void swap_buffers(tl_buffer *a, tl_buffer *b) {
+    tl_buffer kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+void tl_reader_pass_memory(tl_reader *to, tl_reader *from) {
+    swap_buffers(&to->stored, &from->stored);
+    swap_buffers(&to->threads, &from->threads);
+    for (size_t i = 0; i < TL_COLUMNS; i++)
+        swap_buffers(&to->expanded[i], &from->expanded[i]);
+    void *decompressor = to->decompressor;
+    to->decompressor = from->decompressor;
+    from->decompressor = decompressor;
+}
+
 static bool require(const tl_reader *reader, bool sound) {
     if (!sound && !tl_trace_is_cancelled(reader->trace))
         reader->trace->damaged = true;

@@ -83,6 +83,48 @@ bool tl_reader_load(tl_reader *reader, uint64_t offset, const tl_block_header *h
 /* Decodes the EVENTS block last loaded. False at the first thing that is wrong with it. */
 bool tl_reader_decode(tl_reader *reader, const tl_visitor *visitor);
 
+/* For readers that take turns: gives `to` the memory that `from` loads and decodes blocks in. Each
+ * keeps its span and names. */
+void tl_reader_pass_memory(tl_reader *to, tl_reader *from);
+
+/* ---- As it was written, to write it again ---- */
+
+/* A zone on a thread's stack. */
+typedef struct {
+    _Alignas(16) uint64_t start_ns; /* a size of 32 makes a depth a shift */
+    uint64_t child_ns;
+    uint32_t site, color;
+} tl_stacked_zone;
+
+/* A run of one thread's events begins. */
+typedef struct {
+    uint32_t thread, depth;
+    const tl_stacked_zone *open; /* outermost first */
+    uint64_t time_ns;            /* of the first event; for a leaf, of its begin */
+} tl_turn;
+
+typedef enum { TL_STEP_BEGIN, TL_STEP_END, TL_STEP_LEAF } tl_step_kind;
+
+typedef struct {
+    uint64_t start_ns, end_ns; /* the zone's; a begin has its start as both */
+    uint32_t site;
+    uint8_t kind; /* tl_step_kind */
+    uint8_t fate; /* tl_zone_fate */
+} tl_step;
+
+/* Zones that are over by `from_ns`, having begun before it, are passed over. A thread's turn comes
+ * with its first other event from then on, and only records come before that. */
+typedef struct {
+    void (*turn)(void *context, const tl_turn *turn);
+    void (*steps)(void *context, tl_step *steps, size_t count); /* it may change them */
+    void (*record)(void *context, uint32_t thread, const tl_record *record);
+    void *context;
+    uint64_t from_ns;
+} tl_stepper;
+
+/* As tl_reader_decode, but gives begins, ends and records in the file's order. */
+bool tl_reader_decode_steps(tl_reader *reader, const tl_stepper *stepper);
+
 /* ---- Within src/format ---- */
 
 void tl_reader_free_decoder(tl_reader *reader);
