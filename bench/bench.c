@@ -1,9 +1,11 @@
 /* Measures each speed and memory target, and says whether it is met. docs/performance.md has the
  * method. Exits with 1 if any is missed.
  *
- * usage: bench [events] [workload] [start] [viewer] [billion]; all but the last by default */
+ * usage: bench [events] [workload] [start] [soak] [viewer] [billion]; all but the last by default
+ */
 #include "events.h"
 #include "process.h"
+#include "soak.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -15,6 +17,8 @@
 #define NONE NAN
 #define ZONES "100000000"
 #define TRACE "bench.tick"
+#define RING "TICKLINE_RING=64M"
+#define NO_RING "TICKLINE_RING=0"
 #define TRACY_TRACE "bench.tracy"
 #define RECORD TICKLINE, "run", "-q", "-o", TRACE, "--"
 
@@ -49,14 +53,9 @@ static double file_size(const char *path) {
     return stat(path, &status) == 0 ? (double)status.st_size : NONE;
 }
 
-static double figure_after(const cost *run, const char *key) {
-    const char *at = strstr(run->output, key);
-    return at ? strtod(at + strlen(key), NULL) : INFINITY;
-}
-
 static double trace_total(const char *key) {
     cost info = RUN(TICKLINE, "info", TRACE, "--json");
-    return figure_after(&info, key);
+    return figure_after(info.output, key);
 }
 
 /* The events that the last trace lacks, by its own count or against the number that were made. */
@@ -90,11 +89,12 @@ static void event_row(const char *name, const char *program, const char *tracy_p
     row(label, 3, median(ratios, REPEATS), target, median(tracy, REPEATS));
 }
 
-static void idle_row(const char *name, const char *program) {
+static void unrecorded_row(const char *name, const char *ring, const char *program,
+                           const char *threads, double target) {
     double ratios[REPEATS];
     for (int i = 0; i < REPEATS; i++)
-        ratios[i] = strtod(RUN(program, "zone", "1").output, NULL);
-    row(name, 3, median(ratios, REPEATS), 0.05, NONE);
+        ratios[i] = strtod(RUN(ring, program, "zone", threads).output, NULL);
+    row(name, 3, median(ratios, REPEATS), target, NONE);
 }
 
 static void events(void) {
@@ -113,12 +113,28 @@ static void events(void) {
     event_row("zone, registered site", "./events_c", NULL, "registered", "1", 1.10);
     event_row("zone, push and pop", "./events_c", NULL, "push", "1", NONE);
     event_row("zone masked off", "./events_c", NULL, "masked", "1", 0.05);
-    idle_row("zone while nothing records, static", "./events_c");
-    idle_row("zone while nothing records, shared", "./events_shared");
+    unrecorded_row("zone while nothing records, static", NO_RING, "./events_c", "1", 0.05);
+    unrecorded_row("zone while nothing records, shared", NO_RING, "./events_shared", "1", 0.05);
+    unrecorded_row("zone in a flight recorder of 64 MiB", RING, "./events_c", "1", 1.10);
+    unrecorded_row("the same, 2 threads", RING, "./events_c", "2", 1.10);
     row("events lost in all of these", 0, events_lost, 0, NONE);
 }
 
-enum { BARE, WALL, CPU, MEMORY, BYTES, STATS, STATS_MEMORY, SCAN, OWN_WALL, OWN_MEMORY, FIGURES };
+enum {
+    BARE,
+    WALL,
+    CPU,
+    MEMORY,
+    BYTES,
+    STATS,
+    STATS_MEMORY,
+    SCAN,
+    OWN_WALL,
+    OWN_MEMORY,
+    RING_WALL,
+    RING_MEMORY,
+    FIGURES
+};
 
 static void tracy_workload(double figures[FIGURES]) {
     double bare_s = RUN("./workload_bare", ZONES).wall_s;
@@ -155,6 +171,9 @@ static void workload(void) {
         runs[OWN_WALL][i] = run.wall_s / bare_s;
         runs[OWN_MEMORY][i] = run.peak_mib;
         lost += missing(zones);
+        run = RUN(RING, "./workload", ZONES);
+        runs[RING_WALL][i] = run.wall_s / bare_s;
+        runs[RING_MEMORY][i] = run.peak_mib;
     }
     for (int i = 0; i < FIGURES; i++) {
         ours[i] = median(runs[i], REPEATS);
@@ -165,10 +184,12 @@ static void workload(void) {
     heading("workload.c, 100 million zones");
     row("start to file saved (x bare)", 2, ours[WALL], 2.0, tracy[WALL]);
     row("the same with TICKLINE_OUTPUT", 2, ours[OWN_WALL], 2.0, NONE);
+    row("into a flight recorder of 64 MiB", 2, ours[RING_WALL], 2.0, NONE);
     row("zones lost in all runs", 0, lost, 0, NONE);
     row("CPU time, program and recorder (x bare)", 2, ours[CPU], 3.2, tracy[CPU]);
     row("peak memory, program and recorder (MiB)", 0, ours[MEMORY], 128, tracy[MEMORY]);
     row("the same with TICKLINE_OUTPUT", 0, ours[OWN_MEMORY], 128, NONE);
+    row("the same with that flight recorder", 0, ours[RING_MEMORY], 128, NONE);
     row("the same with 3 million names instead", 0, RUN(RECORD, "./names").peak_mib, 128, NONE);
     row("file (bytes a zone)", 2, ours[BYTES], 1.6, tracy[BYTES]);
     row("statistics (x bare)", 3, ours[STATS], 0.05, tracy[STATS]);
@@ -185,6 +206,26 @@ static void billion(void) {
     row("peak memory, program and recorder (MiB)", 0, run.peak_mib, 128, NONE);
     row("statistics (s)", 2, stats.wall_s, NONE, NONE);
     row("statistics, peak memory (MiB)", 0, stats.peak_mib, 128, NONE);
+}
+
+static void soak(void) {
+    static const char *const titles[] = {"200 snapshots of a 16 MiB ring, under load",
+                                         "200 times tickline attach PID, under load",
+                                         "200 times tickline attach HOST:PORT, under load"};
+    for (soak_kind kind = SOAK_SNAPSHOTS; kind <= SOAK_REMOTE; kind++) {
+        soak_result result = soak_run(kind);
+        heading(titles[kind]);
+        row("the program's memory, early (MiB)", 2, result.early_mib, NONE, NONE);
+        row("the same at the end", 2, result.late_mib, result.early_mib + 0.5, NONE);
+        row("descriptors gained", 0, result.more_descriptors, 0, NONE);
+        row("mappings gained", 0, result.more_mappings, 0, NONE);
+        row("threads gained", 0, result.more_threads, 0, NONE);
+        row("files not whole, or with a problem", 0, result.bad_files, 0, NONE);
+        row("events lost in all of them", 0, result.lost_events, kind == SOAK_SNAPSHOTS ? 0 : NONE,
+            NONE);
+        row("zones in a file", 0, result.zones, NONE, NONE);
+        row("time for one (ms)", 0, result.cycle_ms, NONE, NONE);
+    }
 }
 
 static void viewer(void) {
@@ -209,7 +250,7 @@ static void viewer(void) {
     heading("The viewer, on 1 billion zones over 8 threads");
     row("zones lost", 0, missing(strtod(run.output, NULL)), 0, NONE);
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
-        row(rows[i].name, rows[i].places, figure_after(&figures, rows[i].key), rows[i].target,
+        row(rows[i].name, rows[i].places, figure_after(figures.output, rows[i].key), rows[i].target,
             NONE);
 }
 
@@ -240,6 +281,12 @@ static void start(void) {
         extra_ms(COMMAND(RECORD, "./trivial"), bare, SHORT_REPEATS), 25, NONE);
     row("start and exit, with TICKLINE_OUTPUT", 2,
         extra_ms(COMMAND(own_file, "./trivial"), bare, SHORT_REPEATS), 25, NONE);
+    double fork_ms[REPEATS];
+    for (int i = 0; i < REPEATS; i++)
+        fork_ms[i] = (strtod(RUN("./loaded", "forks").output, NULL) -
+                      strtod(RUN("./loaded_bare", "forks").output, NULL)) /
+                     1e3;
+    row("a fork and the child's exit, idle", 2, median(fork_ms, REPEATS), NONE, NONE);
     for (int cpp = 0; cpp < 2; cpp++) {
         const char *language = cpp ? "c++" : "c";
         row(cpp ? "including the header, C++" : "including the header, C", 1,
@@ -255,19 +302,16 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*measure)(void);
-    } parts[] = {{"events", events},
-                 {"workload", workload},
-                 {"start", start},
-                 {"viewer", viewer},
-                 {"billion", billion}};
+    } parts[] = {{"events", events}, {"workload", workload}, {"start", start},
+                 {"soak", soak},     {"viewer", viewer},     {"billion", billion}};
     enum { PARTS = sizeof parts / sizeof *parts };
-    bool chosen[PARTS] = {count == 1, count == 1, count == 1, count == 1, false};
+    bool chosen[PARTS] = {count == 1, count == 1, count == 1, count == 1, count == 1, false};
     for (int i = 1, part; i < count; i++) {
         for (part = 0; part < PARTS && strcmp(arguments[i], parts[part].name) != 0;)
             part++;
         if (part == PARTS) {
             (void)fprintf(stderr,
-                          "bench: '%s' is none of events, workload, start, viewer, billion\n",
+                          "bench: '%s' is none of events, workload, start, soak, viewer, billion\n",
                           arguments[i]);
             return 2;
         }

@@ -1,6 +1,7 @@
 #include "process.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
@@ -20,19 +21,20 @@ static _Noreturn void fail(const char *what) {
     exit(2);
 }
 
-static double now_s(void) {
+double now_s(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static pid_t start(const char *const *command, int output, int errors) {
+pid_t start_command(const char *const *command, int input, int output, int errors) {
     pid_t child = fork();
     if (child != 0)
         return child;
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    dup2(input, STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);
     for (; command[1] && strchr(*command, '='); command++)
@@ -75,7 +77,8 @@ cost run_together(const char *const *first, const char *const *second) {
     sigprocmask(SIG_BLOCK, &ended, NULL);
     int output = memfd_create("output", MFD_CLOEXEC), errors = memfd_create("errors", MFD_CLOEXEC);
     cost result = {.wall_s = -now_s()};
-    pid_t leader = start(first, output, errors), other = second ? start(second, errors, errors) : 0;
+    pid_t leader = start_command(first, STDIN_FILENO, output, errors),
+          other = second ? start_command(second, STDIN_FILENO, errors, errors) : 0;
     if (leader < 0 || other < 0)
         fail("fork");
 
@@ -104,6 +107,11 @@ cost run_together(const char *const *first, const char *const *second) {
     close(output);
     close(errors);
     return result;
+}
+
+double figure_after(const char *text, const char *key) {
+    const char *at = strstr(text, key);
+    return at ? strtod(at + strlen(key), NULL) : INFINITY;
 }
 
 static void write_text(const char *path, const char *format, unsigned id) {

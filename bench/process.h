@@ -18,6 +18,14 @@ cost run_together(const char *const *first, const char *const *second);
 #define COMMAND(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define RUN(...) run_together(COMMAND(__VA_ARGS__), NULL)
 
+/* Starts one such command, on these standard streams, and does not wait. */
+pid_t start_command(const char *const *command, int input, int output, int errors);
+
+double now_s(void);
+
+/* The number that follows `key` in a command's output; infinity if it is not there. */
+double figure_after(const char *text, const char *key);
+
 /* Moves this process to a network of its own with only loopback, or exits. */
 void leave_network(void);
 
