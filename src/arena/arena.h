@@ -294,6 +294,9 @@ uint32_t tl_arena_adopt(const tl_arena *arena, tl_reader_kind reader, uint32_t h
 /* For a reader that has been switched off, or on its behalf: lets go of all that it holds. */
 void tl_arena_evict(const tl_arena *arena, tl_reader_kind reader);
 
+/* Makes this many bytes of large chunks free and ready, so that no event waits for a page. */
+void tl_arena_warm(const tl_arena *arena, uint64_t size);
+
 /* Returns the memory of up to `most` free chunks to the system, but for what a ring needs. It does
  * nothing while a reader would soon use them again. */
 void tl_arena_give_back(const tl_arena *arena, size_t most);

@@ -171,6 +171,23 @@ void tl_arena_evict(const tl_arena *arena, tl_reader_kind reader) {
         tl_os_unmap(wide.base, wide.mapped_size);
 }
 
+void tl_arena_warm(const tl_arena *arena, uint64_t size) {
+    /* All are taken before any is freed, or the same one would come again. */
+    uint32_t chunk_size = arena->layout.pools[TL_POOL_LARGE].chunk_size, last = 0;
+    uint64_t count = 0;
+    for (uint32_t id; count < size / chunk_size && (id = tl_arena_take(arena, TL_POOL_LARGE));
+         count++) {
+        tl_os_map_populate(chunk_at(arena, id), chunk_size);
+        atomic_store(&chunk_at(arena, id)->next, last);
+        last = id;
+    }
+    for (uint32_t id; count-- && pool_of(arena, id = last) == TL_POOL_LARGE;) {
+        last = atomic_load(&chunk_at(arena, id)->next);
+        atomic_store(&chunk_at(arena, id)->holders, 1U << TL_READER_SNAPSHOT);
+        tl_arena_let_go(arena, id, 1U << TL_READER_SNAPSHOT);
+    }
+}
+
 static bool has_too_much(const tl_arena *arena) {
     if (tl_arena_readers(arena) & ~(1U << TL_READER_RING | 1U << TL_READER_TRIGGER))
         return false;

@@ -345,7 +345,7 @@ void tl_drain_close(tl_drain *drain, tl_seal why) {
     if (writer->threads &&
         drain->declarations_unsent != atomic_load(&drain->arena.header->declarations_unsent))
         tl_drain_declarations(drain);
-    drain->is_stopped = why == TL_SEAL_STOPPED;
+    drain->has_ended = why == TL_SEAL_ENDED;
     if (why == TL_SEAL_STOPPED && tl_writer_select(writer, drain->no_thread))
         tl_writer_record(writer, &(tl_record){TL_RECORD_STOPPED, .time_ns = drain->now_ns});
     if (why == TL_SEAL_STOPPED || (why == TL_SEAL_ENDED && drain->lost_fibers))
@@ -355,7 +355,7 @@ void tl_drain_close(tl_drain *drain, tl_seal why) {
 }
 
 void tl_drain_end_tracks(tl_drain *drain) {
-    if (!drain->is_stopped && tl_writer_select(drain->writer, drain->no_thread))
+    if (drain->has_ended && tl_writer_select(drain->writer, drain->no_thread))
         tl_writer_record(drain->writer, &(tl_record){TL_RECORD_EXITED, .time_ns = drain->now_ns});
     for (tl_track *track = drain->writer->tracks, *next; track; track = next) {
         next = track->next;
@@ -438,6 +438,8 @@ void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
 void tl_drain_leave(tl_drain *drain) {
     tl_settings_switch_reader(&drain->arena, drain->options.reader, false);
     tl_arena_evict(&drain->arena, drain->options.reader);
+    if (!drain->has_ended) /* or the system is about to take all of it */
+        tl_arena_give_back(&drain->arena, SIZE_MAX);
 }
 
 void tl_drain_free(tl_drain *drain) {

@@ -57,7 +57,7 @@ typedef struct {
     /* The caller's, at any time: events are counted as lost and not written, so that an output
      * which cannot keep up never holds up the program or its other readers. */
     bool sheds;
-    bool has_shed_names, is_stopped;
+    bool has_shed_names, has_ended;
     tl_buffer mappings; /* tl_text: those of `arena` that the drain has made itself */
     bool uses_counter, timer_failed;
     bool joined_late; /* the program had done something by then */
@@ -90,7 +90,7 @@ typedef struct {
  * and later, are the writer's `sink.error`. */
 void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
                     tl_drain_options options);
-/* Switches the reader off, if it is not, and lets go of its chunks. */
+/* Switches the reader off, if it is not, lets go of its chunks, and gives back their memory. */
 void tl_drain_leave(tl_drain *drain);
 void tl_drain_free(tl_drain *drain);
 

@@ -43,6 +43,8 @@ void *tl_os_map_shared(int descriptor, size_t size);
 void *tl_os_map_again(void *memory, size_t size);
 /* Puts shared memory in place of a mapping. */
 bool tl_os_map_replace(void *memory, size_t size, int descriptor);
+/* Gives pages their memory now, rather than at their first use. They must hold nothing yet. */
+void tl_os_map_populate(void *memory, size_t size);
 /* Frees the pages of shared memory, for all who map it. They may then read as zeros. */
 void tl_os_map_discard(void *memory, size_t size);
 /* Puts private zeros in place of a mapping. */

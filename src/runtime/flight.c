@@ -184,9 +184,13 @@ static void set_pattern(const tl_probe *probe, const char *pattern) {
     flight.crash_path[0] = '\0';
 }
 
-static int start_ring(tl_probe *probe, uint64_t size, bool from_birth) {
-    int result = tl_ring_start(probe, size, from_birth, tl_snapshot_mark_start);
+typedef enum { AT_BIRTH, AT_FORK, AT_CALL } moment;
+
+static int start_ring(tl_probe *probe, uint64_t size, moment when) {
+    int result = tl_ring_start(probe, size, when != AT_CALL, tl_snapshot_mark_start);
     if (result == 0) {
+        if (when != AT_FORK) /* most children only go on to exec */
+            tl_arena_warm(&probe->arena, size);
         flight.size = size;
         tl_crash_watch(probe, TL_SAVER_RING, &saver);
     }
@@ -206,7 +210,7 @@ int tl_runtime_ring_start(uint64_t size) {
         return -result;
     if (!flight.pattern[0])
         set_pattern(probe, NULL);
-    result = start_ring(probe, size, false);
+    result = start_ring(probe, size, AT_CALL);
     end_turn();
     tl_service_ring(); /* for the watches */
     return result < 0 ? -result : -tl_trigger_start();
@@ -283,7 +287,7 @@ void tl_flight_open_at_birth(tl_probe *probe, char *setting, size_t room) {
     bool has_path = tl_os_setting(PATH_VARIABLE, setting, room);
     if (has_path || size)
         set_pattern(probe, has_path ? setting : NULL);
-    int result = size ? start_ring(probe, size, true) : 0;
+    int result = size ? start_ring(probe, size, AT_BIRTH) : 0;
     if (result < 0)
         tl_os_warn("no flight recorder: no memory for " RING_VARIABLE " (see ulimit -v and -f)",
                    NULL);
@@ -307,6 +311,6 @@ void tl_flight_leave_parent(tl_probe *probe, bool may_start_threads) {
     flight.crash_path[0] = '\0';
     flight.has_crashed = false;
     tl_trigger_leave_parent();
-    if (probe && size && start_ring(probe, size, true) == 0 && may_start_threads)
+    if (probe && size && start_ring(probe, size, AT_FORK) == 0 && may_start_threads)
         (void)tl_trigger_start();
 }

@@ -144,7 +144,6 @@ static void close_file(bool was_asked_for) {
     tl_drain_free(&output.drain);
     tl_writer_free(&output.writer);
     tl_os_file_close(&output.place.file);
-    tl_arena_give_back(&output.probe->arena, output.exiting ? 0 : SIZE_MAX);
     tl_crash_watch(output.probe, TL_SAVER_FILE, NULL);
     output.stage = CLOSED;
     tl_service_ring(); /* for the watches */

@@ -35,6 +35,13 @@ bool tl_os_map_replace(void *memory, size_t size, int descriptor) {
     return map_shared(memory, size, descriptor) != NULL;
 }
 
+void tl_os_map_populate(void *memory, size_t size) {
+    enum { POPULATE_WRITE = 23 }; /* since Linux 5.14, and not in every C library's headers */
+    if (madvise(memory, size, POPULATE_WRITE) != 0 && errno == EINVAL)
+        for (size_t at = 0; at < size; at += TL_OS_PAGE_SIZE)
+            ((volatile char *)memory)[at] = 0;
+}
+
 void tl_os_map_discard(void *memory, size_t size) {
     (void)madvise(memory, size, MADV_REMOVE);
 }
