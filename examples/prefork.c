@@ -8,7 +8,7 @@
  *   ./prefork & tickline attach $! --view     or later
  *
  * It runs until Ctrl-C, SIGTERM or the end of its time. */
-#define _POSIX_C_SOURCE 200809L
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier) */
 
 #include <tickline/posix.h>
 
