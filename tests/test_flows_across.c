@@ -116,15 +116,20 @@ static void an_end_may_be_early_by_what_a_merge_left_uncertain(void **state) {
     start_family();
     trace_fact(TL_FACT_ALIGNMENT_UNCERTAINTY, "30000");
     trace_fact(TL_FACT_ALIGNMENT_UNCERTAINTY, "20000");
+    tl_writer_add_fact(&trace_writer, 1, TL_FACT_ALIGNMENT, tl_text_of("the reference"));
+    tl_writer_add_fact(&trace_writer, 2, TL_FACT_ALIGNMENT, tl_text_of("by the wall clock"));
+    END(1, 1000, 4);
     END(3, 100000, 1);
     BEGIN(0, 140000, "within", 1);
     END(3, 200000, 2);
     BEGIN(0, 260000, "beyond", 2);
     END(2, 300000, 3);
     BEGIN(0, 340000, "certain", 3);
-    trace_finish(400000);
-    assert_string_equal(listed(),
-                        "10,40,0,finished 10,null,null,unfinished 10,null,null,unfinished ");
+    BEGIN(0, 9000000, "roughly", 4);
+    trace_finish(9000000);
+    assert_string_equal(
+        listed(),
+        "10,40,0,finished 10,null,null,unfinished 10,null,null,unfinished 10,20,0,finished ");
     assert_string_equal(problem_places(), "unknown_flow,5,1 unknown_flow,6,1 ");
 }
 

@@ -122,13 +122,16 @@ typedef struct {
     uint32_t process;
 } holder;
 
-/* A merge by the wall clock has no figure. Hosts that are synchronised at all are within this. */
+/* A merge by the wall clock says so, but has no figure. Synchronised hosts are within this. */
 #define WALL_CLOCK_UNCERTAINTY_NS (10 * TL_MILLISECOND)
 
 static uint64_t uncertainty_of(const tl_processes *self, uint32_t process) {
     uint64_t sum_ns = tl_processes_measured_uncertainty(self, process);
-    return sum_ns || !last_fact(self, process, TL_FACT_ALIGNMENT) ? sum_ns
-                                                                  : WALL_CLOCK_UNCERTAINTY_NS;
+    for (const tl_fact *at = NULL;
+         (at = tl_processes_next_fact(self, process, TL_FACT_ALIGNMENT, at));)
+        if (tl_text_contains(tl_intern_get(&self->trace->names, at->text), "wall clock"))
+            return sum_ns + WALL_CLOCK_UNCERTAINTY_NS;
+    return sum_ns;
 }
 
 static void find_parent(const tl_processes *self, const tl_keyed *holders, size_t place) {

@@ -60,5 +60,5 @@ export function paintLifetime(picture: Picture, pane: Pane, row: Row): void {
   surface.fill(palette.borderStrong, 0, top, surface.width, top + 1, 0.7);
   if (process.command === tree.family.byId.get(process.parent)?.command) return;
   const text = surface.fit(process.command, surface.width / 2);
-  surface.text(palette.muted, text, surface.width - surface.measure(text) - 8, top + 12);
+  surface.text(palette.muted, text, surface.width - surface.measure(text) - 24, top + 12);
 }
