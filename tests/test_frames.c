@@ -307,7 +307,7 @@ static void a_sets_name_stays_text(void **state) {
     process *child = RUN(TICKLINE, "frames", TRACE);
     assert_contains(child->output, "Frame times of \\x1b[2J\\xff:");
     assert_null(strchr(child->output, '\033'));
-    assert_contains(child->errors, "--set shows another");
+    assert_contains(child->errors, "--set or --pid shows another");
     assert_contains(RUN(TICKLINE, "frames", TRACE, "--csv")->output, "\n\"'=a,\"\"b\"\"\n\",10,1,");
 }
 
