@@ -122,6 +122,43 @@ static void gives_what_a_damaged_input_has(void **state) {
     }
 }
 
+/* Changes bytes in the file's blocks, and makes their checksums hold again. */
+static void scramble(tl_buffer *file) {
+    tl_block_header header;
+    for (size_t at = sizeof(tl_file_header); at < file->size; at += sizeof header + header.size) {
+        memcpy(&header, file->data + at, sizeof header);
+        uint8_t *payload = file->data + at + sizeof header;
+        if (header.size && !random_below(10))
+            payload[random_below(header.size)] = (uint8_t)random_below(random_below(2) ? 12 : 256);
+        header.payload_checksum = tl_checksum(payload, header.size);
+        header.checksum = tl_checksum(&header, offsetof(tl_block_header, checksum));
+        memcpy(file->data + at, &header, sizeof header);
+    }
+}
+
+/* A cut copies in the same way. */
+static void makes_a_sound_file_of_nonsense(void **state) {
+    (void)state;
+    random_state = 5;
+    for (int round = 0; round < ROUNDS; round++) {
+        model made = model_make(600, 1 + random_below(12), SIZE_MAX, &tl_heap);
+        size_t count = TL_LENGTH(model_event, &made.events);
+        uint64_t from_ns =
+            TL_ITEMS(model_event, &made.events)[count / 2].start_ns - MODEL_ORIGIN_NS;
+        scramble(&made.file);
+        write_file("a", tl_buffer_text(&made.file));
+        model_free(&made);
+        process *copy = round % 2 ? RUN(TICKLINE, "merge", "a", "-o", TRACE, "--offset", "a=1s")
+                                  : RUN(TICKLINE, "cut", "a", "-o", TRACE, "--from",
+                                        format("%" PRIu64 "ns", from_ns), "--to",
+                                        format("%" PRIu64 "ns", 2 * from_ns + 1));
+        assert_exit(copy, strstr(copy->errors, "nothing to cut") ? 2 : 0);
+        model_reading found = model_read(TRACE);
+        assert_true(found.complete || copy->status);
+        tl_buffer_free(&found.events);
+    }
+}
+
 /* ---- Clocks ---- */
 
 /* One process, with a message and a zone named as the file is, a second into the trace. The words
@@ -452,6 +489,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(is_the_union_of_its_inputs),
         TEST(gives_what_a_damaged_input_has),
+        TEST(makes_a_sound_file_of_nonsense),
         TEST(prefers_one_clock_to_offsets_and_offsets_to_wall_clocks),
         TEST(links_two_remote_traces_through_their_recorder),
         TEST(corrects_drift_only_where_measurements_show_it),
