@@ -69,12 +69,13 @@ static bool clip(model_event *event, uint64_t from_ns, uint64_t to_ns, bool ends
     return true;
 }
 
-/* Ids are the cut's own, and a zone may get its colour after the range. */
+/* Ids are the cut's own, a zone may get its colour after the range, and one that ends as the range
+ * starts is there only if something inside it is. */
 static void level(tl_buffer *events, const tl_trace *trace) {
     for (size_t i = 0; i < TL_LENGTH(model_event, events); i++) {
         model_event *event = &TL_ITEMS(model_event, events)[i];
         const tl_member *thread = tl_roster_find(&trace->threads, (uint32_t)event->thread);
-        if (!thread || event->kind == TL_RECORD_FIBER)
+        if (!thread || event->kind == TL_RECORD_FIBER || (event->fate && !event->duration_ns))
             event->site = UINT64_MAX;
         event->thread = thread ? thread->system_id : 0;
         event->value = event->fate == TL_ZONE_END_LOST ? 0 : event->value;

@@ -183,7 +183,8 @@ static void restore_looks(tl_source *source, tl_copy_thread *thread, uint32_t de
  * takes it from the stack with which a thread enters a block, so this block must end. */
 static void restore_child_times(tl_source *source, tl_copy_thread *thread, const tl_turn *turn) {
     tl_track *track = thread->track;
-    uint64_t until_ns = tl_max(track->last_ns, tl_source_time(source, turn->time_ns));
+    uint64_t now_ns = tl_max(track->last_ns, tl_source_time(source, turn->time_ns));
+    uint64_t until_ns = now_ns;
     bool changed = false;
     for (uint32_t depth = track->depth; depth > thread->clipped; depth--) {
         tl_open_zone *zone = &track->stack[depth];
@@ -192,8 +193,10 @@ static void restore_child_times(tl_source *source, tl_copy_thread *thread, const
         zone->child_ns = child_ns;
         until_ns = zone->start_ns;
     }
-    if (changed)
+    if (changed) {
         tl_writer_flush(&source->copy->writer);
+        track->last_ns = now_ns; /* no zone may end before its children have had their time */
+    }
 }
 
 void tl_source_take_turn(tl_source *source, const tl_turn *turn) {
