@@ -118,6 +118,17 @@ static void check_one_cut(const model *made, tl_trace *whole) {
     assert_true(found.complete);
     tl_trace part = open_trace(TRACE);
     assert_int_equal(part.header.origin_ns, from_ns);
+    /* No thread is there for nothing. */
+    for (size_t i = 0; i < tl_roster_count(&part.threads); i++) {
+        const tl_member *thread = tl_roster_at(&part.threads, i);
+        bool is_used = thread->kind != TL_TRACK_THREAD;
+        for (size_t at = 0; at < TL_LENGTH(model_event, &found.events); at++) {
+            const model_event *event = &TL_ITEMS(model_event, &found.events)[at];
+            is_used |= event->thread == thread->id ||
+                       (event->kind == TL_RECORD_FIBER && event->value == thread->id);
+        }
+        assert_true(is_used || only_odd);
+    }
     level(&found.events, &part);
     level(&expected, whole);
     tl_trace_close(&part);
@@ -213,7 +224,7 @@ static void shows_a_thread_that_waits_throughout_without_reading_the_rest(void *
     (void)state;
     trace_start();
     trace_small_blocks(20, 200);
-    tl_track *busy = trace_thread(10, "busy"), *idle = trace_thread(11, "idle");
+    tl_track *idle = trace_thread(11, "idle"), *busy = trace_thread(10, "busy");
     add_zone(trace_thread(12, "secret thread"), "secret zone", 1, 2);
     put_begin(idle, 5, site_at("secret name", 1));
     tl_writer_rename(
@@ -231,7 +242,7 @@ static void shows_a_thread_that_waits_throughout_without_reading_the_rest(void *
     assert_string_equal(CUT("--from", "50us", "--to", "51us", "-q")->errors, "");
     assert_string_equal(contents(), "wait,50000,51000,end,abc ");
     assert_int_equal(number(assert_clean(), "zones"), 10);
-    assert_true(mentions("idle"));
+    assert_string_equal(rows_of(json_object_get(INFO(), "thread_list"), "name"), "idle busy ");
     assert_false(mentions("secret"));
 }
 
@@ -456,11 +467,13 @@ static void assert_no_new_problem(const json_t *whole) {
         assert_in_range(json_integer_value(count), 0, problems(whole, kind));
 }
 
-static void cuts_the_game_and_the_server_anywhere(void **state) {
+static void cuts_the_examples_anywhere(void **state) {
     (void)state;
     random_state = 4;
-    for (int i = 0; i < 2; i++) {
-        assert_exit(RUN(TICKLINE, "run", "-o", WHOLE, i ? GAME : SERVER, "20"), 0);
+    const char *const programs[][3] = {{PREFORK, "--seconds", "1"}, {SERVER, "20"}, {GAME, "20"}};
+    for (size_t i = 0; i < TL_COUNT(programs); i++) {
+        assert_exit(
+            RUN(TICKLINE, "run", "-o", WHOLE, programs[i][0], programs[i][1], programs[i][2]), 0);
         json_t *whole = REPORT("info", WHOLE, "--json");
         for (int round = 0; round < ROUNDS / 2; round++) {
             uint64_t length_ns = (uint64_t)number(whole, "duration_ns");
@@ -500,6 +513,6 @@ int main(void) {
         TEST(takes_frames_and_processes),
         TEST(refuses_bad_choices_and_keeps_the_old_output),
         TEST(marks_damage_in_the_range_as_a_gap),
-        TEST(cuts_the_game_and_the_server_anywhere)};
+        TEST(cuts_the_examples_anywhere)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,6 +31,7 @@ typedef struct tl_copy_thread {
     bool is_defined, is_left_out;
     bool is_loose;    /* its events may go back in time */
     bool has_started; /* its stack has been brought over */
+    bool is_present;  /* the caller's */
     bool runs_fiber;
     bool has_ended; /* a no-thread: its process has exited, or its recording was stopped */
 } tl_copy_thread;

@@ -91,12 +91,17 @@ static uint64_t find_last_block(tl_source *source) {
     return 0;
 }
 
+static bool lacks_stack(const tl_copy_thread *thread) {
+    return !thread->has_started && !thread->is_loose;
+}
+
 /* A thread's stack is taken from its first turn after the range's start. So a block that lies after
  * the range is still needed for a thread's first, or a later block would show where it moved on to.
  */
 static bool is_needed(tl_source *source, const tl_span *span, const tl_source_block *block) {
     return block->at.header.last_ns >= source->from_ns &&
-           (block->earliest_ns <= source->to_ns || tl_past_has_newcomer(source, span, block));
+           (block->earliest_ns <= source->to_ns ||
+            tl_past_block_has(source, span, block, lacks_stack));
 }
 
 static void copy_range(tl_source *source) {
@@ -155,6 +160,7 @@ static bool write_cut(cutter *self, tl_trace *trace, uint64_t from_ns, uint64_t 
     self->declared = tl_declared_make(source);
     tl_past past;
     tl_past_survey(&past, source, &self->declared);
+    tl_cut_define_in_order(source);
     tl_past_write_fibers(&past);
     copy_range(source);
     tl_past_write_resting(&past);

@@ -44,16 +44,23 @@ typedef struct {
     uint64_t offset;  /* of the block being read */
 } tl_past;
 
-/* Reads outlines, and of the events only those that have declarations or a thread's last fiber. */
+/* Reads outlines, and of the events only those that have declarations or a thread's last fiber.
+ * It marks the threads that are sure to have zones open as `is_present`. */
 void tl_past_survey(tl_past *past, tl_source *source, tl_declared *declared);
 void tl_past_free(tl_past *past);
 
-/* Whether the block may have a thread of the cut whose stack has not been brought over yet. */
-bool tl_past_has_newcomer(tl_source *source, const tl_span *span, const tl_source_block *block);
+/* Whether the block may have a thread that is not left out, and passes the test. */
+bool tl_past_block_has(tl_source *source, const tl_span *span, const tl_source_block *block,
+                       bool (*test)(const tl_copy_thread *));
 
 /* Before the range's events are copied. */
 void tl_past_write_fibers(tl_past *past);
 /* After: the open zones of the threads that had no event in it. */
 void tl_past_write_resting(tl_past *past);
+
+/* ---- cut_order.c ---- */
+
+/* Adds the processes and threads that the cut will have, in the input's order. After the survey. */
+void tl_cut_define_in_order(tl_source *source);
 
 #endif

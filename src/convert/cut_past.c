@@ -7,6 +7,7 @@
 typedef struct {
     size_t span;
     uint64_t offset, outline; /* of an EVENTS block and its outline, or of a span's outline alone */
+    bool is_before;           /* the range, all of it */
 } place;
 
 typedef struct {
@@ -119,8 +120,8 @@ static void survey_blocks(tl_past *self, size_t span) {
         const tl_source_block *block = tl_source_listed(source, i);
         if (block->earliest_ns >= source->from_ns)
             continue;
-        place at = {span, block->at.offset, block->at.outline};
         bool is_before = block->at.header.last_ns < source->from_ns;
+        place at = {span, block->at.offset, block->at.outline, is_before};
         /* Any thread's zones may have ended in what cannot be read. */
         if (block->at.follows_damage)
             forget_resting(self);
@@ -147,7 +148,7 @@ static bool skip_span(tl_past *self, size_t at) {
            tl_reader_visit_summary(tl_source_reader(self->source, span, false),
                                    &(tl_visitor){.tally = note_tally, .context = &is_needed}) &&
            !is_needed &&
-           take_outline(self, (place){at, 0, span->outlines[span->outline_count - 1]}, false);
+           take_outline(self, (place){at, 0, span->outlines[span->outline_count - 1], true}, false);
 }
 
 void tl_past_survey(tl_past *self, tl_source *source, tl_declared *declared) {
@@ -159,13 +160,20 @@ void tl_past_survey(tl_past *self, tl_source *source, tl_declared *declared) {
         if (span->first_ns < source->from_ns && !(all_before && skip_span(self, at)))
             survey_blocks(self, at);
     }
+    for (past_thread *thread = NULL; (thread = tl_keyed_next(&self->threads, thread));) {
+        tl_copy_thread *copied =
+            thread->resting.is_before ? tl_source_thread(source, (uint32_t)thread->key.id) : NULL;
+        if (copied)
+            copied->is_present = !copied->is_left_out;
+    }
 }
 
 void tl_past_free(tl_past *self) {
     tl_keyed_free(&self->threads);
 }
 
-bool tl_past_has_newcomer(tl_source *source, const tl_span *span, const tl_source_block *block) {
+bool tl_past_block_has(tl_source *source, const tl_span *span, const tl_source_block *block,
+                       bool (*test)(const tl_copy_thread *)) {
     tl_reader *reader = tl_source_reader(source, span, false);
     tl_outline_head head;
     if (!tl_reader_load_outline(reader, block->at.outline, TL_OUTLINE_OPEN, &head))
@@ -175,7 +183,7 @@ bool tl_past_has_newcomer(tl_source *source, const tl_span *span, const tl_sourc
     bool found = false;
     for (tl_turn turn; !found && take_listed(reader, &list, &turn, &zones);) {
         const tl_copy_thread *thread = tl_source_thread(source, turn.thread);
-        found = thread && !thread->has_started && !thread->is_left_out && !thread->is_loose;
+        found = thread && !thread->is_left_out && test(thread);
     }
     tl_buffer_free(&zones);
     return found || list.failed;
