@@ -262,6 +262,21 @@ static void slow_zones_leave_no_more_snapshots_than_allowed(void **state) {
     check_hitches(assert_exit(RUN(subject, "hitches", "calls", "3"), 0), 2, "the zone hitch took");
 }
 
+static void taking_a_threshold_away_keeps_the_snapshot_that_is_due(void **state) {
+    (void)state;
+    process *child = assert_exit(RUN("TICKLINE_RING=1M", subject, "withdraws"), 0);
+    check_hitches(child, 1, "the zone hitch took");
+    assert_int_equal(
+        count_of(REPORT("stats", format("slow.%d.tick", child->id), "--json"), "quick"), 1);
+}
+
+static void a_signal_handler_may_take_a_snapshot(void **state) {
+    (void)state;
+    SKIP_IF_SANITIZED("the sanitizers need more stack, and hold signals back themselves");
+    assert_exit(RUN("TICKLINE_RING=1M", subject, "saves-in-handlers"), 0);
+    check_steps(TRACE, 1, (1 << 20) / STEP_BYTES);
+}
+
 static void a_bad_setting_gets_one_line(void **state) {
     (void)state;
     for (const char *const *setting =
@@ -363,6 +378,8 @@ int main(void) {
         TEST(the_program_s_own_handler_runs_after_the_snapshot),
         TEST(a_slow_frame_leaves_a_snapshot_with_a_tail),
         TEST(slow_zones_leave_no_more_snapshots_than_allowed),
+        TEST(taking_a_threshold_away_keeps_the_snapshot_that_is_due),
+        TEST(a_signal_handler_may_take_a_snapshot),
         TEST(a_bad_setting_gets_one_line),
         TEST(a_snapshot_that_cannot_be_had_says_why),
         TEST(a_server_s_processes_share_one_snapshot),

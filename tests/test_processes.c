@@ -184,8 +184,7 @@ static void zones_that_began_before_are_found_and_not_counted(void **state) {
     assert_contains(RUN(TICKLINE, "find", TRACE)->output, "began before the window");
     assert_null(strstr(RUN(TICKLINE, "find", TRACE, "--max", "50ns")->output, "began before"));
     const char *exported = RUN(TICKLINE, "export", TRACE, "--format", "chrome")->output;
-    assert_contains(exported,
-                    "\"dur\":0.100,\"args\":{\"began_before\":\"began before the window\"}");
+    assert_contains(exported, "\"dur\":0.100,\"args\":{\"began_before\":true}");
     assert_contains(exported, "\"inherited\":true");
     assert_contains(exported, "events not kept");
 }

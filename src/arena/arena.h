@@ -171,6 +171,7 @@ typedef struct {
     _Atomic uint64_t catalog_used;
 
     _Alignas(128) _Atomic uint64_t dropped[TL_DROPS];
+    _Atomic uint64_t dropped_ns[TL_DROPS]; /* when the last was */
 } tl_arena_header;
 
 _Static_assert(sizeof(tl_arena_layout) == 256, "the layout grows into its reserve");

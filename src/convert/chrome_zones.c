@@ -95,7 +95,7 @@ void tl_chrome_zones_attach(tl_chrome_zones *self, uint32_t thread, const tl_rec
 
 static void add_fate(tl_chrome *chrome, tl_zone_fate fate) {
     if (fate == TL_ZONE_BEGAN_BEFORE)
-        tl_chrome_text(chrome, "began_before", tl_text_of("began before the window"));
+        tl_chrome_flag(chrome, "began_before", true);
     else if (fate != TL_ZONE_FINISHED)
         tl_chrome_flag(chrome, fate == TL_ZONE_UNFINISHED ? "unfinished" : "end_lost", true);
 }

@@ -5,6 +5,7 @@
 
 /* More ends than this with no begin are more likely a mistake in a loop; they stay half zones. */
 enum { MOST_EARLY_ZONES = 256 };
+enum { ATTEMPTS = 5 };
 
 typedef struct {
     uint64_t thread;
@@ -67,15 +68,14 @@ static void keep_unbroken(tl_buffer *chunks) {
     chunks->size = kept * sizeof *all;
 }
 
-void tl_snapshot_take(tl_snapshot *snapshot, const tl_arena *arena, tl_reader_kind reader,
-                      tl_allocator *allocator) {
-    *snapshot =
-        (tl_snapshot){tl_arena_copy(arena), .reader = reader, .chunks = tl_buffer_make(allocator)};
-    snapshot->is_widened = tl_arena_widen(&snapshot->arena);
-    arena = &snapshot->arena;
+/* False if the ring moved so far meanwhile that it may have let go of the newest chunks too. */
+static bool hold_chunks(tl_snapshot *snapshot) {
+    const tl_arena *arena = &snapshot->arena;
+    uint64_t finished = atomic_load(&arena->header->finished_bytes);
     tl_os_counter_pair(&snapshot->end_knot.tick, &snapshot->end_knot.ns);
     snapshot->start_ns = snapshot->end_ns = tl_settings_watershed();
-    for (uint32_t size, id = 0; (id = tl_arena_adopt(arena, reader, 1U << TL_READER_RING, id));) {
+    for (uint32_t size, id = 0;
+         (id = tl_arena_adopt(arena, snapshot->reader, 1U << TL_READER_RING, id));) {
         const tl_chunk *chunk = tl_arena_chunk(arena, id, &size);
         held_chunk held = {chunk->thread & INT64_MAX,
                            {chunk->timer == TL_TIMER_COUNTER ? chunk->tick : 0,
@@ -85,6 +85,20 @@ void tl_snapshot_take(tl_snapshot *snapshot, const tl_arena *arena, tl_reader_ki
                            false};
         if (held.start.ns <= snapshot->end_ns)
             tl_buffer_add(&snapshot->chunks, &held, sizeof held);
+    }
+    return atomic_load(&arena->header->finished_bytes) - finished <=
+           atomic_load(&arena->header->ring_size) / 8;
+}
+
+void tl_snapshot_take(tl_snapshot *snapshot, const tl_arena *arena, tl_reader_kind reader,
+                      tl_allocator *allocator) {
+    *snapshot =
+        (tl_snapshot){tl_arena_copy(arena), .reader = reader, .chunks = tl_buffer_make(allocator)};
+    snapshot->is_widened = tl_arena_widen(&snapshot->arena);
+    arena = &snapshot->arena;
+    for (int attempt = 1; !hold_chunks(snapshot) && attempt < ATTEMPTS; attempt++) {
+        tl_arena_evict(arena, reader);
+        snapshot->chunks.size = 0;
     }
     sort(&snapshot->chunks, by_thread);
     keep_unbroken(&snapshot->chunks);
@@ -200,6 +214,13 @@ void tl_snapshot_write(tl_snapshot *snapshot, tl_writer *writer, tl_drain_option
                                       .end_ns = snapshot->end_ns,
                                       .encode_image = options.encode_image});
     tl_writer_add_fact(writer, drain->process, TL_FACT_SNAPSHOT, reason);
+    for (int drop = 0; drop < TL_DROPS; drop++) {
+        drain->drops_reported[drop] = atomic_load(&drain->arena.header->dropped[drop]);
+        /* These counts are since birth, so they are left out only if all were before the window. */
+        if (snapshot->is_whole ||
+            atomic_load(&drain->arena.header->dropped_ns[drop]) >= snapshot->start_ns)
+            drain->drops_reported[drop] = 0;
+    }
     const held_chunk *all = TL_ITEMS(held_chunk, &snapshot->chunks);
     size_t count = TL_LENGTH(held_chunk, &snapshot->chunks);
     for (size_t i = 0; i < count && !writer->sink.error; i++)

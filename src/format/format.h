@@ -222,7 +222,7 @@ enum { TL_CHANNEL_ON = 1, TL_CHANNEL_SWITCHED = 2 };
     X(8, BAD_TIMES, "bad_times", "a custom zone ended before it began, or in the future")
 
 #define TL_LOSSES(X)                                                                               \
-    X(1, POOL_FULL, "pool_full", "the recorder made no progress for a second")                     \
+    X(1, POOL_FULL, "pool_full", "the recorder did not keep up")                                   \
     X(2, NESTED, "nested_event", "raised inside another event, as by a signal handler")            \
     X(3, CATALOG_FULL, "catalog_full", "there was no room for another site")                       \
     X(4, TOO_DEEP, "too_deep", "65,536 zones were open at once; is an end missing?")

@@ -166,7 +166,16 @@ const void *tl_os_module_elect(const void *candidate);
 
 /* ---- Crashes ---- */
 
-/* Runs `work` on a roomy stack, where the system allows, since the caller's may be nearly full. */
+/* Holds back every signal from the calling thread, until the second is called. */
+typedef struct {
+    uint64_t words[16];
+} tl_os_signal_mask;
+void tl_os_signals_defer(tl_os_signal_mask *before);
+void tl_os_signals_resume(const tl_os_signal_mask *before);
+
+/* Runs `work` on a roomy stack, where the system allows, since the caller's may be nearly full.
+ * Signals must be deferred: the kernel would not know that we came from the signal stack, and would
+ * put the next handler's frame over the caller's. */
 void tl_os_on_new_stack(void (*work)(void *), void *context);
 
 /* Has `save` called on a crash, before the program's own handler (`fatal` is false) or its death.
@@ -174,6 +183,8 @@ void tl_os_on_new_stack(void (*work)(void *), void *context);
 void tl_os_crash_watch(void (*save)(bool fatal));
 /* Takes back the handlers that the program has not replaced. */
 void tl_os_crash_unwatch(void);
+/* In a forked child, where another thread may have been in the middle of either. */
+void tl_os_crash_forget(void);
 /* Gives the calling thread a stack to handle its own overflow on, unless it has one. `*stack` is
  * null or one that a dead thread left. */
 void tl_os_crash_prepare_thread(void **stack);

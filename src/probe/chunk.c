@@ -13,16 +13,17 @@ static bool has_ring(const tl_probe *probe) {
     return tl_arena_readers(&probe->arena) >> TL_READER_RING & 1;
 }
 
-/* A ring lets go of whole chunks, and counts the empty part of each that a thread is in. So only
- * threads that would soon fill a large one get it, and only while they are few. */
+/* A ring counts the empty part of each chunk that a thread is in. So the more threads there are,
+ * the faster one must be to get a large chunk. */
 static bool wants_small(const tl_probe *probe, const tl_pen *pen) {
     if (pen->chunks_taken < SMALL_CHUNKS_FIRST)
         return true;
     uint64_t ring_size = has_ring(probe) ? atomic_load(&probe->arena.header->ring_size) : 0;
-    return ring_size && (probe->pens_made >
-                             ring_size / 8 / probe->arena.layout.pools[TL_POOL_LARGE].chunk_size ||
-                         tl_os_monotonic_ns() - pen->chunk->monotonic_ns >
-                             (uint64_t)pen->chunk_size * TL_MICROSECOND);
+    uint64_t if_all_large = (uint64_t)tl_probe_living_threads(probe) *
+                            probe->arena.layout.pools[TL_POOL_LARGE].chunk_size;
+    return ring_size && if_all_large > ring_size / 8 &&
+           (if_all_large > ring_size / 2 || tl_os_monotonic_ns() - pen->chunk->monotonic_ns >
+                                                (uint64_t)pen->chunk_size * TL_MICROSECOND);
 }
 
 static uint32_t try_take(tl_probe *probe, const tl_pen *pen, bool may_exceed_backlog) {

@@ -82,7 +82,7 @@ static void clear_threads(tl_probe *probe) {
     for (size_t i = 0; i < TL_COUNT(probe->slabs) && probe->slabs[i]; i++)
         probe->slabs[i] = NULL;
     probe->threads_met = probe->collect_after_ns = probe->check_after_ns = probe->stuck_at = 0;
-    probe->pens_made = probe->pens_checked = probe->waiting = 0;
+    probe->pens_made = probe->pens_checked = probe->pens_unused = probe->waiting = 0;
     probe->has_recorder = false;
 }
 

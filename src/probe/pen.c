@@ -50,13 +50,15 @@ void tl_pen_collect_dead(tl_probe *probe, uint64_t now_ns) {
     if (now_ns < due_ns ||
         !atomic_compare_exchange_strong(&probe->collect_after_ns, &due_ns, now_ns + TL_SECOND / 10))
         return;
-    uint32_t made = atomic_load(&probe->pens_made);
+    uint32_t made = atomic_load(&probe->pens_made), unused = 0;
     for (uint32_t index = 0; index < made; index++) {
         tl_pen *pen = pen_at(probe, index);
         uint32_t owner = take_if_dead(probe, pen);
         if (owner)
             atomic_store(&pen->owner, owner); /* left for a new thread to find */
+        unused += owner != 0;
     }
+    probe->pens_unused = unused;
 }
 
 tl_pen *tl_pen_acquire(tl_probe *probe) {
@@ -67,8 +69,11 @@ tl_pen *tl_pen_acquire(tl_probe *probe) {
         if (take_if_dead(probe, older))
             pen = older;
     }
+    uint32_t unused = probe->pens_unused;
     if (!pen)
         pen = make_pen(probe);
+    else if (unused)
+        (void)atomic_compare_exchange_strong(&probe->pens_unused, &unused, unused - 1);
     if (!pen)
         return NULL;
     pen->abi = (tickline_thread){0};

@@ -60,12 +60,15 @@ typedef struct {
     struct tl_known_channel *_Atomic channels;
 
     tl_latch keeping;
-    struct tl_ring *ring;     /* under that latch */
-    _Atomic uint32_t unfiled; /* chunks announced since the ring last looked */
+    struct tl_ring *ring;           /* under that latch */
+    _Atomic uint32_t unfiled;       /* chunks announced since the ring last looked */
+    _Atomic bool ring_is_stuck;     /* a wait for that latch has timed out since */
+    _Atomic uint64_t trigger_bytes; /* the `finished_bytes` that TL_READER_TRIGGER has got to */
 
     _Atomic uint64_t threads_met;
     _Atomic uint32_t pens_made, pens_checked;
-    _Atomic uint32_t waiting; /* threads, for a chunk */
+    _Atomic uint32_t pens_unused; /* roughly */
+    _Atomic uint32_t waiting;     /* threads, for a chunk */
     _Atomic uint64_t collect_after_ns, check_after_ns;
     _Atomic uint64_t stuck_at; /* 1 + freed_bytes, when a wait for the drain last timed out */
     struct tl_pen *_Atomic slabs[4096];
@@ -180,11 +183,18 @@ tl_pen *tl_pen_acquire(tl_probe *probe);
  * system call a pen, so of all the threads that call it, one a tenth of a second does it. */
 void tl_pen_collect_dead(tl_probe *probe, uint64_t now_ns);
 
+static inline uint32_t tl_probe_living_threads(const tl_probe *probe) {
+    uint32_t made = probe->pens_made, unused = probe->pens_unused;
+    return made > unused ? made - unused : 1;
+}
+
 /* Moves the pen to a new chunk, waiting for the drain if need be. */
 bool tl_chunk_advance(tl_probe *probe, tl_pen *pen, bool may_exceed_backlog);
 
 static inline void tl_probe_count_drop(tl_probe *probe, tl_drop cause, uint64_t events) {
     atomic_fetch_add_explicit(&probe->arena.header->dropped[cause], events, memory_order_relaxed);
+    atomic_store_explicit(&probe->arena.header->dropped_ns[cause], tl_os_monotonic_ns(),
+                          memory_order_relaxed);
 }
 
 #endif

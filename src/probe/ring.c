@@ -12,7 +12,8 @@
 #include <errno.h>
 
 /* A thread that finds the latch taken goes on, but not for ever: memory is to stay fixed. */
-enum { MOST_UNFILED = 16, GIVEN_BACK_AT_ONCE = 4 };
+enum { MOST_UNFILED = 16, GIVEN_BACK_AT_ONCE = 4, MOST_UNTRIGGERED = 16 << 20 };
+#define PATIENCE_NS (20 * TL_MILLISECOND)
 #define CHECK_NS (100 * TL_MILLISECOND)
 
 typedef struct {
@@ -28,7 +29,7 @@ typedef struct {
 
 typedef struct tl_ring {
     size_t mapped_size, capacity; /* of each array but `later`: there are no more chunks */
-    uint64_t size, bytes, departed_bytes, checked_ns;
+    uint64_t size, bytes, departed_bytes, checked_ns, collected_ns;
     tl_map places; /* a thread's number to its place in `threads` */
     kept_thread *threads;
     uint32_t threads_used, first_free;
@@ -114,7 +115,7 @@ static void drop_oldest(tl_ring *ring, const tl_arena *arena, uint32_t place) {
 }
 
 static void make_room(tl_ring *ring, const tl_arena *arena, uint32_t threads) {
-    uint64_t share = ring->size / 2 / tl_max(threads, 1);
+    uint64_t share = ring->size / 2 / threads;
     /* If every ticket is spared, the chunks that threads are in fill the ring by themselves. */
     for (size_t spared = 0; ring->bytes > ring->size;) {
         if (ring->departed.count &&
@@ -156,25 +157,50 @@ static void look_around(tl_probe *probe) {
         on_first_use(NULL);
 }
 
+/* Its holder may have lost its core, which a short wait mends, or be in a signal handler. */
+static bool take_latch(tl_probe *probe, uint64_t now_ns) {
+    bool is_taken = tl_latch_try(&probe->keeping);
+    if (!is_taken && atomic_fetch_add(&probe->unfiled, 1) < MOST_UNFILED)
+        return false;
+    while (!is_taken && !probe->ring_is_stuck) {
+        tl_os_sleep(50 * TL_MICROSECOND);
+        is_taken = tl_latch_try(&probe->keeping);
+        if (tl_os_monotonic_ns() - now_ns > PATIENCE_NS)
+            probe->ring_is_stuck = true;
+    }
+    if (is_taken) {
+        atomic_store_explicit(&probe->unfiled, 0, memory_order_relaxed);
+        atomic_store_explicit(&probe->ring_is_stuck, false, memory_order_relaxed);
+    }
+    return is_taken;
+}
+
 void tl_ring_tend(tl_probe *probe) {
-    if (!tl_latch_try(&probe->keeping) &&
-        (atomic_fetch_add(&probe->unfiled, 1) < MOST_UNFILED || !tl_latch_take(&probe->keeping)))
+    const tl_arena *arena = &probe->arena;
+    uint64_t now_ns = tl_os_monotonic_ns(), triggered = probe->trigger_bytes;
+    if (tl_arena_readers(arena) >> TL_READER_TRIGGER & 1 &&
+        atomic_load(&arena->header->finished_bytes) - triggered > MOST_UNTRIGGERED)
+        tl_settings_switch_reader(arena, TL_READER_TRIGGER, false);
+    if (!take_latch(probe, now_ns))
         return;
-    atomic_store_explicit(&probe->unfiled, 0, memory_order_relaxed);
     tl_ring *ring = probe->ring;
-    uint64_t now_ns = tl_os_monotonic_ns();
-    bool is_due = ring && now_ns - ring->checked_ns > CHECK_NS;
+    bool is_due = ring && now_ns > ring->checked_ns + CHECK_NS;
+    bool collects = ring && now_ns > ring->collected_ns + TL_SECOND;
     if (ring) {
         file_announced(ring, &probe->arena);
-        make_room(ring, &probe->arena, probe->pens_made);
+        make_room(ring, &probe->arena, tl_probe_living_threads(probe));
     }
     if (is_due)
         ring->checked_ns = now_ns;
+    if (collects)
+        ring->collected_ns = now_ns;
     tl_latch_release(&probe->keeping);
     /* A ring that was full of small chunks may be filling with large ones, or the reverse. */
     tl_arena_give_back(&probe->arena, GIVEN_BACK_AT_ONCE);
     if (is_due)
         look_around(probe);
+    if (collects)
+        tl_pen_collect_dead(probe, now_ns);
 }
 
 size_t tl_ring_reach(const tl_arena *arena, uint64_t size) {
@@ -231,11 +257,12 @@ int tl_ring_start(tl_probe *probe, uint64_t size, bool from_birth,
 }
 
 static void free_ring(tl_probe *probe, bool is_whole) {
-    if (probe->ring && is_whole)
-        tl_map_free(&probe->ring->places);
-    if (probe->ring)
-        tl_os_unmap(probe->ring, probe->ring->mapped_size);
-    probe->ring = NULL;
+    tl_ring *ring = probe->ring;
+    probe->ring = NULL; /* first, since another thread may fork */
+    if (ring && is_whole)
+        tl_map_free(&ring->places);
+    if (ring)
+        tl_os_unmap(ring, ring->mapped_size);
 }
 
 int tl_ring_stop(tl_probe *probe) {

@@ -20,7 +20,8 @@ static void close_source(const source *one) {
     tl_os_close(one->descriptor);
 }
 
-static bool claim(const source *one, uint32_t process_id, tl_error *error) {
+static bool claim(const source *one, tl_error *error) {
+    uint32_t process_id = one->arena.layout.process_id;
     for (uint64_t end_ns = tl_os_monotonic_ns() + PATIENCE_NS;
          !tl_os_shared_claim(one->descriptor, TL_CLAIM_OF_SNAPSHOT);) {
         if (tl_os_monotonic_ns() > end_ns)
@@ -46,12 +47,10 @@ static int open_source(tl_recording *recording, uint32_t process_id, source *one
     /* As they are known here, and not inside a container. */
     one->arena.layout.process_id = process.id;
     one->arena.layout.parent_id = process.parent;
-    int result = !(tl_arena_readers(&one->arena) >> TL_READER_RING & 1) ? -ENODATA
-                 : claim(one, process.id, &recording->refusal)          ? 0
-                                                                        : -EBUSY;
-    if (result < 0)
-        close_source(one);
-    return result;
+    if (tl_arena_readers(&one->arena) >> TL_READER_RING & 1)
+        return 0;
+    close_source(one);
+    return -ENODATA;
 }
 
 static void write_all(tl_recording *recording, source *all, size_t count) {
@@ -100,9 +99,18 @@ int tl_snapshot_record(tl_recording *recording, uint32_t process_id) {
             tl_buffer_add(&sources, &one, sizeof one);
         recording->left_out += result == -EBUSY;
     }
-    /* All are taken before any is written, so that they end at nearly one moment. */
+    /* Only now: a child may have its parent's arena too, and closing that would end a claim. */
     source *all = TL_ITEMS(source, &sources);
-    size_t count = TL_LENGTH(source, &sources);
+    size_t count = 0;
+    for (size_t i = 0; i < TL_LENGTH(source, &sources); i++) {
+        if (claim(&all[i], &recording->refusal)) {
+            memmove(&all[count++], &all[i], sizeof *all);
+        } else {
+            close_source(&all[i]);
+            recording->left_out++;
+        }
+    }
+    /* All are taken before any is written, so that they end at nearly one moment. */
     for (size_t i = 0; i < count; i++)
         tl_snapshot_take(&all[i].snapshot, &all[i].arena, TL_READER_OUTSIDE_SNAPSHOT, &tl_heap);
     if (ids.failed || sources.failed)

@@ -46,6 +46,7 @@ void tl_crash_watch(tl_probe *probe, tl_saver_kind kind, const tl_crash_saver *s
 
 void tl_crash_leave_parent(void) {
     bool had_savers = has_savers();
+    tl_os_crash_forget();
     for (size_t i = 0; i < TL_SAVERS; i++)
         savers[i] = NULL;
     if (had_savers)

@@ -29,26 +29,35 @@ static struct {
 
     _Atomic uint32_t writer_id; /* the thread that has the turn, and with it all that follows */
     char pattern[TL_OS_PATH_SIZE], crash_path[TL_OS_PATH_SIZE];
+    tl_os_signal_mask mask;
     bool has_crashed;
     tl_output_place place;
     tl_os_heap heap;
     tl_writer writer;
 } flight = {.tail_ns = 100 * TL_MILLISECOND, .most_files = 10};
 
+/* No handler runs during a turn. It might ask for a snapshot, crash, or never come back. */
 static int take_turn(void) {
     uint32_t self = tl_os_thread_id(), other = 0;
+    tl_os_signal_mask mask;
+    tl_os_signals_defer(&mask);
     for (uint64_t end_ns = tl_os_monotonic_ns() + LONGEST_WAIT_NS;
          !atomic_compare_exchange_strong(&flight.writer_id, &other, self); other = 0) {
+        tl_os_signals_resume(&mask);
         if (other == self || tl_os_monotonic_ns() > end_ns)
             return -EBUSY;
         tl_os_wait_while(&flight.writer_id, other, 50 * TL_MILLISECOND);
+        tl_os_signals_defer(&mask);
     }
+    flight.mask = mask;
     return 0;
 }
 
 static void end_turn(void) {
+    tl_os_signal_mask mask = flight.mask;
     flight.writer_id = 0;
     tl_os_wake_all(&flight.writer_id);
+    tl_os_signals_resume(&mask);
 }
 
 typedef struct {
@@ -56,16 +65,8 @@ typedef struct {
     const char *path;
     tl_text reason;
     tl_seal why;
-    void (*meanwhile)(void);
     int result;
 } request;
-
-static int write_file(void *context, const void *data, size_t size) {
-    const request *asked = context;
-    if (asked->meanwhile)
-        asked->meanwhile();
-    return tl_output_place_write(&flight.place, data, size);
-}
 
 static void write_snapshot(void *context) {
     request *asked = context;
@@ -79,8 +80,8 @@ static void write_snapshot(void *context) {
         asked->result = tl_os_output_empty(&flight.place.file);
         if (asked->result == 0) {
             uint64_t wall_ns = tl_os_wall_ns() - (tl_os_monotonic_ns() - snapshot.start_ns);
-            (void)tl_writer_start(writer, &flight.heap.allocator, write_file, asked,
-                                  snapshot.start_ns, wall_ns);
+            (void)tl_writer_start(writer, &flight.heap.allocator, tl_output_place_write,
+                                  &flight.place, snapshot.start_ns, wall_ns);
             tl_snapshot_write(&snapshot, writer, (tl_drain_options){0}, asked->reason, asked->why);
             tl_writer_seal(writer, snapshot.end_ns, true);
             asked->result = writer->sink.error;
@@ -97,12 +98,11 @@ static int save(request asked) {
     return asked.result;
 }
 
-static void say_outcome(int result, const char *why) {
+static void say_outcome(int result, const char *path, const char *why) {
     if (result < 0)
-        tl_os_warn("cannot write the snapshot ", flight.place.path, ": ", tl_os_error_text(result),
-                   NULL);
+        tl_os_warn("cannot write the snapshot ", path, ": ", tl_os_error_text(result), NULL);
     else
-        tl_os_warn("saved a snapshot to ", flight.place.path, ": ", why, NULL);
+        tl_os_warn("saved a snapshot to ", path, ": ", why, NULL);
 }
 
 /* A process has one file for crashes, since a fault that it handles may or may not be its end. */
@@ -120,7 +120,7 @@ static void save_on_crash(bool fatal) {
         int result =
             save((request){probe, flight.crash_path, tl_text_of(why), .why = TL_SEAL_ENDED});
         if (is_first || fatal)
-            say_outcome(result, why);
+            say_outcome(result, flight.place.path, why);
         if (result == 0)
             memcpy(flight.crash_path, flight.place.path, sizeof flight.crash_path);
         flight.has_crashed = fatal;
@@ -141,14 +141,15 @@ bool tl_flight_has_files_left(void) {
     return flight.files < flight.most_files;
 }
 
-void tl_flight_save_automatically(tl_probe *probe, const char *reason, void (*meanwhile)(void)) {
+void tl_flight_save_automatically(tl_probe *probe, const char *reason) {
+    char path[TL_OS_PATH_SIZE];
     if (take_turn() < 0)
         return;
     flight.files++;
-    say_outcome(save((request){probe, flight.pattern, tl_text_of(reason), .why = TL_SEAL_STOPPED,
-                               meanwhile}),
-                reason);
+    int result = save((request){probe, flight.pattern, tl_text_of(reason), .why = TL_SEAL_STOPPED});
+    memcpy(path, flight.place.path, sizeof path);
     end_turn();
+    say_outcome(result, path, reason); /* standard error may be a pipe that is full */
 }
 
 int tl_runtime_snapshot(const char *path) {

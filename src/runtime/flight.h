@@ -24,8 +24,7 @@ int tl_runtime_snapshot_trigger(const char *name, int is_frame, uint64_t thresho
 
 uint64_t tl_flight_tail_ns(void);
 bool tl_flight_has_files_left(void);
-/* `meanwhile` is called now and then during the writing. */
-void tl_flight_save_automatically(tl_probe *probe, const char *reason, void (*meanwhile)(void));
+void tl_flight_save_automatically(tl_probe *probe, const char *reason);
 
 /* ---- trigger.c ---- */
 

@@ -93,7 +93,8 @@ int tl_output_place_open(tl_output_place *place, const char *pattern) {
     return result;
 }
 
-int tl_output_place_write(tl_output_place *place, const void *data, size_t size) {
+int tl_output_place_write(void *context, const void *data, size_t size) {
+    tl_output_place *place = context;
     int result =
         tl_os_file_is_intact(&place->file) ? 0 : tl_os_file_reopen(&place->file, place->path);
     return result < 0 ? result : tl_os_write_quietly(place->file.descriptor, data, size);

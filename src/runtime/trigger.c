@@ -1,7 +1,7 @@
 /* Automatic snapshots: a thread reads the events as they come, and looks for a slow frame or zone.
  *
- * The program never waits for it or drops an event because of it. If it falls behind, it skips to
- * the present, and misses what was in between. */
+ * The program never waits for it or drops an event because of it. If it falls behind, the ring
+ * switches it off, and it skips to the present, and misses what was in between. */
 #include "base/text.h"
 #include "drain/drain.h"
 #include "runtime/flight.h"
@@ -10,7 +10,7 @@
 
 #include <pthread.h>
 
-enum { MOST_RULES = 32, NAME_SIZE = 256, MOST_BEHIND = 16 << 20 };
+enum { MOST_RULES = 32, NAME_SIZE = 256 };
 #define FINISH_NS (10 * TL_SECOND)
 
 typedef struct {
@@ -29,13 +29,12 @@ typedef struct {
     tl_observer observer;
     tl_writer writer;
     tl_drain drain;
-    uint64_t finished_bytes; /* the arena's, at the last poll */
 } reader;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static rule_book wanted; /* under the lock */
 static _Atomic uint32_t edition, asked, answered;
-static _Atomic bool is_running, has_exit_hook;
+static _Atomic bool is_running, is_finishing, has_exit_hook;
 
 /* The thread's own. */
 static struct {
@@ -72,7 +71,7 @@ static void judge(const rule *one, uint64_t start_ns, uint64_t end_ns) {
         end_ns <= watch.saved_ns)
         return;
     watch.found_ns = end_ns;
-    watch.found_bytes = watch.reader->finished_bytes;
+    watch.found_bytes = tl_runtime_open_probe()->trigger_bytes;
     watch.reason[0] = '\0';
     add_to_reason(!one->is_frame ? "the zone " : one->name[0] ? "a frame of " : "a frame");
     add_to_reason(one->name);
@@ -132,18 +131,9 @@ static void join(const tl_arena *arena) {
     if (!self)
         return;
     self->observer = (tl_observer){.end = on_end, .frame = on_frame};
-    self->finished_bytes = atomic_load(&arena->header->finished_bytes);
     (void)tl_writer_start(&self->writer, &watch.heap.allocator, NULL, NULL, 0, 0);
     tl_drain_start(&self->drain, arena, &self->writer,
                    (tl_drain_options){.reader = TL_READER_TRIGGER, .observer = &self->observer});
-}
-
-static void leave_if_behind(void) {
-    if (watch.reader && (watch.reader->writer.sink.error ||
-                         atomic_load(&watch.reader->drain.arena.header->finished_bytes) -
-                                 watch.reader->finished_bytes >
-                             MOST_BEHIND))
-        leave();
 }
 
 static void read_rules(void) {
@@ -161,17 +151,20 @@ static bool has_ring(const tl_probe *probe) {
     return probe && tl_arena_readers(&probe->arena) >> TL_READER_RING & 1;
 }
 
-static uint64_t look(tl_probe *probe, bool at_once) {
+static uint64_t look(tl_probe *probe, bool catches_up, bool at_once) {
     const tl_arena_header *header = probe->arena.header;
-    leave_if_behind();
-    if (!watch.reader)
-        join(&probe->arena);
     uint64_t bytes = atomic_load(&header->finished_bytes), wait_ns = TL_SECOND;
+    if (!(tl_arena_readers(&probe->arena) >> TL_READER_TRIGGER & 1) ||
+        (watch.reader && watch.reader->writer.sink.error)) {
+        leave();
+        probe->trigger_bytes = bytes;
+        join(&probe->arena);
+    }
     if (watch.reader) {
         wait_ns = tl_drain_poll(&watch.reader->drain);
-        if (at_once)
+        if (catches_up)
             tl_drain_catch_up(&watch.reader->drain);
-        watch.reader->finished_bytes = bytes;
+        probe->trigger_bytes = bytes;
     }
     /* The tail is cut short before it can push out what it is the tail of. */
     uint64_t now_ns = tl_os_monotonic_ns();
@@ -180,7 +173,7 @@ static uint64_t look(tl_probe *probe, bool at_once) {
          bytes - watch.found_bytes > atomic_load(&header->ring_size) / 4)) {
         watch.saved_ns = now_ns;
         watch.found_ns = 0;
-        tl_flight_save_automatically(probe, watch.reason, leave_if_behind);
+        tl_flight_save_automatically(probe, watch.reason);
     }
     return wait_ns;
 }
@@ -188,11 +181,14 @@ static uint64_t look(tl_probe *probe, bool at_once) {
 uint64_t tl_trigger_serve(void) {
     tl_probe *probe = tl_runtime_open_probe();
     uint32_t ticket = asked;
-    if (watch.edition != edition)
+    if (watch.edition != edition) {
+        if (watch.reader) /* what came before the change is judged as it would have been then */
+            tl_drain_catch_up(&watch.reader->drain);
         read_rules();
+    }
     uint64_t wait_ns = TL_SERVICE_NO_WORK;
-    if (has_ring(probe) && watch.book.count && tl_flight_has_files_left()) {
-        wait_ns = look(probe, ticket != answered);
+    if (has_ring(probe) && (watch.book.count || watch.found_ns) && tl_flight_has_files_left()) {
+        wait_ns = look(probe, ticket != answered, atomic_exchange(&is_finishing, false));
     } else {
         leave();
         watch.found_ns = 0;
@@ -217,8 +213,12 @@ static int ask(void) {
 }
 
 void tl_trigger_finish(void) {
-    if (is_running && tl_runtime_open_probe())
-        (void)ask();
+    if (!is_running || !tl_runtime_open_probe())
+        return;
+    (void)ask();
+    is_finishing = true;
+    (void)ask();
+    is_finishing = false;
 }
 
 static void on_exit_begun(void *unused) {

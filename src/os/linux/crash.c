@@ -116,6 +116,22 @@ void tl_os_crash_unwatch(void) {
     atomic_flag_clear(&changing);
 }
 
+void tl_os_crash_forget(void) {
+    atomic_flag_clear(&changing);
+}
+
+_Static_assert(sizeof(sigset_t) <= sizeof(tl_os_signal_mask), "one holds the other");
+
+void tl_os_signals_defer(tl_os_signal_mask *before) {
+    sigset_t all;
+    sigfillset(&all);
+    (void)pthread_sigmask(SIG_SETMASK, &all, (sigset_t *)(void *)before);
+}
+
+void tl_os_signals_resume(const tl_os_signal_mask *before) {
+    (void)pthread_sigmask(SIG_SETMASK, (const sigset_t *)(const void *)before, NULL);
+}
+
 /* Roomy, since the program's SA_ONSTACK handlers will use it too. Untouched pages are free. */
 enum { STACK_SIZE = 256 * 1024, GUARD_SIZE = 64 * 1024 };
 
@@ -134,9 +150,6 @@ static __attribute__((noinline)) bool run_on(char *stack, void (*work)(void *), 
         return false;
     both[0].uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_SIZE - 2 * sizeof *both};
     both[0].uc_link = &both[1];
-    /* The kernel would not know that we came from the signal stack, and would put the next
-     * handler's frame over ours. */
-    sigfillset(&both[0].uc_sigmask);
     makecontext(&both[0], (void (*)(void))work, 1, context); /* glibc passes a pointer whole */
     return swapcontext(&both[1], &both[0]) == 0;
 }

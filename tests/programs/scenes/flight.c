@@ -172,6 +172,39 @@ static void hitches(void) {
     }
 }
 
+static void withdraws(void) {
+    REQUIRE(tickline_snapshot_configure("slow.tick", 60000000000, 1) == 0);
+    REQUIRE(tickline_snapshot_on_zone("hitch", 1000000) == 0);
+    frame("hitch", 2);
+    REQUIRE(tickline_snapshot_on_zone("hitch", 0) == 0);
+    frame("quick", 0);
+}
+
+static volatile sig_atomic_t saved_by_handler;
+
+static void save_in_handler(int signal) {
+    (void)signal;
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is made for this */
+    REQUIRE(TICKLINE_SNAPSHOT("t.tick") == 0);
+    saved_by_handler++;
+}
+
+/* Handlers on a small stack of their own come in the middle of events and of other snapshots. */
+static void saves_in_handlers(void) {
+    static char stack[32 << 10];
+    REQUIRE(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
+    struct sigaction action = {.sa_handler = save_in_handler, .sa_flags = SA_ONSTACK};
+    REQUIRE(sigaction(SIGALRM, &action, NULL) == 0);
+    while (saved_by_handler < 20) {
+        int before = saved_by_handler;
+        (void)ualarm(300, 0);
+        if (before % 2)
+            REQUIRE(TICKLINE_SNAPSHOT("t.tick") == 0);
+        while (saved_by_handler == before)
+            take_steps(10);
+    }
+}
+
 static void work_in_child(int generation) {
     pid_t child = fork();
     if (child) {
@@ -226,4 +259,5 @@ static void has_heirs(void) {
 }
 
 SCENES({"overflows", overflows}, {"flies", flies}, {"outruns-snapshot", outruns_snapshot},
-       {"starts-ring", starts_ring}, {"hitches", hitches}, {"has-heirs", has_heirs})
+       {"starts-ring", starts_ring}, {"hitches", hitches}, {"withdraws", withdraws},
+       {"saves-in-handlers", saves_in_handlers}, {"has-heirs", has_heirs})
