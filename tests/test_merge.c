@@ -445,6 +445,27 @@ static void aligns_a_process_whose_clock_is_truly_another(void **state) {
     assert_sum_of("a.tick", "b.tick");
 }
 
+/* The program's clock is a day ahead of its recorder's, in a network of their own. */
+static void aligns_a_remote_recording_by_its_measured_offset(void **state) {
+    (void)state;
+    if (RUN("unshare", "-rnT", "ip", "link", "set", "lo", "up")->status) {
+        print_message("skipped: unshare is refused network or time namespaces, or ip is missing\n");
+        skip();
+    }
+    assert_exit(RUN("TICKLINE_OUTPUT=here.tick", SERVER, "5"), 0);
+    const char *script =
+        "ip link set lo up\n"
+        "TICKLINE_LISTEN=7000 TICKLINE_WAIT_AT_START=50s TICKLINE_WAIT_AT_EXIT=50s "
+        "unshare -T --monotonic 86400 \"$1\" 20 &\n"
+        "\"$0\" attach 127.0.0.1:7000 --retry 50s -o far.tick && wait $!";
+    assert_exit(RUN("unshare", "-rn", "sh", "-c", script, TICKLINE, SERVER), 0);
+    json_t *row = json_array_get(MERGE("here.tick", "far.tick"), 1);
+    assert_string_equal(string(row, "alignment"), "measured");
+    assert_in_range(number(row, "uncertainty_ns"), 1, 60 * TL_SECOND);
+    assert_in_range(number(row, "start_ns"), 1, 600 * TL_SECOND);
+    assert_sum_of("here.tick", "far.tick");
+}
+
 /* ---- Refusals ---- */
 
 static void refuses_bad_input_and_keeps_the_old_output(void **state) {
@@ -502,6 +523,7 @@ int main(void) {
         TEST(of_one_trace_changes_no_report),
         TEST(merges_the_game_and_the_server),
         TEST(aligns_a_process_whose_clock_is_truly_another),
+        TEST(aligns_a_remote_recording_by_its_measured_offset),
         TEST(refuses_bad_input_and_keeps_the_old_output)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
