@@ -180,8 +180,9 @@ bool tl_source_decode(tl_source *source);
 /* Brings over a thread's open zones, whose sites are of the span that the reader has named. */
 void tl_source_take_turn(tl_source *source, const tl_turn *turn);
 
-/* Writes a record of the caller's, with this encoded site. An empty one is no site. */
-void tl_source_put(tl_source *source, uint32_t thread, tl_text site, tl_record record);
+/* Writes a record of the caller's on the input's thread `id`, with this encoded site. An empty one
+ * is no site. */
+void tl_source_put(tl_source *source, uint32_t id, tl_text site, tl_record record);
 
 /* `time_ns` is on the copy's clock. */
 void tl_source_close_zones(tl_source *source, tl_copy_thread *thread, uint32_t kept_depth,

@@ -26,14 +26,14 @@ static inline bool tl_cut_kinds_have(uint64_t kinds, const tl_record *record) {
 }
 
 tl_declared tl_declared_make(tl_source *source);
-void tl_declared_free(tl_declared *declared);
+void tl_declared_free(tl_declared *self);
 
 /* These take records of the span that the source's reader has named. The first is for those of
  * TL_DECLARATIONS that are not copied, in any order; the second for all that are about to be. */
-void tl_declared_note(tl_declared *declared, uint32_t process, const tl_record *record);
-void tl_declared_use(tl_declared *declared, uint32_t process, const tl_record *record);
+void tl_declared_note(tl_declared *self, uint32_t process, const tl_record *record);
+void tl_declared_use(tl_declared *self, uint32_t process, const tl_record *record);
 
-void tl_declared_write_settings(tl_declared *declared, uint32_t process);
+void tl_declared_write_settings(tl_declared *self, uint32_t process);
 
 /* ---- How things stood when the range began (cut_past.c) ---- */
 
@@ -46,17 +46,17 @@ typedef struct {
 
 /* Reads outlines, and of the events only those that have declarations or a thread's last fiber.
  * It marks the threads that are sure to have zones open as `is_present`. */
-void tl_past_survey(tl_past *past, tl_source *source, tl_declared *declared);
-void tl_past_free(tl_past *past);
+void tl_past_survey(tl_past *self, tl_source *source, tl_declared *declared);
+void tl_past_free(tl_past *self);
 
 /* Whether the block may have a thread that is not left out, and passes the test. */
 bool tl_past_block_has(tl_source *source, const tl_span *span, const tl_source_block *block,
                        bool (*test)(const tl_copy_thread *));
 
 /* Before the range's events are copied. */
-void tl_past_write_fibers(tl_past *past);
+void tl_past_write_fibers(tl_past *self);
 /* After: the open zones of the threads that had no event in it. */
-void tl_past_write_resting(tl_past *past);
+void tl_past_write_resting(tl_past *self);
 
 /* ---- cut_order.c ---- */
 

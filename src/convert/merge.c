@@ -18,22 +18,27 @@ typedef struct {
     uint64_t next_ns, floor_ns; /* on the copy's clock */
 } cursor;
 
+/* query/processes.c looks for the words "wall clock", to allow flows more slack. */
 void tl_merge_explain(tl_buffer *out, const tl_merge_input *input) {
     static const char *const ways[] = {
         [TL_ALIGNED_REFERENCE] = "the reference",
         [TL_ALIGNED_SAME_CLOCK] = "by sharing a clock",
         [TL_ALIGNED_MEASURED] = "by a measured clock offset",
-        [TL_ALIGNED_WALL_CLOCK] = "by the wall clock, so only as good as the hosts' time "
-                                  "synchronisation, which Tickline cannot know",
+        [TL_ALIGNED_WALL_CLOCK] = "by the wall clock",
         [TL_ALIGNED_START] = "not at all: with no clock to go by, it starts with the reference"};
     tl_buffer_add_string(out, ways[input->alignment]);
+    if (input->alignment == TL_ALIGNED_WALL_CLOCK)
+        tl_buffer_add_string(
+            out,
+            ", so only as good as the hosts' time synchronisation, which Tickline cannot know");
     if (input->alignment == TL_ALIGNED_SAME_CLOCK || input->alignment == TL_ALIGNED_MEASURED) {
         tl_buffer_add_string(out, input->drifts ? ", corrected for drift" : "");
         tl_buffer_add_string(out, input->uncertainty_ns ? ", give or take " : ", exactly");
         if (input->uncertainty_ns)
             tl_text_duration(out, (uint64_t)input->uncertainty_ns);
         if (!input->has_uncertainty)
-            tl_buffer_add_string(out, ", but against a trace that is itself only roughly placed");
+            tl_buffer_add_string(out,
+                                 ", but against a trace that had at best its wall clock to go by");
     }
     if (input->manual_ns) {
         tl_buffer_add_string(out, "; then moved ");
@@ -142,7 +147,7 @@ static void interleave(tl_copy *copy, cursor *cursors, size_t count) {
 }
 
 static bool write_merged(tl_copy *copy, tl_merge_input *inputs, size_t count, tl_error *error) {
-    cursor *cursors = calloc(count, sizeof *cursors);
+    cursor *cursors = count ? calloc(count, sizeof *cursors) : NULL;
     if (!cursors)
         return tl_error_set(error, "out of memory");
     for (size_t i = 0; i < count; i++)

@@ -33,7 +33,7 @@ typedef struct {
     uint32_t processes;
 } tl_merge_result;
 
-/* On failure, whatever was at `path` is still there. */
+/* It takes at least one input. On failure, whatever was at `path` is still there. */
 bool tl_merge(tl_merge_input *inputs, size_t count, const char *path, tl_merge_result *result,
               tl_error *error);
 
