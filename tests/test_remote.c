@@ -296,6 +296,22 @@ static void children_are_recorded_and_do_not_listen(void **state) {
     assert_ends_quietly(program);
 }
 
+static void children_get_only_a_share_of_the_descriptors(void **state) {
+    (void)state;
+    unsigned port = 0;
+    int holder = bind_port(&port);
+    const char *target = format("127.0.0.1:%u", port);
+    process *server = start(WORDS(format("TICKLINE_LISTEN=%s", target), "sh", "-c",
+                                  "ulimit -n 48; exec $0 --workers 8 --seconds 120", PREFORK));
+    await_output(server, "is serving");
+    assert_contains(assert_exit(RUN(ATTACH_WORDS(target, "--seconds", "0.3")), 0)->errors,
+                    "warning");
+    assert_int_equal(number(INFO(), "processes"), 1 + 48 / 8);
+    assert_int_equal(kill(server->id, SIGTERM), 0);
+    assert_exit(finish(server), 0);
+    close(holder);
+}
+
 static void a_call_listens_too(void **state) {
     (void)state;
     unsigned port = 0;
@@ -377,6 +393,7 @@ int main(void) {
         TEST(parameters_and_channels_are_set),
         TEST(channels_reach_a_recording_that_began_without_them),
         TEST(children_are_recorded_and_do_not_listen),
+        TEST(children_get_only_a_share_of_the_descriptors),
         TEST(a_call_listens_too),
         TEST(a_program_may_close_every_descriptor),
         TEST(a_stopped_recorder_costs_events_and_never_time),

@@ -2,6 +2,7 @@
  * The frames are written out as bytes, so these also pin version 1 for good. */
 #include "support_remote.h"
 
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -49,6 +50,27 @@ static void strangers_learn_nothing_and_lock_nobody_out(void **state) {
     for (size_t i = 1; i < TL_COUNT(crowd); i++)
         close(crowd[i]);
     assert_string_equal(assert_exit(finish(program->process), 0)->errors, "");
+}
+
+static void a_crowd_from_one_address_pushes_out_only_its_own(void **state) {
+    (void)state;
+    served *program = SERVE(ANY_PORT, subject, "served");
+    int distant = connect_to(program->port), crowd[40];
+    struct sockaddr_in from = {AF_INET, 0, .sin_addr = {htonl(INADDR_LOOPBACK + 1)}};
+    struct sockaddr_in to = {AF_INET, htons((uint16_t)program->port),
+                             .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    for (size_t i = 0; i < TL_COUNT(crowd); i++) {
+        crowd[i] = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        assert_int_equal(bind(crowd[i], (struct sockaddr *)&from, sizeof from), 0);
+        assert_int_equal(connect(crowd[i], (struct sockaddr *)&to, sizeof to), 0);
+    }
+    (void)receive_all(crowd[0]); /* pushed out, though it is younger */
+    send_bytes(distant, BYTES(MAGIC HELLO START));
+    tell(program, "r");
+    close(distant);
+    for (size_t i = 1; i < TL_COUNT(crowd); i++)
+        close(crowd[i]);
+    assert_exit(finish(program->process), 0);
 }
 
 static void frames_without_the_token_do_nothing(void **state) {
@@ -305,6 +327,7 @@ static void a_programs_nonsense_does_no_harm(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(strangers_learn_nothing_and_lock_nobody_out),
+        TEST(a_crowd_from_one_address_pushes_out_only_its_own),
         TEST(frames_without_the_token_do_nothing),
         TEST(a_later_recorder_can_add_frames_and_fields),
         TEST(a_recorders_nonsense_does_no_harm),

@@ -108,6 +108,7 @@ static void retire(tl_family *family, tl_relative *member, bool has_ended) {
     if (member->has_entered && is_shut_down)
         tl_writer_seal(family->options.writer, tl_os_monotonic_ns(), family->count == 1);
     family->shut_down += is_shut_down;
+    family->root_has_shut_down |= is_shut_down && member->watch.id == family->root;
     dismiss(family, member, has_ended);
 }
 
@@ -161,10 +162,22 @@ static void settle_succession(tl_family *family, tl_relative *member) {
         place->pointer = member;
 }
 
+/* Inside a program, the descriptors and the address space are the program's. */
+static int check_room(const tl_family *family) {
+    enum { SHARE = 8 };
+    if (!family->options.is_in_program)
+        return 0;
+    return family->count > tl_os_descriptor_limit() / SHARE                       ? -EMFILE
+           : family->count > tl_os_address_limit() / SHARE / tl_arena_full_size() ? -ENOMEM
+                                                                                  : 0;
+}
+
 int tl_family_admit(tl_family *family, int descriptor, uint32_t process_id, bool handed_over,
                     uint32_t *other) {
     tl_relative *member = tl_allocate_zeroed(family->options.allocator, sizeof *member);
-    int result = member ? tl_os_file_adopt(&member->file, descriptor) : -ENOMEM;
+    int result = member ? check_room(family) : -ENOMEM;
+    if (result == 0)
+        result = tl_os_file_adopt(&member->file, descriptor);
     if (result == 0 && !tl_recorder_map(&member->arena, descriptor, &family->refusal))
         result = -EPROTO;
     if (result < 0) {
@@ -205,7 +218,9 @@ void tl_family_leave_out(tl_family *family, int error) {
         tl_error_set(&family->refusal, "%s",
                      error == -EBUSY   ? "another recorder had it"
                      : error == -EPERM ? "it is another user's"
-                                       : tl_os_error_text(error));
+                     : error == -EACCES
+                         ? "the system does not let us look into it, as after it changes its user"
+                         : tl_os_error_text(error));
 }
 
 static void dismiss_all(tl_family *family) {
@@ -292,6 +307,9 @@ uint64_t tl_family_poll(tl_family *family) {
         /* One that has ended stays until the next check. If the recording ends with it, its open
          * zones then last to the end of the trace, and not only to their threads' last events. */
         member->is_leaving |= checks && member->has_ended;
+        /* The claim went with the descriptor. The next search finds the process again. */
+        member->is_leaving |= checks && family->options.is_in_program && !member->is_own &&
+                              !tl_os_file_is_intact(&member->file);
         if (checks && !member->has_ended)
             member->has_ended = has_ended(member);
         if ((member->is_leaving || tl_arena_is_shut_down(&member->arena)) &&
@@ -317,6 +335,12 @@ uint64_t tl_family_poll(tl_family *family) {
         family->flushed_ns = now_ns;
     }
     return moves > MOVES_AT_ONCE ? 0 : wait_ns;
+}
+
+void tl_family_keep_own_only(tl_family *family) {
+    family->root = 0;
+    for (tl_relative *member = family->members; member; member = member->next)
+        member->is_leaving |= !member->is_own;
 }
 
 void tl_family_seal_for_now(tl_family *family) {

@@ -48,9 +48,9 @@ typedef struct {
 
     /* family_search.c's */
     uint32_t root; /* 0 if nothing is followed */
-    bool follows_descendants;
+    bool follows_descendants, root_has_shut_down;
     tl_buffer ids;      /* uint32_t, during a search */
-    tl_map turned_away; /* the ids that the last search counted, or had counted, as left out */
+    tl_map turned_away; /* the ids that the last search could not take: 1 if they are counted */
     uint64_t search_at_ns;
 
     /* family_control.c's */
@@ -81,6 +81,9 @@ bool tl_family_take_own(tl_family *family, const tl_arena *arena, tl_drain_optio
  *   -EPROTO     its arena cannot be used; `refusal` says why
  *   -ECANCELED  `begin` failed */
 int tl_family_follow(tl_family *family, uint32_t process_id, bool descendants, uint32_t *other);
+
+/* Follows nothing any more, and lets all go but the caller's own arena. */
+void tl_family_keep_own_only(tl_family *family);
 
 /* As tl_drain_poll. It flushes the writer too. */
 uint64_t tl_family_poll(tl_family *family);

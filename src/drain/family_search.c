@@ -28,10 +28,9 @@ static void list_candidates(tl_family *family) {
     tl_os_process_add_descendants(ids);
 }
 
-/* Any process is closed to us for a moment as it ends, so -EACCES says little. */
 static bool is_worth_a_warning(int error) {
-    return error == -EBUSY || error == -EPROTO || error == -EPERM || error == -EMFILE ||
-           error == -ENFILE || error == -ENOMEM;
+    return error == -EACCES || error == -EBUSY || error == -EPROTO || error == -EPERM ||
+           error == -EMFILE || error == -ENFILE || error == -ENOMEM;
 }
 
 /* From the candidate `first` on. Returns why the last one that is known to be instrumented could
@@ -49,8 +48,15 @@ static int search(tl_family *family, size_t first, uint32_t *other) {
             *other = recorder;
         }
         /* A member is searched only for what it may have executed. */
-        if (is_worth_a_warning(result) && !tl_map_find(&family->processes, id) &&
-            tl_map_put(&turned_away, id) && !tl_map_find(&family->turned_away, id))
+        tl_map_entry *now = is_worth_a_warning(result) && !tl_map_find(&family->processes, id)
+                                ? tl_map_put(&turned_away, id)
+                                : NULL;
+        const tl_map_entry *before = tl_map_find(&family->turned_away, id);
+        /* Any process is closed to us for a moment as it ends, so -EACCES counts the second time.
+         */
+        if (now)
+            now->number = before || result != -EACCES;
+        if (now && now->number && !(before && before->number))
             tl_family_leave_out(family, result);
     }
     tl_map_free(&family->turned_away);

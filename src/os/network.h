@@ -21,7 +21,7 @@ bool tl_os_address_is_loopback(const tl_os_address *address);
 /* A port of 0 is replaced by a free one. The address "::" takes IPv4 too. */
 int tl_os_tcp_listen(tl_os_file *socket, tl_os_address *address);
 /* -EAGAIN if nobody is waiting. */
-int tl_os_tcp_accept(const tl_os_file *listener, tl_os_file *socket);
+int tl_os_tcp_accept(const tl_os_file *listener, tl_os_file *socket, tl_os_address *peer);
 
 /* Both return the bytes moved, which may be none, or an error. The stream's end is -EPIPE. */
 ptrdiff_t tl_os_tcp_send(const tl_os_file *socket, const void *data, size_t size);

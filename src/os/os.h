@@ -101,7 +101,10 @@ int tl_os_write(int descriptor, const void *data, size_t size);
 /* The same, on a thread of the program's: a broken pipe or a size limit raises no signal. */
 int tl_os_write_quietly(int descriptor, const void *data, size_t size);
 void tl_os_close(int descriptor);
+/* UINT64_MAX where there is none. */
 uint64_t tl_os_file_size_limit(void);
+uint64_t tl_os_descriptor_limit(void);
+uint64_t tl_os_address_limit(void);
 bool tl_os_working_directory(char *path, size_t size);
 
 /* One line on standard error from pieces, up to a null one. Raises no signal. */
@@ -127,6 +130,9 @@ typedef struct {
     uint32_t cores;
 } tl_os_machine;
 void tl_os_machine_describe(tl_os_machine *machine);
+
+/* Whether it runs with more rights than whoever set its environment. */
+bool tl_os_is_privileged(void);
 
 /* False if the variable is unset or empty, and always in a set-user-id program. A value that is too
  * long is cut. Works before the C library has its environment. */

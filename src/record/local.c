@@ -144,7 +144,8 @@ int tl_local_attach(tl_recording *recording, uint32_t process_id, uint32_t *othe
     tl_os_watch root;
     tl_os_watch_start(&root, process_id, true);
     int result = tl_family_follow(&local.family, process_id, descendants, other);
-    while (result == 0 && !recording->program_ended && !is_shut_down(&local.family) &&
+    while (result == 0 && !recording->program_ended &&
+           !(local.family.root_has_shut_down && !local.family.count) &&
            tl_recording_wait(recording, local.inbox.descriptor, tl_local_poll(&local)))
         recording->program_ended = tl_os_watch_has_ended(&root);
     tl_os_watch_stop(&root);

@@ -110,7 +110,13 @@ static outcome shake_hands(tl_remote *self, uint64_t patience_ns) {
         (answer_greeting(self, frame.fields) &&
          await_frame(self, TL_WIRE_WELCOME, tl_os_monotonic_ns() + patience_ns, &frame));
     if (is_answered && frame.kind == TL_WIRE_REFUSAL) {
-        explain_refusal(self, tl_input_number(&frame.fields));
+        uint64_t refusal = tl_input_number(&frame.fields);
+        /* The other recorder may be one that has gone, which the program is yet to notice. */
+        if (self->options->retry_ns && !self->id &&
+            (refusal == TL_REFUSED_BUSY || refusal == TL_REFUSED_ENDING))
+            link->error = refusal == TL_REFUSED_BUSY ? -EBUSY : -ESHUTDOWN;
+        else
+            explain_refusal(self, refusal);
         return UNREACHED;
     }
     if (is_answered) {
@@ -140,6 +146,8 @@ static outcome attempt(tl_remote *self, uint64_t patience_ns, const char **reaso
     }
     if (result != JOINED && !self->is_over) {
         *reason = error == -EPIPE       ? "the connection was closed"
+                  : error == -EBUSY     ? "it has a recorder already"
+                  : error == -ESHUTDOWN ? "it is ending"
                   : error == -ETIMEDOUT ? "no answer"
                                         : tl_os_error_text(error);
         tl_link_close(&self->link);

@@ -91,6 +91,7 @@ enum { TL_STRANGERS = 16 };
 typedef struct {
     tl_link link;
     uint64_t since_ns;
+    tl_os_address source;
 } tl_stranger;
 
 typedef struct {

@@ -56,6 +56,8 @@ static void start(tl_listener *self, tl_input *fields) {
         tl_served_begin(self, channels, with_descendants);
     else if (!served->has_terms && served->is_running && channels[0])
         tl_family_set_channels(&served->family, channels);
+    if (!served->has_terms && served->is_running && !with_descendants)
+        tl_family_keep_own_only(&served->family);
     served->has_terms = true;
 }
 

@@ -64,6 +64,8 @@ int tl_listen_settings_read(tl_listen_settings *settings, const char *address, c
         *reason = TL_TOKEN_VARIABLE " is over 255 bytes";
         return -EINVAL;
     }
+    if (!token && tl_os_is_privileged()) /* the environment may have one that we cannot see */
+        return -EPERM;
     if (!settings->token[0] && !tl_os_address_is_loopback(&settings->addresses[0])) {
         *reason = "any address but loopback needs " TL_TOKEN_VARIABLE;
         return -EPERM;

@@ -48,13 +48,29 @@ static void hear_stranger(tl_listener *self, tl_link *link) {
         tl_link_close(link);
 }
 
-static void greet(tl_listener *self, tl_os_file socket) {
-    tl_stranger *place = self->strangers;
-    for (tl_stranger *one = place; one < self->strangers + TL_STRANGERS; one++)
-        if (tl_link_is_open(&place->link) &&
-            (!tl_link_is_open(&one->link) || one->since_ns < place->since_ns))
+/* A free one, or else the oldest of the address that has the most. So a machine that connects
+ * without end pushes out only its own. */
+static tl_stranger *choose_place(tl_listener *self) {
+    tl_stranger *all = self->strangers, *place = all;
+    size_t most = 0;
+    for (tl_stranger *one = all; one < all + TL_STRANGERS; one++) {
+        if (!tl_link_is_open(&one->link))
+            return one;
+        size_t count = 0;
+        for (const tl_stranger *other = all; other < all + TL_STRANGERS; other++)
+            count += memcmp(one->source.bytes, other->source.bytes, sizeof one->source.bytes) == 0;
+        if (count > most || (count == most && one->since_ns < place->since_ns)) {
+            most = count;
             place = one;
+        }
+    }
+    return place;
+}
+
+static void greet(tl_listener *self, tl_os_file socket, const tl_os_address *source) {
+    tl_stranger *place = choose_place(self);
     tl_link_close(&place->link);
+    place->source = *source;
     place->since_ns = tl_os_monotonic_ns();
     tl_link_start(&place->link, socket, &self->heap.allocator, TL_WIRE_RECORDER_LIMIT);
     uint64_t greeting[] = {TL_WIRE_VERSION, TL_WIRE_VERSION, self->settings.token[0] != '\0'};
@@ -65,8 +81,10 @@ static void greet(tl_listener *self, tl_os_file socket) {
 static void accept_some(tl_listener *self, const tl_os_file *listener) {
     int result = 0;
     tl_os_file socket;
-    for (int i = 0; i < ACCEPTS_A_ROUND && (result = tl_os_tcp_accept(listener, &socket)) == 0; i++)
-        greet(self, socket);
+    tl_os_address source;
+    for (int i = 0;
+         i < ACCEPTS_A_ROUND && (result = tl_os_tcp_accept(listener, &socket, &source)) == 0; i++)
+        greet(self, socket, &source);
     if (result == -EBADF)
         self->tend_at_ns = 0;
     /* Without a descriptor to spare, the connection stays there, and we would spin. */

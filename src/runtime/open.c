@@ -234,8 +234,10 @@ static void before_fork(void) {
 static void join_recorder(tl_probe *probe) {
     const tl_arena *arena = &probe->arena;
     char inbox[TL_INBOX_PATH_SIZE];
-    if (!tl_arena_load_text(arena->header->inbox, sizeof inbox, inbox).size)
+    if (!tl_arena_load_text(arena->header->inbox, sizeof inbox, inbox).size) {
+        tl_settings_set_list(arena, NULL); /* it was for a recording that this child is not in */
         return;
+    }
     tl_settings_switch_reader(arena, TL_READER_RECORDER, true);
     probe->has_recorder =
         tl_os_hand_over(inbox, probe->arena_file.descriptor,

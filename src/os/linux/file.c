@@ -128,10 +128,22 @@ int tl_os_write_quietly(int descriptor, const void *data, size_t size) {
     return result;
 }
 
-uint64_t tl_os_file_size_limit(void) {
+static uint64_t limit_of(int resource) {
     struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur
-                                                                                   : UINT64_MAX;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur
+                                                                               : UINT64_MAX;
+}
+
+uint64_t tl_os_file_size_limit(void) {
+    return limit_of(RLIMIT_FSIZE);
+}
+
+uint64_t tl_os_descriptor_limit(void) {
+    return limit_of(RLIMIT_NOFILE);
+}
+
+uint64_t tl_os_address_limit(void) {
+    return limit_of(RLIMIT_AS);
 }
 
 bool tl_os_working_directory(char *path, size_t size) {

@@ -20,11 +20,19 @@ void *tl_os_map_unforked(size_t size) {
 }
 
 static void *map_shared(void *at, size_t size, int descriptor) {
-    void *memory = map(at, size, MAP_SHARED | (at ? MAP_FIXED : 0), descriptor);
-    /* Dumping sparse shared memory would fill it in, and slow the program's death. */
-    if (memory)
-        (void)madvise(memory, size, MADV_DONTDUMP);
-    return memory;
+    /* After mlockall(MCL_FUTURE), a mapping that could be used at once would be filled in. */
+    void *memory =
+        mmap(at, size, PROT_NONE, MAP_SHARED | MAP_NORESERVE | (at ? MAP_FIXED : 0), descriptor, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    (void)syscall(SYS_munlock, memory, size);
+    /* Dumping it would fill it in too, and slow the program's death. */
+    (void)madvise(memory, size, MADV_DONTDUMP);
+    if (mprotect(memory, size, PROT_READ | PROT_WRITE) == 0)
+        return memory;
+    if (!at)
+        tl_os_unmap(memory, size);
+    return NULL;
 }
 
 void *tl_os_map_shared(int descriptor, size_t size) {

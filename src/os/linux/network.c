@@ -87,11 +87,15 @@ int tl_os_tcp_listen(tl_os_file *socket, tl_os_address *address) {
     return 0;
 }
 
-int tl_os_tcp_accept(const tl_os_file *listener, tl_os_file *socket) {
+int tl_os_tcp_accept(const tl_os_file *listener, tl_os_file *socket, tl_os_address *peer) {
     if (!tl_os_file_is_intact(listener))
         return -EBADF;
-    return adopt(socket, syscall(SYS_accept4, listener->descriptor, NULL, NULL,
-                                 SOCK_CLOEXEC | SOCK_NONBLOCK));
+    tl_linux_address from;
+    memset(&from, 0, sizeof from);
+    int result = adopt(socket, syscall(SYS_accept4, listener->descriptor, &from,
+                                       &(socklen_t){sizeof from}, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    *peer = tl_linux_address_from(&from);
+    return result;
 }
 
 static ptrdiff_t moved(long result) {

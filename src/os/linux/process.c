@@ -77,8 +77,12 @@ static bool setting_from_kernel(const char *name, char *value, size_t size) {
     return got > 0;
 }
 
+bool tl_os_is_privileged(void) {
+    return getauxval(AT_SECURE);
+}
+
 bool tl_os_setting(const char *name, char *value, size_t size) {
-    if (getauxval(AT_SECURE))
+    if (tl_os_is_privileged())
         return false;
     if (!environ)
         return setting_from_kernel(name, value, size);

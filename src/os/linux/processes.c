@@ -105,7 +105,7 @@ typedef struct {
 
 /* -ESRCH if it has ended. */
 static int read_vitals(uint32_t id, vitals *out) {
-    int file = tl_linux_open(path_of("/proc/#/stat", id, 0).text, O_RDONLY);
+    int file = tl_linux_move_up(tl_linux_open(path_of("/proc/#/stat", id, 0).text, O_RDONLY));
     if (file < 0)
         return file == -ENOENT ? -ESRCH : file;
     char text[1024];
