@@ -398,8 +398,26 @@ static void ps_keeps_a_command_line_as_text(void **state) {
     finish(servant);
 }
 
+static void a_program_that_locks_its_memory_is_not_given_the_whole_pool(void **state) {
+    (void)state;
+    SKIP_IF_SANITIZED("the sanitizers ignore mlockall");
+    if (geteuid() != 0) {
+        print_message("skipped: ulimit -l leaves other users no room for the mapping\n");
+        skip();
+    }
+    process *child = start(WORDS(subject, "locks-memory"));
+    await_output(child, "ready");
+    process *recorder = start(WORDS(TICKLINE, "attach", format("%d", child->id), "-o", TRACE));
+    await_output(child, "recorded");
+    assert_in_range(arena_kib_of(child->id), 1, 1024);
+    assert_exit(finish(child), 0);
+    assert_exit(finish(recorder), 0);
+    assert_int_equal(number(assert_clean(), "zones"), 10);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(a_program_that_locks_its_memory_is_not_given_the_whole_pool),
         TEST(every_attach_has_what_was_declared_before),
         TEST(it_ends_on_time_or_with_the_program),
         TEST(a_shutdown_ends_it_for_good),

@@ -1,5 +1,5 @@
 /* The flight recorder and its snapshots, and forked children that write their own files. */
-#include "support.h"
+#include "support_servant.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -33,18 +33,6 @@ static long long check_steps(const char *path, long long least, long long most) 
     assert_int_equal(number(plot, "max") - number(plot, "min") + 1, number(plot, "count"));
     assert_int_equal(json_object_size(json_object_get(info_of(path), "problems")), 0);
     return number(plot, "max");
-}
-
-static long long shared_kib(pid_t id) {
-    for (int descriptor = 3; descriptor < 100; descriptor++) {
-        char *path = format("/proc/%d/fd/%d", id, descriptor), target[64] = "";
-        struct stat status;
-        if (readlink(path, target, sizeof target - 1) > 0 && strstr(target, "memfd:tickline") &&
-            stat(path, &status) == 0)
-            return status.st_blocks / 2;
-    }
-    fail_msg("process %d has no arena", id);
-    return 0;
 }
 
 static void the_ring_keeps_the_newest_events_and_what_was_declared(void **state) {
@@ -123,7 +111,7 @@ static void snapshots_of_a_thread_that_runs_flat_out_are_whole(void **state) {
     for (int round = 0; round < 2; round++)
         assert_exit(RUN(TICKLINE, "snapshot", format("%d", child->id), "-q"), 0);
     assert_true(check_steps(format("snapshot.%d-2.tick", child->id), least, most) >= last);
-    assert_in_range(shared_kib(child->id), 2048, 4096);
+    assert_in_range(arena_kib_of(child->id), 2048, 4096);
     assert_int_equal(kill(child->id, SIGCONT), 0);
     assert_int_equal(write(child->input, "s", 1), 1);
     await_output(child, "saved");
@@ -164,10 +152,10 @@ static void a_killed_snapshot_gives_its_memory_back(void **state) {
     process *child = start(WORDS("TICKLINE_RING=8M", subject, "flies", "12000"));
     await_output(child, "ready");
     process *taker = start(WORDS(TICKLINE, "snapshot", format("%d", child->id), "-o", "pipe"));
-    for (int i = 0; shared_kib(child->id) < 14 << 10; i++, sleep_ms(5))
+    for (int i = 0; arena_kib_of(child->id) < 14 << 10; i++, sleep_ms(5))
         assert_true(i < 12000);
     assert_int_equal(kill(taker->id, SIGKILL), 0);
-    for (int i = 0; shared_kib(child->id) > 10 << 10; i++, sleep_ms(5))
+    for (int i = 0; arena_kib_of(child->id) > 10 << 10; i++, sleep_ms(5))
         assert_true(i < 12000);
     close(pipe);
     assert_killed(finish(taker), SIGKILL);
@@ -184,7 +172,7 @@ static void a_call_starts_and_stops_the_ring(void **state) {
     process *child = start_recorded(WORDS(subject, "starts-ring", format("%lld", steps)));
     await_output(child, "stopped");
     if (mode == IDLE)
-        assert_in_range(shared_kib(child->id), 1, 256);
+        assert_in_range(arena_kib_of(child->id), 1, 256);
     assert_exit(finish(child), 0);
     check_steps("whole.tick", steps, steps);
     assert_int_equal(number(info_of("whole.tick"), "zones"), 51 * steps);

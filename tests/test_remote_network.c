@@ -166,15 +166,26 @@ static void programs_that_ask_to_are_found(void **state) {
     take_up_the_cable();
 }
 
-static void a_prefork_server_is_recorded_with_all_its_workers(void **state) {
+static void a_prefork_server_is_recorded_in_every_way(void **state) {
     (void)state;
     lay_the_cable();
-    served *server = SERVE("TICKLINE_LISTEN=10.7.0.2:7000", TOKEN, IN(far), PREFORK, "--workers",
-                           "3", "--rate", "500");
+    served *server = SERVE("TICKLINE_LISTEN=10.7.0.2:7000", "TICKLINE_RING=1M", TOKEN, IN(far),
+                           PREFORK, "--workers", "3", "--rate", "500");
     process *recorder = start(WORDS(TOKEN, IN(near), ATTACH_WORDS("10.7.0.2:7000")));
     AWAIT(traced_so_far("processes") >= 4 && traced_so_far("zones") >= 500);
+    const char *id = format("%d", server->process->id);
+    assert_exit(RUN(IN(far), TICKLINE, "snapshot", id, "-o", "snapshot.tick"), 0);
     detach(recorder);
     assert_true(number(assert_clean(), "processes") >= 4);
+    assert_int_equal(rename("snapshot.tick", TRACE), 0);
+    assert_true(number(assert_clean(), "processes") >= 4);
+    assert_true(count_of(STATS(), "handle") > 0);
+
+    assert_int_equal(unlink(TRACE), 0);
+    recorder = start(WORDS(IN(far), ATTACH_WORDS(id)));
+    AWAIT(traced_so_far("processes") >= 4 && traced_so_far("zones") >= 100);
+    detach(recorder);
+    assert_clean();
     kill(server->process->id, SIGTERM);
     assert_string_equal(assert_exit(finish(server->process), 0)->errors, "");
     take_up_the_cable();
@@ -185,7 +196,7 @@ int main(void) {
         TEST(addresses_of_both_families_need_the_token),
         TEST(a_cut_link_is_resumed_or_else_leaves_a_file_that_opens),
         TEST(programs_that_ask_to_are_found),
-        TEST(a_prefork_server_is_recorded_with_all_its_workers),
+        TEST(a_prefork_server_is_recorded_in_every_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -119,23 +119,12 @@ void tl_source_define_all(tl_source *source) {
     }
 }
 
-/* The thread is in the roster already. A later process's no-thread is the one sort of track that
- * the writer makes without an entry there, so it starts as that. */
-static tl_track *open_track(tl_writer *writer, const tl_copy_thread *thread) {
-    tl_track *track = tl_writer_add_process_track(writer, thread->id == TL_NO_THREAD ? 1 : 2);
-    if (track) {
-        track->id = thread->id;
-        track->process = thread->process;
-        track->kind = (tl_track_kind)thread->kind;
-    }
-    return track;
-}
-
 bool tl_source_select(tl_source *source, tl_copy_thread *thread) {
     tl_writer *writer = &source->copy->writer;
     /* Defining a process may itself write to its no-thread. */
     if (!thread->track && tl_source_define(source, thread) && !thread->track) {
-        thread->track = open_track(writer, thread);
+        thread->track = tl_writer_reopen_track(writer, thread->id, thread->process,
+                                               (tl_track_kind)thread->kind);
         if (thread->track) {
             thread->next = source->tracked;
             source->tracked = thread;

@@ -113,7 +113,10 @@ TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observ
     tl_words_event first = tl_words_parse(at, end, tl_half_at(at));
     uint64_t time_ns, end_ns;
     tl_run run;
-    if (!first.size || !convert_quickly(&line, first.tick, 0, &time_ns) ||
+    /* Opening a run can move the track's time on. Before a change of fiber, the track may be one
+     * that another thread still has earlier events for. */
+    if (!first.size || tl_kind_changes_fiber(tl_half_at(at) & TL_KIND_MASK) ||
+        !convert_quickly(&line, first.tick, 0, &time_ns) ||
         !tl_run_open(&run, drain->writer, time_ns))
         return at;
     while (at < stop) {

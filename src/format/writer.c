@@ -274,13 +274,19 @@ tl_track *tl_writer_add_named_track(tl_writer *writer, uint32_t process, tl_trac
     return add_track(writer, process, 0, kind, name);
 }
 
-tl_track *tl_writer_add_process_track(tl_writer *writer, uint32_t process) {
-    tl_track *track = process > 1 ? link_track(writer) : writer->no_thread;
+tl_track *tl_writer_reopen_track(tl_writer *writer, uint32_t id, uint32_t process,
+                                 tl_track_kind kind) {
+    tl_track *track = id == TL_NO_THREAD ? writer->no_thread : link_track(writer);
     if (track) {
-        track->id = tl_thread_of_process(process);
+        track->id = id;
         track->process = process;
+        track->kind = kind;
     }
     return track;
+}
+
+tl_track *tl_writer_add_process_track(tl_writer *writer, uint32_t process) {
+    return tl_writer_reopen_track(writer, tl_thread_of_process(process), process, TL_TRACK_THREAD);
 }
 
 void tl_writer_end_track(tl_writer *writer, tl_track *track) {

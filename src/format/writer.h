@@ -94,6 +94,9 @@ tl_track *tl_writer_add_named_track(tl_writer *writer, uint32_t process, tl_trac
                                     tl_text name);
 /* For the records of a process that belong to no thread. Once for each process. */
 tl_track *tl_writer_add_process_track(tl_writer *writer, uint32_t process);
+/* For more events of a thread that was added and ended. */
+tl_track *tl_writer_reopen_track(tl_writer *writer, uint32_t id, uint32_t process,
+                                 tl_track_kind kind);
 void tl_writer_name_track(tl_writer *writer, const tl_track *track, tl_text name);
 void tl_writer_group_track(tl_writer *writer, const tl_track *track, tl_text group);
 /* The thread is gone. Zones still open on it are recorded as unfinished. */

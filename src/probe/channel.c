@@ -87,7 +87,8 @@ void tl_channels_restore(tl_probe *probe) {
     for (const known_channel *known = probe->channels; known; known = known->next) {
         known->channel->entry.next = known->next ? known->next->channel->id : 0;
         known->channel->choice = known->choice_at_fork;
-        known->channel->state = known->channel->anonymous = 0;
+        known->channel->state = 0;
+        known->channel->anonymous = 0;
     }
     tl_settings_set_mask(&probe->arena, header->capture_mask);
     header->default_channel.flips = 0;

@@ -140,6 +140,12 @@ static void take_channel(gatherer *self, uint32_t process, const tl_record *reco
             (setting){known->key, self->reader->span, record->value, record->extra & TL_CHANNEL_ON};
 }
 
+/* What a merge or a cut lacks is marked elsewhere, and says nothing of where threads begin. */
+static bool runs_code(const tl_trace *trace, uint32_t thread) {
+    const tl_member *member = tl_roster_find(&trace->threads, thread);
+    return member && member->kind <= TL_TRACK_FIBER;
+}
+
 static void take_setting(void *context, uint32_t thread, const tl_record *record) {
     gatherer *self = context;
     tl_info *info = self->info;
@@ -150,7 +156,7 @@ static void take_setting(void *context, uint32_t thread, const tl_record *record
         take_channel(self, tl_trace_process_of(trace, thread), record);
     else if (record->kind == TL_RECORD_JOINED_LATE)
         info->joined_late |= !tl_joined_at_fork(record);
-    else if (record->kind == TL_RECORD_ABSENT)
+    else if (record->kind == TL_RECORD_ABSENT && runs_code(trace, thread))
         info->covered_from_ns = tl_max(info->covered_from_ns, tl_absence_end(trace, record));
 }
 

@@ -294,7 +294,9 @@ bool tl_trigger_parse(char *list) {
                 tl_text_parse_duration(equals + 1, &threshold_ns) && threshold_ns &&
                 set_rule((tl_text){name, (size_t)(equals - name)}, is_frame, threshold_ns) == 0;
     }
-    if (!valid)
-        wanted.count = edition = 0;
+    if (!valid) {
+        wanted.count = 0;
+        edition = 0;
+    }
     return valid;
 }

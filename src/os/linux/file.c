@@ -128,22 +128,23 @@ int tl_os_write_quietly(int descriptor, const void *data, size_t size) {
     return result;
 }
 
-static uint64_t limit_of(int resource) {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur
-                                                                               : UINT64_MAX;
+static uint64_t soft(int result, const struct rlimit *limit) {
+    return result == 0 && limit->rlim_cur != RLIM_INFINITY ? limit->rlim_cur : UINT64_MAX;
 }
 
 uint64_t tl_os_file_size_limit(void) {
-    return limit_of(RLIMIT_FSIZE);
+    struct rlimit limit;
+    return soft(getrlimit(RLIMIT_FSIZE, &limit), &limit);
 }
 
 uint64_t tl_os_descriptor_limit(void) {
-    return limit_of(RLIMIT_NOFILE);
+    struct rlimit limit;
+    return soft(getrlimit(RLIMIT_NOFILE, &limit), &limit);
 }
 
 uint64_t tl_os_address_limit(void) {
-    return limit_of(RLIMIT_AS);
+    struct rlimit limit;
+    return soft(getrlimit(RLIMIT_AS, &limit), &limit);
 }
 
 bool tl_os_working_directory(char *path, size_t size) {

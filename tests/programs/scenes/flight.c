@@ -2,6 +2,7 @@
 #include "subject.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 static atomic_bool is_done;
@@ -205,6 +206,16 @@ static void saves_in_handlers(void) {
     }
 }
 
+static void locks_memory(void) {
+    REQUIRE(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    say("ready");
+    while (!tickline_is_recording())
+        sleep_ms(1);
+    make_zones(10);
+    say("recorded");
+    await_input();
+}
+
 static void work_in_child(int generation) {
     pid_t child = fork();
     if (child) {
@@ -259,5 +270,5 @@ static void has_heirs(void) {
 }
 
 SCENES({"overflows", overflows}, {"flies", flies}, {"outruns-snapshot", outruns_snapshot},
-       {"starts-ring", starts_ring}, {"hitches", hitches}, {"withdraws", withdraws},
-       {"saves-in-handlers", saves_in_handlers}, {"has-heirs", has_heirs})
+       {"starts-ring", starts_ring}, {"hitches", hitches}, {"locks-memory", locks_memory},
+       {"withdraws", withdraws}, {"saves-in-handlers", saves_in_handlers}, {"has-heirs", has_heirs})
