@@ -169,8 +169,10 @@ static void programs_that_ask_to_are_found(void **state) {
 static void a_prefork_server_is_recorded_in_every_way(void **state) {
     (void)state;
     lay_the_cable();
-    served *server = SERVE("TICKLINE_LISTEN=10.7.0.2:7000", "TICKLINE_RING=1M", TOKEN, IN(far),
-                           PREFORK, "--workers", "3", "--rate", "500");
+    /* In a forked worker, LeakSanitizer complains that it cannot find the listener's thread. */
+    served *server =
+        SERVE("TICKLINE_LISTEN=10.7.0.2:7000", "TICKLINE_RING=1M", "ASAN_OPTIONS=detect_leaks=0",
+              TOKEN, IN(far), PREFORK, "--workers", "3", "--rate", "500");
     process *recorder = start(WORDS(TOKEN, IN(near), ATTACH_WORDS("10.7.0.2:7000")));
     AWAIT(traced_so_far("processes") >= 4 && traced_so_far("zones") >= 500);
     const char *id = format("%d", server->process->id);

@@ -19,8 +19,7 @@ static uint32_t *queue_at(const tl_drain *drain, uint32_t id) {
     return &TL_ITEMS(uint32_t, &drain->queues)[id];
 }
 
-/* Null if there is no such chunk. Otherwise it is mapped, and has a place in `queues`. */
-static tl_chunk *reach_chunk(tl_drain *drain, uint32_t id) {
+tl_chunk *tl_drain_reach_chunk(tl_drain *drain, uint32_t id) {
     uint32_t size;
     tl_chunk *chunk = tl_arena_chunk(&drain->arena, id, &size);
     if (!chunk && tl_buffer_reserve(&drain->mappings, sizeof(tl_text)) &&
@@ -43,7 +42,7 @@ static void report_overwritten(tl_drain *drain) {
 
 /* Reads how far the thread has got. A thread ends after its drops and drops after its words, so
  * reading them in the opposite order never finds one without what came before it. */
-static void look_at(tl_drain *drain, tl_reading *at) {
+void tl_drain_look_at(tl_drain *drain, tl_reading *at) {
     at->has_ended = atomic_load(&at->chunk->thread_ended);
     at->dropped_ends = atomic_load(&at->chunk->dropped_ends);
     at->dropped = atomic_load(&at->chunk->dropped);
@@ -110,8 +109,7 @@ tl_reading tl_drain_start_reading(const tl_arena *arena, uint32_t id) {
                         .high_half = chunk->tick & ~(uint64_t)UINT32_MAX};
 }
 
-/* Takes a knot. Every tick that was published before this call can then be converted. */
-static void read_clock(tl_drain *drain) {
+void tl_drain_read_clock(tl_drain *drain) {
     if (drain->options.end_ns) { /* time stands still for a snapshot */
         tl_knot knot;
         tl_os_counter_pair(&knot.tick, &knot.ns);
@@ -135,7 +133,7 @@ void tl_drain_advance(tl_drain *drain, tl_drain_thread *thread, bool sweeping) {
     while (!thread->is_waiting) {
         uint32_t next = *queue_at(drain, thread->at.id);
         if (next != NEWEST)
-            look_at(drain, &thread->at);
+            tl_drain_look_at(drain, &thread->at);
         tl_drain_words(drain, thread);
         if (thread->is_waiting)
             tl_buffer_add(&drain->waiting, &thread, sizeof(void *));
@@ -146,13 +144,13 @@ void tl_drain_advance(tl_drain *drain, tl_drain_thread *thread, bool sweeping) {
         release_chunk(drain, thread->at.id);
         thread->at = following;
         if (sweeping && *queue_at(drain, next) == NEWEST) {
-            look_at(drain, &thread->at);
-            read_clock(drain);
+            tl_drain_look_at(drain, &thread->at);
+            tl_drain_read_clock(drain);
         }
     }
 }
 
-static void free_thread(tl_drain *drain, tl_drain_thread *thread) {
+void tl_drain_free_thread(tl_drain *drain, tl_drain_thread *thread) {
     tl_buffer_free(&thread->parts);
     tl_release(drain->writer->allocator, thread, sizeof *thread);
 }
@@ -183,7 +181,7 @@ static tl_drain_thread *add_thread(tl_drain *drain, uint64_t number, const tl_ch
 }
 
 tl_drain_thread *tl_drain_enqueue(tl_drain *drain, uint32_t id) {
-    if (!reach_chunk(drain, id))
+    if (!tl_drain_reach_chunk(drain, id))
         return NULL;
     *queue_at(drain, id) = NEWEST;
     tl_reading reading = tl_drain_start_reading(&drain->arena, id);
@@ -212,7 +210,7 @@ static bool take_announced(tl_drain *drain) {
     chunks->size = 0;
     /* Pairs with tl_arena_announce. */
     for (uint32_t id = atomic_exchange(&drain->arena.header->announced[reader], 0); id;) {
-        tl_chunk *chunk = reach_chunk(drain, id);
+        tl_chunk *chunk = tl_drain_reach_chunk(drain, id);
         if (!chunk || *queue_at(drain, id)) {
             report_overwritten(drain);
             break;
@@ -223,7 +221,7 @@ static bool take_announced(tl_drain *drain) {
     }
     if (!chunks->size)
         return false;
-    read_clock(drain);
+    tl_drain_read_clock(drain);
     uint64_t start_ns = drain->now_ns;
     for (size_t i = TL_LENGTH(uint32_t, chunks); i-- && !drain->writer->sink.error;) {
         /* The stack had the newest on top. */
@@ -283,7 +281,7 @@ static void end_dead_threads(tl_drain *drain) {
         tl_drain_thread *thread = tl_map_find(&drain->threads, number)->pointer;
         release_chunk(drain, thread->at.id);
         tl_drain_end_thread(drain, thread);
-        free_thread(drain, thread);
+        tl_drain_free_thread(drain, thread);
         tl_map_remove(&drain->threads, number);
     }
 }
@@ -296,8 +294,8 @@ void tl_drain_catch_up(tl_drain *drain) {
     tl_drain_settings(drain, false);
     uint64_t start_ns = drain->now_ns;
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
-        look_at(drain, &((tl_drain_thread *)entry->pointer)->at);
-    read_clock(drain);
+        tl_drain_look_at(drain, &((tl_drain_thread *)entry->pointer)->at);
+    tl_drain_read_clock(drain);
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
         tl_drain_advance(drain, entry->pointer, true);
     take_turns(drain, horizon_ns);
@@ -332,130 +330,4 @@ uint64_t tl_drain_poll(tl_drain *drain) {
     }
     /* The longer it has been quiet, the longer the wait. */
     return tl_min(BUSY_POLL_NS + (drain->now_ns - drain->busy_ns) / 2, QUIET_POLL_NS);
-}
-
-void tl_drain_close(tl_drain *drain, tl_seal why) {
-    tl_writer *writer = drain->writer;
-    tl_drain_catch_up(drain);
-    if (drain->waiting.size) /* for a time past the horizon, as a faulty counter gives */
-        tl_drain_catch_up(drain);
-    if (writer->sink.error)
-        return;
-    /* With a mask of 0 to the end, what was recorded earlier still needs its names. */
-    if (writer->threads &&
-        drain->declarations_unsent != atomic_load(&drain->arena.header->declarations_unsent))
-        tl_drain_declarations(drain);
-    drain->has_ended = why == TL_SEAL_ENDED;
-    if (why == TL_SEAL_STOPPED && tl_writer_select(writer, drain->no_thread))
-        tl_writer_record(writer, &(tl_record){TL_RECORD_STOPPED, .time_ns = drain->now_ns});
-    if (why == TL_SEAL_STOPPED || (why == TL_SEAL_ENDED && drain->lost_fibers))
-        for (tl_track *track = writer->tracks; track; track = track->next)
-            if (track->process == drain->process)
-                tl_drain_empty_track(drain, track, TL_ABANDON_END_LOST);
-}
-
-void tl_drain_end_tracks(tl_drain *drain) {
-    if (drain->has_ended && tl_writer_select(drain->writer, drain->no_thread))
-        tl_writer_record(drain->writer, &(tl_record){TL_RECORD_EXITED, .time_ns = drain->now_ns});
-    for (tl_track *track = drain->writer->tracks, *next; track; track = next) {
-        next = track->next;
-        if (track->process == drain->process)
-            tl_writer_end_track(drain->writer, track);
-    }
-}
-
-void tl_drain_seal(tl_drain *drain, tl_seal why) {
-    tl_drain_close(drain, why);
-    if (!drain->writer->sink.error)
-        tl_writer_seal(drain->writer, drain->now_ns, why != TL_SEAL_FOR_NOW);
-}
-
-/* Threads are already in the middle of chunks. What those hold so far is from before the trace. */
-static void join(tl_drain *drain) {
-    tl_arena_header *header = drain->arena.header;
-    for (int drop = 0; drop < TL_DROPS; drop++)
-        drain->drops_reported[drop] = atomic_load(&header->dropped[drop]);
-    tl_settings_switch_reader(&drain->arena, drain->options.reader, true);
-    drain->joined_late = atomic_exchange(&header->has_past, 1);
-    (void)reach_chunk(drain, 0); /* all that the program has mapped */
-    for (uint32_t size, id = 0;
-         (id = tl_arena_adopt(&drain->arena, drain->options.reader, TL_HELD_BY_THREAD, id));) {
-        if (drain->options.thread_is_gone &&
-            drain->options.thread_is_gone(drain->options.context,
-                                          tl_arena_chunk(&drain->arena, id, &size)->thread_id)) {
-            tl_arena_let_go(&drain->arena, id, 1U << drain->options.reader);
-            continue;
-        }
-        tl_drain_thread *thread = tl_drain_enqueue(drain, id);
-        if (!thread || thread->at.id != id)
-            continue;
-        look_at(drain, &thread->at);
-        tl_drain_skip_words(&thread->at);
-        thread->at.reported = thread->at.dropped;
-        thread->at.reported_ends = thread->at.dropped_ends;
-        thread->at.stall_reported = thread->own.has_past = true;
-    }
-}
-
-void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
-                    tl_drain_options options) {
-    memset(drain, 0, sizeof *drain);
-    drain->arena = tl_arena_copy(arena);
-    drain->writer = writer;
-    drain->options = options;
-    drain->threads = drain->labels = drain->fibers = drain->custom_tracks = drain->entries =
-        drain->app_info = tl_map_make(writer->allocator);
-    drain->queues = drain->chunks = drain->ended = drain->waiting = drain->sites = drain->mappings =
-        tl_buffer_make(writer->allocator);
-    const char *program = arena->header->program;
-    drain->process =
-        tl_writer_add_process(writer, arena->layout.process_id,
-                              (tl_text){program, strnlen(program, sizeof arena->header->program)});
-    drain->no_thread = tl_writer_add_process_track(writer, drain->process);
-    drain->uses_counter = arena->layout.start_tick != 0;
-    if (!options.observer)
-        tl_drain_facts(drain);
-    tl_clock_start(&drain->clock, (tl_knot){arena->layout.start_tick, arena->layout.start_ns});
-    drain->now_ns = drain->flushed_ns = drain->busy_ns =
-        options.end_ns ? options.end_ns + 1 : tl_os_monotonic_ns();
-    drain->swept_ns = drain->settings_ns = options.end_ns       ? options.start_ns
-                                           : options.from_birth ? arena->layout.start_ns
-                                                                : drain->now_ns;
-    if (writer->sink.error)
-        return;
-    if (!options.from_birth && !options.end_ns) {
-        read_clock(drain); /* the arena's first knot may be weeks old */
-        join(drain);
-    } else {
-        drain->joined_late = !options.from_birth || atomic_load(&arena->header->is_forked);
-    }
-    if (drain->joined_late && tl_writer_select(writer, drain->no_thread))
-        tl_writer_record(writer, &(tl_record){TL_RECORD_JOINED_LATE, .time_ns = drain->swept_ns,
-                                              .extra = options.from_birth});
-    tl_drain_settings(drain, true);
-}
-
-void tl_drain_leave(tl_drain *drain) {
-    tl_settings_switch_reader(&drain->arena, drain->options.reader, false);
-    tl_arena_evict(&drain->arena, drain->options.reader);
-    if (!drain->has_ended) /* or the system is about to take all of it */
-        tl_arena_give_back(&drain->arena, SIZE_MAX);
-}
-
-void tl_drain_free(tl_drain *drain) {
-    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
-        free_thread(drain, entry->pointer);
-    tl_drain_free_lanes(drain);
-    tl_map_free(&drain->threads);
-    tl_map_free(&drain->entries);
-    tl_map_free(&drain->app_info);
-    for (size_t i = 0; i < TL_LENGTH(tl_text, &drain->mappings); i++)
-        tl_os_unmap((char *)TL_ITEMS(tl_text, &drain->mappings)[i].data,
-                    TL_ITEMS(tl_text, &drain->mappings)[i].size);
-    tl_buffer_free(&drain->mappings);
-    tl_buffer_free(&drain->queues);
-    tl_buffer_free(&drain->chunks);
-    tl_buffer_free(&drain->ended);
-    tl_buffer_free(&drain->waiting);
-    tl_buffer_free(&drain->sites);
 }

@@ -60,7 +60,17 @@ typedef struct {
 
 /* ---- drain.c ---- */
 
+/* Null if there is no such chunk. Otherwise it is mapped, and has a place in `queues`. */
+tl_chunk *tl_drain_reach_chunk(tl_drain *drain, uint32_t id);
+
 tl_reading tl_drain_start_reading(const tl_arena *arena, uint32_t id);
+/* Finds how far the chunk's thread has got. */
+void tl_drain_look_at(tl_drain *drain, tl_reading *at);
+
+/* Takes a knot. Every tick that was published before this call can then be converted. */
+void tl_drain_read_clock(tl_drain *drain);
+
+void tl_drain_free_thread(tl_drain *drain, tl_drain_thread *thread);
 
 /* The drain now holds this chunk, so the one that its thread had before is finished. Null if the
  * chunk is not needed. */

@@ -77,7 +77,10 @@ static void begin_to_leave(tl_listener *self, tl_ending why) {
     state.leave_at_ns = after(tl_os_monotonic_ns(), exit_wait_ns(&self->settings));
     if (self->served.ending && self->settings.exit_wait_ns &&
         !tl_link_is_open(&self->recorder.link))
-        tl_os_warn(tl_served_is_untaken(&self->served) ? "waiting for a recorder to collect the trace" : "waiting for the recorder to reconnect", " at port ", state.port, NULL);
+        tl_os_warn(tl_served_is_untaken(&self->served)
+                       ? "waiting for a recorder to collect the trace"
+                       : "waiting for the recorder to reconnect",
+                   " at port ", state.port, NULL);
 }
 
 static bool is_time_to_leave(const tl_listener *self) {

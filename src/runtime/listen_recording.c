@@ -58,8 +58,8 @@ void tl_served_begin(tl_listener *self, const char *channels, bool with_descenda
         atomic_store(&arena->header->has_past, 1);
     uint64_t now_ns = tl_os_monotonic_ns();
     uint64_t origin_ns = from_birth ? arena->layout.start_ns : now_ns;
-    (void)tl_writer_start(&served->writer, &self->heap.allocator, write_backlog,
-                          served, origin_ns, tl_os_wall_ns() - (now_ns - origin_ns));
+    (void)tl_writer_start(&served->writer, &self->heap.allocator, write_backlog, served, origin_ns,
+                          tl_os_wall_ns() - (now_ns - origin_ns));
     tl_family_start(&served->family, (tl_family_options){.allocator = &self->heap.allocator,
                                                          .writer = &served->writer,
                                                          .drops = true,

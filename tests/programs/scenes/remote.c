@@ -60,7 +60,7 @@ static void fork_a_worker(void) {
         for (int i = 0; i < 100; i++) {
             TICKLINE_ZONE("in the child");
         }
-        exit(0);
+        _exit(0); /* at exit, LeakSanitizer would look for the parent's threads */
     }
     join(child);
 }
