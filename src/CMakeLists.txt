@@ -20,7 +20,7 @@ if(tickline_has_zstd)
 endif()
 
 # Runs both inside the profiled program and in the tools. None of it may call malloc.
-file(GLOB core_sources CONFIGURE_DEPENDS arena/*.c drain/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS arena/*.c drain/*.c os/linux/usage*.c)
 add_library(tickline_core OBJECT ${core_sources}
     base/buffer.c base/error.c base/hash.c base/intern.c base/map.c base/pool.c base/text_numbers.c
     os/linux/network.c wire/wire.c
@@ -30,7 +30,7 @@ add_library(tickline_core OBJECT ${core_sources}
 tickline_internal(tickline_core)
 
 # Runs only inside the program.
-file(GLOB inside_sources CONFIGURE_DEPENDS probe/*.c runtime/*.c)
+file(GLOB inside_sources CONFIGURE_DEPENDS probe/*.c runtime/*.c os/linux/stack*.c)
 add_library(tickline_inside OBJECT ${inside_sources}
     os/linux/broadcast.c os/linux/crash.c os/linux/module.c os/linux/process.c)
 tickline_internal(tickline_inside)
@@ -79,7 +79,8 @@ if(NOT TICKLINE_TOOLS)
 endif()
 
 # Each report is a file or two in these folders.
-file(GLOB report_sources CONFIGURE_DEPENDS query/*.c convert/*.c record/*.c)
+file(GLOB report_sources CONFIGURE_DEPENDS query/*.c convert/*.c record/*.c
+     os/linux/perf*.c os/linux/elf*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 if(TICKLINE_VIEWER)
     list(FILTER command_sources EXCLUDE REGEX "/view_absent\\.c$")
@@ -87,15 +88,21 @@ else()
     list(FILTER command_sources EXCLUDE REGEX "/view\\.c$")
 endif()
 find_package(JPEG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(code_libraries IMPORTED_TARGET libdw libelf capstone)
+if(NOT code_libraries_FOUND)
+    message(FATAL_ERROR "The tickline command needs libdw and Capstone (Debian, Ubuntu: libdw-dev, libcapstone-dev). "
+                        "For the library alone, pass -DTICKLINE_TOOLS=OFF.")
+endif()
 
 add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sources}
     base/heap.c base/text.c os/linux/network_tools.c
     os/linux/browser.c os/linux/child.c os/linux/inbox.c os/linux/interrupts.c
     os/linux/serving.c os/linux/tools.c
     os/linux/draft.c
-    format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/trace.c)
+    format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/symbols.c format/trace.c)
 tickline_internal(tickline_tools)
-target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG m)
+target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG PkgConfig::code_libraries m)
 
 add_executable(tickline_cli ${command_sources})
 target_link_libraries(tickline_cli PRIVATE tickline_tools)

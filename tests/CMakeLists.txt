@@ -51,6 +51,12 @@ if(NOT TICKLINE_SANITIZE)
     target_link_libraries(own_malloc PRIVATE tickline::tickline Threads::Threads)
 endif()
 
+# Those that need flags of their own.
+file(GLOB program_lists CONFIGURE_DEPENDS programs/*.cmake)
+foreach(list ${program_lists})
+    include(${list})
+endforeach()
+
 # ---- The tests ----
 
 file(GLOB support_sources CONFIGURE_DEPENDS support*.c)

@@ -272,6 +272,7 @@ void tl_source_put(tl_source *source, uint32_t id, tl_text site, tl_record recor
         !tl_source_select(source, thread))
         return;
     record.site = site.size ? tl_span_site(&source->copy->writer.span, site) : 0;
+    record.stack = 0; /* which would be the input's */
     write_record(source, thread, record);
 }
 
@@ -301,6 +302,7 @@ static void take_record(void *context, uint32_t id, const tl_record *given) {
         !tl_source_select(source, thread))
         return;
     record.site = copy_site(source, record.site);
+    record.stack = copy_site(source, record.stack);
     write_record(source, thread, record);
     source->events++;
 }

@@ -79,6 +79,8 @@ typedef struct {
     bool lost_fibers;                       /* a change of fiber may have been dropped */
     tl_track *own_track;
 
+    struct tl_drain_stacks *stacks; /* stacks.c's; null until it is needed */
+
     /* settings.c's */
     tl_map entries; /* catalog id to 1 + the channel's flips or the parameter's requests */
     tl_map app_info;

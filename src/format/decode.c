@@ -82,8 +82,9 @@ RUN_INLINE bool take_record(decoder *self, uint32_t thread, open_zone *floor, co
                                                        : tl_record_stored_value(record.kind, value);
     record.extra = present & TL_FIELD_EXTRA ? tl_input_number(data) : 0;
     record.duration_ns = present & TL_FIELD_DURATION ? tl_input_number(data) : 0;
-    for (unsigned later = present % TL_FIELD_TEXT / (2 * TL_FIELD_DURATION); later;
-         later &= later - 1)
+    if (present & TL_FIELD_STACK)
+        record.stack = tl_reader_known_site(self->reader, tl_input_number(data));
+    for (unsigned later = present % TL_FIELD_TEXT / (2 * TL_FIELD_STACK); later; later &= later - 1)
         (void)tl_input_number(data);
     record.text = present & TL_FIELD_TEXT ? tl_input_text(data) : tl_text_of("");
     self->data = input;

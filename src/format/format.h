@@ -2,7 +2,7 @@
  *
  *   file header | block | block | ... | END
  *
- *   span:   THREADS? NAMES? OUTLINE EVENTS  ...  NAMES (whole)  OUTLINE (whole)...  SUMMARY
+ *   span:   THREADS? SYMBOLS? NAMES? OUTLINE EVENTS  ...  NAMES (whole)  OUTLINE (whole)... SUMMARY
  *   block:  header | column | column | ...        each column compressed by itself
  *
  * The file is only ever appended to. Site ids hold within one span, so that neither writer nor
@@ -40,6 +40,7 @@ typedef enum {
     TL_BLOCK_SUMMARY = 4,
     TL_BLOCK_END = 5,
     TL_BLOCK_OUTLINE = 6,
+    TL_BLOCK_SYMBOLS = 7, /* format/stack.h */
 } tl_block_kind;
 
 enum { TL_BLOCK_WHOLE = 1 }; /* a flag of NAMES and OUTLINE: it is for all of its span */
@@ -89,8 +90,14 @@ enum {
 /* A time step below this is one byte. A longer one puts its low 5 bits there, the rest in HIGH. */
 enum { TL_STEP_DIRECT = 224, TL_STEP_LOW_BITS = 5 };
 
-/* The fields that a record has, beyond its kind and site. Bits 3 to 6 are for further numbers. */
-enum { TL_FIELD_VALUE = 1, TL_FIELD_EXTRA = 2, TL_FIELD_DURATION = 4, TL_FIELD_TEXT = 128 };
+/* The fields that a record has, beyond its kind and site. Bits 4 to 6 are for further numbers. */
+enum {
+    TL_FIELD_VALUE = 1,
+    TL_FIELD_EXTRA = 2,
+    TL_FIELD_DURATION = 4,
+    TL_FIELD_STACK = 8,
+    TL_FIELD_TEXT = 128
+};
 
 /* The entries of a THREADS block. */
 enum { TL_ROSTER_PROCESS = 1, TL_ROSTER_THREAD = 2, TL_ROSTER_FACT = 3, TL_ROSTER_GROUP = 4 };
@@ -133,7 +140,10 @@ typedef enum {
     X(12, CLOCK_OFFSET, "clock_offsets") /* any number, each "CLOCK TIME OFFSET UNCERTAINTY" */    \
     X(13, SNAPSHOT, "snapshot")          /* why it was taken */                                    \
     X(14, ALIGNMENT, "alignment") /* any number, each a sentence on how a merge placed it */       \
-    X(15, ALIGNMENT_UNCERTAINTY, "alignment_uncertainty_ns") /* any number; they add up */
+    X(15, ALIGNMENT_UNCERTAINTY, "alignment_uncertainty_ns") /* any number; they add up */         \
+    X(16, TOPOLOGY,                                                                                \
+      "topology") /* "PACKAGE:CORE" for each CPU in order, with spaces; "-" if off */              \
+    X(17, SAMPLING, "sampling") /* a sentence on how it was sampled, or why it was not */
 #define TL_AS_FACT(number, symbol, key) TL_FACT_##symbol = (number),
 typedef enum { TL_FACTS(TL_AS_FACT) } tl_fact_kind;
 
@@ -170,6 +180,11 @@ typedef enum {
     TL_RECORD_ZONE_NAME = 26, /* the open zone at depth `extra` is this site's from now on */
     TL_RECORD_ABSENT = 27,    /* the thread's events within duration_ns were not kept, by design */
     TL_RECORD_EXITED = 28,    /* the process has ended, though the trace may go on */
+    TL_RECORD_ZONE_STACK = 29, /* stack: that of the open zone at depth `extra` */
+    /* The kernel reports these two apart from a thread's own events, so they go on the process's
+     * no-thread, with the thread's id in the file as their value. */
+    TL_RECORD_SAMPLE = 30, /* stack; extra: tl_sample_extra */
+    TL_RECORD_SWITCH = 31, /* extra: tl_switch_extra */
 
     /* From here to TL_RECORD_KINDS, the value is an id or an address. */
     TL_RECORD_FIRST_ADDRESSED = 32,
@@ -191,6 +206,9 @@ typedef enum {
     TL_RECORD_LOCK_OBTAINED = 47,
     TL_RECORD_LOCK_RELEASED = 48,
     TL_RECORD_LOCK_FAILED = 49, /* a try that failed, or a wait that was given up */
+    TL_RECORD_CRASH = 50,       /* the faulting address; stack; extra: tl_crash_extra */
+    TL_RECORD_MODULE = 51, /* its load bias; the site's name: its path; text: build id; extra: 1 if
+                              it is unloaded */
     TL_RECORD_KINDS = 64,
 } tl_record_kind;
 
@@ -199,7 +217,48 @@ typedef enum {
 /* Those that belong to an open zone. */
 #define TL_ZONE_DETAIL_KINDS                                                                       \
     (TL_KIND(ZONE_TEXT) | TL_KIND(ZONE_COLOR) | TL_KIND(ZONE_INT) | TL_KIND(ZONE_REAL) |           \
-     TL_KIND(ZONE_STRING) | TL_KIND(ZONE_NAME))
+     TL_KIND(ZONE_STRING) | TL_KIND(ZONE_NAME) | TL_KIND(ZONE_STACK))
+
+/* What a sample counts. Number, name in reports and options. */
+#define TL_COUNTERS(X)                                                                             \
+    X(0, TIME, "time") /* nanoseconds on a CPU */                                                  \
+    X(1, CYCLES, "cycles")                                                                         \
+    X(2, INSTRUCTIONS, "instructions")                                                             \
+    X(3, CACHE_REFERENCES, "cache_references")                                                     \
+    X(4, CACHE_MISSES, "cache_misses")                                                             \
+    X(5, BRANCHES, "branches")                                                                     \
+    X(6, BRANCH_MISSES, "branch_misses")                                                           \
+    X(7, PAGE_FAULTS, "page_faults")
+#define TL_AS_COUNTER(number, symbol, name) TL_COUNTER_##symbol = (number),
+typedef enum { TL_COUNTERS(TL_AS_COUNTER) TL_COUNTER_COUNT } tl_counter;
+
+/* A sample stands for `period` of what its counter counts. */
+static inline uint64_t tl_sample_extra(tl_counter counter, uint64_t period) {
+    return period << 8 | counter;
+}
+#define TL_SAMPLE_COUNTER(extra) ((uint8_t)(extra))
+#define TL_SAMPLE_PERIOD(extra) ((extra) >> 8)
+
+/* A thread's state from a switch until its next. Before its first, it is unknown. */
+typedef enum {
+    TL_STATE_UNKNOWN, /* switches were lost, or are no longer recorded */
+    TL_STATE_RUNNING,
+    TL_STATE_PREEMPTED,
+    TL_STATE_BLOCKED,
+    TL_STATE_ENDED
+} tl_thread_state;
+
+/* `cpu` is the one that it comes to or leaves. */
+static inline uint64_t tl_switch_extra(tl_thread_state state, uint32_t cpu) {
+    return (uint64_t)cpu << 3 | state;
+}
+#define TL_SWITCH_STATE(extra) ((uint32_t)(extra)&7)
+#define TL_SWITCH_CPU(extra) ((uint32_t)((extra) >> 3))
+
+/* Flags go from bit 8 to 15. `code` is the signal's si_code. */
+static inline uint64_t tl_crash_extra(int signal, int code) {
+    return (uint64_t)(uint32_t)code << 16 | (uint8_t)signal;
+}
 
 typedef enum { TL_PLOT_NUMBER, TL_PLOT_BYTES, TL_PLOT_PERCENT } tl_plot_format;
 enum { TL_PLOT_FORMAT_MASK = 15, TL_PLOT_STEPS = 16 };
@@ -225,7 +284,8 @@ enum { TL_CHANNEL_ON = 1, TL_CHANNEL_SWITCHED = 2 };
     X(1, POOL_FULL, "pool_full", "the recorder did not keep up")                                   \
     X(2, NESTED, "nested_event", "raised inside another event, as by a signal handler")            \
     X(3, CATALOG_FULL, "catalog_full", "there was no room for another site")                       \
-    X(4, TOO_DEEP, "too_deep", "65,536 zones were open at once; is an end missing?")
+    X(4, TOO_DEEP, "too_deep", "65,536 zones were open at once; is an end missing?")               \
+    X(5, SAMPLES, "samples", "the kernel's buffer of samples or switches was full")
 
 #define TL_AS_PROBLEM(number, symbol, name, why) TL_PROBLEM_##symbol = (number),
 #define TL_AS_LOSS(number, symbol, name, why) TL_LOSS_##symbol = (number),
@@ -250,6 +310,7 @@ typedef struct {
     tl_text name, function, file;
     uint32_t line, color;
     tl_text channel; /* empty for the default one */
+    tl_text stack;   /* format/stack.h. A site that is a call stack has no other field */
 } tl_site;
 
 typedef struct {
@@ -258,6 +319,7 @@ typedef struct {
     uint64_t value, extra;
     tl_text text;
     uint32_t zone_site; /* from a reader: the site of the innermost open zone, or 0 */
+    uint32_t stack;     /* the site that is its call stack, or 0. Any kind may have one */
 } tl_record;
 
 /* A zone that a timeline must place by itself, as a record: one of a custom track (`is_loose`), at
@@ -314,8 +376,10 @@ static inline void tl_site_encode(tl_buffer *out, const tl_site *site) {
     tl_buffer_add_text(out, site->file);
     tl_buffer_add_number(out, site->line);
     tl_buffer_add_number(out, site->color);
-    if (site->channel.size)
+    if (site->channel.size || site->stack.size)
         tl_buffer_add_text(out, site->channel);
+    if (site->stack.size)
+        tl_buffer_add_text(out, site->stack);
 }
 
 static inline tl_site tl_site_decode(tl_text bytes) {
@@ -327,6 +391,7 @@ static inline tl_site tl_site_decode(tl_text bytes) {
     site.line = (uint32_t)tl_input_number(&input);
     site.color = (uint32_t)tl_input_number(&input);
     site.channel = tl_input_text(&input); /* empty where the entry has ended */
+    site.stack = tl_input_text(&input);
     return site;
 }
 

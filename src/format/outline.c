@@ -124,7 +124,8 @@ void tl_outline_copy(tl_outline *outline, uint32_t thread, const tl_record *reco
                                 tl_zigzag(record->time_ns - outline->copied_ns),
                                 record->duration_ns,
                                 tl_record_stored_value(record->kind, record->value),
-                                record->extra};
+                                record->extra,
+                                record->stack};
     for (size_t i = 0; i < TL_COUNT(numbers); i++)
         tl_buffer_add_number(out, numbers[i]);
     tl_buffer_add_text(out, record->text);

@@ -88,6 +88,7 @@ static bool visit_copies(tl_reader *reader, const tl_visitor *visitor) {
         record.duration_ns = tl_input_number(&input);
         record.value = tl_record_stored_value(record.kind, tl_input_number(&input));
         record.extra = tl_input_number(&input);
+        record.stack = tl_reader_known_site(reader, tl_input_number(&input));
         record.text = tl_input_text(&input);
         if (!input.failed)
             visitor->record(visitor->context, thread, &record);

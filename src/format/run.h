@@ -158,7 +158,7 @@ TL_RUN_INLINE void tl_run_note_record(tl_run *run, const tl_record *record) {
 /* A record's fields, all but its time. */
 TL_RUN_INLINE void tl_run_put_fields(tl_writer *writer, const tl_record *record) {
     tl_buffer *data = &writer->columns[TL_COLUMN_DATA];
-    if (!tl_buffer_reserve(data, (size_t)7 * TL_NUMBER_MAX_SIZE + record->text.size))
+    if (!tl_buffer_reserve(data, (size_t)8 * TL_NUMBER_MAX_SIZE + record->text.size))
         return;
     uint64_t value = tl_record_stored_value(record->kind, record->value);
     if (tl_record_is_addressed(record->kind)) {
@@ -167,9 +167,10 @@ TL_RUN_INLINE void tl_run_put_fields(tl_writer *writer, const tl_record *record)
     }
     uint8_t *at = tl_number_put(data->data + data->size, record->kind), *present = at++;
     at = tl_number_put(at, record->site);
-    *present = (uint8_t)((value ? TL_FIELD_VALUE : 0) | (record->extra ? TL_FIELD_EXTRA : 0) |
-                         (record->duration_ns ? TL_FIELD_DURATION : 0) |
-                         (record->text.size ? TL_FIELD_TEXT : 0));
+    *present =
+        (uint8_t)((value ? TL_FIELD_VALUE : 0) | (record->extra ? TL_FIELD_EXTRA : 0) |
+                  (record->duration_ns ? TL_FIELD_DURATION : 0) |
+                  (record->stack ? TL_FIELD_STACK : 0) | (record->text.size ? TL_FIELD_TEXT : 0));
     if (value)
         at = tl_number_put(at, value);
     if (record->extra)
@@ -179,6 +180,8 @@ TL_RUN_INLINE void tl_run_put_fields(tl_writer *writer, const tl_record *record)
         writer->block_times.last_ns =
             tl_max(writer->block_times.last_ns, record->time_ns + record->duration_ns);
     }
+    if (record->stack)
+        at = tl_number_put(at, record->stack);
     if (record->text.size) {
         at = tl_number_put(at, record->text.size);
         at = (uint8_t *)memcpy(at, record->text.data, record->text.size) + record->text.size;
@@ -187,7 +190,8 @@ TL_RUN_INLINE void tl_run_put_fields(tl_writer *writer, const tl_record *record)
     tl_run_count(writer, tl_tally_of(record));
 }
 
-/* The same as tl_run_record, for an addressed kind with no duration or text, in half the time. */
+/* The same as tl_run_record, for an addressed kind with no duration, stack or text, in half the
+ * time. */
 TL_RUN_INLINE void tl_run_addressed(tl_run *run, uint8_t kind, uint32_t site, uint64_t time_ns,
                                     uint64_t address, uint64_t extra) {
     tl_writer *writer = run->writer;

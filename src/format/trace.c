@@ -141,6 +141,8 @@ static bool scan(tl_trace *trace) {
         ok = add_to_span(trace, offset, &header);
         if (ok && header.kind == TL_BLOCK_THREADS && tl_reader_load(&reader, offset, &header, 1))
             ok = read_roster(trace, tl_input_of(reader.columns[0]));
+        if (header.kind == TL_BLOCK_SYMBOLS)
+            tl_buffer_add(&trace->symbol_blocks, &offset, sizeof offset);
         if (header.kind != TL_BLOCK_OUTLINE) /* its events may be cut off */
             trace->last_ns = tl_max(trace->last_ns, header.last_ns);
         trace->last_outline = header.kind == TL_BLOCK_OUTLINE ? offset : 0;
@@ -149,7 +151,7 @@ static bool scan(tl_trace *trace) {
     }
     if (offset != trace->size && !trace->damaged)
         trace->end_block = 0; /* writing had gone on after it */
-    return tl_reader_free(&reader) && ok;
+    return tl_reader_free(&reader) && ok && !trace->symbol_blocks.failed;
 }
 
 static bool read_header(tl_trace *trace, const char *path, tl_error *error) {
@@ -176,6 +178,7 @@ static bool read_header(tl_trace *trace, const char *path, tl_error *error) {
 bool tl_trace_open(tl_trace *trace, const char *path, tl_error *error) {
     *trace = (tl_trace){.spans = tl_buffer_make(&tl_heap),
                         .facts = tl_buffer_make(&tl_heap),
+                        .symbol_blocks = tl_buffer_make(&tl_heap),
                         .names = tl_intern_make(&tl_heap)};
     trace->processes = trace->threads =
         (tl_roster){tl_buffer_make(&tl_heap), tl_map_make(&tl_heap)};
@@ -235,7 +238,8 @@ static bool copy_map(tl_map *map) {
 bool tl_trace_copy(tl_trace *copy, const tl_trace *trace) {
     *copy = *trace;
     tl_buffer *buffers[] = {&copy->spans,           &copy->facts,       &copy->processes.members,
-                            &copy->threads.members, &copy->names.bytes, &copy->names.offsets};
+                            &copy->threads.members, &copy->names.bytes, &copy->names.offsets,
+                            &copy->symbol_blocks};
     tl_map *maps[] = {&copy->processes.places, &copy->threads.places, &copy->names.ids};
     bool ok = true;
     for (size_t i = 0; i < TL_COUNT(buffers); i++)
@@ -253,6 +257,7 @@ static void free_roster(tl_roster *roster) {
 void tl_trace_free_copy(tl_trace *copy) {
     tl_buffer_free(&copy->spans);
     tl_buffer_free(&copy->facts);
+    tl_buffer_free(&copy->symbol_blocks);
     free_roster(&copy->processes);
     free_roster(&copy->threads);
     tl_intern_free(&copy->names);

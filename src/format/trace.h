@@ -55,7 +55,8 @@ typedef struct {
     tl_file_header header;
     tl_buffer spans; /* tl_span */
     tl_roster processes, threads;
-    tl_buffer facts; /* tl_fact, in the order written */
+    tl_buffer facts;         /* tl_fact, in the order written */
+    tl_buffer symbol_blocks; /* uint64_t: their offsets, for format/symbols.h */
     tl_intern names;
     uint64_t last_ns;
     uint64_t end_block; /* the offset of the END block that closes the file; 0 if it is cut short */

@@ -39,6 +39,12 @@ static void write_roster(tl_writer *writer) {
     writer->roster.size = 0;
 }
 
+static void write_symbols(tl_writer *writer) {
+    if (writer->symbols.size || writer->symbols.failed)
+        write_block(writer, TL_BLOCK_SYMBOLS, 0, no_times, &writer->symbols, 1);
+    writer->symbols.size = 0;
+}
+
 /* A null track has nothing open. */
 static void list_open_zones(tl_writer *writer, uint32_t id, const tl_track *track) {
     tl_buffer *out = &writer->outline_columns[TL_OUTLINE_OPEN];
@@ -84,6 +90,7 @@ static void outline_span(tl_writer *writer) {
 
 void tl_writer_flush(tl_writer *writer) {
     write_roster(writer);
+    write_symbols(writer);
     size_t events = writer->columns[TL_COLUMN_CODES].size;
     if (!events)
         return;
@@ -183,6 +190,30 @@ uint32_t tl_writer_site(tl_writer *writer, const tl_site *site) {
     writer->scratch.size = 0;
     tl_site_encode(&writer->scratch, site);
     return tl_span_site(&writer->span, tl_buffer_text(&writer->scratch));
+}
+
+uint32_t tl_writer_stack(tl_writer *writer, const tl_stack_frame *frames, size_t count) {
+    uint8_t bytes[TL_STACK_LIMIT * 2 * TL_NUMBER_MAX_SIZE];
+    size_t size = tl_stack_encode(bytes, frames, tl_min(count, TL_STACK_LIMIT));
+    return tl_writer_site(writer, &(tl_site){.stack = {(const char *)bytes, size}});
+}
+
+void tl_writer_add_symbol(tl_writer *writer, tl_symbol_kind kind, tl_text entry) {
+    tl_buffer_add_number(&writer->symbols, kind);
+    tl_buffer_add_text(&writer->symbols, entry);
+    if (writer->symbols.size >= TL_SYMBOL_BLOCK_SIZE)
+        write_symbols(writer);
+}
+
+uint64_t tl_writer_add_module(tl_writer *writer, const tl_module *module) {
+    uint64_t key = tl_module_key(module);
+    tl_map_entry *seen = tl_map_put(&writer->modules, key);
+    if (!seen || !seen->number++) {
+        writer->scratch.size = 0;
+        tl_module_encode(&writer->scratch, module);
+        tl_writer_add_symbol(writer, TL_SYMBOL_MODULE, tl_buffer_text(&writer->scratch));
+    }
+    return key;
 }
 
 tl_site tl_writer_site_of(const tl_writer *writer, uint32_t site) {
@@ -307,7 +338,9 @@ bool tl_writer_start(tl_writer *writer, tl_allocator *allocator, tl_write_functi
                           .block = 1,
                           .block_times = no_times,
                           .span_times = no_times};
-    writer->roster = writer->scratch = writer->block_tracks = tl_buffer_make(allocator);
+    writer->modules = tl_map_make(allocator);
+    writer->roster = writer->symbols = writer->scratch = writer->block_tracks =
+        tl_buffer_make(allocator);
     for (size_t i = 0; i < TL_OUTLINE_COLUMNS; i++)
         writer->outline_columns[i] = tl_buffer_make(allocator);
     tl_outline_start(&writer->outline, allocator, origin_ns);
@@ -331,6 +364,8 @@ void tl_writer_free(tl_writer *writer) {
     tl_outline_free(&writer->outline);
     tl_buffer_free(&writer->block_tracks);
     tl_buffer_free(&writer->roster);
+    tl_buffer_free(&writer->symbols);
+    tl_map_free(&writer->modules);
     tl_buffer_free(&writer->scratch);
     tl_span_free(&writer->span);
     tl_sink_free(&writer->sink);

@@ -12,6 +12,7 @@
 #include "format/outline.h"
 #include "format/sink.h"
 #include "format/span.h"
+#include "format/stack.h"
 
 /* The most events in one run. Blocks and spans end only between runs. */
 enum { TL_RUN_EVENTS = 2048 };
@@ -64,7 +65,8 @@ typedef struct {
 
     tl_track *track, *tracks;
     tl_track *no_thread; /* the first process's, which is never ended */
-    tl_buffer columns[TL_COLUMNS], roster, scratch;
+    tl_buffer columns[TL_COLUMNS], roster, symbols, scratch;
+    tl_map modules;         /* the keys of those written */
     uint64_t block;         /* counts EVENTS blocks from 1 */
     tl_buffer block_tracks; /* tl_entrant, for each time that a track has entered this one */
     bool entered;           /* whether `track` is the one that the block's last codes were for */
@@ -88,6 +90,11 @@ uint32_t tl_writer_add_process(tl_writer *writer, uint32_t process_id, tl_text p
 
 void tl_writer_add_fact(tl_writer *writer, uint32_t process, tl_fact_kind kind, tl_text text);
 
+/* Returns its key. It is written only the first time. */
+uint64_t tl_writer_add_module(tl_writer *writer, const tl_module *module);
+/* Takes an encoded entry of a SYMBOLS block. */
+void tl_writer_add_symbol(tl_writer *writer, tl_symbol_kind kind, tl_text entry);
+
 /* Both return null when out of memory. The first adds a thread. */
 tl_track *tl_writer_add_track(tl_writer *writer, uint32_t process, uint32_t thread_id);
 tl_track *tl_writer_add_named_track(tl_writer *writer, uint32_t process, tl_track_kind kind,
@@ -106,6 +113,8 @@ void tl_writer_end_track(tl_writer *writer, tl_track *track);
 bool tl_writer_select(tl_writer *writer, tl_track *track);
 
 uint32_t tl_writer_site(tl_writer *writer, const tl_site *site);
+/* The site that is this call stack; 0 for an empty one. */
+uint32_t tl_writer_stack(tl_writer *writer, const tl_stack_frame *frames, size_t count);
 /* Null when out of memory. */
 tl_cell *tl_writer_cell(tl_writer *writer, uint32_t site);
 /* Valid until the next tl_writer_site. */

@@ -14,7 +14,7 @@ enum { MANY_SITES = 100000 };
 
 typedef struct {
     uint64_t time_ns, duration_ns, value, extra;
-    uint32_t thread, site, zone_site;
+    uint32_t thread, site, zone_site, stack;
     uint32_t text_offset, text_size;
     uint16_t kind;
     uint16_t place; /* among the records of one time, in the file's order */
@@ -128,6 +128,7 @@ static void keep_record(void *context, uint32_t thread, const tl_record *record)
                  thread,          .kind = (uint16_t)kind};
     kept.site = wanted || kind == TL_RECORD_CHANNEL ? resolve(self, record->site, kind) : 0;
     kept.zone_site = wanted && self->replay->with_zones ? resolve(self, record->zone_site, 0) : 0;
+    kept.stack = wanted && self->replay->with_stacks ? resolve(self, record->stack, 0) : 0;
     (void)batch_add(self, &self->decoded, &kept, record->text);
 }
 
@@ -228,7 +229,7 @@ static void give(merger *self, const item *record) {
         return;
     tl_event event = {{record->kind, record->site, replay->now_ns, record->duration_ns,
                        record->value, record->extra, text_of(&self->ties, record),
-                       record->zone_site},
+                       record->zone_site, record->stack},
                       has_thread ? self->thread : TL_NO_THREAD,
                       self->process};
     if (tl_kinds_have(TL_GAP_KINDS, record->kind))

@@ -46,6 +46,7 @@ typedef struct {
     /* Set these between tl_replay_start and tl_replay_run. */
     uint64_t kinds;            /* TL_KIND bits */
     bool with_zones;           /* otherwise every zone_site is 0, and no zone's name is kept */
+    bool with_stacks;          /* the same for `stack` */
     uint64_t expendable_names; /* kinds whose sites lose their names once there are very many */
     uint64_t until_ns;         /* it stops at the first record after this */
     tl_choice processes;       /* the records of others are passed over, and so are their gaps */
