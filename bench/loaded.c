@@ -6,10 +6,13 @@
 #include <tickline/tickline.h>
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+static atomic_bool is_under_way;
 
 static void *be_busy(void *unused) {
     TICKLINE_THREAD_NAME("busy");
@@ -38,6 +41,7 @@ static void *be_quiet(void *unused) {
     TICKLINE_THREAD_NAME("quiet");
     for (pthread_t brief; pthread_create(&brief, NULL, be_brief, NULL) == 0;) {
         pthread_join(brief, NULL);
+        is_under_way = true;
         TICKLINE_FRAME();
         nanosleep(&(struct timespec){0, 5000000}, NULL);
     }
@@ -70,6 +74,8 @@ int main(int count, char **arguments) {
     if (pthread_create(&thread, NULL, be_busy, NULL) != 0 ||
         pthread_create(&thread, NULL, be_quiet, NULL) != 0)
         return 1;
+    while (!is_under_way) /* or the first file may rightly have no zone */
+        nanosleep(&(struct timespec){0, 1000000}, NULL);
     for (char byte = 0; write(STDOUT_FILENO, &byte, 1) == 1 && read(STDIN_FILENO, &byte, 1) == 1;)
         if (TICKLINE_SNAPSHOT("bench.tick") != 0)
             return 1;

@@ -119,12 +119,12 @@ static void snapshots_of_a_thread_that_runs_flat_out_are_whole(void **state) {
     assert_exit(finish(child), 0);
 }
 
-static void other_threads_go_on_while_a_snapshot_is_written(void **state) {
-    (void)state;
+/* Holds up the scene's snapshot, once it has begun, until the scene has gone on. */
+static void hold_up_snapshot(const char *ring, const char *scene, const char *steps) {
     assert_int_equal(mkfifo("pipe", 0600), 0);
     int pipe = open("pipe", O_RDONLY | O_NONBLOCK);
     assert_true(fcntl(pipe, F_SETPIPE_SZ, 4096) > 0);
-    process *child = start(WORDS("TICKLINE_RING=1M", subject, "outruns-snapshot", "5000"));
+    process *child = start(WORDS(ring, subject, scene, steps));
     tl_buffer bytes = tl_buffer_make(&tl_heap);
     char piece[4096];
     while (read(pipe, piece, 1) != 1)
@@ -139,6 +139,17 @@ static void other_threads_go_on_while_a_snapshot_is_written(void **state) {
     write_file(TRACE, tl_buffer_text(&bytes));
     tl_buffer_free(&bytes);
     assert_exit(finish(child), 0);
+}
+
+static void a_thread_that_ends_after_the_snapshot_has_made_no_mistake(void **state) {
+    (void)state;
+    hold_up_snapshot("TICKLINE_RING=64M", "outlives-snapshot", "30000");
+    assert_int_equal(check_steps(TRACE, 30000, 30000), 29999);
+}
+
+static void other_threads_go_on_while_a_snapshot_is_written(void **state) {
+    (void)state;
+    hold_up_snapshot("TICKLINE_RING=1M", "outruns-snapshot", "5000");
     assert_int_equal(check_steps(TRACE, (1 << 19) / STEP_BYTES, (1 << 20) / STEP_BYTES), 4999);
     assert_int_equal(check_steps("after.tick", (1 << 19) / STEP_BYTES, (1 << 20) / STEP_BYTES),
                      9999);
@@ -359,6 +370,7 @@ int main(void) {
         TEST(zones_that_began_before_the_window_are_shown_as_such),
         TEST(snapshots_of_a_thread_that_runs_flat_out_are_whole),
         TEST(other_threads_go_on_while_a_snapshot_is_written),
+        TEST(a_thread_that_ends_after_the_snapshot_has_made_no_mistake),
         TEST(a_killed_snapshot_gives_its_memory_back),
         TEST(a_call_starts_and_stops_the_ring),
         TEST_UNDER_RUN(a_call_starts_and_stops_the_ring),

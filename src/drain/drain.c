@@ -273,7 +273,7 @@ static void end_dead_threads(tl_drain *drain) {
         /* A stall is left until the words before it are certain to have been read. */
         if (!thread->is_waiting && (thread->at.dropped || thread->at.has_ended))
             report_full(drain, thread, drain->now_ns);
-        if (!thread->is_waiting && thread->at.has_ended)
+        if (!thread->is_waiting && thread->at.has_ended && !thread->outlives_trace)
             tl_buffer_add(&drain->ended, &entry->key, sizeof entry->key);
     }
     for (size_t i = 0; i < TL_LENGTH(uint64_t, &drain->ended); i++) {

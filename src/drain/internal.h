@@ -40,6 +40,7 @@ typedef struct tl_drain_thread {
     /* It has got to a change of fiber, at this time, which must wait for earlier ones. */
     uint64_t waiting_ns;
     bool is_waiting, has_its_turn, has_had_fibers, has_shed;
+    bool outlives_trace; /* it has an event after the end, so its own end is not in the trace */
 } tl_drain_thread;
 
 /* A catalog entry as the writer knows it, while `stamp` is the writer's. */

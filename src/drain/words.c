@@ -211,8 +211,10 @@ static size_t take_one(tl_drain *drain, tl_drain_thread *thread, tl_line *line, 
                             .value = found.value,
                             .extra = found.extra,
                             .text = found.bytes};
-    if (taken.time_ns > off_ns && !drain->timer_failed)
+    if (taken.time_ns > off_ns && !drain->timer_failed) {
+        thread->outlives_trace = true;
         return found.size;
+    }
     return tl_drain_take(drain, thread, &taken) ? found.size : 0;
 }
 

@@ -69,9 +69,11 @@ uint32_t tl_os_shared_claimant(int descriptor, unsigned which);
 /* An allocator on mappings, for one thread. */
 typedef struct {
     tl_allocator allocator;
-    void *free_lists[9];
+    void *free_lists[9], *slabs;
 } tl_os_heap;
 tl_os_heap tl_os_heap_make(void);
+/* Once all that was taken from it has been released. */
+void tl_os_heap_free(tl_os_heap *heap);
 
 /* An allocator that gives each request its own mapping, for any thread. */
 extern tl_allocator tl_os_pages;

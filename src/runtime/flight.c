@@ -32,7 +32,6 @@ static struct {
     tl_os_signal_mask mask;
     bool has_crashed;
     tl_output_place place;
-    tl_os_heap heap;
     tl_writer writer;
 } flight = {.tail_ns = 100 * TL_MILLISECOND, .most_files = 10};
 
@@ -70,18 +69,17 @@ typedef struct {
 
 static void write_snapshot(void *context) {
     request *asked = context;
-    if (!flight.heap.allocator.resize)
-        flight.heap = tl_os_heap_make();
+    tl_os_heap heap = tl_os_heap_make();
     tl_snapshot snapshot;
-    tl_snapshot_take(&snapshot, &asked->probe->arena, TL_READER_SNAPSHOT, &flight.heap.allocator);
+    tl_snapshot_take(&snapshot, &asked->probe->arena, TL_READER_SNAPSHOT, &heap.allocator);
     asked->result = tl_output_place_open(&flight.place, asked->path);
     if (asked->result == 0) {
         tl_writer *writer = &flight.writer;
         asked->result = tl_os_output_empty(&flight.place.file);
         if (asked->result == 0) {
             uint64_t wall_ns = tl_os_wall_ns() - (tl_os_monotonic_ns() - snapshot.start_ns);
-            (void)tl_writer_start(writer, &flight.heap.allocator, tl_output_place_write,
-                                  &flight.place, snapshot.start_ns, wall_ns);
+            (void)tl_writer_start(writer, &heap.allocator, tl_output_place_write, &flight.place,
+                                  snapshot.start_ns, wall_ns);
             tl_snapshot_write(&snapshot, writer, (tl_drain_options){0}, asked->reason, asked->why);
             tl_writer_seal(writer, snapshot.end_ns, true);
             asked->result = writer->sink.error;
@@ -90,6 +88,7 @@ static void write_snapshot(void *context) {
         tl_os_file_close(&flight.place.file);
     }
     tl_snapshot_free(&snapshot);
+    tl_os_heap_free(&heap);
 }
 
 /* With the turn. */
@@ -303,10 +302,8 @@ void tl_flight_load(void) {
 
 void tl_flight_leave_parent(tl_probe *probe, bool may_start_threads) {
     uint64_t size = atomic_exchange(&flight.size, 0);
-    if (atomic_exchange(&flight.writer_id, 0)) { /* another thread was in the middle of one */
-        flight.heap = (tl_os_heap){0};
+    if (atomic_exchange(&flight.writer_id, 0)) /* another thread was in the middle of one */
         tl_os_file_close(&flight.place.file);
-    }
     flight.files = 0;
     flight.next_fault_ns = 0;
     flight.crash_path[0] = '\0';

@@ -147,7 +147,11 @@ static void *heap_take(tl_os_heap *heap, size_t size) {
         return tl_os_map(size);
     size_t index = size_class(size), rounded = (size_t)SMALLEST << index;
     char *slab = heap->free_lists[index] ? NULL : tl_os_map(SLAB_SIZE);
-    for (size_t at = 0; slab && at < SLAB_SIZE; at += rounded)
+    if (slab) { /* its first piece links it to the others */
+        *(void **)slab = heap->slabs;
+        heap->slabs = slab;
+    }
+    for (size_t at = rounded; slab && at < SLAB_SIZE; at += rounded)
         heap_give(heap, slab + at, rounded);
     void *memory = heap->free_lists[index];
     if (memory)
@@ -179,4 +183,12 @@ tl_allocator tl_os_pages = {pages_resize};
 
 tl_os_heap tl_os_heap_make(void) {
     return (tl_os_heap){.allocator = {heap_resize}};
+}
+
+void tl_os_heap_free(tl_os_heap *heap) {
+    for (void *slab = heap->slabs, *next; slab; slab = next) {
+        next = *(void **)slab;
+        tl_os_unmap(slab, SLAB_SIZE);
+    }
+    *heap = tl_os_heap_make();
 }

@@ -110,6 +110,34 @@ static void outruns_snapshot(void) {
     REQUIRE(TICKLINE_SNAPSHOT("after.tick") == 0);
 }
 
+static void *outlive(void *is_inside) {
+    TICKLINE_ZONE("outlives");
+    *(atomic_bool *)is_inside = true;
+    while (!is_done)
+        sleep_ms(1);
+    return NULL;
+}
+
+/* While the snapshot waits for the pipe, a thread ends its zone, exits, and is found dead. */
+static void outlives_snapshot(void) {
+    pthread_t saver, thread;
+    atomic_bool is_inside = false;
+    take_steps(number(0));
+    start_thread(&thread, outlive, &is_inside);
+    while (!is_inside)
+        sleep_ms(1);
+    start_thread(&saver, save_to_pipe, NULL);
+    await_input();
+    is_done = true;
+    pthread_join(thread, NULL);
+    for (int i = 0; i < 20; i++) {
+        start_thread(&thread, be_brief, NULL);
+        pthread_join(thread, NULL);
+    }
+    say("went on");
+    pthread_join(saver, NULL);
+}
+
 static void starts_ring(void) {
     REQUIRE(TICKLINE_SNAPSHOT("none.tick") == ENODATA);
     REQUIRE(tickline_ring_start(1) == EINVAL && tickline_ring_start(UINT64_MAX) == EINVAL);
@@ -270,5 +298,6 @@ static void has_heirs(void) {
 }
 
 SCENES({"overflows", overflows}, {"flies", flies}, {"outruns-snapshot", outruns_snapshot},
-       {"starts-ring", starts_ring}, {"hitches", hitches}, {"locks-memory", locks_memory},
-       {"withdraws", withdraws}, {"saves-in-handlers", saves_in_handlers}, {"has-heirs", has_heirs})
+       {"outlives-snapshot", outlives_snapshot}, {"starts-ring", starts_ring}, {"hitches", hitches},
+       {"locks-memory", locks_memory}, {"withdraws", withdraws},
+       {"saves-in-handlers", saves_in_handlers}, {"has-heirs", has_heirs})
