@@ -153,6 +153,33 @@ static void a_programs_series_arrive(void **state) {
     assert_string_equal(string(json_object_get(named(EXPORTED(), "odd"), "args"), "value"), "NaN");
 }
 
+static void cpu_use_and_memory_are_plotted(void **state) {
+    (void)state;
+    long long used_ms = strtoll(assert_exit(RECORD(subject, "works"), 0)->output, NULL, 10);
+    assert_clean();
+    json_t *series = REPORT("plots", TRACE, "--json"), *point;
+    json_t *memory = named(series, "Resident memory"), *system = named(series, "CPU use, system");
+    assert_string_equal(string(memory, "format"), "bytes");
+    assert_in_range(number(memory, "max") - number(memory, "min"), 60 << 20, 600 << 20);
+    assert_string_equal(string(system, "format"), "percent");
+    assert_in_range(number(system, "max"), 1, 100);
+    /* The area under the plot is the CPU time, however busy the machine is. */
+    json_t *points = REPORT("plots", TRACE, "--json", "--list", "--name", "CPU use, process");
+    long long area = 0, last_ns = 0;
+    size_t index;
+    json_array_foreach(points, index, point) {
+        area += index ? number(point, "value") * (number(point, "time_ns") - last_ns) : 0;
+        last_ns = number(point, "time_ns");
+    }
+    assert_in_range(area / 100000000, used_ms * 7 / 10, used_ms * 13 / 10);
+
+    assert_int_equal(setenv("TICKLINE_USAGE", "0", 1), 0);
+    process *child = RECORD(subject, "works");
+    assert_int_equal(unsetenv("TICKLINE_USAGE"), 0);
+    assert_exit(child, 0);
+    assert_int_equal(json_array_size(REPORT("plots", TRACE, "--json")), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(series_are_shown_in_their_format),
@@ -161,6 +188,7 @@ int main(void) {
         TEST(the_range_uses_the_finite_values),
         TEST(a_name_stays_text),
         TEST_BOTH(a_programs_series_arrive),
+        TEST_BOTH(cpu_use_and_memory_are_plotted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,7 @@
 
 #include "arena/arena.h"
 #include "drain/clock.h"
+#include "drain/usage.h"
 #include "format/writer.h"
 
 #define TL_DRAIN_FLUSH_NS (100 * TL_MILLISECOND)
@@ -33,6 +34,8 @@ typedef struct {
     bool shares_writer;
     /* For snapshot.c, which brings the chunks itself: the times between which they were filled. */
     uint64_t start_ns, end_ns;
+    uint32_t process_id; /* as the caller knows it, or 0 for the caller's own */
+    bool is_unseen;      /* it is neither: it is in a namespace where it has no id for the caller */
     /* Whether a thread that recorded for an earlier reader has ended since. May be null. */
     bool (*thread_is_gone)(void *context, uint32_t thread_id);
     void *context;
@@ -62,6 +65,7 @@ typedef struct {
     bool uses_counter, timer_failed;
     bool joined_late; /* the program had done something by then */
     tl_clock clock;
+    tl_usage usage;
     uint64_t now_ns, swept_ns, flushed_ns, busy_ns;
     uint64_t settled_ns; /* every event up to then has been read */
     uint64_t drops_reported[TL_DROPS];
@@ -95,6 +99,8 @@ void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
 /* Switches the reader off, if it is not, lets go of its chunks, and gives back their memory. */
 void tl_drain_leave(tl_drain *drain);
 void tl_drain_free(tl_drain *drain);
+/* In a forked child, in place of both: closes the descriptors that it inherited. */
+void tl_drain_leave_parent(tl_drain *drain);
 
 /* Drains what is due, and returns how long to wait before the next call. Called that often, it has
  * every event in the file within 250 ms. */

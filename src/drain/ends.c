@@ -47,6 +47,8 @@ void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
     drain->uses_counter = arena->layout.start_tick != 0;
     if (!options.observer)
         tl_drain_facts(drain);
+    if (!options.observer && !options.end_ns && !options.is_unseen)
+        tl_usage_start(&drain->usage, options.process_id);
     tl_clock_start(&drain->clock, (tl_knot){arena->layout.start_tick, arena->layout.start_ns});
     drain->now_ns = drain->flushed_ns = drain->busy_ns =
         options.end_ns ? options.end_ns + 1 : tl_os_monotonic_ns();
@@ -88,6 +90,7 @@ void tl_drain_close(tl_drain *drain, tl_seal why) {
 }
 
 void tl_drain_end_tracks(tl_drain *drain) {
+    tl_usage_stop(&drain->usage, drain->writer);
     if (drain->has_ended && tl_writer_select(drain->writer, drain->no_thread))
         tl_writer_record(drain->writer, &(tl_record){TL_RECORD_EXITED, .time_ns = drain->now_ns});
     for (tl_track *track = drain->writer->tracks, *next; track; track = next) {
@@ -110,7 +113,12 @@ void tl_drain_leave(tl_drain *drain) {
         tl_arena_give_back(&drain->arena, SIZE_MAX);
 }
 
+void tl_drain_leave_parent(tl_drain *drain) {
+    tl_usage_stop(&drain->usage, NULL);
+}
+
 void tl_drain_free(tl_drain *drain) {
+    tl_usage_stop(&drain->usage, NULL);
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
         tl_drain_free_thread(drain, entry->pointer);
     tl_drain_free_lanes(drain);

@@ -76,6 +76,7 @@ void tl_drain_facts(tl_drain *drain) {
     tl_writer_add_fact(writer, drain->process, TL_FACT_SYSTEM, tl_text_of(machine.system));
     tl_writer_add_fact(writer, drain->process, TL_FACT_CPU, tl_text_of(machine.cpu));
     add_number(drain, TL_FACT_CORES, machine.cores);
+    tl_usage_add_topology(writer, drain->process);
     tl_writer_add_fact(writer, drain->process, TL_FACT_TIMER,
                        tl_text_of(drain->uses_counter ? "counter" : "monotonic"));
     measure_timer(drain);

@@ -38,6 +38,8 @@ static void enter(tl_family *family, tl_relative *member, tl_drain_options optio
         return;
     options.shares_writer = true;
     options.observer = NULL;
+    options.process_id = member->watch.id;
+    options.is_unseen = !member->is_own && !member->watch.id;
     options.encode_image = family->options.encode_image;
     tl_drain_start(&member->drain, &member->arena, family->options.writer, options);
     member->drain.sheds = family->sheds;
@@ -387,7 +389,9 @@ void tl_family_free(tl_family *family) {
 
 void tl_family_leave_parent(tl_family *family) {
     for (tl_relative *member = family->members; member; member = member->next)
-        if (!member->is_own)
+        if (member->is_own)
+            tl_drain_leave_parent(&member->drain);
+        else
             close_arena(member);
     family->members = NULL;
 }

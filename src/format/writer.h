@@ -59,7 +59,8 @@ typedef struct {
     uint64_t span_stamp; /* the first of this span */
     uint64_t zones, lost_events, problems, stalls;
     uint32_t threads, processes, last_track;
-    uint64_t settled_ns; /* the caller's word that it has no event left from before then */
+    uint64_t settled_ns;  /* the caller's word that it has no event left from before then */
+    bool has_system_plot; /* the callers': one of them plots the machine's CPU use */
     /* Where blocks and spans end. Tests lower them. */
     size_t block_events, span_events, span_weight;
 

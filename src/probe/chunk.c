@@ -22,8 +22,9 @@ static bool wants_small(const tl_probe *probe, const tl_pen *pen) {
     uint64_t if_all_large = (uint64_t)tl_probe_living_threads(probe) *
                             probe->arena.layout.pools[TL_POOL_LARGE].chunk_size;
     return ring_size && if_all_large > ring_size / 8 &&
-           (if_all_large > ring_size / 2 || tl_os_monotonic_ns() - pen->chunk->monotonic_ns >
-                                                (uint64_t)pen->chunk_size * TL_MICROSECOND);
+           (if_all_large > ring_size / 2 || !pen->chunk ||
+            tl_os_monotonic_ns() - pen->chunk->monotonic_ns >
+                (uint64_t)pen->chunk_size * TL_MICROSECOND);
 }
 
 static uint32_t try_take(tl_probe *probe, const tl_pen *pen, bool may_exceed_backlog) {

@@ -279,6 +279,7 @@ void tl_output_leave_parent(tl_probe *probe) {
         probe && output.stage >= OPEN && output.from_birth && !output.stopping && !output.exiting;
     if (output.stage != CLOSED)
         tl_os_file_close(&output.place.file);
+    tl_drain_leave_parent(&output.drain);
     output.heap = (tl_os_heap){0};
     output.stage = CLOSED;
     output.process_id = 0;

@@ -38,6 +38,6 @@ void tl_output_pattern_fix(char *out, const char *pattern, const char *mark);
 /* Both return 0 or a negative errno. The second is a tl_write_function, and finds the file again if
  * the program closed it. */
 int tl_output_place_open(tl_output_place *place, const char *pattern);
-int tl_output_place_write(void *place, const void *data, size_t size);
+int tl_output_place_write(void *context, const void *data, size_t size);
 
 #endif

@@ -129,3 +129,10 @@ unsigned tl_os_status_columns(void) {
         return 0;
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
 }
+
+/* The library has its own, which works before the C library is ready. */
+bool tl_os_setting(const char *name, char *value, size_t size) {
+    const char *found = secure_getenv(name);
+    (void)snprintf(value, size, "%s", found ? found : "");
+    return found && *found;
+}

@@ -92,5 +92,21 @@ static void requests(void) {
     TICKLINE_TRACK_ZONE("device", "since boot", 1, start_ns);
 }
 
-SCENES({"series", series}, {"conversation", conversation}, {"tuning", tuning},
+/* Rests, then takes 64 MiB and spins. Prints the CPU time that it used, in milliseconds. */
+static void works(void) {
+    TICKLINE_MESSAGE("rests");
+    sleep_ms(500);
+    volatile char *memory = malloc(64 << 20);
+    REQUIRE(memory);
+    for (size_t at = 0; at < 64 << 20; at += 4096)
+        memory[at] = 1;
+    TICKLINE_MESSAGE("works");
+    while (clock() < CLOCKS_PER_SEC / 2)
+        ;
+    printf("%ld\n", (long)(clock() / (CLOCKS_PER_SEC / 1000)));
+    sleep_ms(500);
+    exit(memory[0] - 1);
+}
+
+SCENES({"works", works}, {"series", series}, {"conversation", conversation}, {"tuning", tuning},
        {"await-tuning", await_tuning}, {"requests", requests})
