@@ -41,10 +41,10 @@ static void messages_and_instants_come_in_order_of_time(void **state) {
         "0.000006 s  main    fatal              (none)  game.c:7   from the future\n");
     assert_string_equal(
         RUN(TICKLINE, "messages", TRACE, "--csv", "--from", "3us", "--to", "6us")->output,
-        "time_ns,pid,thread,thread_id,kind,severity,color,zone,file,line,channel,text\n"
-        "3000,10,main,10,instant,info,,,src/game.c,9,,vsync\n"
-        "4000,10,loader,11,message,error,#ff0000,load,src/game.c,8,io,level 3 is missing\n"
-        "5000,10,main,10,process_instant,info,,,src/game.c,10,,paused\n");
+        "time_ns,pid,thread,thread_id,kind,severity,color,zone,file,line,channel,text,stack\n"
+        "3000,10,main,10,instant,info,,,src/game.c,9,,vsync,\n"
+        "4000,10,loader,11,message,error,#ff0000,load,src/game.c,8,io,level 3 is missing,\n"
+        "5000,10,main,10,process_instant,info,,,src/game.c,10,,paused,\n");
 }
 
 static void filters(void **state) {

@@ -15,6 +15,7 @@ static const char help[] =
     "  --thread PATTERN  only threads of this name, group or id; may be repeated\n"
     "  --from TIME       only those at or after this time in the trace, such as 1.5s\n"
     "  --to TIME         only those before it (units: ns, us, ms, s, m, h)\n"
+    "  --stacks          print each one's whole call stack under it, if it has one\n"
     "  --sort COLUMN     time (default), thread, zone, source, text\n" TL_REPORT_HELP;
 
 static int answer(tl_report *report, tl_message_filter filter, tl_patterns threads) {
@@ -43,6 +44,7 @@ static int messages(int count, char **arguments) {
     static const struct option options[] = {{"severity", required_argument, NULL, 's'},
                                             {"text", required_argument, NULL, 'x'},
                                             {"thread", required_argument, NULL, 't'},
+                                            {"stacks", no_argument, NULL, 'k'},
                                             {0}};
     tl_report report = tl_report_make(&tl_command_messages, count, arguments);
     tl_message_filter filter = {.common = &report.filter};
@@ -53,6 +55,8 @@ static int messages(int count, char **arguments) {
             filter.parts = tl_report_pattern(&part_storage);
         else if (option == 't')
             threads = tl_report_pattern(&thread_storage);
+        else if (option == 'k')
+            report.listing.printer.spells_stacks = true;
         else if (!(filter.least = tl_severity_find(optarg)))
             exit(tl_cli_say(
                 "there is no severity '%s'; there are trace, debug, info, warning, error and fatal",

@@ -18,6 +18,7 @@ static const tl_column columns[] = {
     TL_SOURCE_COLUMNS("", "source"),
     {"channel", NULL, TL_VALUE_TEXT},
     {"text", "text", TL_VALUE_TEXT},
+    TL_STACK_COLUMN,
 };
 
 const tl_columns tl_message_columns = TL_COLUMNS_OF(columns);
@@ -49,6 +50,7 @@ typedef struct {
     tl_listing *listing;
     tl_replay replay;
     tl_buffer parts; /* the filter's, each between stars and with a null after it */
+    tl_stack_cell stacks;
 } query;
 
 static bool keeps_text(const query *self, tl_text text) {
@@ -91,6 +93,8 @@ static void take_event(void *context, const tl_event *event) {
     tl_row_source(&row, record->site);
     tl_row_add(&row, tl_text_value(site.channel));
     tl_row_add(&row, tl_text_value(text));
+    tl_row_add(&row, tl_stack_cell_value(&self->stacks,
+                                         tl_replay_site(&self->replay, record->stack).stack));
     self->replay.stopped = !tl_listing_add(self->listing, row.values);
 }
 
@@ -103,10 +107,11 @@ bool tl_messages_list(tl_trace *trace, const tl_message_filter *filter, tl_listi
     }
     tl_replay_start(&self.replay, trace, TL_KIND(MESSAGE) | TL_KIND(INSTANT));
     self.replay.processes = filter->common->processes;
-    self.replay.with_zones = true;
+    self.replay.with_zones = self.replay.with_stacks = true;
+    tl_stack_cell_start(&self.stacks, trace, listing);
     bool ok = !self.parts.failed && tl_replay_run(&self.replay, take_event, &self);
     *had_gaps = tl_replay_had_gaps(&self.replay);
     tl_replay_free(&self.replay);
     tl_buffer_free(&self.parts);
-    return ok;
+    return tl_stack_cell_finish(&self.stacks) && ok;
 }

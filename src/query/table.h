@@ -12,6 +12,7 @@
 /* Those before COUNT say which row it is, and sort upwards. The rest are amounts, and sort down. */
 typedef enum {
     TL_VALUE_TEXT,
+    TL_VALUE_STACK, /* tl_stack_cell: the text is JSON already, and all else has what is `shown` */
     TL_VALUE_PATH,
     TL_VALUE_LINE,
     TL_VALUE_ID,      /* a number without separators, such as a thread's or a frame's */
@@ -99,11 +100,12 @@ void tl_table_row(const tl_table *table, size_t place, tl_value *row);
 
 typedef enum { TL_STYLE_TEXT, TL_STYLE_JSON, TL_STYLE_CSV } tl_style;
 
-/* The caller sets the first three, and checks `out` for errors afterwards. */
+/* The caller sets the first three or four, and checks `out` for errors afterwards. */
 typedef struct {
     FILE *out;
     tl_style style;
-    uint32_t hidden; /* a bit for each further column that the text table leaves out */
+    uint32_t hidden;    /* a bit for each further column that the text table leaves out */
+    bool spells_stacks; /* the text table has them under their rows, a line for each call */
 
     tl_columns columns;
     size_t printed, widths[TL_TABLE_COLUMN_LIMIT];

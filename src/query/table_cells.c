@@ -1,6 +1,10 @@
 #include "query/table_cells.h"
 
+#include "query/calls.h"
+
 #include <inttypes.h>
+
+enum { CALLS_IN_A_CELL = 4 };
 
 void tl_row_zone(tl_row *row, uint32_t site) {
     tl_site zone = tl_replay_site(row->replay, site);
@@ -28,6 +32,37 @@ void tl_row_thread(tl_row *row, uint32_t thread) {
     tl_row_add(row, name);
     tl_row_number_if(row, member && member->kind == TL_TRACK_THREAD,
                      member ? member->system_id : 0);
+}
+
+void tl_stack_cell_start(tl_stack_cell *cell, tl_trace *trace, tl_listing *listing) {
+    *cell = (tl_stack_cell){.printer = &listing->printer};
+    cell->json = cell->shown = tl_buffer_make(&tl_heap);
+    tl_symbols_start(&cell->symbols);
+    cell->failed = !tl_symbols_load(&cell->symbols, trace);
+    if (!trace->symbol_blocks.size)
+        listing->printer.hidden |= TL_COLUMNS_MASK(listing->columns, "stack");
+}
+
+tl_value tl_stack_cell_value(tl_stack_cell *cell, tl_text stack) {
+    if (!stack.size)
+        return TL_ABSENT;
+    tl_style style = cell->printer->style;
+    cell->json.size = cell->shown.size = 0;
+    tl_calls_json(&cell->json, &cell->symbols, stack);
+    if (style == TL_STYLE_TEXT && cell->printer->spells_stacks)
+        tl_calls_lines(&cell->shown, &cell->symbols, stack, "    ");
+    else if (style != TL_STYLE_JSON)
+        tl_calls_brief(&cell->shown, &cell->symbols, stack,
+                       style == TL_STYLE_CSV ? SIZE_MAX : CALLS_IN_A_CELL);
+    return (tl_value){tl_buffer_text(&cell->json), .shown = tl_buffer_text(&cell->shown)};
+}
+
+bool tl_stack_cell_finish(tl_stack_cell *cell) {
+    bool ok = !cell->failed && !cell->json.failed && !cell->shown.failed;
+    tl_symbols_free(&cell->symbols);
+    tl_buffer_free(&cell->json);
+    tl_buffer_free(&cell->shown);
+    return ok;
 }
 
 uint32_t tl_columns_mask(tl_columns columns, const char *const *names) {

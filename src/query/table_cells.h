@@ -2,8 +2,9 @@
 #ifndef TL_QUERY_TABLE_CELLS_H
 #define TL_QUERY_TABLE_CELLS_H
 
+#include "format/symbols.h"
 #include "query/replay.h"
-#include "query/table.h"
+#include "query/table_listing.h"
 
 /* What a report has to say beside its rows. */
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     {name, heading, TL_VALUE_TEXT}, {name "_id", NULL, TL_VALUE_ID}
 #define TL_ZONE_COLUMN {"zone", "zone", TL_VALUE_TEXT}
 #define TL_PID_COLUMN {"pid", "pid", TL_VALUE_ID}
+#define TL_STACK_COLUMN {"stack", "stack", TL_VALUE_STACK}
 /* clang-format on */
 
 /* A row being filled from left to right. It must not move. */
@@ -68,6 +70,22 @@ void tl_row_source(tl_row *row, uint32_t site);
 /* TL_THREAD_COLUMNS; absent for no thread. A fiber has no id. At most twice in a row. The name's
  * `number` is the thread's id in the file. */
 void tl_row_thread(tl_row *row, uint32_t thread);
+
+/* Makes the values of a TL_STACK_COLUMN, in the form that its printer needs. */
+typedef struct {
+    tl_symbols symbols;
+    const tl_printer *printer;
+    tl_buffer json, shown;
+    bool failed;
+} tl_stack_cell;
+
+/* Loads the trace's symbols. If it can have no stacks, the text table is left without the column.
+ */
+void tl_stack_cell_start(tl_stack_cell *cell, tl_trace *trace, tl_listing *listing);
+/* For a site's `stack`; absent if that is empty. The value lasts until the next. */
+tl_value tl_stack_cell_value(tl_stack_cell *cell, tl_text stack);
+/* False if memory ever ran out. */
+bool tl_stack_cell_finish(tl_stack_cell *cell);
 
 /* The bits for a printer's `hidden`, from names that end with a null. */
 uint32_t tl_columns_mask(tl_columns columns, const char *const *names);

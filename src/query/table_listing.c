@@ -2,15 +2,15 @@
 
 #include "base/text.h"
 
-enum { HELD_ROWS = 1000, HELD_TEXT = 16 << 20 };
+enum { HELD_ROWS = 1000, HELD_TEXT = 16 << 20, MOST_SHOWN = (1 << 24) - 1 };
 
 /* A tl_value whose two texts lie one after the other in the listing's `text`. */
 typedef struct {
     uint64_t number, offset;
     uint32_t text_size;
-    uint16_t shown_size;
-    uint8_t type;
-    bool absent;
+    uint32_t shown_size : 24;
+    uint32_t type : 7;
+    bool absent : 1;
 } cell;
 
 static tl_value value_of(const void *source, size_t row, size_t column) {
@@ -34,8 +34,8 @@ static void hold(tl_listing *self, const tl_value *row) {
         cell kept = {value->number,
                      self->text.size,
                      (uint32_t)value->text.size,
-                     (uint16_t)tl_min(value->shown.size, UINT16_MAX),
-                     (uint8_t)value->type,
+                     tl_min(value->shown.size, MOST_SHOWN) & MOST_SHOWN,
+                     value->type & 0x7f,
                      value->absent};
         tl_buffer_add(&self->text, value->text.data, kept.text_size);
         tl_buffer_add(&self->text, value->shown.data, kept.shown_size);

@@ -20,6 +20,10 @@ static void add_exact(tl_buffer *out, tl_style style, tl_value_type type, tl_val
     type = type == TL_VALUE_MIXED ? value.type : type;
     if (value.absent)
         tl_buffer_add_string(out, json ? "null" : "");
+    else if (type == TL_VALUE_STACK && json)
+        tl_buffer_add(out, value.text.data, value.text.size);
+    else if (type == TL_VALUE_STACK)
+        tl_text_csv(out, value.shown);
     else if (type <= TL_VALUE_PATH)
         (json ? tl_text_json : tl_text_csv)(out, value.text);
     else if (type == TL_VALUE_ADDRESS)
@@ -40,8 +44,9 @@ static void add_exact(tl_buffer *out, tl_style style, tl_value_type type, tl_val
 
 void tl_value_readable(tl_buffer *out, tl_value_type type, tl_value value) {
     type = type == TL_VALUE_MIXED ? value.type : type;
-    if (value.shown.size || value.absent) {
-        tl_text_plain(out, value.shown.size ? value.shown : tl_text_of("-"));
+    if (value.shown.size || value.absent || type == TL_VALUE_STACK) {
+        tl_text_plain(out,
+                      value.shown.size || type == TL_VALUE_STACK ? value.shown : tl_text_of("-"));
         return;
     }
     switch (type) {
@@ -92,7 +97,12 @@ static void add_spaces(tl_buffer *out, size_t count) {
 static void add_text_row(tl_printer *self, const tl_value *row) {
     const tl_column *columns = self->columns.items;
     size_t owed = 0; /* spaces are written only when something follows them */
+    tl_text below = tl_text_of("");
     for (size_t column = 0; column < self->columns.count; column++) {
+        if (self->spells_stacks && columns[column].type == TL_VALUE_STACK) {
+            below = row ? row[column].shown : below;
+            continue;
+        }
         if (!columns[column].heading || (self->hidden >> column & 1))
             continue;
         self->cell.size = 0;
@@ -117,6 +127,7 @@ static void add_text_row(tl_printer *self, const tl_value *row) {
         owed += 2 + (left ? padding : 0);
     }
     tl_buffer_add_byte(&self->line, '\n');
+    tl_buffer_add(&self->line, below.data, below.size);
 }
 
 void tl_row_members_json(tl_buffer *out, tl_columns columns, const tl_value *row) {
@@ -169,8 +180,8 @@ static uint32_t measure(tl_printer *self, const tl_table *table, size_t count) {
 }
 
 void tl_printer_start(tl_printer *printer, const tl_table *table, size_t limit, bool more) {
-    *printer =
-        (tl_printer){printer->out, printer->style, printer->hidden, .columns = table->columns};
+    *printer = (tl_printer){printer->out, printer->style, printer->hidden, printer->spells_stacks,
+                            .columns = table->columns};
     printer->line = printer->cell = tl_buffer_make(&tl_heap);
     size_t count = tl_min(limit, table->row_count);
     if (printer->style == TL_STYLE_TEXT && count) {

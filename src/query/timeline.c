@@ -19,6 +19,8 @@ typedef struct {
     tl_trace trace; /* the follower's */
     tl_stacks stacks;
     tl_tracks tracks;
+    tl_symbols symbols;
+    pthread_rwlock_t symbols_lock;
     uint64_t grew_ns;
     size_t users;
     _Atomic bool damaged;
@@ -50,6 +52,8 @@ struct tl_timeline {
 static void free_opening(opening *self) {
     tl_tracks_free(&self->tracks);
     tl_stacks_free(&self->stacks);
+    tl_symbols_free(&self->symbols);
+    (void)pthread_rwlock_destroy(&self->symbols_lock);
     tl_trace_close(&self->trace);
     free(self);
 }
@@ -85,6 +89,23 @@ void tl_timeline_give_back(tl_timeline *timeline, const tl_snapshot *snapshot, b
 
 bool tl_snapshot_is_damaged(const tl_snapshot *snapshot) {
     return snapshot->trace.damaged || ((const shot *)snapshot)->owner->damaged;
+}
+
+const tl_symbols *tl_snapshot_hold_symbols(const tl_snapshot *snapshot, tl_trace *trace) {
+    opening *owner = ((const shot *)snapshot)->owner;
+    pthread_rwlock_rdlock(&owner->symbols_lock);
+    if (owner->symbols.blocks_read < TL_LENGTH(uint64_t, &trace->symbol_blocks)) {
+        pthread_rwlock_unlock(&owner->symbols_lock);
+        pthread_rwlock_wrlock(&owner->symbols_lock);
+        (void)tl_symbols_load(&owner->symbols, trace);
+        pthread_rwlock_unlock(&owner->symbols_lock);
+        pthread_rwlock_rdlock(&owner->symbols_lock);
+    }
+    return &owner->symbols;
+}
+
+void tl_snapshot_release_symbols(const tl_snapshot *snapshot) {
+    pthread_rwlock_unlock(&((const shot *)snapshot)->owner->symbols_lock);
 }
 
 /* ---- Snapshots, which only the follower makes ---- */
@@ -211,6 +232,8 @@ static bool open_anew(tl_timeline *self, uint64_t grew_ns, tl_error *error) {
     opened->grew_ns = grew_ns;
     opened->stacks = tl_stacks_make();
     tl_tracks_start(&opened->tracks);
+    tl_symbols_start(&opened->symbols);
+    (void)pthread_rwlock_init(&opened->symbols_lock, NULL);
     /* In this order, so that a file that is found ended has been read to its end. */
     bool is_being_written = tl_os_input_is_being_written(opened->trace.descriptor);
     shot *made = tl_trace_follow(&opened->trace) != TL_FILE_NO_MEMORY

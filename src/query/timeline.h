@@ -6,6 +6,7 @@
 #define TL_QUERY_TIMELINE_H
 
 #include "format/reader.h"
+#include "format/symbols.h"
 #include "query/lanes.h"
 
 typedef struct tl_timeline tl_timeline;
@@ -34,6 +35,12 @@ void tl_timeline_give_back(tl_timeline *timeline, const tl_snapshot *snapshot, b
 
 /* Whether anything read so far was damaged. */
 bool tl_snapshot_is_damaged(const tl_snapshot *snapshot);
+
+/* At least the snapshot's symbols, which are loaded once for all who ask. `trace` is a copy of the
+ * snapshot's. They do not change until they are released, so hold them briefly, only once, and
+ * before the tracks' lock. Out of memory, some are missing. */
+const tl_symbols *tl_snapshot_hold_symbols(const tl_snapshot *snapshot, tl_trace *trace);
+void tl_snapshot_release_symbols(const tl_snapshot *snapshot);
 
 /* The zones that have begun and not ended, each thread's outermost first. They last until the
  * trace's end, and have no child time. */
