@@ -3,7 +3,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # The reference workload is kept exactly as it was published, so its figures stay comparable.
 set_source_files_properties(workload.c PROPERTIES COMPILE_OPTIONS -w)
-set_source_files_properties(events.c trivial.c loaded.c bench.c process.c soak.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+set_source_files_properties(events.c trivial.c loaded.c unmarked.c bench.c process.c rivals.c soak.c
+                            PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
 function(bench_program name library)
     add_executable(${name} ${ARGN})
@@ -14,6 +15,9 @@ bench_program(workload_bare "" workload.c)
 bench_program(workload tickline::tickline workload.c)
 bench_program(trivial_bare "" trivial.c)
 bench_program(trivial tickline::tickline trivial.c)
+bench_program(unmarked "" unmarked.c)
+bench_program(unmarked_framed "" unmarked.c)
+target_compile_options(unmarked_framed PRIVATE -fno-omit-frame-pointer)
 bench_program(names tickline::tickline names.c)
 bench_program(ticker tickline::tickline ticker.c)
 bench_program(loaded tickline::tickline loaded.c)
@@ -24,7 +28,7 @@ add_library(events_library SHARED events.c)
 target_link_libraries(events_library PRIVATE tickline::shared Threads::Threads)
 bench_program(events_shared events_library events_main.c)
 
-bench_program(bench "" bench.c process.c soak.c)
+bench_program(bench "" bench.c process.c rivals.c soak.c)
 target_compile_definitions(bench PRIVATE
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}"
     TICKLINE="$<TARGET_FILE:tickline_cli>" C_COMPILER="${CMAKE_C_COMPILER}" TRACY_DIR="${TICKLINE_TRACY}")

@@ -1,10 +1,12 @@
 /* Measures each speed and memory target, and says whether it is met. docs/performance.md has the
  * method. Exits with 1 if any is missed.
  *
- * usage: bench [events] [workload] [start] [soak] [viewer] [billion]; all but the last by default
+ * usage: bench [events] [workload] [start] [soak] [sampling] [memory] [viewer] [billion]
+ * All but the last are the default.
  */
 #include "events.h"
 #include "process.h"
+#include "rivals.h"
 #include "soak.h"
 
 #include <math.h>
@@ -27,8 +29,12 @@ enum { REPEATS = 5, SHORT_REPEATS = 101 };
 static const bool with_tracy = sizeof TRACY_DIR > 1;
 static int misses;
 
+static void heading_beside(const char *title, const char *other) {
+    printf("\n%-52s %9s %9s %9s\n", title, "Tickline", "target", other);
+}
+
 static void heading(const char *title) {
-    printf("\n%-52s %9s %9s %9s\n", title, "Tickline", "target", with_tracy ? "Tracy" : "");
+    heading_beside(title, with_tracy ? "Tracy" : "");
 }
 
 static void figure(double value, int places) {
@@ -38,11 +44,11 @@ static void figure(double value, int places) {
         printf(" %9.*f", places, value);
 }
 
-static void row(const char *name, int places, double ours, double target, double tracy) {
+static void row(const char *name, int places, double ours, double target, double other) {
     printf("  %-50s", name);
     figure(ours, places);
     figure(target, places);
-    figure(tracy, places);
+    figure(other, places);
     printf("%s\n", ours > target ? "  MISS" : "");
     misses += ours > target;
     (void)fflush(stdout);
@@ -228,6 +234,31 @@ static void soak(void) {
     }
 }
 
+/* Two runs of one command differ by about this much, and at 1 kHz so little is at stake. */
+#define NOISE 1.01
+
+static void compared_rows(comparison result, const char *events_name) {
+    row("the program's work (x bare)", 3, result.ours.work, result.theirs.work * NOISE,
+        result.theirs.work);
+    row("start to file saved (x bare)", 2, result.ours.saved, result.theirs.saved,
+        result.theirs.saved);
+    row("CPU time, program and recorder (x bare)", 2, result.ours.cpu, NONE, result.theirs.cpu);
+    row(events_name, 0, result.events, NONE, NONE);
+    row("events lost in all runs", 0, result.lost_events, 0, NONE);
+}
+
+static void sampling(void) {
+    heading_beside("Sampling unmarked.c at 1 kHz", "perf -g");
+    compared_rows(compare_sampling("1000"), "samples in a run");
+    heading_beside("The same at 10 kHz", "perf -g");
+    compared_rows(compare_sampling("10000"), "samples in a run");
+}
+
+static void memory(void) {
+    heading_beside("run --memory on unmarked.c", "heaptrack");
+    compared_rows(compare_memory(), "allocations and frees in a run");
+}
+
 static void viewer(void) {
     static const struct {
         const char *name, *key;
@@ -303,15 +334,19 @@ int main(int count, char **arguments) {
         const char *name;
         void (*measure)(void);
     } parts[] = {{"events", events}, {"workload", workload}, {"start", start},
-                 {"soak", soak},     {"viewer", viewer},     {"billion", billion}};
+                 {"soak", soak},     {"sampling", sampling}, {"memory", memory},
+                 {"viewer", viewer}, {"billion", billion}};
     enum { PARTS = sizeof parts / sizeof *parts };
-    bool chosen[PARTS] = {count == 1, count == 1, count == 1, count == 1, count == 1, false};
+    bool chosen[PARTS] = {false};
+    for (int part = 0; part < PARTS; part++)
+        chosen[part] = count == 1 && parts[part].measure != billion;
     for (int i = 1, part; i < count; i++) {
         for (part = 0; part < PARTS && strcmp(arguments[i], parts[part].name) != 0;)
             part++;
         if (part == PARTS) {
             (void)fprintf(stderr,
-                          "bench: '%s' is none of events, workload, start, soak, viewer, billion\n",
+                          "bench: '%s' is none of events, workload, start, soak, sampling, memory, "
+                          "viewer, billion\n",
                           arguments[i]);
             return 2;
         }

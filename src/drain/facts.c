@@ -5,14 +5,13 @@
 
 enum { ZONES = 128, ROUNDS = 8 };
 
-static void add_number(tl_drain *drain, tl_fact_kind kind, uint64_t number) {
+static void add_number(tl_writer *writer, uint32_t process, tl_fact_kind kind, uint64_t number) {
     char digits[20];
     size_t first = sizeof digits;
     do
         digits[--first] = (char)('0' + number % 10);
     while (number /= 10);
-    tl_writer_add_fact(drain->writer, drain->process, kind,
-                       (tl_text){digits + first, sizeof digits - first});
+    tl_writer_add_fact(writer, process, kind, (tl_text){digits + first, sizeof digits - first});
 }
 
 static uint64_t read_timer(const tl_drain *drain) {
@@ -54,12 +53,12 @@ static void measure_timer(tl_drain *drain) {
     }
     tl_os_counter_pair(&last.tick, &last.ns);
     if (step != UINT64_MAX && last.tick > first.tick)
-        add_number(drain, TL_FACT_TIMER_RESOLUTION,
+        add_number(drain->writer, drain->process, TL_FACT_TIMER_RESOLUTION,
                    drain->uses_counter
                        ? step * 1000 * (last.ns - first.ns) / (last.tick - first.tick)
                        : step * 1000);
     if (best_ns != UINT64_MAX)
-        add_number(drain, TL_FACT_ZONE_COST, best_ns * 1000 / ZONES);
+        add_number(drain->writer, drain->process, TL_FACT_ZONE_COST, best_ns * 1000 / ZONES);
 }
 
 void tl_drain_facts(tl_drain *drain) {
@@ -70,17 +69,27 @@ void tl_drain_facts(tl_drain *drain) {
         tl_writer_add_fact(writer, drain->process, TL_FACT_ARGUMENT,
                            (tl_text){words.data + at, size});
     }
-    tl_os_machine machine;
-    tl_os_machine_describe(&machine);
-    tl_writer_add_fact(writer, drain->process, TL_FACT_HOST, tl_text_of(machine.host));
-    tl_writer_add_fact(writer, drain->process, TL_FACT_SYSTEM, tl_text_of(machine.system));
-    tl_writer_add_fact(writer, drain->process, TL_FACT_CPU, tl_text_of(machine.cpu));
-    add_number(drain, TL_FACT_CORES, machine.cores);
-    tl_usage_add_topology(writer, drain->process);
     tl_writer_add_fact(writer, drain->process, TL_FACT_TIMER,
                        tl_text_of(drain->uses_counter ? "counter" : "monotonic"));
     measure_timer(drain);
-    add_number(drain, TL_FACT_PARENT, drain->arena.layout.parent_id);
+    tl_facts_of_any_process(writer, drain->process, drain->arena.layout.parent_id);
+}
+
+void tl_facts_of_any_process(tl_writer *writer, uint32_t process, uint32_t parent_id) {
+    tl_os_machine machine;
+    tl_os_machine_describe(&machine);
+    tl_writer_add_fact(writer, process, TL_FACT_HOST, tl_text_of(machine.host));
+    tl_writer_add_fact(writer, process, TL_FACT_SYSTEM, tl_text_of(machine.system));
+    tl_writer_add_fact(writer, process, TL_FACT_CPU, tl_text_of(machine.cpu));
+    add_number(writer, process, TL_FACT_CORES, machine.cores);
+    add_number(writer, process, TL_FACT_PARENT, parent_id);
     if (machine.clock[0])
-        tl_writer_add_fact(writer, drain->process, TL_FACT_CLOCK, tl_text_of(machine.clock));
+        tl_writer_add_fact(writer, process, TL_FACT_CLOCK, tl_text_of(machine.clock));
+    if (process != 1) /* the others share its machine */
+        return;
+    tl_buffer topology = tl_buffer_make(writer->allocator);
+    tl_os_usage_topology(&topology);
+    if (topology.size && !topology.failed)
+        tl_writer_add_fact(writer, process, TL_FACT_TOPOLOGY, tl_buffer_text(&topology));
+    tl_buffer_free(&topology);
 }

@@ -81,13 +81,3 @@ void tl_usage_stop(tl_usage *usage, tl_writer *writer) {
         tl_os_usage_close(&usage->os);
     *usage = (tl_usage){0};
 }
-
-void tl_usage_add_topology(tl_writer *writer, uint32_t process) {
-    if (process != 1)
-        return;
-    tl_buffer text = tl_buffer_make(writer->allocator);
-    tl_os_usage_topology(&text);
-    if (text.size && !text.failed)
-        tl_writer_add_fact(writer, process, TL_FACT_TOPOLOGY, tl_buffer_text(&text));
-    tl_buffer_free(&text);
-}
