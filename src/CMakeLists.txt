@@ -100,7 +100,8 @@ add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sourc
     os/linux/browser.c os/linux/child.c os/linux/inbox.c os/linux/interrupts.c
     os/linux/serving.c os/linux/tools.c
     os/linux/draft.c
-    format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/symbols.c format/trace.c)
+    format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/symbols.c format/trace.c
+    format/wants.c)
 tickline_internal(tickline_tools)
 target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG PkgConfig::code_libraries m)
 

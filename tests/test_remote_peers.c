@@ -1,5 +1,7 @@
 /* Each end of the protocol against a peer that is slow, silent, of another version or senseless.
  * The frames are written out as bytes, so these also pin version 1 for good. */
+#include "format/sink.h"
+
 #include "support_remote.h"
 
 #include <netinet/in.h>
@@ -263,6 +265,14 @@ static tl_text make_a_trace(void) {
     return read_file("own.tick");
 }
 
+/* Whatever the peer says, the header is marked. */
+static void assert_saved(tl_text trace) {
+    tl_file_header *header = memcpy(keep(malloc(trace.size)), trace.data, trace.size);
+    assert_int_equal(header->flags, 0);
+    tl_file_mark_foreign(header);
+    assert_true(tl_text_equal(read_file(TRACE), (tl_text){(const char *)header, trace.size}));
+}
+
 static void a_program_of_version_1_is_read(void **state) {
     (void)state;
     tl_text trace = make_a_trace(), heard;
@@ -272,7 +282,7 @@ static void a_program_of_version_1_is_read(void **state) {
     add_frame(&script, 5, (tl_text){trace.data + 100, trace.size - 100});
     add_frame(&script, 8, BYTES("\x02more"));
     assert_exit(play(tl_buffer_text(&script), &heard), 0);
-    assert_true(tl_text_equal(read_file(TRACE), trace));
+    assert_saved(trace);
     assert_holds(heard, BYTES(MAGIC HELLO)); /* with no token, since it asked for none */
     tl_buffer_free(&script);
 }
@@ -319,7 +329,7 @@ static void a_programs_nonsense_does_no_harm(void **state) {
             tl_buffer_add_string(&script, "\x05\xff\xff\xff");
         process *recorder = assert_exit(play(tl_buffer_text(&script), &heard), 2);
         assert_contains(recorder->errors, round % 2 ? "makes no sense" : "was cut");
-        assert_true(tl_text_equal(read_file(TRACE), trace));
+        assert_saved(trace);
         tl_buffer_free(&script);
     }
 }

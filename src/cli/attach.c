@@ -109,6 +109,8 @@ static int record(tl_cli_recorder *recorder, const char *target, uint32_t proces
         say_refused(recording, process_id, result, other);
     else if (!tl_cli_recorder_report(recorder))
         tl_cli_say("nothing was recorded");
+    if (!process_id && recording->bytes)
+        tl_cli_symbolize_remote(recording->output, &recording->symbols, recorder->is_quiet);
     return recording->has_begun && !recording->failure.message[0] ? TL_EXIT_DONE : TL_EXIT_BAD;
 }
 

@@ -92,6 +92,8 @@ static void warn(const tl_recording *recording) {
     if (recording->lost_events)
         tl_cli_say("warning: %llu events were lost; tickline info says why",
                    (unsigned long long)recording->lost_events);
+    if (recording->symbol_warning.message[0])
+        tl_cli_say("warning: %s", recording->symbol_warning.message);
     if (recording->was_swamped)
         tl_cli_say("warning: the recorder fell a second behind the processes that were starting; "
                    "some may have joined late, or be missing");
@@ -160,6 +162,8 @@ static bool add_setting(tl_cli_recorder *self, const char *given) {
 }
 
 bool tl_cli_recorder_option(tl_cli_recorder *recorder, int option) {
+    if (!tl_cli_symbol_option(&recorder->recording.symbols, option))
+        return false;
     if (option == 'o')
         recorder->recording.output = optarg;
     else if (option == 'p')

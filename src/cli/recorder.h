@@ -3,7 +3,7 @@
 #ifndef TL_CLI_RECORDER_H
 #define TL_CLI_RECORDER_H
 
-#include "cli/cli.h"
+#include "cli/symbolize.h"
 #include "cli/view.h"
 
 /* For a command's `struct option`s. Its short ones are "o:q". */
@@ -11,12 +11,13 @@
     {"output", required_argument, NULL, 'o'}, {"channels", required_argument, NULL, 'c'},          \
         {"set", required_argument, NULL, 's'}, {"quiet", no_argument, NULL, 'q'},                  \
         {"view", no_argument, NULL, 'v'}, {"port", required_argument, NULL, 'p'},                  \
-        {"no-open", no_argument, NULL, 'n'}, {                                                     \
+        {"no-open", no_argument, NULL, 'n'}, TL_SYMBOL_OPTIONS, {                                  \
         "help", no_argument, NULL, 'h'                                                             \
     }
 
 /* The last lines of its help. */
 #define TL_RECORDER_HELP                                                                           \
+    TL_SYMBOL_HELP                                                                                 \
     "  --channels LIST    switch channels off and on, such as -gfx,+net; * is all of them\n"       \
     "  --set NAME=VALUE   set a parameter once the program declares it; with @TIME after the\n"    \
     "                     value, not before that time, such as quality=2@1.5s; may be repeated\n"  \

@@ -13,7 +13,7 @@ static const char help[] =
     "They do not pause for it. A program has one with TICKLINE_RING=64M, or tickline_ring_start.\n"
     "\n"
     "  -o, --output FILE  the trace to write (default: snapshot.PID.tick, or the next free name)\n"
-    "  --no-children      only the process itself\n"
+    "  --no-children      only the process itself\n" TL_SYMBOL_HELP
     "  -q, --quiet        no summary; warnings are still shown\n";
 
 /* An earlier snapshot cannot be taken again, so it is not replaced unless it is named. */
@@ -24,17 +24,17 @@ static void name_output(char *name, size_t size, uint32_t process_id) {
 }
 
 static int run(int count, char **arguments) {
-    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
-                                            {"no-children", no_argument, NULL, 'C'},
-                                            {"quiet", no_argument, NULL, 'q'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'}, {"no-children", no_argument, NULL, 'C'},
+        {"quiet", no_argument, NULL, 'q'},        TL_SYMBOL_OPTIONS,
+        {"help", no_argument, NULL, 'h'},         {0}};
     static tl_cli_recorder recorder;
     tl_recording *recording = &recorder.recording;
     for (int option; (option = tl_cli_option(&tl_command_snapshot, count, arguments, ":ho:q",
                                              options)) != -1;) {
         recording->leaves_descendants_out |= option == 'C';
-        (void)tl_cli_recorder_option(&recorder, option);
+        if (!tl_cli_recorder_option(&recorder, option))
+            return TL_EXIT_BAD;
     }
     uint64_t number;
     if (optind + 1 != count || !tl_text_parse_number(arguments[optind], INT32_MAX, &number))

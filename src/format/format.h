@@ -29,9 +29,12 @@ typedef struct {
     uint32_t size;      /* of this header; the first block follows */
     uint64_t origin_ns; /* the start of the trace, on the clock that all its times use */
     uint64_t wall_ns;   /* the same moment, since 1970 */
-    uint32_t reserved;
+    uint32_t flags;
     uint32_t checksum;
 } tl_file_header;
+
+/* Some of it came over the network or from another tool, so its paths are not to be opened. */
+enum { TL_FILE_FOREIGN = 1 };
 
 typedef enum {
     TL_BLOCK_NAMES = 1,

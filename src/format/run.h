@@ -188,6 +188,9 @@ TL_RUN_INLINE void tl_run_put_fields(tl_writer *writer, const tl_record *record)
     }
     data->size = (size_t)(at - data->data);
     tl_run_count(writer, tl_tally_of(record));
+    if (record->stack && writer->watcher &&
+        (record->kind == TL_RECORD_SAMPLE || record->kind == TL_RECORD_CRASH))
+        tl_writer_show_stack(writer, record);
 }
 
 /* The same as tl_run_record, for an addressed kind with no duration, stack or text, in half the

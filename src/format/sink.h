@@ -22,6 +22,13 @@ static inline uint32_t tl_checksum(const void *data, size_t size) {
     return (uint32_t)tl_hash(data, size);
 }
 
+/* Sets TL_FILE_FOREIGN in a header that is about to be written. */
+static inline void tl_file_mark_foreign(tl_file_header *header) {
+    bool is_sound = header->checksum == tl_checksum(header, offsetof(tl_file_header, checksum));
+    header->flags |= TL_FILE_FOREIGN;
+    header->checksum = tl_checksum(header, offsetof(tl_file_header, checksum)) + !is_sound;
+}
+
 /* Writes the file's header. With no `write`, everything is thrown away. */
 void tl_sink_start(tl_sink *sink, tl_allocator *allocator, tl_write_function *write, void *context,
                    uint64_t origin_ns, uint64_t wall_ns);

@@ -2,6 +2,7 @@
 
 void tl_span_start(tl_span_state *span, tl_allocator *allocator) {
     *span = (tl_span_state){.sites = tl_intern_make(allocator),
+                            .sampled = tl_buffer_make(allocator),
                             .cells = tl_map_make(allocator),
                             .tallies = tl_map_make(allocator),
                             .pool = tl_pool_make(allocator)};
@@ -11,6 +12,7 @@ void tl_span_start(tl_span_state *span, tl_allocator *allocator) {
 
 void tl_span_free(tl_span_state *span) {
     tl_intern_free(&span->sites);
+    tl_buffer_free(&span->sampled);
     tl_map_free(&span->cells);
     tl_map_free(&span->tallies);
     tl_pool_free(&span->pool);

@@ -17,8 +17,9 @@ typedef struct tl_cell {
 } tl_cell;
 
 typedef struct {
-    tl_intern sites; /* encoded; the id is the site's */
-    tl_map cells;    /* by thread and site */
+    tl_intern sites;   /* encoded; the id is the site's */
+    tl_buffer sampled; /* a byte for each site: the writer's watcher knows it as a sample's stack */
+    tl_map cells;      /* by thread and site */
     tl_cell *first_cell, *last_cell;
     tl_map tallies;                   /* those with a cause or a site, or of no known kind */
     uint64_t counts[TL_RECORD_KINDS]; /* the others */

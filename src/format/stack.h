@@ -107,4 +107,41 @@ static inline void tl_symbol_encode(tl_buffer *out, const tl_symbol *symbol) {
     }
 }
 
+/* Hashes that are fit for a tl_map. Paths are odd and frames even, so that they can share one. */
+static inline uint64_t tl_path_key(tl_text path) {
+    return tl_hash(path.data, path.size) >> 1 | 1;
+}
+
+static inline uint64_t tl_frame_key(tl_stack_frame frame) {
+    return tl_hash(&frame, sizeof frame) << 1;
+}
+
+/* The start of an ADDRESS or a CODE entry. */
+static inline tl_stack_frame tl_frame_decode(tl_input *input) {
+    uint64_t module = tl_input_number(input);
+    return (tl_stack_frame){module, tl_input_number(input)};
+}
+
+/* False if it is not sound. It has at least one call. */
+static inline bool tl_symbol_decode(tl_text entry, tl_symbol *symbol) {
+    tl_input input = tl_input_of(entry);
+    symbol->frame = tl_frame_decode(&input);
+    symbol->code_start = symbol->frame.address - tl_input_number(&input);
+    symbol->code_size = tl_input_number(&input);
+    symbol->count = 0;
+    do {
+        tl_call *call = &symbol->calls[symbol->count++];
+        call->function = tl_input_text(&input);
+        call->file = tl_input_text(&input);
+        call->line = (uint32_t)tl_input_number(&input);
+    } while (tl_input_more(&input) && symbol->count < TL_INLINE_LIMIT);
+    return !input.failed;
+}
+
+/* How much it says. An entry is not to be replaced by one that says less. */
+static inline unsigned tl_symbol_worth(const tl_symbol *symbol) {
+    return 1U + (symbol->calls[symbol->count - 1].function.size ? 2 : 0) +
+           (symbol->calls[0].file.size ? 1 : 0);
+}
+
 #endif

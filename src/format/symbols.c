@@ -15,24 +15,10 @@ void tl_symbols_free(tl_symbols *symbols) {
     tl_map_free(&symbols->files);
 }
 
-/* Paths are odd and frames even, so that they can share a map. */
-static uint64_t key_of_path(tl_text path) {
-    return tl_hash(path.data, path.size) >> 1 | 1;
-}
-
-static uint64_t key_of_frame(tl_stack_frame frame) {
-    return tl_hash(&frame, sizeof frame) << 1;
-}
-
-static tl_stack_frame take_frame(tl_input *input) {
-    uint64_t module = tl_input_number(input);
-    return (tl_stack_frame){module, tl_input_number(input)};
-}
-
 /* What a source or a code is known by, from the start of its entry. Its bytes follow. */
 static uint64_t take_file_key(uint64_t kind, tl_input *input) {
-    return kind == TL_SYMBOL_SOURCE ? key_of_path(tl_input_text(input))
-                                    : key_of_frame(take_frame(input));
+    return kind == TL_SYMBOL_SOURCE ? tl_path_key(tl_input_text(input))
+                                    : tl_frame_key(tl_frame_decode(input));
 }
 
 static void visit_block(tl_reader *reader, uint64_t offset, tl_symbol_visit *visit, void *context) {
@@ -80,7 +66,7 @@ static void keep_triple(loader *self, tl_input *input) {
 /* Each call follows a 1, and a 0 follows the last. */
 static uint64_t keep_symbol(loader *self, tl_input *input) {
     tl_buffer *numbers = &self->symbols->numbers;
-    uint64_t key = key_of_frame(take_frame(input));
+    uint64_t key = tl_frame_key(tl_frame_decode(input));
     tl_buffer_add_number(numbers, tl_input_number(input));
     tl_buffer_add_number(numbers, tl_input_number(input));
     size_t count = 0;
@@ -166,7 +152,7 @@ bool tl_symbols_module(const tl_symbols *symbols, uint64_t key, tl_module *modul
 
 bool tl_symbols_find(const tl_symbols *symbols, tl_stack_frame frame, tl_symbol *symbol) {
     tl_input input;
-    if (!find(symbols, &symbols->addresses, key_of_frame(frame), &input))
+    if (!find(symbols, &symbols->addresses, tl_frame_key(frame), &input))
         return false;
     symbol->frame = frame;
     symbol->code_start = frame.address - tl_input_number(&input);
@@ -177,11 +163,11 @@ bool tl_symbols_find(const tl_symbols *symbols, tl_stack_frame frame, tl_symbol 
 }
 
 bool tl_symbols_has_source(const tl_symbols *symbols, tl_text path) {
-    return tl_map_find(&symbols->files, key_of_path(path)) != NULL;
+    return tl_map_find(&symbols->files, tl_path_key(path)) != NULL;
 }
 
 bool tl_symbols_has_code(const tl_symbols *symbols, tl_stack_frame start) {
-    return tl_map_find(&symbols->files, key_of_frame(start)) != NULL;
+    return tl_map_find(&symbols->files, tl_frame_key(start)) != NULL;
 }
 
 typedef struct {
@@ -211,12 +197,12 @@ static bool read_file(const tl_symbols *symbols, tl_trace *trace, wanted_file wa
 }
 
 bool tl_symbols_source(const tl_symbols *symbols, tl_trace *trace, tl_text path, tl_buffer *out) {
-    return read_file(symbols, trace, (wanted_file){TL_SYMBOL_SOURCE, .key = key_of_path(path)},
+    return read_file(symbols, trace, (wanted_file){TL_SYMBOL_SOURCE, .key = tl_path_key(path)},
                      out);
 }
 
 bool tl_symbols_code(const tl_symbols *symbols, tl_trace *trace, tl_stack_frame start,
                      tl_buffer *out) {
-    return read_file(symbols, trace, (wanted_file){TL_SYMBOL_CODE, .key = key_of_frame(start)},
+    return read_file(symbols, trace, (wanted_file){TL_SYMBOL_CODE, .key = tl_frame_key(start)},
                      out);
 }

@@ -170,7 +170,8 @@ static bool read_header(tl_trace *trace, const char *path, tl_error *error) {
             path, sound ? "has" : "is damaged, or has", header->version, TL_FORMAT_VERSION);
     if (!sound) {
         trace->damaged = true;
-        *header = (tl_file_header){.version = TL_FORMAT_VERSION, .size = sizeof *header};
+        *header = (tl_file_header){
+            .version = TL_FORMAT_VERSION, .size = sizeof *header, .flags = TL_FILE_FOREIGN};
     }
     return true;
 }

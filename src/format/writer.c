@@ -25,6 +25,8 @@ static void write_names(tl_writer *writer, uint32_t first, uint16_t flags) {
         {.data = number, .size = (size_t)(tl_number_put(number, first) - number)},
         {.data = sites->bytes.data + offset, .size = sites->bytes.size - offset}};
     write_block(writer, TL_BLOCK_NAMES, flags, no_times, columns, TL_COUNT(columns));
+    for (uint32_t id = writer->sites_written; writer->watcher && id < tl_intern_count(sites); id++)
+        writer->watcher->site(writer->watcher, tl_intern_get(sites, id));
     writer->sites_written = tl_intern_count(sites);
 }
 
@@ -184,6 +186,8 @@ void tl_writer_seal(tl_writer *writer, uint64_t time_ns, bool for_good) {
         write_names(writer, writer->sites_written, 0);
     write_block(writer, TL_BLOCK_END, 0, (tl_interval){time_ns, time_ns}, open, 1);
     empty_columns(writer);
+    writer->sealed_ns = time_ns;
+    writer->sealed_blocks = writer->sink.blocks;
 }
 
 uint32_t tl_writer_site(tl_writer *writer, const tl_site *site) {
@@ -205,6 +209,29 @@ void tl_writer_add_symbol(tl_writer *writer, tl_symbol_kind kind, tl_text entry)
         write_symbols(writer);
 }
 
+void tl_writer_add_symbols(tl_writer *writer, tl_text entries) {
+    bool was_complete = writer->sealed_blocks && writer->sealed_blocks == writer->sink.blocks &&
+                        !writer->columns[TL_COLUMN_CODES].size;
+    for (tl_input input = tl_input_of(entries); tl_input_more(&input);) {
+        tl_symbol_kind kind = (tl_symbol_kind)tl_input_number(&input);
+        tl_writer_add_symbol(writer, kind, tl_input_text(&input));
+    }
+    if (was_complete && entries.size)
+        tl_writer_seal(writer, writer->sealed_ns, false);
+}
+
+void tl_writer_show_stack(tl_writer *writer, const tl_record *record) {
+    tl_buffer *sampled = &writer->span.sampled;
+    if (record->stack >= tl_intern_count(&writer->span.sites) ||
+        (record->stack >= sampled->size &&
+         !tl_buffer_extend(sampled, record->stack + 1 - sampled->size)) ||
+        (record->kind == TL_RECORD_SAMPLE && sampled->data[record->stack]))
+        return;
+    sampled->data[record->stack] = true;
+    writer->watcher->stack(writer->watcher, tl_writer_site_of(writer, record->stack).stack,
+                           (tl_record_kind)record->kind);
+}
+
 uint64_t tl_writer_add_module(tl_writer *writer, const tl_module *module) {
     uint64_t key = tl_module_key(module);
     tl_map_entry *seen = tl_map_put(&writer->modules, key);
@@ -212,6 +239,8 @@ uint64_t tl_writer_add_module(tl_writer *writer, const tl_module *module) {
         writer->scratch.size = 0;
         tl_module_encode(&writer->scratch, module);
         tl_writer_add_symbol(writer, TL_SYMBOL_MODULE, tl_buffer_text(&writer->scratch));
+        if (writer->watcher && writer->watcher->module)
+            writer->watcher->module(writer->watcher, module);
     }
     return key;
 }
@@ -243,6 +272,8 @@ static void add_to_roster(tl_writer *writer, unsigned kind, const uint32_t numbe
 uint32_t tl_writer_add_process(tl_writer *writer, uint32_t process_id, tl_text program) {
     add_to_roster(writer, TL_ROSTER_PROCESS, (uint32_t[]){++writer->processes, 0, process_id},
                   program, 0);
+    if (writer->watcher && writer->watcher->process)
+        writer->watcher->process(writer->watcher, process_id, program);
     return writer->processes;
 }
 

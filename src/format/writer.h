@@ -52,8 +52,20 @@ typedef struct {
     uint64_t first_ns, last_ns;
 } tl_interval;
 
+/* Is told what the trace names, so that symbols and source can be found for it. It must not call
+ * the writer. The first two may be null. */
+typedef struct tl_watcher {
+    void (*process)(struct tl_watcher *self, uint32_t process_id, tl_text program);
+    void (*module)(struct tl_watcher *self, const tl_module *module);
+    /* Each of a span's sites, encoded, as it goes to the file. */
+    void (*site)(struct tl_watcher *self, tl_text site);
+    /* A crash's stack, and a sampled one at its first sample in the span. */
+    void (*stack)(struct tl_watcher *self, tl_text stack, tl_record_kind kind);
+} tl_watcher;
+
 typedef struct {
     tl_sink sink;
+    tl_watcher *watcher; /* the caller's, after tl_writer_start; may be null */
     tl_allocator *allocator;
     uint64_t stamp;      /* changes with the span and with the selected track; never 0 */
     uint64_t span_stamp; /* the first of this span */
@@ -79,6 +91,7 @@ typedef struct {
     tl_span_state span;
     uint32_t span_number, sites_written;
     size_t events_in_span, weight_carried;
+    uint64_t sealed_ns, sealed_blocks; /* the last END's time, and the sink's count after it */
 } tl_writer;
 
 /* False if it failed already; tl_writer_free is needed either way. */
@@ -95,6 +108,8 @@ void tl_writer_add_fact(tl_writer *writer, uint32_t process, tl_fact_kind kind, 
 uint64_t tl_writer_add_module(tl_writer *writer, const tl_module *module);
 /* Takes an encoded entry of a SYMBOLS block. */
 void tl_writer_add_symbol(tl_writer *writer, tl_symbol_kind kind, tl_text entry);
+/* Takes any number, each after its kind and size. A file that was complete stays so. */
+void tl_writer_add_symbols(tl_writer *writer, tl_text entries);
 
 /* Both return null when out of memory. The first adds a thread. */
 tl_track *tl_writer_add_track(tl_writer *writer, uint32_t process, uint32_t thread_id);
@@ -126,6 +141,9 @@ tl_site tl_writer_site_of(const tl_writer *writer, uint32_t site);
 bool tl_writer_begin(tl_writer *writer, tl_cell *cell, uint32_t end_tag, uint64_t time_ns);
 void tl_writer_end(tl_writer *writer, uint64_t time_ns);
 void tl_writer_record(tl_writer *writer, const tl_record *record);
+
+/* Within src/format: tells the watcher of a sample or a crash. */
+void tl_writer_show_stack(tl_writer *writer, const tl_record *record);
 
 /* Within src/format: the track's next event must enter the block anew. */
 void tl_writer_leave_block(tl_writer *writer, tl_track *track);

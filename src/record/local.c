@@ -46,6 +46,7 @@ static bool begin(void *context) {
     uint64_t wall_ns = tl_os_wall_ns() - (tl_os_monotonic_ns() - recording->origin_ns);
     (void)tl_writer_start(&self->writer, &self->heap.allocator, tl_recording_write, recording,
                           recording->origin_ns, wall_ns);
+    tl_symbolizer_start(&self->symbolizer, &self->writer, &recording->symbols);
     return true;
 }
 
@@ -106,6 +107,8 @@ uint64_t tl_local_poll(tl_local *local) {
     if (is_calm && local->recording->was_swamped && local->launched && !family->root)
         (void)tl_family_follow(family, local->launched, true, &(uint32_t){0});
     uint64_t wait_ns = tl_family_poll(family);
+    if (family->has_begun)
+        tl_symbolizer_poll(&local->symbolizer);
     (void)unlock(&local->controls, true);
     take_stock(local);
     /* With every process shut down there is nothing to control, until another comes. */
@@ -126,9 +129,11 @@ void tl_local_finish(tl_local *local) {
     }
     tl_family_finish(family, TL_SEAL_STOPPED);
     (void)unlock(&local->controls, true);
-    take_stock(local);
     recording->refusal = family->refusal;
     tl_recording_end(recording);
+    if (family->has_begun)
+        tl_symbolizer_finish(&local->symbolizer, &recording->symbol_warning);
+    take_stock(local);
     if (family->has_begun)
         tl_writer_free(&local->writer);
     tl_family_free(family);

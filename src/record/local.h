@@ -4,6 +4,7 @@
 #define TL_RECORD_LOCAL_H
 
 #include "record/recording.h"
+#include "record/symbolizer.h"
 
 #include <pthread.h>
 
@@ -14,7 +15,8 @@ typedef struct {
     tl_os_inbox inbox; /* without one, its descriptor is negative */
     tl_os_heap heap;   /* so that the drain never waits for a viewer's thread inside malloc */
     tl_writer writer;
-    pthread_mutex_t lock; /* of the family and the heap, which the controls use */
+    tl_symbolizer symbolizer; /* starts with the writer */
+    pthread_mutex_t lock;     /* of the family and the heap, which the controls use */
     tl_family family;
 } tl_local;
 

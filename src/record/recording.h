@@ -10,6 +10,7 @@
 #define TL_RECORD_RECORDING_H
 
 #include "record/controls.h"
+#include "record/symbol_options.h"
 
 /* A value for one of the program's parameters, set once it is declared and its time has come. */
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct tl_recording {
     uint64_t duration_ns; /* from the beginning; 0 is no limit */
     bool blocks;          /* threads that find no room wait, rather than drop events */
     bool leaves_descendants_out;
+    tl_symbol_options symbols;
     uint64_t retry_ns, reconnect_ns; /* for another machine: see record/remote.h */
     /* Called a few times a second. May be null. */
     void (*progress)(const struct tl_recording *recording);
@@ -45,6 +47,7 @@ typedef struct tl_recording {
     tl_error refusal;                 /* why the last one was left out */
     bool was_swamped;                 /* new processes may have given up waiting for it */
     bool program_ended;               /* that is why the recording did */
+    tl_error symbol_warning;          /* empty if there is none */
     tl_error failure;                 /* why it could not begin or go on; empty if it could */
 
     /* The functions below keep these. */

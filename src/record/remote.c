@@ -1,4 +1,5 @@
 /* Saving what the program sends, and ending well. */
+#include "format/sink.h"
 #include "record/remote_internal.h"
 
 #include <errno.h>
@@ -39,14 +40,23 @@ void tl_remote_exchange(tl_remote *self, uint64_t ns) {
         self->heard_ns = tl_os_monotonic_ns();
 }
 
+/* The mark is ours, since the peer could claim to be this machine. */
+static bool begin(tl_remote *self, tl_input *data) {
+    tl_file_header header;
+    memcpy(&header, tl_input_take(data, sizeof header).data, sizeof header);
+    tl_file_mark_foreign(&header);
+    return tl_recording_begin(self->recording, &self->controls.controls) &&
+           tl_recording_write(self->recording, &header, sizeof header) == 0;
+}
+
 static void save(tl_remote *self, tl_input data) {
     tl_recording *recording = self->recording;
     size_t size = (size_t)(data.end - data.at);
     if (!recording->has_begun &&
         (size < sizeof(tl_file_header) || memcmp(data.at, TL_FILE_MAGIC, 8) != 0))
         tl_remote_fail(self, "what %s sends is not a trace", self->options->target);
-    else if ((!recording->has_begun && !tl_recording_begin(recording, &self->controls.controls)) ||
-             tl_recording_write(recording, data.at, size) < 0)
+    else if ((!recording->has_begun && !begin(self, &data)) ||
+             tl_recording_write(recording, data.at, (size_t)(data.end - data.at)) < 0)
         self->is_over = true;
     self->is_at_fault = false;
 }

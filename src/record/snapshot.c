@@ -4,6 +4,7 @@
 #include "drain/family_find.h"
 #include "drain/snapshot.h"
 #include "format/jpeg.h"
+#include "record/symbolizer.h"
 
 #include <errno.h>
 
@@ -53,35 +54,43 @@ static int open_source(tl_recording *recording, uint32_t process_id, source *one
     return -ENODATA;
 }
 
-static void write_all(tl_recording *recording, source *all, size_t count) {
+/* Returns whether it has started the writer and the symbolizer. */
+static bool write_all(tl_recording *recording, source *all, size_t count, tl_writer *writer,
+                      tl_symbolizer *symbolizer) {
     uint64_t start_ns = UINT64_MAX, end_ns = 0;
     for (source *one = all; one < all + count; one++) {
         start_ns = tl_min(start_ns, one->snapshot.start_ns);
         end_ns = tl_max(end_ns, one->snapshot.end_ns);
     }
     if (!tl_recording_begin(recording, NULL))
-        return;
-    tl_writer writer;
-    (void)tl_writer_start(&writer, &tl_heap, tl_recording_write, recording, start_ns,
+        return false;
+    (void)tl_writer_start(writer, &tl_heap, tl_recording_write, recording, start_ns,
                           tl_os_wall_ns() - (tl_os_monotonic_ns() - start_ns));
+    tl_symbolizer_start(symbolizer, writer, &recording->symbols);
     for (source *one = all; one < all + count; one++) {
         one->snapshot.start_ns = start_ns;
-        tl_snapshot_write(&one->snapshot, &writer,
+        tl_snapshot_write(&one->snapshot, writer,
                           (tl_drain_options){.encode_image = tl_jpeg_encode},
                           tl_text_of("tickline snapshot asked for it"), TL_SEAL_STOPPED);
     }
-    tl_writer_seal(&writer, end_ns, true);
-    if (writer.sink.error && !recording->failure.message[0])
-        tl_error_set(&recording->failure, "cannot make the snapshot: %s",
-                     tl_os_error_text(writer.sink.error));
+    tl_writer_seal(writer, end_ns, true);
     tl_recording_end(recording);
-    recording->zones = writer.zones;
-    recording->lost_events = writer.lost_events;
-    recording->problems = writer.problems;
-    recording->threads = writer.threads;
-    recording->processes = writer.processes;
     recording->elapsed_ns = end_ns - start_ns;
-    tl_writer_free(&writer);
+    return true;
+}
+
+/* Symbols may take long, so they come once the rings are free again. */
+static void finish(tl_recording *recording, tl_writer *writer, tl_symbolizer *symbolizer) {
+    tl_symbolizer_finish(symbolizer, &recording->symbol_warning);
+    if (writer->sink.error && !recording->failure.message[0])
+        tl_error_set(&recording->failure, "cannot make the snapshot: %s",
+                     tl_os_error_text(writer->sink.error));
+    recording->zones = writer->zones;
+    recording->lost_events = writer->lost_events;
+    recording->problems = writer->problems;
+    recording->threads = writer->threads;
+    recording->processes = writer->processes;
+    tl_writer_free(writer);
 }
 
 int tl_snapshot_record(tl_recording *recording, uint32_t process_id) {
@@ -113,10 +122,13 @@ int tl_snapshot_record(tl_recording *recording, uint32_t process_id) {
     /* All are taken before any is written, so that they end at nearly one moment. */
     for (size_t i = 0; i < count; i++)
         tl_snapshot_take(&all[i].snapshot, &all[i].arena, TL_READER_OUTSIDE_SNAPSHOT, &tl_heap);
+    tl_writer writer;
+    tl_symbolizer symbolizer;
+    bool is_written = false;
     if (ids.failed || sources.failed)
         tl_error_set(&recording->failure, "out of memory");
     else if (count)
-        write_all(recording, all, count);
+        is_written = write_all(recording, all, count, &writer, &symbolizer);
     else if (recording->left_out)
         recording->failure = recording->refusal;
     for (size_t i = 0; i < count; i++) {
@@ -124,6 +136,8 @@ int tl_snapshot_record(tl_recording *recording, uint32_t process_id) {
         atomic_store(&all[i].arena.header->is_pinned, 0);
         close_source(&all[i]);
     }
+    if (is_written)
+        finish(recording, &writer, &symbolizer);
     tl_buffer_free(&ids);
     tl_buffer_free(&sources);
     return count || recording->failure.message[0] ? 0 : own_result;
