@@ -89,8 +89,9 @@ else()
 endif()
 find_package(JPEG REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(code_libraries IMPORTED_TARGET libdw libelf capstone)
-if(NOT code_libraries_FOUND)
+pkg_check_modules(code_libraries IMPORTED_TARGET libdw libelf)
+pkg_check_modules(capstone capstone) # for its header: it is loaded at first use
+if(NOT code_libraries_FOUND OR NOT capstone_FOUND)
     message(FATAL_ERROR "The tickline command needs libdw and Capstone (Debian, Ubuntu: libdw-dev, libcapstone-dev). "
                         "For the library alone, pass -DTICKLINE_TOOLS=OFF.")
 endif()
@@ -99,10 +100,11 @@ add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sourc
     base/heap.c base/text.c os/linux/network_tools.c
     os/linux/browser.c os/linux/child.c os/linux/inbox.c os/linux/interrupts.c
     os/linux/serving.c os/linux/tools.c
-    os/linux/draft.c
+    os/linux/draft.c os/linux/library.c
     format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/symbols.c format/trace.c
     format/wants.c)
 tickline_internal(tickline_tools)
+target_include_directories(tickline_tools SYSTEM PRIVATE ${capstone_INCLUDE_DIRS})
 target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG PkgConfig::code_libraries m)
 
 add_executable(tickline_cli ${command_sources})

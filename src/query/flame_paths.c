@@ -14,8 +14,19 @@ static const tl_column columns[COLUMNS] = {
 
 const tl_columns tl_flame_columns = TL_COLUMNS_OF(columns);
 
-/* Returns false once no more rows are of use. */
-typedef bool take_row(void *context, const tl_value *row);
+enum { SAMPLE_PATH = TL_TALLIED_COLUMN_COUNT, MODULE, SAMPLE_FILE, SAMPLE_LINE, SAMPLE_COLUMNS };
+
+static const tl_column sample_columns[SAMPLE_COLUMNS] = {
+    TL_TALLIED_COLUMNS,
+    {"path", "path", TL_VALUE_TEXT},
+    {"module", NULL, TL_VALUE_TEXT},
+    TL_SOURCE_COLUMNS("", NULL),
+};
+
+const tl_columns tl_flame_sample_columns = TL_COLUMNS_OF(sample_columns);
+
+/* `own` is the row's self time, or its samples. Returns false once no more rows are of use. */
+typedef bool take_row(void *context, const tl_value *row, tl_text path, uint64_t own);
 
 typedef struct {
     const tl_flame_paths *paths;
@@ -24,15 +35,16 @@ typedef struct {
     tl_buffer path, thread_name;
 } walk;
 
-static bool add_row(walk *self, tl_text name, tl_value *row) {
+static bool add_row(walk *self, tl_text name, tl_value *row, uint64_t own) {
     size_t start = self->path.size + (self->path.size > 0);
     tl_buffer_add_string(&self->path, self->path.size ? ";" : "");
     tl_buffer_add(&self->path, name.data, name.size);
     for (size_t at = start; at < self->path.size; at++)
         if (self->path.data[at] == ';')
             self->path.data[at] = ',';
-    row[PATH] = tl_text_value(tl_buffer_text(&self->path));
-    return !tl_patterns_keep(self->paths->names, name) || self->take(self->context, row);
+    tl_text path = tl_buffer_text(&self->path);
+    row[self->paths->hot ? SAMPLE_PATH : PATH] = tl_text_value(path);
+    return !tl_patterns_keep(self->paths->names, name) || self->take(self->context, row, path, own);
 }
 
 static tl_text name_thread(walk *self, uint32_t id) {
@@ -49,8 +61,24 @@ static tl_text name_thread(walk *self, uint32_t id) {
     return tl_buffer_text(out);
 }
 
+static bool add_samples(walk *self, tl_hot_shown function, tl_amount own, tl_amount total) {
+    tl_tallied_row row;
+    tl_tallied_fill(&row, self->paths->hot, &(tl_tallied){own, total, 0}, false);
+    row.values[MODULE] = function.module.size ? tl_text_value(function.module) : TL_ABSENT;
+    row.values[SAMPLE_FILE] = function.file.size ? tl_text_value(function.file) : TL_ABSENT;
+    row.values[SAMPLE_LINE] = function.file.size ? tl_number_value(function.line) : TL_ABSENT;
+    return add_row(self, function.name, row.values, own.samples);
+}
+
 static bool add_node(walk *self, const tl_flame_node *node) {
     const tl_flame_tree *tree = self->paths->tree;
+    if (self->paths->hot)
+        return add_samples(self,
+                           tl_flame_has_site(tree, node)
+                               ? tl_flame_function(tree, self->paths->hot, node->label)
+                               : (tl_hot_shown){.name = name_thread(self, node->label)},
+                           (tl_amount){node->count, node->self_ns},
+                           (tl_amount){node->total_count, node->total_ns});
     tl_site site = {0};
     if (tl_flame_has_site(tree, node)) {
         site = tl_site_decode(tl_intern_get(&tree->sites, node->label));
@@ -64,14 +92,17 @@ static bool add_node(walk *self, const tl_flame_node *node) {
                                                  : TL_ABSENT,
                              [FILE_NAME] = site.file.size ? tl_text_value(site.file) : TL_ABSENT,
                              [LINE] = site.file.size ? tl_number_value(site.line) : TL_ABSENT};
-    return add_row(self, site.name, row);
+    return add_row(self, site.name, row, node->self_ns);
 }
 
 static bool add_folded(walk *self, const tl_flame_node *node) {
+    tl_amount folded = {node->folded_count, node->folded_ns};
+    if (self->paths->hot)
+        return add_samples(self, (tl_hot_shown){.name = tl_text_of("(other)")}, folded, folded);
     tl_value time = tl_number_value(node->folded_ns);
     tl_value row[COLUMNS] = {
         [COUNT] = tl_number_value(node->folded_count), time, time, TL_ABSENT, TL_ABSENT, TL_ABSENT};
-    return add_row(self, tl_text_of("(other)"), row);
+    return add_row(self, tl_text_of("(other)"), row, node->folded_ns);
 }
 
 static bool each_path(const tl_flame_paths *paths, take_row *take, void *context) {
@@ -95,7 +126,9 @@ static bool each_path(const tl_flame_paths *paths, take_row *take, void *context
     return ok;
 }
 
-static bool list_row(void *listing, const tl_value *row) {
+static bool list_row(void *listing, const tl_value *row, tl_text path, uint64_t own) {
+    (void)path;
+    (void)own;
     return tl_listing_add(listing, row);
 }
 
@@ -108,13 +141,14 @@ typedef struct {
     tl_buffer line;
 } printer;
 
-static bool print_row(void *context, const tl_value *row) {
+static bool print_row(void *context, const tl_value *row, tl_text path, uint64_t own) {
+    (void)row;
     printer *self = context;
-    if (!row[SELF].number)
+    if (!own)
         return true;
     self->line.size = 0;
-    tl_text_plain(&self->line, row[PATH].text);
-    tl_text_format(&self->line, " %" PRIu64 "\n", row[SELF].number);
+    tl_text_plain(&self->line, path);
+    tl_text_format(&self->line, " %" PRIu64 "\n", own);
     return fwrite(tl_buffer_text(&self->line).data, self->line.size, 1, self->out) == 1;
 }
 

@@ -29,7 +29,7 @@ typedef struct {
 } tl_route;
 
 /* Each ends with a null path. */
-extern const tl_route tl_timeline_routes[], tl_report_routes[], tl_zone_routes[];
+extern const tl_route tl_timeline_routes[], tl_report_routes[], tl_zone_routes[], tl_hot_routes[];
 
 /* Makes the answer {"error": ...}. Always false. */
 bool tl_request_fail(tl_request *request, unsigned status, const char *format, ...)

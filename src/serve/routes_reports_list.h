@@ -20,6 +20,7 @@ struct tl_list {
     const char *sort;        /* the usual order; null is as they come */
     const char *searched;    /* the column that `search` looks in, or that `set` must be */
     const char *name_number; /* if not null, the member for the `number` of each row's name */
+    void *context;           /* for `gather`, during the request; `options` must stand for it */
 
     tl_filter filter; /* tl_list_answer sets it from the request */
 };

@@ -46,6 +46,29 @@ export interface Arrangement {
   order: string[];
 }
 
+/** A line of source, an address in a module, or both. What is not known is empty, or 0. */
+export interface SourcePlace {
+  file: string;
+  line: number;
+  module: string;
+  /** In hexadecimal, as the routes have it. */
+  address: string;
+}
+
+/** Which samples the panels count, beside the range and the process. */
+export interface Sampled {
+  /** A pattern for the name of a zone that they were taken in; empty for all. */
+  zone: string;
+  thread: number | null;
+  /** Empty for the usual one. */
+  counter: string;
+  /** Inlined functions count on their own. */
+  inlined: boolean;
+}
+
+export const FLAMES = ["zones", "top-down", "bottom-up"] as const;
+export type Flame = (typeof FLAMES)[number];
+
 export const PANELS = [
   "statistics",
   "frames",
@@ -55,6 +78,8 @@ export const PANELS = [
   "messages",
   "memory",
   "locks",
+  "hot",
+  "source",
   "info",
   "controls",
 ] as const;
@@ -75,6 +100,10 @@ export interface Store {
   zone: Zone | null;
   frame: Frame | null;
   find: string;
+  source: SourcePlace | null;
+  sampled: Sampled;
+  /** Null for zones if the trace has any, and otherwise for samples. */
+  flame: Flame | null;
   /** Null while the dock is closed. */
   panel: Panel | null;
   follow: boolean;
@@ -95,6 +124,9 @@ export const INITIAL: Store = {
   zone: null,
   frame: null,
   find: "",
+  source: null,
+  sampled: { zone: "", thread: null, counter: "", inlined: false },
+  flame: null,
   panel: "statistics",
   follow: true,
   budgetNs: 16_666_667,
@@ -181,6 +213,23 @@ export function rangeIsFrame({ range, frame }: Store): boolean {
 
 export function findZone(name: string): void {
   store.set({ find: name, panel: "find" });
+}
+
+export type SourceGiven = { [Key in keyof SourcePlace]?: SourcePlace[Key] | null };
+
+/** Opens the source panel at a site's line, or at a stack's frame with its instructions. */
+export function openSource({ file, line, module, address }: SourceGiven): void {
+  const code = module && address ? { module, address } : { module: "", address: "" };
+  store.set({ source: { file: file ?? "", line: line ?? 0, ...code }, panel: "source" });
+}
+
+export function narrowSamples(change: Partial<Sampled>): void {
+  store.set({ sampled: { ...current.sampled, ...change } });
+}
+
+/** Lists the functions that were sampled inside zones of a name, on a thread, or anywhere. */
+export function showHot({ zone = "", thread }: { zone?: string; thread?: number }): void {
+  store.set({ sampled: { ...current.sampled, zone, thread: thread ?? null }, panel: "hot" });
 }
 
 export function clearRange(): void {

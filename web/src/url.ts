@@ -2,16 +2,17 @@
 //
 //   #view=START_NS,WIDTH_NS[,FRACTION]&range=FROM_NS,TO_NS&zone=THREAD,DEPTH,START_NS,DURATION_NS
 //   &frame=TRACK,NUMBER,START_NS,DURATION_NS&process=ID&panel=NAME&find=TEXT&budget=NS
-//   &folded=KEY&opened=KEY&pinned=KEY...
+//   &file=PATH&line=N&module=NAME&address=0xHEX&flame=KIND&within=ZONE&thread=ID&counter=NAME
+//   &inlined=1&folded=KEY&opened=KEY&pinned=KEY...
 //
 // A jump or a new selection makes an entry in the history. Anything else rewrites the current one.
-import { INITIAL, PANELS, type Store, store } from "./store";
+import { FLAMES, INITIAL, PANELS, type Store, store } from "./store";
 
 /** Safari refuses more than 100 changes of the history in 30 seconds. */
 const REWRITE_MS = 350;
 const LISTS = ["folded", "opened", "pinned", "order"] as const;
-const STEPS = ["jump", "range", "process", "zone", "frame", "panel"] as const;
-const DRIFTS = ["view", "find", "budgetNs", "tracks", "follow"] as const;
+const STEPS = ["jump", "range", "process", "zone", "frame", "panel", "flame"] as const;
+const DRIFTS = ["view", "find", "budgetNs", "tracks", "follow", "sampled", "source"] as const;
 
 function encode(now: Store): string {
   const { view, range, process, zone, frame, panel, find, budgetNs, tracks } = now;
@@ -33,6 +34,13 @@ function encode(now: Store): string {
   if (frame) add("frame", frame.track, frame.number, frame.startNs, frame.durationNs);
   if (panel !== INITIAL.panel) add("panel", panel ?? "none");
   if (find) add("find", find);
+  for (const [name, value] of Object.entries(now.source ?? {})) if (value) add(name, value);
+  if (now.flame) add("flame", now.flame);
+  const { sampled } = now;
+  if (sampled.zone) add("within", sampled.zone);
+  if (sampled.thread) add("thread", sampled.thread);
+  if (sampled.counter) add("counter", sampled.counter);
+  if (sampled.inlined) add("inlined", 1);
   if (budgetNs !== INITIAL.budgetNs) add("budget", budgetNs);
   for (const list of LISTS) for (const key of tracks[list]) add(list, key);
   return parts.length ? `#${parts.join("&")}` : "";
@@ -53,7 +61,13 @@ function decode(fragment: string): Partial<Store> {
   const [track = -1, number = -1, frameNs = -1, frameLength = -1] = numbers("frame");
   const [budgetNs = 0] = numbers("budget");
   const [process = 0] = numbers("process");
+  const [line = 0] = numbers("line");
+  const [sampledThread = 0] = numbers("thread");
   const panel = given.get("panel");
+  const file = given.get("file") ?? "";
+  const [module, address] = [given.get("module") ?? "", given.get("address") ?? ""];
+  const hasCode = module && /^0x[\da-f]{1,16}$/.test(address);
+  const code = hasCode ? { module, address } : { module: "", address: "" };
   return {
     view: hasView ? { startNs, fraction, widthNs } : null,
     follow: !hasView,
@@ -67,6 +81,14 @@ function decode(fragment: string): Partial<Store> {
       : null,
     panel: panel === "none" ? null : (PANELS.find((name) => name === panel) ?? INITIAL.panel),
     find: given.get("find") ?? "",
+    source: file || hasCode ? { file, line: whole(line) ? line : 0, ...code } : null,
+    flame: FLAMES.find((name) => name === given.get("flame")) ?? null,
+    sampled: {
+      zone: given.get("within") ?? "",
+      thread: whole(sampledThread) && sampledThread > 0 ? sampledThread : null,
+      counter: given.get("counter") ?? "",
+      inlined: given.get("inlined") === "1",
+    },
     budgetNs: whole(budgetNs) && budgetNs > 0 ? budgetNs : INITIAL.budgetNs,
     tracks: {
       folded: given.getAll("folded"),
@@ -111,7 +133,9 @@ export function startUrl(): void {
 
   store.subscribe((now, before) => {
     if (restoring || stepping) return;
-    if (STEPS.some((key) => now[key] !== before[key])) {
+    // Another file is a step, but not each line in it.
+    const isElsewhere = now.source?.file !== before.source?.file;
+    if (isElsewhere || STEPS.some((key) => now[key] !== before[key])) {
       // The entry that is being left gets its last movement. One action may set several things.
       if (timer) write("replaceState", before);
       stopTimer();

@@ -1,4 +1,5 @@
-// Time by call path. The root is on top, and what a zone calls hangs below it, heaviest first.
+// Time or samples by call path. The root is on top, and what a box calls hangs below it, heaviest
+// first. Bottom-up, its callers do.
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useQuery, useSelection } from "../api";
 import { themeValue } from "../colors";
@@ -11,9 +12,9 @@ import {
 } from "../format";
 import { registerKeys } from "../keys";
 import { threadName } from "../processes";
-import { store, useStore } from "../store";
+import { type Flame, openSource, store, useStore } from "../store";
 import { ZoneName } from "../ui/cells";
-import { SearchField } from "../ui/fields";
+import { SearchField, Segments } from "../ui/fields";
 import { Icon } from "../ui/Icon";
 import { Query } from "../ui/Query";
 import { findSite } from "./find_state";
@@ -25,12 +26,26 @@ import {
   type FlameAnswer,
   type Graph,
   layOut,
+  layOutSamples,
   lineOf,
   ROW_HEIGHT,
+  type SamplesAnswer,
 } from "./flame_graph";
+import {
+  formatWeight,
+  NoSamples,
+  SampleControls,
+  SampleRemarks,
+  useSampleSelection,
+} from "./hot_shared";
 import { Nothing } from "./report";
 import { visit } from "./zone_shared";
 
+const KINDS: Record<Flame, string> = {
+  zones: "Zones",
+  "top-down": "Samples",
+  "bottom-up": "Bottom-up",
+};
 const MOST_CRUMBS = 6;
 const TOOLTIP = { width: 280, height: 130, offset: 14 };
 
@@ -69,16 +84,25 @@ function moved({ focus, cursor }: Choice, key: string): Choice | undefined {
   return moves[key]?.();
 }
 
-function figuresOf(box: Box, root: Box): [string, string][] {
-  const share = formatPercent(box.totalNs / (root.totalNs || 1));
-  const figures: [string, string][] = [["Total", `${formatDuration(box.totalNs)} (${share})`]];
+/** A graph, with what its amounts are. */
+interface Shown extends Graph {
+  counter: string;
+  isBottomUp: boolean;
+}
+
+function figuresOf(box: Box, graph: Shown): [string, string][] {
+  const amount = (weight: number) =>
+    `${formatWeight(weight, graph.counter)} (${formatPercent(weight / (graph.root.total || 1))})`;
+  const figures: [string, string][] = [["Total", amount(box.total)]];
+  if (box.call && !graph.isBottomUp) figures.push(["Self", amount(box.self)]);
+  if (graph.noun === "sample") figures.push(["Samples", formatCount(box.count)]);
   if (box.kind !== "zone") return figures;
-  figures.push(["Self", formatDuration(box.selfNs)], ["Count", formatCount(box.count)]);
+  figures.push(["Self", formatDuration(box.self)], ["Count", formatCount(box.count)]);
   if (box.longest) figures.push(["Longest", formatDuration(box.longest.duration_ns)]);
   return figures;
 }
 
-function Tooltip({ box, root, x, y }: { box: Box; root: Box; x: number; y: number }) {
+function Tooltip({ box, graph, x, y }: { box: Box; graph: Shown; x: number; y: number }) {
   const { width, height, offset } = TOOLTIP;
   const style = {
     ...(x + width + offset < innerWidth
@@ -92,12 +116,17 @@ function Tooltip({ box, root, x, y }: { box: Box; root: Box; x: number; y: numbe
     <div class="tooltip flame-tooltip" role="tooltip" style={style}>
       <h3>{box.name}</h3>
       {box.site && <p class="muted">{formatLocation(box.site.file, box.site.line)}</p>}
+      {box.call && (
+        <p class="muted">
+          {[box.call.module, formatLocation(box.call.file, 0)].filter(Boolean).join(", ")}
+        </p>
+      )}
       {box.kind === "folded" && <p class="muted">Their paths were too light to keep apart.</p>}
       {box.kind === "zone" && !box.count && (
         <p class="muted">Unfinished or outside the range: only what is inside it counts.</p>
       )}
       <dl class="facts">
-        {figuresOf(box, root).map(([label, text]) => (
+        {figuresOf(box, graph).map(([label, text]) => (
           <>
             <dt>{label}</dt>
             <dd>{text}</dd>
@@ -109,7 +138,7 @@ function Tooltip({ box, root, x, y }: { box: Box; root: Box; x: number; y: numbe
 }
 
 /** The canvas is only as large as what is in sight, and stays put while a spacer scrolls. */
-function Canvas(props: { graph: Graph; choice: Choice; choose(choice: Choice): void }) {
+function Canvas(props: { graph: Shown; choice: Choice; choose(choice: Choice): void }) {
   const { graph, choice, choose } = props;
   const scroller = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
@@ -170,7 +199,7 @@ function Canvas(props: { graph: Graph; choice: Choice; choose(choice: Choice): v
   useLayoutEffect(() => {
     const context = canvas.current?.getContext("2d");
     if (!context) return;
-    draw(context, size.scale, { ...choice, hovered, search, theme, scrollTop, palette });
+    draw(context, size.scale, { ...choice, graph, hovered, search, theme, scrollTop, palette });
   }, [choice.focus, choice.cursor, hovered, search, palette, scrollTop, size]);
 
   return (
@@ -207,7 +236,7 @@ function Canvas(props: { graph: Graph; choice: Choice; choose(choice: Choice): v
           }}
         />
       </div>
-      {hovered && <Tooltip box={hovered} root={graph.root} {...pointer} />}
+      {hovered && <Tooltip box={hovered} graph={graph} {...pointer} />}
     </div>
   );
 }
@@ -241,13 +270,16 @@ function Crumbs({ focus, choose }: { focus: Box; choose(choice: Choice): void })
   );
 }
 
-function Footer({ graph, box }: { graph: Graph; box: Box }) {
-  const { site, longest } = box;
+function Footer({ graph, box }: { graph: Shown; box: Box }) {
+  const { site, call, longest } = box;
+  const source = site ?? call;
   return (
     <div class="toolbar flame-footer">
       <div class="flame-figures" role="status">
-        <b class="ellipsis">{site ? <ZoneName name={site.name} color={site.color} /> : box.name}</b>
-        {figuresOf(box, graph.root).map(([label, text]) => (
+        <b class="ellipsis">
+          {source ? <ZoneName name={box.name} color={site?.color} /> : box.name}
+        </b>
+        {figuresOf(box, graph).map(([label, text]) => (
           <span key={label} data-figure={label}>
             <span class="muted">{label}</span> {text}
           </span>
@@ -263,11 +295,16 @@ function Footer({ graph, box }: { graph: Graph; box: Box }) {
           Find all
         </button>
       )}
+      {(source?.file || call?.module) && (
+        <button type="button" class="button" onClick={() => source && openSource(source)}>
+          Show source
+        </button>
+      )}
       <span class="spacer" />
       {graph.foldedCount > 0 && (
         <span class="muted">
-          {formatCounted(graph.foldedCount, "zone")} on light paths folded,{" "}
-          {formatDuration(graph.foldedNs)} in all
+          {formatCounted(graph.foldedCount, graph.noun)} on light paths folded,{" "}
+          {formatWeight(graph.folded, graph.counter)} in all
         </span>
       )}
     </div>
@@ -282,16 +319,32 @@ export function FlamePanel() {
   };
   const search = useStore((store) => store.find);
   const layout = useStore((store) => store.layout);
-  const range = useSelection();
-  const query = useQuery<FlameAnswer>("/api/flame", {
-    ...range,
-    by_thread: Number(settings.byThread),
-    fold_recursion: Number(settings.foldRecursion),
-  });
-  const graph = useMemo(
-    () => query.data && layOut(query.data, (id) => threadName(layout, id)),
-    [query.data, layout],
+  const hasZones = useMemo(
+    () => layout?.threads.some(({ depths, kind }) => depths > 0 || kind === "custom"),
+    [layout],
   );
+  const kind = useStore((store) => store.flame) ?? (hasZones ? "zones" : "top-down");
+  const [range, samples] = [useSelection(), useSampleSelection()];
+  const query = useQuery<FlameAnswer | SamplesAnswer>(
+    kind === "zones" ? "/api/flame" : "/api/hot/flame",
+    {
+      ...(kind === "zones" ? range : { ...samples, bottom_up: Number(kind === "bottom-up") }),
+      by_thread: Number(settings.byThread),
+      fold_recursion: Number(settings.foldRecursion),
+    },
+    { shape: kind },
+  );
+  const { data } = query;
+  const totals = data && "functions" in data ? data : undefined;
+  const graph = useMemo((): Shown | undefined => {
+    if (!data) return undefined;
+    const nameOf = (id: number) => threadName(layout, id);
+    return {
+      ...("functions" in data ? layOutSamples(data, nameOf) : layOut(data, nameOf)),
+      counter: totals?.counter ?? "time",
+      isBottomUp: kind === "bottom-up",
+    };
+  }, [data, layout]);
   const choice = useMemo(
     () =>
       graph && {
@@ -314,15 +367,26 @@ export function FlamePanel() {
   return (
     <>
       <div class="toolbar">
+        <Segments
+          label="Graph"
+          options={KINDS}
+          value={kind}
+          onChange={(flame) => store.set({ flame })}
+        />
         {choice && <Crumbs focus={choice.focus} choose={choose} />}
         <span class="spacer" />
+        <SampleRemarks totals={totals} />
+        {kind !== "zones" && <SampleControls totals={totals} />}
         {option("By thread", "byThread")}
         {option("Fold recursion", "foldRecursion")}
         <SearchField label="Highlight" value={search} onChange={(find) => store.set({ find })} />
       </div>
       <Query
         query={query}
-        empty={() => !graph?.root.children.length && <Nothing things="finished zones" />}
+        empty={() =>
+          !graph?.root.children.length &&
+          (totals ? <NoSamples totals={totals} /> : <Nothing things="finished zones" />)
+        }
       >
         {() =>
           graph &&

@@ -1,7 +1,8 @@
 // Where the flame graph's nodes go, and drawing them. Nothing recurses: it may be 10,000 deep.
 import { textColorOn, zoneColor } from "../colors";
-import { formatCounted, formatDuration, nameMatches } from "../format";
-import type { Theme } from "../store";
+import { formatCounted, formatDuration, formatPercent, nameMatches } from "../format";
+import type { SourcePlace, Theme } from "../store";
+import type { Tallied, Totals } from "./hot_shared";
 import type { Place, Site } from "./zone_shared";
 
 export const ROW_HEIGHT = 21;
@@ -21,19 +22,34 @@ export interface FlameAnswer {
   }[];
 }
 
+export interface SamplesAnswer extends Totals {
+  functions: (SourcePlace & { id: number; name: string })[];
+  nodes: (Tallied & {
+    level: number;
+    function?: number;
+    thread?: number;
+    folded_samples?: number;
+    folded_weight?: number;
+  })[];
+}
+
+/** Its `left`, `total` and `self` are nanoseconds, or the weight of samples. */
 export interface Box {
-  kind: "all" | "thread" | "zone" | "folded";
+  kind: "all" | "thread" | "zone" | "function" | "folded";
   /** Tells it from its siblings, in this answer and the next. */
   key: string;
   name: string;
   site?: Site;
+  /** A function's hottest line. */
+  call?: SourcePlace;
   /** Its own, or that of the thread above it. */
   thread?: number;
   level: number;
   /** From the root's left edge. */
-  leftNs: number;
-  totalNs: number;
-  selfNs: number;
+  left: number;
+  total: number;
+  self: number;
+  /** Of the zones with this path; or of the samples with it, and under it. */
   count: number;
   longest: Place | null;
   parent?: Box;
@@ -42,9 +58,10 @@ export interface Box {
 
 export interface Graph {
   root: Box;
+  noun: "zone" | "sample";
   levels: number;
   /** In all the boxes of kind "folded". */
-  foldedNs: number;
+  folded: number;
   foldedCount: number;
 }
 
@@ -52,47 +69,79 @@ function adopt(parent: Box, box: Box): void {
   const before = parent.children.at(-1);
   box.parent = parent;
   box.thread ??= parent.thread;
-  box.leftNs = before ? before.leftNs + before.totalNs : parent.leftNs;
+  box.left = before ? before.left + before.total : parent.left;
   parent.children.push(box);
 }
 
-export function layOut({ nodes, sites }: FlameAnswer, nameOf: (thread: number) => string): Graph {
+/** What tells one node from another, and what was folded under it. */
+type Part = Omit<Box, "left" | "children"> & { foldedCount: number; folded: number };
+
+function arrange(parts: Part[], noun: Graph["noun"]): Graph {
   const path: Box[] = [];
-  const boxes = nodes.map((node) => {
+  const boxes = parts.map((part) => {
+    const box = { ...part, left: 0, children: [] };
+    const parent = path[box.level - 1];
+    if (parent) adopt(parent, box);
+    path[box.level] = box;
+    return box;
+  });
+  const graph = { root: path[0] as Box, noun, levels: path.length, folded: 0, foldedCount: 0 };
+  for (const parent of boxes) {
+    const { foldedCount: count, folded: total } = parent;
+    if (!count) continue;
+    const name = `${formatCounted(count, noun)} folded`;
+    const level = parent.level + 1;
+    const rest = { left: 0, self: total, longest: null, children: [] };
+    adopt(parent, { kind: "folded", key: "folded", name, level, total, count, ...rest });
+    graph.levels = Math.max(graph.levels, level + 1);
+    graph.folded += total;
+    graph.foldedCount += count;
+  }
+  return graph;
+}
+
+export function layOut({ nodes, sites }: FlameAnswer, nameOf: (thread: number) => string): Graph {
+  const parts = nodes.map((node): Part => {
     const site = node.site === null ? undefined : sites[node.site];
     const thread = node.thread ?? undefined;
-    const box: Box = {
+    return {
       kind: site ? "zone" : thread === undefined ? "all" : "thread",
       key: site ? `s${site.site}` : `t${thread}`,
       name: site?.name ?? (thread === undefined ? "All zones" : nameOf(thread)),
       site,
       thread,
       level: node.level,
-      leftNs: 0,
-      totalNs: node.total_ns,
-      selfNs: node.self_ns,
+      total: node.total_ns,
+      self: node.self_ns,
       count: node.count,
       longest: node.longest,
-      children: [],
+      foldedCount: node.folded_count,
+      folded: node.folded_ns,
     };
-    const parent = path[node.level - 1];
-    if (parent) adopt(parent, box);
-    path[node.level] = box;
-    return box;
   });
-  const graph = { root: path[0] as Box, levels: path.length, foldedNs: 0, foldedCount: 0 };
-  for (const [i, parent] of boxes.entries()) {
-    const { folded_count: count = 0, folded_ns: totalNs = 0 } = nodes[i] ?? {};
-    if (!count) continue;
-    const name = `${formatCounted(count, "zone")} folded`;
-    const level = parent.level + 1;
-    const rest = { leftNs: 0, selfNs: totalNs, longest: null, children: [] };
-    adopt(parent, { kind: "folded", key: "folded", name, level, totalNs, count, ...rest });
-    graph.levels = Math.max(graph.levels, level + 1);
-    graph.foldedNs += totalNs;
-    graph.foldedCount += count;
-  }
-  return graph;
+  return arrange(parts, "zone");
+}
+
+export function layOutSamples(answer: SamplesAnswer, nameOf: (thread: number) => string): Graph {
+  const parts = answer.nodes.map((node): Part => {
+    const call = answer.functions[node.function ?? -1];
+    const { thread } = node;
+    return {
+      kind: call ? "function" : thread === undefined ? "all" : "thread",
+      key: call ? `f${call.id}` : `t${thread}`,
+      name: call?.name ?? (thread === undefined ? "All samples" : nameOf(thread)),
+      call,
+      thread,
+      level: node.level,
+      total: node.total_weight,
+      self: node.self_weight,
+      count: node.total_samples,
+      longest: null,
+      foldedCount: node.folded_samples ?? 0,
+      folded: node.folded_weight ?? 0,
+    };
+  });
+  return arrange(parts, "sample");
 }
 
 /** From the root to the box. */
@@ -116,15 +165,16 @@ export function counterpart({ root }: Graph, other: Box | undefined): Box {
 /** `across` is from 0 to 1, which is the width of `focus`. */
 export function boxAt(focus: Box, across: number, level: number): Box | undefined {
   if (level <= focus.level) return lineOf(focus)[level];
-  const ns = focus.leftNs + across * focus.totalNs;
+  const ns = focus.left + across * focus.total;
   let box: Box | undefined = focus;
   while (box && box.level < level) {
-    box = box.children.find((child) => ns >= child.leftNs && ns < child.leftNs + child.totalNs);
+    box = box.children.find((child) => ns >= child.left && ns < child.left + child.total);
   }
   return box;
 }
 
 export interface Scene {
+  graph: Graph;
   focus: Box;
   cursor: Box;
   hovered?: Box;
@@ -150,14 +200,14 @@ function fitted(context: CanvasRenderingContext2D, text: string, room: number): 
 
 /** Works in the device's own pixels, so that every edge is sharp at any scale. */
 export function draw(context: CanvasRenderingContext2D, scale: number, scene: Scene): void {
-  const { focus, palette, search } = scene;
+  const { graph, focus, palette, search } = scene;
   const { width, height } = context.canvas;
   const gap = Math.max(1, Math.round(scale));
   const topOf = (level: number) => Math.round((level * ROW_HEIGHT - scene.scrollTop) * scale);
-  const edge = (ns: number) => Math.round(((ns - focus.leftNs) / (focus.totalNs || 1)) * width);
+  const edge = (ns: number) => Math.round(((ns - focus.left) / (focus.total || 1)) * width);
   const frameOf = (box: Box) => {
-    const left = box.level <= focus.level ? 0 : edge(box.leftNs);
-    const whole = (box.level <= focus.level ? width : edge(box.leftNs + box.totalNs)) - left;
+    const left = box.level <= focus.level ? 0 : edge(box.left);
+    const whole = (box.level <= focus.level ? width : edge(box.left + box.total)) - left;
     const top = topOf(box.level);
     const across = whole > 2 * gap && left + whole < width ? whole - gap : whole;
     return [left, top, across, topOf(box.level + 1) - top - gap] as const;
@@ -169,17 +219,21 @@ export function draw(context: CanvasRenderingContext2D, scale: number, scene: Sc
   const paint = (box: Box) => {
     const [left, top, across, tall] = frameOf(box);
     if (top + tall < 0 || top > height) return;
-    const lit = box.site && (search ? nameMatches(box.name, search) : box.level >= focus.level);
-    const fill = box.site && lit ? zoneColor(box.name, scene.theme, box.site.color) : undefined;
+    const isNamed = box.site || box.call;
+    const lit = isNamed && (search ? nameMatches(box.name, search) : box.level >= focus.level);
+    const fill = lit ? zoneColor(box.name, scene.theme, box.site?.color) : undefined;
     context.fillStyle = fill ?? palette.plain;
     context.fillRect(left, top, across, tall);
     const room = across - 2 * PADDING * scale;
     if (room < NARROWEST_LABEL * scale) return;
-    context.fillStyle = fill ? textColorOn(fill) : box.site ? palette.muted : palette.text;
+    context.fillStyle = fill ? textColorOn(fill) : isNamed ? palette.muted : palette.text;
     const label = fitted(context, box.name, room);
     const middle = Math.round(top + tall / 2 + scale / 2);
     context.fillText(label, left + PADDING * scale, middle);
-    const time = formatDuration(box.totalNs);
+    const time =
+      graph.noun === "zone"
+        ? formatDuration(box.total)
+        : formatPercent(box.total / graph.root.total);
     const timeWidth = context.measureText(time).width;
     if (context.measureText(label).width + timeWidth + 2 * PADDING * scale < room) {
       context.fillText(time, Math.round(left + PADDING * scale + room - timeWidth), middle);

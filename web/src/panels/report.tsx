@@ -1,18 +1,11 @@
 // What the panels that list a report's rows share (docs/routes-reports.md).
 import type { ComponentChildren } from "preact";
 import { type Parameters, type QueryState, useQuery } from "../api";
-import {
-  formatBytes,
-  formatCount,
-  formatCounted,
-  formatDuration,
-  formatLocation,
-  formatTime,
-} from "../format";
+import { formatBytes, formatCount, formatCounted, formatDuration, formatTime } from "../format";
 import { familyOf, processName } from "../processes";
 import { store, useStore } from "../store";
 import type { Layout, Page, Track } from "../types";
-import { ZoneName } from "../ui/cells";
+import { SourceLink, ZoneName } from "../ui/cells";
 import { Icon } from "../ui/Icon";
 import { Empty, Query } from "../ui/Query";
 import { type Column, PAGE_ROWS, type Paging, Table, usePaging } from "../ui/Table";
@@ -199,7 +192,7 @@ export function sourceColumn<Row extends Source>(): Column<Row> {
     name: "file",
     heading: "Source",
     width: 160,
-    cell: (row) => <span class="muted">{formatLocation(row.file, row.line)}</span>,
+    cell: (row) => <SourceLink file={row.file} line={row.line} inTable />,
     title: (row) => (row.file ? `${row.file}:${row.line}` : ""),
   };
 }

@@ -7,10 +7,12 @@ import { Controls } from "../live/Controls";
 import { FindPanel } from "../panels/find";
 import { FlamePanel } from "../panels/flame";
 import { FramesPanel } from "../panels/frames";
+import { HotPanel } from "../panels/hot";
 import { InfoPanel } from "../panels/info";
 import { LocksPanel } from "../panels/locks";
 import { MemoryPanel } from "../panels/memory";
 import { MessagesPanel } from "../panels/messages";
+import { SourcePanel } from "../panels/source";
 import { StatisticsPanel } from "../panels/statistics";
 import { ZonePanel } from "../panels/zone";
 import { familyOf, processName } from "../processes";
@@ -27,6 +29,8 @@ const TABS: Record<Panel, [string, ComponentType]> = {
   messages: ["Messages", MessagesPanel],
   memory: ["Memory", MemoryPanel],
   locks: ["Locks", LocksPanel],
+  hot: ["Hot functions", HotPanel],
+  source: ["Source", SourcePanel],
   controls: ["Controls", Controls],
   info: ["Info", InfoPanel],
 };

@@ -1,7 +1,7 @@
 // What tables have in common.
 import { zoneColor } from "../colors";
-import { formatPercent } from "../format";
-import { useStore } from "../store";
+import { formatLocation, formatPercent } from "../format";
+import { openSource, type SourceGiven, useStore } from "../store";
 
 /** A zone's name after its colour. `color` is the program's own, if it gave one. */
 export function ZoneName({ name, color }: { name: string; color?: number }) {
@@ -11,6 +11,24 @@ export function ZoneName({ name, color }: { name: string; color?: number }) {
       <span class="swatch" style={{ background: zoneColor(name, theme, color) }} />
       {name}
     </>
+  );
+}
+
+/** A file and line, which opens the source panel. In a table, Tab passes over it. */
+export function SourceLink(props: SourceGiven & { inTable?: boolean }) {
+  if (!props.file) return null;
+  return (
+    <button
+      type="button"
+      class={props.inTable ? "source-link" : "link"}
+      tabIndex={props.inTable ? -1 : undefined}
+      onClick={(event) => {
+        event.stopPropagation();
+        openSource(props);
+      }}
+    >
+      {formatLocation(props.file, props.line ?? 0)}
+    </button>
   );
 }
 
