@@ -64,6 +64,11 @@ static void say_refused(const tl_recording *recording, uint32_t process_id, int 
         tl_cli_say("process %u has shut Tickline down, and can no longer be recorded", process_id);
     else if (error == -EPROTO)
         tl_cli_say("cannot record process %u: %s", process_id, recording->refusal.message);
+    else if (error == -ENOENT && !recording->sampling.is_wanted)
+        tl_cli_say(
+            "process %u is not instrumented, or has closed Tickline's descriptor; tickline ps "
+            "lists those that can be reached, and --sample records any process",
+            process_id);
     else
         (void)tl_attach_say_unreachable(process_id, error);
 }

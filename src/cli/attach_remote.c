@@ -25,6 +25,11 @@ void tl_attach_remote(tl_recording *recording, const char *target) {
     else if (recording->blocks)
         tl_error_set(&recording->failure, "--block goes with a process id: no program waits for "
                                           "the network");
+    else if (recording->sampling.is_wanted)
+        tl_error_set(
+            &recording->failure,
+            "--sample and --switches go with a process id: only the program's own machine can "
+            "record those, so run tickline attach PID there");
     else
         tl_remote_record(recording, &options);
 }

@@ -15,6 +15,21 @@ static void add_count(tl_buffer *out, uint64_t count, const char *noun) {
                                                    : "s");
 }
 
+/* Switches are left unsaid where there are samples. */
+static void add_harvest(tl_buffer *out, const tl_recording *recording) {
+    const tl_sampling *sampling = &recording->sampling;
+    if (recording->zones || !sampling->is_on)
+        add_count(out, recording->zones, "zone");
+    if (recording->zones && sampling->is_on)
+        tl_buffer_add_string(out, " and ");
+    if (sampling->is_on && sampling->terms.counters) {
+        add_count(out, sampling->samples, "sample");
+    } else if (sampling->is_on) {
+        tl_text_grouped(out, sampling->switches);
+        tl_buffer_add_string(out, sampling->switches == 1 ? " switch" : " switches");
+    }
+}
+
 /* The program writes to the same terminal. So this stays at the right edge, and puts the cursor
  * back where the program left it. */
 static void draw_progress(const tl_recording *recording) {
@@ -26,7 +41,7 @@ static void draw_progress(const tl_recording *recording) {
     if (recording->failure.message[0]) {
         tl_buffer_add_string(&line, "recording has stopped");
     } else if (recording->has_begun) {
-        add_count(&line, recording->zones, "zone");
+        add_harvest(&line, recording);
         tl_buffer_add_string(&line, ", ");
         tl_text_size(&line, recording->bytes);
         tl_text_format(&line, ", %u s", (unsigned)(recording->elapsed_ns / TL_SECOND));
@@ -44,7 +59,7 @@ static void draw_progress(const tl_recording *recording) {
 static void print_summary(const tl_recording *recording) {
     const char *output = recording->output;
     tl_buffer out = tl_buffer_make(&tl_heap), file = out;
-    add_count(&out, recording->zones, "zone");
+    add_harvest(&out, recording);
     tl_buffer_add_string(&out, " on ");
     add_count(&out, recording->threads, "thread");
     if (recording->processes > 1) {
@@ -74,7 +89,11 @@ static void print_summary(const tl_recording *recording) {
         tl_cli_say("%.*s; see: tickline info %.*s", (int)out.size, tl_buffer_text(&out).data,
                    (int)file.size, tl_buffer_text(&file).data);
     }
-    tl_cli_say("next: tickline stats %.*s", (int)file.size, tl_buffer_text(&file).data);
+    const tl_sampling *sampling = &recording->sampling;
+    const char *next = sampling->samples                      ? "hot"
+                       : sampling->is_on && !recording->zones ? "view"
+                                                              : "stats";
+    tl_cli_say("next: tickline %s %.*s", next, (int)file.size, tl_buffer_text(&file).data);
     tl_buffer_free(&out);
     tl_buffer_free(&file);
 }
@@ -89,9 +108,15 @@ static void warn(const tl_recording *recording) {
                        : recording->program_ended ? "the program ended before its time"
                                                   : "recording ended before its time");
     }
-    if (recording->lost_events)
+    uint64_t unsampled = recording->sampling.lost;
+    if (recording->lost_events > unsampled)
         tl_cli_say("warning: %llu events were lost; tickline info says why",
-                   (unsigned long long)recording->lost_events);
+                   (unsigned long long)(recording->lost_events - unsampled));
+    if (unsampled)
+        tl_cli_say(
+            "warning: %llu samples and switches were lost, since the recorder fell behind or "
+            "the kernel held them back; try a lower rate, or a higher ulimit -l",
+            (unsigned long long)unsampled);
     if (recording->symbol_warning.message[0])
         tl_cli_say("warning: %s", recording->symbol_warning.message);
     if (recording->was_swamped)
@@ -162,7 +187,8 @@ static bool add_setting(tl_cli_recorder *self, const char *given) {
 }
 
 bool tl_cli_recorder_option(tl_cli_recorder *recorder, int option) {
-    if (!tl_cli_symbol_option(&recorder->recording.symbols, option))
+    if (!tl_cli_sampling_option(&recorder->recording.sampling, option) ||
+        !tl_cli_symbol_option(&recorder->recording.symbols, option))
         return false;
     if (option == 'o')
         recorder->recording.output = optarg;
@@ -180,6 +206,8 @@ bool tl_cli_recorder_prepare(tl_cli_recorder *recorder, const char *name) {
     tl_view *view = &recorder->view;
     if (!recorder->is_viewed && (view->port || view->no_open))
         return !tl_cli_say("%s goes with --view", view->port ? "--port" : "--no-open");
+    if (!tl_cli_sampling_prepare(&recording->sampling))
+        return false;
     recording->progress = recorder->is_quiet ? NULL : draw_progress;
     if (!recording->output) {
         (void)snprintf(recorder->default_output, sizeof recorder->default_output, "%.240s.tick",

@@ -3,6 +3,7 @@
 #ifndef TL_CLI_RECORDER_H
 #define TL_CLI_RECORDER_H
 
+#include "cli/recorder_sampling.h"
 #include "cli/symbolize.h"
 #include "cli/view.h"
 
@@ -11,12 +12,13 @@
     {"output", required_argument, NULL, 'o'}, {"channels", required_argument, NULL, 'c'},          \
         {"set", required_argument, NULL, 's'}, {"quiet", no_argument, NULL, 'q'},                  \
         {"view", no_argument, NULL, 'v'}, {"port", required_argument, NULL, 'p'},                  \
-        {"no-open", no_argument, NULL, 'n'}, TL_SYMBOL_OPTIONS, {                                  \
+        {"no-open", no_argument, NULL, 'n'}, TL_SAMPLING_OPTIONS, TL_SYMBOL_OPTIONS, {             \
         "help", no_argument, NULL, 'h'                                                             \
     }
 
 /* The last lines of its help. */
 #define TL_RECORDER_HELP                                                                           \
+    TL_SAMPLING_HELP                                                                               \
     TL_SYMBOL_HELP                                                                                 \
     "  --channels LIST    switch channels off and on, such as -gfx,+net; * is all of them\n"       \
     "  --set NAME=VALUE   set a parameter once the program declares it; with @TIME after the\n"    \

@@ -30,13 +30,20 @@ static bool pass_channels(tl_recording *recording) {
 
 static void report(const tl_cli_recorder *recorder, const tl_launch *launch) {
     uint32_t running = recorder->recording.still_running;
-    if (!tl_cli_recorder_report(recorder)) {
+    bool has_reported = tl_cli_recorder_report(recorder);
+    if (!has_reported && recorder->recording.sampling.is_on) {
+        tl_cli_say("nothing was recorded: the kernel reported nothing of %s, as happens with a "
+                   "program that is set-user-id, has capabilities or cannot be read",
+                   launch->arguments[0]);
+    } else if (!has_reported) {
         tl_cli_say("nothing was recorded: %s is not instrumented, and no instrumented process "
                    "under it reached the recorder in time",
                    launch->arguments[0]);
         tl_cli_say(
             "include <tickline/tickline.h>, mark code with TICKLINE_ZONE(\"name\"), and build "
-            "with $(pkg-config --cflags --libs tickline), which defines TICKLINE_ENABLE");
+            "with $(pkg-config --cflags --libs tickline), which defines TICKLINE_ENABLE%s",
+            recorder->recording.sampling.is_wanted ? ""
+                                                   : "; or pass --sample, which needs neither");
     } else if (running && !launch->waits_for_all) {
         tl_cli_say("warning: %u recorded %s still running; recording ended with %s, and "
                    "--wait-all would go on",

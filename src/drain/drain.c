@@ -158,8 +158,11 @@ void tl_drain_free_thread(tl_drain *drain, tl_drain_thread *thread) {
 static tl_drain_thread *add_thread(tl_drain *drain, uint64_t number, const tl_chunk *chunk) {
     tl_writer *writer = drain->writer;
     tl_drain_thread *thread = tl_allocate_zeroed(writer->allocator, sizeof *thread);
+    tl_census *census = drain->options.census;
     if (thread)
-        thread->own.track = tl_writer_add_track(writer, drain->process, chunk->thread_id);
+        thread->own.track =
+            census ? census->thread(census, drain->process, chunk->thread_id, chunk->monotonic_ns)
+                   : tl_writer_add_track(writer, drain->process, chunk->thread_id);
     tl_map_entry *entry = thread && thread->own.track ? tl_map_put(&drain->threads, number) : NULL;
     if (!entry) {
         tl_release(writer->allocator, thread, sizeof *thread);

@@ -7,6 +7,7 @@
 #define TL_DRAIN_DRAIN_H
 
 #include "arena/arena.h"
+#include "drain/census.h"
 #include "drain/clock.h"
 #include "drain/usage.h"
 #include "format/writer.h"
@@ -39,6 +40,7 @@ typedef struct {
     /* Whether a thread that recorded for an earlier reader has ended since. May be null. */
     bool (*thread_is_gone)(void *context, uint32_t thread_id);
     void *context;
+    tl_census *census;     /* may be null */
     tl_observer *observer; /* with one, the trace is taken to be thrown away */
     /* Compresses a frame image, as tl_jpeg_encode does. May be null. */
     bool (*encode_image)(const tl_image *image, tl_buffer *out);

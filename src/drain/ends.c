@@ -29,6 +29,22 @@ static void join(tl_drain *drain) {
     }
 }
 
+static uint32_t add_process(tl_drain *drain) {
+    const tl_arena *arena = &drain->arena;
+    const char *program = arena->header->program;
+    tl_arrival arrival = {arena->layout.process_id,
+                          arena->layout.parent_id,
+                          arena->header->layout.process_id,
+                          arena->layout.start_ns,
+                          {program, strnlen(program, sizeof arena->header->program)},
+                          tl_catalog_bytes(arena, atomic_load(&arena->header->arguments))};
+    tl_census *census = drain->options.census;
+    return drain->options.observer
+               ? tl_writer_add_process(drain->writer, arrival.id, arrival.program)
+           : census ? census->process(census, &arrival)
+                    : tl_arrival_add(drain->writer, &arrival);
+}
+
 void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
                     tl_drain_options options) {
     memset(drain, 0, sizeof *drain);
@@ -39,10 +55,7 @@ void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
         drain->app_info = tl_map_make(writer->allocator);
     drain->queues = drain->chunks = drain->ended = drain->waiting = drain->sites = drain->mappings =
         tl_buffer_make(writer->allocator);
-    const char *program = arena->header->program;
-    drain->process =
-        tl_writer_add_process(writer, arena->layout.process_id,
-                              (tl_text){program, strnlen(program, sizeof arena->header->program)});
+    drain->process = add_process(drain);
     drain->no_thread = tl_writer_add_process_track(writer, drain->process);
     drain->uses_counter = arena->layout.start_tick != 0;
     if (!options.observer)

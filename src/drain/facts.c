@@ -62,27 +62,18 @@ static void measure_timer(tl_drain *drain) {
 }
 
 void tl_drain_facts(tl_drain *drain) {
-    tl_writer *writer = drain->writer;
-    tl_text words = tl_catalog_bytes(&drain->arena, atomic_load(&drain->arena.header->arguments));
-    for (size_t at = 0, size; at < words.size; at += size + 1) {
-        size = strnlen(words.data + at, words.size - at);
-        tl_writer_add_fact(writer, drain->process, TL_FACT_ARGUMENT,
-                           (tl_text){words.data + at, size});
-    }
-    tl_writer_add_fact(writer, drain->process, TL_FACT_TIMER,
+    tl_writer_add_fact(drain->writer, drain->process, TL_FACT_TIMER,
                        tl_text_of(drain->uses_counter ? "counter" : "monotonic"));
     measure_timer(drain);
-    tl_facts_of_any_process(writer, drain->process, drain->arena.layout.parent_id);
 }
 
-void tl_facts_of_any_process(tl_writer *writer, uint32_t process, uint32_t parent_id) {
+static void add_machine(tl_writer *writer, uint32_t process) {
     tl_os_machine machine;
     tl_os_machine_describe(&machine);
     tl_writer_add_fact(writer, process, TL_FACT_HOST, tl_text_of(machine.host));
     tl_writer_add_fact(writer, process, TL_FACT_SYSTEM, tl_text_of(machine.system));
     tl_writer_add_fact(writer, process, TL_FACT_CPU, tl_text_of(machine.cpu));
     add_number(writer, process, TL_FACT_CORES, machine.cores);
-    add_number(writer, process, TL_FACT_PARENT, parent_id);
     if (machine.clock[0])
         tl_writer_add_fact(writer, process, TL_FACT_CLOCK, tl_text_of(machine.clock));
     if (process != 1) /* the others share its machine */
@@ -92,4 +83,19 @@ void tl_facts_of_any_process(tl_writer *writer, uint32_t process, uint32_t paren
     if (topology.size && !topology.failed)
         tl_writer_add_fact(writer, process, TL_FACT_TOPOLOGY, tl_buffer_text(&topology));
     tl_buffer_free(&topology);
+}
+
+void tl_arrival_add_arguments(tl_writer *writer, uint32_t process, tl_text arguments) {
+    for (size_t at = 0, size; at < arguments.size; at += size + 1) {
+        size = strnlen(arguments.data + at, arguments.size - at);
+        tl_writer_add_fact(writer, process, TL_FACT_ARGUMENT, (tl_text){arguments.data + at, size});
+    }
+}
+
+uint32_t tl_arrival_add(tl_writer *writer, const tl_arrival *arrival) {
+    uint32_t process = tl_writer_add_process(writer, arrival->id, arrival->program);
+    tl_arrival_add_arguments(writer, process, arrival->arguments);
+    add_number(writer, process, TL_FACT_PARENT, arrival->parent_id);
+    add_machine(writer, process);
+    return process;
 }

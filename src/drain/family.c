@@ -29,14 +29,19 @@ static bool thread_is_gone(void *member, uint32_t thread_id) {
     return tl_os_process_lacks_thread(((tl_relative *)member)->watch.id, thread_id);
 }
 
-static void enter(tl_family *family, tl_relative *member, tl_drain_options options) {
+bool tl_family_begin(tl_family *family) {
     if (!family->has_begun && !family->has_failed) {
         family->has_begun = family->options.begin(family->options.context);
         family->has_failed = !family->has_begun;
     }
-    if (family->has_failed)
+    return !family->has_failed;
+}
+
+static void enter(tl_family *family, tl_relative *member, tl_drain_options options) {
+    if (!tl_family_begin(family))
         return;
     options.shares_writer = true;
+    options.census = family->options.census;
     options.observer = NULL;
     options.process_id = member->watch.id;
     options.is_unseen = !member->is_own && !member->watch.id;
@@ -283,7 +288,8 @@ bool tl_family_is_running(const tl_family *family) {
 }
 
 static void catch_up(tl_family *family) {
-    uint64_t settled_ns = tl_os_monotonic_ns();
+    const tl_census *census = family->options.census;
+    uint64_t settled_ns = tl_min(tl_os_monotonic_ns(), census ? census->settled_ns : UINT64_MAX);
     for (tl_relative *member = family->members; member; member = member->next) {
         if (is_due(member))
             settled_ns = tl_min(settled_ns, member->arena.layout.start_ns);

@@ -24,6 +24,7 @@ typedef struct {
     const char *channels; /* it is copied */
     bool is_in_program;   /* others may close our descriptors */
     bool (*encode_image)(const tl_image *image, tl_buffer *out);
+    tl_census *census; /* if the trace has another source; else null */
 } tl_family_options;
 
 typedef struct tl_relative tl_relative;
@@ -60,6 +61,9 @@ typedef struct {
 
 /* The family must then stay where it is. */
 void tl_family_start(tl_family *family, tl_family_options options);
+
+/* Calls `begin` if no process has, for the trace's other source. False if that failed. */
+bool tl_family_begin(tl_family *family);
 
 /* Lets every process go, without a seal if there has been none. */
 void tl_family_free(tl_family *family);

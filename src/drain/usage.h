@@ -24,7 +24,4 @@ void tl_usage_poll(tl_usage *usage, tl_writer *writer, tl_track *own, uint64_t n
 /* With the writer, if the trace goes on without the process; otherwise with null. */
 void tl_usage_stop(tl_usage *usage, tl_writer *writer);
 
-/* The facts that need no arena: the machine, its clock, and the parent (facts.c). */
-void tl_facts_of_any_process(tl_writer *writer, uint32_t process, uint32_t parent_id);
-
 #endif

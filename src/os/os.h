@@ -259,9 +259,11 @@ typedef struct {
 } tl_os_child;
 
 /* Starts `arguments` with one more environment variable. With `adopts`, its descendants become our
- * children when their parents end. */
+ * children when their parents end. The child has its id, and waits, while `before_exec` runs here.
+ */
 int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *name,
-                      const char *value, bool adopts);
+                      const char *value, bool adopts, void (*before_exec)(void *context),
+                      void *context);
 /* Passes signals on for up to `ns`, or until the inbox has mail. False once the child has ended. */
 bool tl_os_child_wait(tl_os_child *child, const tl_os_inbox *inbox, uint64_t ns);
 /* After that, waits likewise for those adopted. False once none is left, or after Ctrl-C or a

@@ -8,9 +8,9 @@
 #define GRACE_NS (250 * TL_MILLISECOND)
 
 static void follow_program(const tl_launch *launch, tl_recording *recording,
-                           const tl_os_inbox *inbox, tl_os_child *child) {
+                           const tl_os_inbox *inbox, tl_os_child *child, tl_sampler *sampler) {
     tl_local local;
-    tl_local_start(&local, recording, inbox);
+    tl_local_start(&local, recording, inbox, sampler);
     local.launched = (uint32_t)child->process_id;
     while (tl_os_child_wait(child, inbox, tl_local_poll(&local)))
         tl_recording_attend(recording);
@@ -26,6 +26,19 @@ static void follow_program(const tl_launch *launch, tl_recording *recording,
     tl_local_finish(&local);
 }
 
+typedef struct {
+    tl_recording *recording;
+    const tl_os_child *child;
+    tl_sampler *sampler;
+} preparation;
+
+static void prepare(void *context) {
+    preparation *self = context;
+    self->sampler =
+        tl_sampler_for_child(&self->recording->sampling, (uint32_t)self->child->process_id);
+    self->recording->origin_ns = tl_os_monotonic_ns();
+}
+
 static tl_launch_result run_program(const tl_launch *launch, tl_recording *recording,
                                     tl_os_child *child) {
     tl_os_inbox inbox;
@@ -35,10 +48,11 @@ static tl_launch_result run_program(const tl_launch *launch, tl_recording *recor
                      tl_os_error_text(result));
         return TL_LAUNCH_NO_RECORDER;
     }
-    recording->origin_ns = tl_os_monotonic_ns();
+    preparation made = {recording, child, NULL};
     result = tl_os_child_start(child, launch->arguments, TL_ARENA_RECORDER_VARIABLE, inbox.path,
-                               launch->waits_for_all);
+                               launch->waits_for_all, prepare, &made);
     if (result < 0) {
+        tl_sampler_free(made.sampler);
         tl_error_set(&recording->failure, "cannot run %s: %s", launch->arguments[0],
                      tl_os_error_text(result));
         tl_os_inbox_close(&inbox);
@@ -46,7 +60,7 @@ static tl_launch_result run_program(const tl_launch *launch, tl_recording *recor
     }
     if (launch->on_start)
         launch->on_start(recording->context);
-    follow_program(launch, recording, &inbox, child);
+    follow_program(launch, recording, &inbox, child, made.sampler);
     return TL_LAUNCH_RAN;
 }
 

@@ -50,12 +50,14 @@ static bool begin(void *context) {
     return true;
 }
 
-void tl_local_start(tl_local *local, tl_recording *recording, const tl_os_inbox *inbox) {
+void tl_local_start(tl_local *local, tl_recording *recording, const tl_os_inbox *inbox,
+                    tl_sampler *sampler) {
     *local = (tl_local){.controls = {list, switch_channel, set_parameter},
                         .recording = recording,
                         .inbox = inbox ? *inbox : (tl_os_inbox){.descriptor = -1},
                         .heap = tl_os_heap_make(),
-                        .lock = PTHREAD_MUTEX_INITIALIZER};
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .sampler = sampler};
     tl_os_allow_many_descriptors();
     tl_family_start(&local->family, (tl_family_options){.allocator = &local->heap.allocator,
                                                         .writer = &local->writer,
@@ -65,6 +67,9 @@ void tl_local_start(tl_local *local, tl_recording *recording, const tl_os_inbox 
                                                         .inbox = inbox ? local->inbox.path : NULL,
                                                         .channels = recording->channels,
                                                         .encode_image = tl_jpeg_encode});
+    uint64_t sampled_ns = tl_sampler_join(sampler, &local->family);
+    if (!recording->origin_ns)
+        recording->origin_ns = sampled_ns;
 }
 
 /* Returns whether it has taken all. */
@@ -106,7 +111,8 @@ uint64_t tl_local_poll(tl_local *local) {
     /* Those that gave up are idle, and can still be found as if we had attached. */
     if (is_calm && local->recording->was_swamped && local->launched && !family->root)
         (void)tl_family_follow(family, local->launched, true, &(uint32_t){0});
-    uint64_t wait_ns = tl_family_poll(family);
+    uint64_t wait_ns = tl_sampler_poll(local->sampler);
+    wait_ns = tl_min(wait_ns, tl_family_poll(family));
     if (family->has_begun)
         tl_symbolizer_poll(&local->symbolizer);
     (void)unlock(&local->controls, true);
@@ -127,10 +133,12 @@ void tl_local_finish(tl_local *local) {
         (void)take_mail(local, UINT64_MAX);
         tl_os_inbox_close(&local->inbox);
     }
+    family->still_running += tl_sampler_finish(local->sampler);
     tl_family_finish(family, TL_SEAL_STOPPED);
     (void)unlock(&local->controls, true);
     recording->refusal = family->refusal;
     tl_recording_end(recording);
+    tl_sampler_free(local->sampler);
     if (family->has_begun)
         tl_symbolizer_finish(&local->symbolizer, &recording->symbol_warning);
     take_stock(local);
@@ -145,12 +153,24 @@ int tl_local_attach(tl_recording *recording, uint32_t process_id, uint32_t *othe
     tl_os_inbox inbox;
     bool has_inbox = descendants && tl_os_inbox_open(&inbox) == 0;
     tl_local local;
-    tl_local_start(&local, recording, has_inbox ? &inbox : NULL);
+    tl_sampling *sampling = &recording->sampling;
+    sampling->terms.leaves_children_out = !descendants;
+    tl_local_start(&local, recording, has_inbox ? &inbox : NULL,
+                   tl_sampler_attach(sampling, process_id));
     tl_os_watch root;
     tl_os_watch_start(&root, process_id, true);
     int result = tl_family_follow(&local.family, process_id, descendants, other);
+    /* Samples need no arena, and what it executes or starts later may have one. */
+    if (sampling->is_on &&
+        (result == -ENOENT || result == -ESHUTDOWN || result == -EACCES || result == -EPERM)) {
+        local.family.root = process_id;
+        result = 0;
+    } else if (result < 0) {
+        tl_sampler_free(local.sampler); /* before it begins the trace */
+        local.sampler = NULL;
+    }
     while (result == 0 && !recording->program_ended &&
-           !(local.family.root_has_shut_down && !local.family.count) &&
+           (sampling->is_on || !local.family.root_has_shut_down || local.family.count) &&
            tl_recording_wait(recording, local.inbox.descriptor, tl_local_poll(&local)))
         recording->program_ended = tl_os_watch_has_ended(&root);
     tl_os_watch_stop(&root);

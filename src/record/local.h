@@ -18,10 +18,13 @@ typedef struct {
     tl_symbolizer symbolizer; /* starts with the writer */
     pthread_mutex_t lock;     /* of the family and the heap, which the controls use */
     tl_family family;
+    tl_sampler *sampler; /* null if nothing is sampled */
 } tl_local;
 
-/* `local` must then stay where it is. `inbox` is an open one, which this takes, or null. */
-void tl_local_start(tl_local *local, tl_recording *recording, const tl_os_inbox *inbox);
+/* `local` must then stay where it is. `inbox` is an open one, which this takes, or null; and so
+ * is `sampler`. */
+void tl_local_start(tl_local *local, tl_recording *recording, const tl_os_inbox *inbox,
+                    tl_sampler *sampler);
 
 /* Takes new processes, drains, and brings the recording's counts up to date. Returns how long to
  * wait before the next call, unless the inbox has mail before then. */

@@ -10,6 +10,7 @@
 #define TL_RECORD_RECORDING_H
 
 #include "record/controls.h"
+#include "record/sampler.h"
 #include "record/symbol_options.h"
 
 /* A value for one of the program's parameters, set once it is declared and its time has come. */
@@ -29,6 +30,7 @@ typedef struct tl_recording {
     uint64_t duration_ns; /* from the beginning; 0 is no limit */
     bool blocks;          /* threads that find no room wait, rather than drop events */
     bool leaves_descendants_out;
+    tl_sampling sampling; /* and how that has gone */
     tl_symbol_options symbols;
     uint64_t retry_ns, reconnect_ns; /* for another machine: see record/remote.h */
     /* Called a few times a second. May be null. */

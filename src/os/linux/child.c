@@ -80,7 +80,8 @@ static bool went_to_group(const tl_os_child *child, int signal) {
 }
 
 int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *name,
-                      const char *value, bool adopts) {
+                      const char *value, bool adopts, void (*before_exec)(void *context),
+                      void *context) {
     *child = (tl_os_child){.witness = -1, .adopts = adopts};
     if (adopts && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0)
         return -errno;
@@ -101,6 +102,8 @@ int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *na
     child->process_id = fork();
     error = child->process_id < 0 ? -errno : 0;
     if (child->process_id == 0) {
+        tl_os_close(report[0]);
+        (void)recv(report[1], &error, sizeof error, 0); /* until our end is shut, or we die */
         (void)sigaction(SIGCHLD, &inherited_action, NULL);
         (void)sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
         if (setenv(name, value, 1) == 0)
@@ -111,6 +114,8 @@ int tl_os_child_start(tl_os_child *child, char *const *arguments, const char *na
     }
     tl_os_close(report[1]);
     if (!error) {
+        before_exec(context);
+        (void)shutdown(report[0], SHUT_WR);
         start_witness(child);
         (void)recv(report[0], &error, sizeof error, 0); /* nothing comes if the exec succeeds */
         /* Our copy of a pipe would keep its other end waiting after the program closed its own. */
