@@ -68,6 +68,8 @@ static void open_zone(model *self, tl_writer *writer, model_thread *thread, uint
     tl_run_close(&run);
 }
 
+bool model_is_for_copying;
+
 static void add_record(model *self, tl_writer *writer, model_thread *thread, uint64_t site) {
     /* Kinds that this version does not know must pass through as well. */
     model_event event = {thread->track->id,
@@ -78,6 +80,9 @@ static void add_record(model *self, tl_writer *writer, model_thread *thread, uin
                          .value = random_below(3) ? random_ns() : random_below(UINT64_MAX),
                          .extra = random_below(4)};
     event.kind += event.kind == TL_RECORD_ZONE_NAME; /* it would change a zone */
+    if (model_is_for_copying && (event.kind == TL_RECORD_SAMPLE || event.kind == TL_RECORD_SWITCH ||
+                                 event.kind == TL_RECORD_MODULE))
+        event.kind += TL_RECORD_KINDS;
     if (event.kind == TL_RECORD_PROBLEM || event.kind == TL_RECORD_LOSS)
         event.value %= 1000;
     if (event.kind == TL_RECORD_FIBER)

@@ -47,4 +47,7 @@ model model_save(const char *path, size_t steps);
  * a merge or a cut adds. It frees both. */
 void model_assert_same(tl_buffer *found, tl_buffer *expected);
 
+/* Leaves out the records that a copy renumbers or carries in, which test_symbols.c has. */
+extern bool model_is_for_copying;
+
 #endif

@@ -35,7 +35,7 @@ static tl_trace open_trace(const char *path) {
 static bool mentions(const char *word) {
     tl_trace trace = open_trace(TRACE);
     tl_reader reader = tl_reader_make(&trace);
-    static const size_t columns[] = {0, 2, 1, TL_COLUMNS, 2, 1, TL_OUTLINE_COLUMNS};
+    static const size_t columns[] = {0, 2, 1, TL_COLUMNS, 2, 1, TL_OUTLINE_COLUMNS, 1};
     bool found = false;
     tl_block_header header;
     for (uint64_t at = trace.header.size; tl_trace_find_block(&trace, &at, trace.size, &header);
@@ -503,6 +503,7 @@ static void cuts_the_examples_anywhere(void **state) {
 }
 
 int main(void) {
+    model_is_for_copying = true;
     const struct CMUnitTest tests[] = {
         TEST(equals_a_naive_filter),
         TEST(shows_a_thread_that_waits_throughout_without_reading_the_rest),

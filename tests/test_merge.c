@@ -507,6 +507,7 @@ static void refuses_bad_input_and_keeps_the_old_output(void **state) {
 }
 
 int main(void) {
+    model_is_for_copying = true;
     const struct CMUnitTest tests[] = {
         TEST(is_the_union_of_its_inputs),
         TEST(gives_what_a_damaged_input_has),

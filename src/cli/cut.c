@@ -18,9 +18,11 @@ static const char help[] =
     "  --thread PATTERN   only threads, fibers and tracks of this name, group or id; * and ? are\n"
     "                     wildcards; may be repeated\n"
     "  --pid N            only this process; may be repeated\n"
+    "  --no-source        leave source files out\n"
+    "  --no-code          leave machine code out\n"
     "  -q, --quiet        no summary\n";
 
-enum { FROM = 256, TO, FRAMES, SET, THREAD, PID };
+enum { FROM = 256, TO, FRAMES, SET, THREAD, PID, NO_SOURCE, NO_CODE };
 
 typedef struct {
     tl_cut_choice choice;
@@ -61,6 +63,12 @@ static void take_option(request *self, int option) {
     case PID:
         tl_buffer_add(&self->pids, &(uint64_t){tl_report_number("--pid")}, sizeof(uint64_t));
         break;
+    case NO_SOURCE:
+        self->choice.stores.without_source = true;
+        break;
+    case NO_CODE:
+        self->choice.stores.without_code = true;
+        break;
     case 'q':
         self->is_quiet = true;
         break;
@@ -81,7 +89,8 @@ static const char *mistake_in(const request *self) {
         return "nothing to cut: --to must be later than --from";
     if (self->pids.failed)
         return "out of memory";
-    if (!self->has_times && !self->has_frames && !self->threads.count && !self->pids.size)
+    if (!self->has_times && !self->has_frames && !self->threads.count && !self->pids.size &&
+        !self->choice.stores.without_source && !self->choice.stores.without_code)
         return "cut needs --from, --to, --frames, --thread or --pid; see tickline cut --help";
     return NULL;
 }
@@ -129,13 +138,20 @@ static int answer(request *self, int count, char **arguments) {
 }
 
 static int cut(int count, char **arguments) {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"from", required_argument, NULL, FROM},
-        {"to", required_argument, NULL, TO},      {"frames", required_argument, NULL, FRAMES},
-        {"set", required_argument, NULL, SET},    {"thread", required_argument, NULL, THREAD},
-        {"pid", required_argument, NULL, PID},    {"quiet", no_argument, NULL, 'q'},
-        {"help", no_argument, NULL, 'h'},         {0}};
-    request self = {.choice = {0, UINT64_MAX, tl_map_make(&tl_heap), tl_map_make(&tl_heap)}};
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"from", required_argument, NULL, FROM},
+                                            {"to", required_argument, NULL, TO},
+                                            {"frames", required_argument, NULL, FRAMES},
+                                            {"set", required_argument, NULL, SET},
+                                            {"thread", required_argument, NULL, THREAD},
+                                            {"pid", required_argument, NULL, PID},
+                                            {"quiet", no_argument, NULL, 'q'},
+                                            {"no-source", no_argument, NULL, NO_SOURCE},
+                                            {"no-code", no_argument, NULL, NO_CODE},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    request self = {
+        .choice = {0, UINT64_MAX, tl_map_make(&tl_heap), .processes = tl_map_make(&tl_heap)}};
     self.patterns = self.pids = tl_buffer_make(&tl_heap);
     for (int option;
          (option = tl_cli_option(&tl_command_cut, count, arguments, ":ho:q", options)) != -1;)

@@ -13,9 +13,11 @@ static const char help[] =
     "  --offset FILE=TIME  put that input later than its clock says, or earlier with a minus "
     "sign,\n"
     "                      such as b.tick=-1.5ms; may be repeated\n"
+    "  --no-source         leave source files out\n"
+    "  --no-code           leave machine code out\n"
     "  --json, --csv       for programs: every column, times in nanoseconds\n";
 
-enum { OFFSET = 256, JSON, CSV };
+enum { OFFSET = 256, NO_SOURCE, NO_CODE, JSON, CSV };
 
 static const tl_column columns[] = {{"file", "input", TL_VALUE_TEXT},
                                     {"start_ns", "starts at", TL_VALUE_TIME},
@@ -30,6 +32,7 @@ static const tl_column columns[] = {{"file", "input", TL_VALUE_TEXT},
 typedef struct {
     const char *output;
     tl_style style;
+    tl_copy_stores stores;
     tl_patterns offsets;
     char **paths;
     tl_merge_input *inputs;
@@ -127,7 +130,7 @@ static int answer(request *self) {
     bool ok = open_inputs(self, &error);
     for (size_t i = 0; ok && i < self->offsets.count; i++)
         ok = take_offset(self, self->offsets.items[i], &error);
-    ok = ok && tl_merge(self->inputs, self->count, self->output, &result, &error) &&
+    ok = ok && tl_merge(self->inputs, self->count, self->stores, self->output, &result, &error) &&
          (print_rows(self) || tl_error_set(&error, "out of memory"));
     if (ok && self->style == TL_STYLE_TEXT)
         summarise(self->output, &result);
@@ -141,10 +144,14 @@ static int answer(request *self) {
 }
 
 static int merge(int count, char **arguments) {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'}, {"offset", required_argument, NULL, OFFSET},
-        {"json", no_argument, NULL, JSON},        {"csv", no_argument, NULL, CSV},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"offset", required_argument, NULL, OFFSET},
+                                            {"json", no_argument, NULL, JSON},
+                                            {"csv", no_argument, NULL, CSV},
+                                            {"no-source", no_argument, NULL, NO_SOURCE},
+                                            {"no-code", no_argument, NULL, NO_CODE},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     request self = {0};
     tl_buffer offsets = tl_buffer_make(&tl_heap);
     for (int option;
@@ -153,6 +160,8 @@ static int merge(int count, char **arguments) {
             self.output = optarg;
         else if (option == OFFSET)
             self.offsets = tl_report_pattern(&offsets);
+        else if (option == NO_SOURCE || option == NO_CODE)
+            *(option == NO_CODE ? &self.stores.without_code : &self.stores.without_source) = true;
         else if (self.style == (option == JSON ? TL_STYLE_CSV : TL_STYLE_JSON))
             exit(tl_cli_say("choose one of --json and --csv"));
         else

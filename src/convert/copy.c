@@ -7,7 +7,13 @@
 enum { NAME_BUDGET = 64 << 20 };
 
 static int write_out(void *context, const void *data, size_t size) {
-    return tl_os_write(((const tl_os_draft *)context)->descriptor, data, size);
+    const tl_copy *copy = context;
+    tl_file_header header;
+    if (copy->is_foreign && !copy->writer.sink.bytes && size == sizeof header) {
+        tl_file_mark_foreign(memcpy(&header, data, size));
+        data = &header;
+    }
+    return tl_os_write(copy->draft.descriptor, data, size);
 }
 
 static bool explain(const tl_copy *copy, int result, tl_error *error) {
@@ -20,13 +26,17 @@ static bool explain(const tl_copy *copy, int result, tl_error *error) {
 }
 
 bool tl_copy_open(tl_copy *copy, const char *path, uint64_t origin_ns, uint64_t wall_ns,
-                  uint64_t end_ns, tl_error *error) {
-    *copy = (tl_copy){.path = path, .end_ns = end_ns, .threads = tl_pool_make(&tl_heap)};
+                  uint64_t end_ns, bool is_foreign, tl_error *error) {
+    *copy = (tl_copy){.is_foreign = is_foreign,
+                      .symbols = tl_map_make(&tl_heap),
+                      .path = path,
+                      .end_ns = end_ns,
+                      .threads = tl_pool_make(&tl_heap)};
     if (!explain(copy, tl_os_draft_open(&copy->draft, path), error)) {
         tl_os_draft_close(&copy->draft);
         return false;
     }
-    if (tl_writer_start(&copy->writer, &tl_heap, write_out, &copy->draft, origin_ns, wall_ns))
+    if (tl_writer_start(&copy->writer, &tl_heap, write_out, copy, origin_ns, wall_ns))
         return true;
     (void)explain(copy, copy->writer.sink.error, error);
     tl_copy_close(copy);
@@ -42,6 +52,7 @@ bool tl_copy_publish(tl_copy *copy, tl_error *error) {
 
 void tl_copy_close(tl_copy *copy) {
     tl_writer_free(&copy->writer);
+    tl_map_free(&copy->symbols);
     tl_pool_free(&copy->threads);
     tl_os_draft_close(&copy->draft);
 }
@@ -218,6 +229,20 @@ void tl_source_end_span(tl_source *source, const tl_span *span) {
         enter_gap(source);
 }
 
+/* A state lasts until the next switch, which would be the end of a longer copy. */
+static void end_states(tl_source *source, uint64_t end_ns) {
+    const tl_roster *threads = &source->trace->threads;
+    for (size_t i = 0; i < tl_roster_count(threads); i++) {
+        const tl_member *member = tl_roster_at(threads, i);
+        const tl_map_entry *entry = tl_map_find(&source->threads, member->id);
+        const tl_copy_thread *thread = entry ? entry->pointer : NULL;
+        if (thread && thread->state != TL_STATE_UNKNOWN && thread->state != TL_STATE_ENDED)
+            tl_source_put(source, tl_thread_of_process(member->process), tl_text_of(""),
+                          (tl_record){TL_RECORD_SWITCH, .time_ns = end_ns, .value = member->id,
+                                      .extra = tl_switch_extra(TL_STATE_UNKNOWN, 0)});
+    }
+}
+
 void tl_source_finish(tl_source *source) {
     bool is_cut_short = !source->trace->end_block, ends_early = source->to_ns <= source->end_ns;
     uint64_t end_ns = tl_min(source->end_ns, source->to_ns);
@@ -237,6 +262,8 @@ void tl_source_finish(tl_source *source) {
     }
     if (source->is_in_gap || is_cut_short)
         put_gap(source, source->is_in_gap ? source->sure_ns : source->whole_ns, source->end_ns);
+    if (copy_goes_on)
+        end_states(source, end_ns);
     /* Nor may locks that were held at the input's end last until the copy's. */
     if (is_cut_short || ends_early || copy_goes_on)
         put_in_each_process(

@@ -13,7 +13,7 @@
 
 #include "convert/copy_time.h"
 #include "format/outline_read.h"
-#include "format/writer.h"
+#include "format/wants.h"
 #include "os/draft.h"
 
 typedef struct tl_source tl_source;
@@ -33,11 +33,20 @@ typedef struct tl_copy_thread {
     bool has_started; /* its stack has been brought over */
     bool is_present;  /* the caller's */
     bool runs_fiber;
+    uint8_t state;  /* its tl_thread_state at its last switch in the copy */
     bool has_ended; /* a no-thread: its process has exited, or its recording was stopped */
 } tl_copy_thread;
 
+/* Zeros keep everything. */
+typedef struct {
+    bool without_source, without_code;
+} tl_copy_stores;
+
 typedef struct {
     tl_writer writer;
+    tl_copy_stores stores; /* the caller's, after tl_copy_open */
+    bool is_foreign;       /* as TL_FILE_FOREIGN */
+    tl_map symbols;        /* copy_symbols.c's */
     tl_os_draft draft;
     const char *path;
     uint64_t end_ns; /* on the copy's clock */
@@ -93,7 +102,7 @@ struct tl_source {
 
 /* The times are the copy's. tl_copy_close is needed only after success, and after the sources'. */
 bool tl_copy_open(tl_copy *copy, const char *path, uint64_t origin_ns, uint64_t wall_ns,
-                  uint64_t end_ns, tl_error *error);
+                  uint64_t end_ns, bool is_foreign, tl_error *error);
 /* Completes the file, and only then gives it its name. */
 bool tl_copy_publish(tl_copy *copy, tl_error *error);
 void tl_copy_close(tl_copy *copy);
@@ -165,6 +174,14 @@ bool tl_source_select(tl_source *source, tl_copy_thread *thread);
 /* Lets go of the tracks that have no zone open. */
 void tl_source_retire(tl_source *source);
 
+/* ---- Symbols (copy_symbols.c) ---- */
+
+void tl_copy_all_symbols(tl_copy *copy, tl_trace *trace);
+
+/* After the last event. `wants` has watched the writer. `modules` has the keys of those to keep,
+ * and is used up. */
+void tl_copy_used_symbols(tl_copy *copy, tl_trace *trace, const tl_wants *wants, tl_map *modules);
+
 /* ---- Events (copy_events.c) ---- */
 
 static inline uint64_t tl_source_time(const tl_source *source, uint64_t time_ns) {
@@ -172,6 +189,16 @@ static inline uint64_t tl_source_time(const tl_source *source, uint64_t time_ns)
         return time_ns;
     int64_t moved_ns = tl_time_map_at(source->map, tl_time_of(time_ns));
     return moved_ns < 0 ? 0 : (uint64_t)moved_ns;
+}
+
+/* Whether its value is the thread that it is about. */
+static inline bool tl_record_names_thread(const tl_record *record) {
+    return record->kind == TL_RECORD_SAMPLE || record->kind == TL_RECORD_SWITCH;
+}
+
+/* That thread; null if it can be none, or when out of memory. */
+static inline tl_copy_thread *tl_source_named_thread(tl_source *source, uint64_t value) {
+    return value && value < TL_PROCESS_THREADS ? tl_source_thread(source, (uint32_t)value) : NULL;
 }
 
 /* Copies the EVENTS block that the reader has loaded. False if it is not sound. */

@@ -266,10 +266,24 @@ static bool renumber_fiber(tl_source *source, tl_copy_thread *thread, tl_record 
     return record->value || ran_one || (named_none && !source->hooks.keeps_thread);
 }
 
+/* False if the record is not to be written. */
+static bool renumber(tl_source *source, tl_copy_thread *thread, tl_record *record) {
+    if (record->kind == TL_RECORD_FIBER)
+        return renumber_fiber(source, thread, record);
+    if (!tl_record_names_thread(record))
+        return true;
+    tl_copy_thread *named = tl_source_named_thread(source, record->value);
+    if (named && (named->is_left_out || !tl_source_define(source, named)))
+        return false;
+    record->value = named ? named->id : 0;
+    if (named && record->kind == TL_RECORD_SWITCH)
+        named->state = TL_SWITCH_STATE(record->extra);
+    return true;
+}
+
 void tl_source_put(tl_source *source, uint32_t id, tl_text site, tl_record record) {
     tl_copy_thread *thread = tl_source_thread(source, id);
-    if (!thread || (record.kind == TL_RECORD_FIBER && !renumber_fiber(source, thread, &record)) ||
-        !tl_source_select(source, thread))
+    if (!thread || !renumber(source, thread, &record) || !tl_source_select(source, thread))
         return;
     record.site = site.size ? tl_span_site(&source->copy->writer.span, site) : 0;
     record.stack = 0; /* which would be the input's */
@@ -297,8 +311,7 @@ static void take_record(void *context, uint32_t id, const tl_record *given) {
     tl_record record = *given;
     tl_copy_thread *thread = clip(source, &record) ? tl_source_thread(source, id) : NULL;
     if (!thread || (hooks->keeps_record && !hooks->keeps_record(hooks->context, thread, &record)) ||
-        thread->is_left_out ||
-        (record.kind == TL_RECORD_FIBER && !renumber_fiber(source, thread, &record)) ||
+        thread->is_left_out || !renumber(source, thread, &record) ||
         !tl_source_select(source, thread))
         return;
     record.site = copy_site(source, record.site);

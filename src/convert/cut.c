@@ -12,12 +12,14 @@
 #define PAIRED_KINDS (TRAVELLING_KINDS | TL_LOCK_KINDS | TL_KIND(FRAME_BEGIN) | TL_KIND(FRAME_END))
 
 typedef struct {
+    tl_wants wants; /* watches the copy's writer */
     const tl_cut_choice *choice;
     tl_copy copy;
     tl_source source;
     tl_declared declared;
     uint64_t start_ns;
     tl_map processes;     /* those that have a chosen thread */
+    tl_map modules;       /* the keys of those that the cut's frames are in */
     tl_map missing;       /* by process: the kinds of record that its left-out threads had */
     uint64_t all_missing; /* the same, for all that is left out */
     uint64_t own_records; /* copied from no-threads, which alone are not worth a file */
@@ -30,6 +32,13 @@ static bool keeps_thread(void *context, uint32_t thread) {
     return tl_cut_has(&choice->processes, process) &&
            (tl_process_of_no_thread(thread) ? tl_cut_has(&self->processes, process)
                                             : tl_cut_has(&choice->threads, thread));
+}
+
+static bool note_frame(tl_wants *wants, tl_stack_frame frame, tl_want want) {
+    (void)want;
+    cutter *self = (cutter *)wants;
+    return frame.module == UINT64_MAX ||
+           tl_copy_require(&self->copy, tl_map_put(&self->modules, frame.module));
 }
 
 static void describe(void *context, tl_source *source, uint32_t process, uint32_t copied) {
@@ -76,6 +85,8 @@ static bool keeps_record(void *context, const tl_copy_thread *thread, const tl_r
     }
     if (process)
         tl_declared_use(&self->declared, process, record);
+    if (tl_record_names_thread(record))
+        return tl_source_named_thread(&self->source, record->value) || !self->choice->threads.count;
     self->own_records += has_no_thread;
     return true;
 }
@@ -160,12 +171,15 @@ static bool write_cut(cutter *self, tl_trace *trace, uint64_t from_ns, uint64_t 
     self->declared = tl_declared_make(source);
     tl_past past;
     tl_past_survey(&past, source, &self->declared);
+    tl_declared_mark_alive(&self->declared);
     tl_cut_define_in_order(source);
     tl_past_write_fibers(&past);
+    tl_declared_write_states(&self->declared);
     copy_range(source);
     tl_past_write_resting(&past);
     excuse_left_out(self);
     tl_source_finish(source);
+    tl_copy_used_symbols(&self->copy, trace, &self->wants, &self->modules);
 
     bool has_events = source->events > self->own_records;
     tl_past_free(&past);
@@ -193,11 +207,16 @@ bool tl_cut(tl_trace *trace, const tl_cut_choice *choice, const char *path, tl_c
         return refuse_late(end_ns - header->origin_ns, error);
     end_ns = tl_min(end_ns, to_ns);
     trace->skips_checks = true;
-    cutter self = {choice, .start_ns = start_ns};
+    cutter self = {.choice = choice, .start_ns = start_ns};
     if (!tl_copy_open(&self.copy, path, start_ns,
-                      header->wall_ns ? header->wall_ns + choice->from_ns : 0, end_ns, error))
+                      header->wall_ns ? header->wall_ns + choice->from_ns : 0, end_ns,
+                      header->flags & TL_FILE_FOREIGN, error))
         return false;
-    self.processes = self.missing = tl_map_make(&tl_heap);
+    tl_wants_start(&self.wants, &tl_heap);
+    self.wants.on_frame = note_frame;
+    self.copy.writer.watcher = &self.wants.watcher;
+    self.copy.stores = choice->stores;
+    self.modules = self.processes = self.missing = tl_map_make(&tl_heap);
     /* Reports count what lies before a trace's start as at it. */
     bool ok = write_cut(&self, trace, choice->from_ns ? start_ns : 0, to_ns) ||
               tl_copy_failed(&self.copy) ||
@@ -209,7 +228,9 @@ bool tl_cut(tl_trace *trace, const tl_cut_choice *choice, const char *path, tl_c
     *result = (tl_cut_result){choice->from_ns, end_ns - header->origin_ns, self.copy.writer.zones,
                               self.copy.writer.sink.bytes};
     tl_map_free(&self.processes);
+    tl_map_free(&self.modules);
     tl_map_free(&self.missing);
+    tl_wants_free(&self.wants);
     tl_copy_close(&self.copy);
     return ok;
 }

@@ -2,12 +2,13 @@
 #ifndef TL_CONVERT_CUT_H
 #define TL_CONVERT_CUT_H
 
-#include "format/trace.h"
+#include "convert/copy.h"
 
 typedef struct {
     uint64_t from_ns, to_ns; /* [from_ns, to_ns), counted from the trace's start */
     /* Sets of ids in the file; an empty one keeps all. A thread must pass both. */
     tl_map threads, processes;
+    tl_copy_stores stores;
 } tl_cut_choice;
 
 typedef struct {

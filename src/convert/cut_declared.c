@@ -10,22 +10,24 @@
 typedef struct {
     tl_key key;
     uint64_t time_ns, value, extra;
-    tl_buffer site;
+    tl_buffer site, text;
     uint32_t kind; /* 0 once it is written, or if it has only been used so far */
     bool is_used;
 } declaration;
 
 tl_declared tl_declared_make(tl_source *source) {
     tl_keyed none = TL_KEYED(declaration);
-    return (tl_declared){source, none, none, none, none, none, none};
+    return (tl_declared){source, none, none, none, none, none, none, none, none};
 }
 
 void tl_declared_free(tl_declared *self) {
-    tl_keyed *tables[] = {&self->masks, &self->channels, &self->parameters,
-                          &self->plots, &self->locks,    &self->lock_names};
+    tl_keyed *tables[] = {&self->masks,  &self->channels, &self->parameters, &self->modules,
+                          &self->states, &self->plots,    &self->locks,      &self->lock_names};
     for (size_t i = 0; i < sizeof tables / sizeof(void *); i++) {
-        for (declaration *at = NULL; (at = tl_keyed_next(tables[i], at));)
+        for (declaration *at = NULL; (at = tl_keyed_next(tables[i], at));) {
             tl_buffer_free(&at->site);
+            tl_buffer_free(&at->text);
+        }
         tl_keyed_free(tables[i]);
     }
 }
@@ -43,7 +45,7 @@ static uint64_t name_of(const tl_declared *self, const tl_record *record) {
 static declaration *entry_for(tl_declared *self, tl_keyed *table, uint32_t process, uint64_t id) {
     declaration *entry = tl_keyed_put(table, process, id);
     if (tl_copy_require(self->source->copy, entry))
-        entry->site.allocator = &tl_heap;
+        entry->site.allocator = entry->text.allocator = &tl_heap;
     return entry;
 }
 
@@ -53,8 +55,12 @@ static void write_entry(tl_declared *self, declaration *entry) {
     if (!entry || !entry->kind)
         return;
     uint64_t start_ns = tl_max(source->from_ns, source->trace->header.origin_ns);
-    tl_record record = {entry->kind, 0, tl_max(entry->time_ns, start_ns), .value = entry->value,
-                        .extra = entry->extra};
+    tl_record record = {entry->kind,
+                        0,
+                        tl_max(entry->time_ns, start_ns),
+                        .value = entry->value,
+                        .extra = entry->extra,
+                        .text = tl_buffer_text(&entry->text)};
     entry->kind = 0;
     tl_source_put(source, tl_thread_of_process(entry->key.scope), tl_buffer_text(&entry->site),
                   record);
@@ -66,9 +72,10 @@ static declaration *keep(tl_declared *self, tl_keyed *table, uint32_t process, u
     if (!entry || record->time_ns < entry->time_ns)
         return NULL;
     tl_text site = site_of(self, record);
-    entry->site.size = 0;
+    entry->site.size = entry->text.size = 0;
+    tl_buffer_add(&entry->text, record->text.data, record->text.size);
     tl_buffer_add(&entry->site, site.data, site.size);
-    (void)tl_copy_require(self->source->copy, !entry->site.failed);
+    (void)tl_copy_require(self->source->copy, !entry->site.failed && !entry->text.failed);
     entry->kind = record->kind;
     entry->time_ns = record->time_ns;
     entry->value = record->value;
@@ -80,6 +87,7 @@ static void forget(tl_keyed *table, uint32_t process, const tl_record *record) {
     declaration *entry = tl_keyed_find(table, process, record->value);
     if (entry && entry->time_ns <= record->time_ns) {
         tl_buffer_free(&entry->site);
+        tl_buffer_free(&entry->text);
         tl_keyed_remove(table, entry);
     }
 }
@@ -108,6 +116,18 @@ void tl_declared_note(tl_declared *self, uint32_t process, const tl_record *reco
     case TL_RECORD_PARAMETER:
         (void)keep(self, &self->parameters, process, name_of(self, record), record,
                    (record->extra & TL_PARAMETER_BOOLEAN) | TL_PARAMETER_LISTED);
+        break;
+    case TL_RECORD_MODULE:
+        entry = keep(self, &self->modules, process, name_of(self, record) + record->value, record,
+                     record->extra);
+        if (entry && (record->extra & 1))
+            entry->kind = 0;
+        break;
+    case TL_RECORD_SWITCH:
+        entry = keep(self, &self->states, process, record->value, record, record->extra);
+        if (entry && (TL_SWITCH_STATE(record->extra) == TL_STATE_UNKNOWN ||
+                      TL_SWITCH_STATE(record->extra) == TL_STATE_ENDED))
+            entry->kind = 0;
         break;
     case TL_RECORD_PLOT_SETTINGS:
         entry = keep(self, &self->plots, process, name_of(self, record), record, record->extra);
@@ -145,9 +165,24 @@ void tl_declared_use(tl_declared *self, uint32_t process, const tl_record *recor
 }
 
 void tl_declared_write_settings(tl_declared *self, uint32_t process) {
-    tl_keyed *tables[] = {&self->masks, &self->channels, &self->parameters};
+    tl_keyed *tables[] = {&self->masks, &self->channels, &self->parameters, &self->modules};
     for (size_t i = 0; i < sizeof tables / sizeof(void *); i++)
         for (declaration *at = NULL; (at = tl_keyed_next(tables[i], at));)
             if (at->key.scope == process)
                 write_entry(self, at);
+}
+
+void tl_declared_mark_alive(tl_declared *self) {
+    for (declaration *at = NULL; (at = tl_keyed_next(&self->states, at));) {
+        tl_copy_thread *thread = at->kind ? tl_source_named_thread(self->source, at->value) : NULL;
+        if (thread && !thread->is_left_out)
+            thread->is_present = true;
+        else
+            at->kind = 0;
+    }
+}
+
+void tl_declared_write_states(tl_declared *self) {
+    for (declaration *at = NULL; (at = tl_keyed_next(&self->states, at));)
+        write_entry(self, at);
 }

@@ -7,18 +7,20 @@
 
 /* ---- What was declared (cut_declared.c) ----
  *
- * Masks, channels and parameters are written with their process. Locks and plot settings are
- * written when something in the cut first uses them, so that the names of the others stay out of
- * it. */
+ * Masks, channels, parameters and modules are written with their process. Locks and plot settings
+ * are written when something in the cut first uses them, so that the names of the others stay out
+ * of it. */
 
 #define TL_LATER_DECLARATIONS                                                                      \
     (TL_KIND(PLOT_SETTINGS) | TL_KIND(LOCK_CREATE) | TL_KIND(LOCK_NAME) | TL_KIND(LOCK_DESTROY))
 #define TL_DECLARATIONS                                                                            \
-    (TL_LATER_DECLARATIONS | TL_KIND(MASK) | TL_KIND(CHANNEL) | TL_KIND(PARAMETER))
+    (TL_LATER_DECLARATIONS | TL_KIND(MASK) | TL_KIND(CHANNEL) | TL_KIND(PARAMETER) |               \
+     TL_KIND(MODULE) | TL_KIND(SWITCH))
 
 typedef struct {
     tl_source *source;
-    tl_keyed masks, channels, parameters, plots, locks, lock_names; /* by process */
+    tl_keyed masks, channels, parameters, modules, states, plots, locks,
+        lock_names; /* by process */
 } tl_declared;
 
 static inline bool tl_cut_kinds_have(uint64_t kinds, const tl_record *record) {
@@ -34,6 +36,10 @@ void tl_declared_note(tl_declared *self, uint32_t process, const tl_record *reco
 void tl_declared_use(tl_declared *self, uint32_t process, const tl_record *record);
 
 void tl_declared_write_settings(tl_declared *self, uint32_t process);
+
+/* The scheduler's state of each thread that is alive. The first marks those as `is_present`. */
+void tl_declared_mark_alive(tl_declared *self);
+void tl_declared_write_states(tl_declared *self);
 
 /* ---- How things stood when the range began (cut_past.c) ---- */
 

@@ -25,8 +25,11 @@ static void take_steps(void *context, tl_step *steps, size_t count) {
 
 static void take_record(void *context, uint32_t thread, const tl_record *record) {
     tl_source *source = context;
-    if (record->time_ns >= source->from_ns && record->time_ns < source->to_ns)
-        note_present(source, thread);
+    if (record->time_ns < source->from_ns || record->time_ns >= source->to_ns)
+        return;
+    note_present(source, thread);
+    if (tl_record_names_thread(record) && tl_source_named_thread(source, record->value))
+        note_present(source, (uint32_t)record->value);
 }
 
 static bool is_unseen(const tl_copy_thread *thread) {
@@ -38,7 +41,8 @@ static void look_through(tl_source *source, const tl_span *span) {
     for (size_t i = 0, count = tl_source_list(source, span); i < count; i++) {
         const tl_source_block *block = tl_source_listed(source, i);
         if (block->at.header.last_ns >= source->from_ns && block->earliest_ns < source->to_ns &&
-            tl_past_block_has(source, span, block, is_unseen) &&
+            ((block->kinds & (TL_KIND(SAMPLE) | TL_KIND(SWITCH))) ||
+             tl_past_block_has(source, span, block, is_unseen)) &&
             tl_reader_load(&source->reader, block->at.offset, &block->at.header, TL_COLUMNS))
             (void)tl_reader_decode_steps(&source->reader, &stepper);
     }

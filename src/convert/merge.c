@@ -154,6 +154,7 @@ static bool write_merged(tl_copy *copy, tl_merge_input *inputs, size_t count, tl
         start_cursor(&cursors[i], copy, &inputs[i], count == 1);
     interleave(copy, cursors, count);
     for (size_t i = 0; i < count; i++) {
+        tl_copy_all_symbols(copy, &inputs[i].trace);
         tl_source_free(&cursors[i].source);
         tl_buffer_free(&cursors[i].span_floors);
         tl_buffer_free(&cursors[i].block_floors);
@@ -162,17 +163,20 @@ static bool write_merged(tl_copy *copy, tl_merge_input *inputs, size_t count, tl
     return tl_copy_publish(copy, error);
 }
 
-bool tl_merge(tl_merge_input *inputs, size_t count, const char *path, tl_merge_result *result,
-              tl_error *error) {
+bool tl_merge(tl_merge_input *inputs, size_t count, tl_copy_stores stores, const char *path,
+              tl_merge_result *result, tl_error *error) {
     uint64_t origin_ns = 0, wall_ns = 0, end_ns = 0;
     bool ok =
         tl_merge_align(inputs, count, &origin_ns, &wall_ns) || tl_error_set(error, "out of memory");
+    bool is_foreign = false;
     for (size_t i = 0; i < count && ok; i++) {
+        is_foreign |= inputs[i].trace.header.flags & TL_FILE_FOREIGN;
         int64_t own_ns = tl_time_map_at(&inputs[i].map, tl_time_of(tl_trace_end(&inputs[i].trace)));
         end_ns = tl_max(end_ns, own_ns < 0 ? 0 : (uint64_t)own_ns);
     }
     tl_copy copy;
-    if (ok && (ok = tl_copy_open(&copy, path, origin_ns, wall_ns, end_ns, error))) {
+    if (ok && (ok = tl_copy_open(&copy, path, origin_ns, wall_ns, end_ns, is_foreign, error))) {
+        copy.stores = stores;
         ok = write_merged(&copy, inputs, count, error);
         *result = (tl_merge_result){copy.writer.zones, copy.writer.sink.bytes, end_ns - origin_ns,
                                     copy.writer.processes};

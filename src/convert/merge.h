@@ -34,8 +34,8 @@ typedef struct {
 } tl_merge_result;
 
 /* It takes at least one input. On failure, whatever was at `path` is still there. */
-bool tl_merge(tl_merge_input *inputs, size_t count, const char *path, tl_merge_result *result,
-              tl_error *error);
+bool tl_merge(tl_merge_input *inputs, size_t count, tl_copy_stores stores, const char *path,
+              tl_merge_result *result, tl_error *error);
 
 /* Appends how the input was aligned, and how well, in words that name no file. */
 void tl_merge_explain(tl_buffer *out, const tl_merge_input *input);

@@ -1,10 +1,8 @@
-/* Code for test_symbols.c to find. It prints where its functions are, as "NAME ADDRESS LINE" with
- * the address as the file numbers it, and then waits for its input to end if it has an argument.
- * It is built as an executable, and as a library of which only `report` is run. */
+/* Code for test_symbols.c to find. It prints places in its functions, as "NAME ADDRESS LINE" with
+ * the address as the file numbers it. It is also built as a library, which an argument names. */
 #include <cstdio>
 #include <dlfcn.h>
 #include <link.h>
-#include <unistd.h>
 
 #define APART __attribute__((noinline))
 #define INLINED inline __attribute__((always_inline))
@@ -49,8 +47,7 @@ extern "C" APART void report() {
     (void)std::fflush(stdout);
 }
 
-int main(int count, char **) {
-    report();
-    for (char byte; count > 1 && read(0, &byte, 1) > 0;)
-        ;
+int main(int count, char **arguments) {
+    void *library = count > 1 ? dlopen(arguments[1], RTLD_NOW) : nullptr;
+    (library ? reinterpret_cast<void (*)()>(dlsym(library, "report")) : report)();
 }

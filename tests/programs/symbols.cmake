@@ -12,3 +12,5 @@ target_link_options(symbolic PRIVATE -pie)
 target_compile_options(symbolic_fixed PRIVATE -fno-PIE -gdwarf-4)
 target_link_options(symbolic_fixed PRIVATE -no-pie)
 target_compile_options(symbolic_library PRIVATE -gsplit-dwarf)
+# A compiler cache would make the path of its .dwo file relative.
+set_target_properties(symbolic_library PROPERTIES CXX_COMPILER_LAUNCHER "")
