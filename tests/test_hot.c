@@ -239,7 +239,7 @@ static void source_lines_have_their_samples(void **state) {
     assert_contains(SAID(0, "source", TRACE, "--file=math.h"),
                     "does not have the source of src/math.h");
     assert_contains(SAID(2, "source", TRACE, "--file=game.c"), "could be src/game.c or old/game.c");
-    assert_contains(SAID(2, "source", TRACE, "--file=" TRACE), "does not have the source");
+    assert_contains(SAID(2, "source", TRACE, "--file", TRACE), "does not have the source");
     assert_contains(SAID(2, "source", TRACE, "--name=clamp"), "--inlined adds more");
     assert_contains(SAID(2, "source", TRACE, "--name=[libbare.so]"), "has no lines");
 }

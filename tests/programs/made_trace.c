@@ -4,7 +4,7 @@
  *
  * It writes TRACE in that folder. */
 #include "base/text.h"
-#include "support_writer.h"
+#include "support_hot.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -175,8 +175,13 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*write)(void);
-    } traces[] = {{"weeks", weeks},           {"needle", needle}, {"crowd", crowd},
-                  {"everything", everything}, {"build", build},   {"snapshot", snapshot}};
+    } traces[] = {{"weeks", weeks},
+                  {"needle", needle},
+                  {"crowd", crowd},
+                  {"everything", everything},
+                  {"build", build},
+                  {"snapshot", snapshot},
+                  {"hot", write_sampled_program}};
     for (size_t i = 0; count == 3 && i < sizeof traces / sizeof *traces; i++) {
         if (strcmp(arguments[1], traces[i].name) != 0 || chdir(arguments[2]) != 0)
             continue;
