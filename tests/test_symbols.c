@@ -15,8 +15,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#define SYMBOLIC PROGRAMS "symbolic"
-#define FIXED PROGRAMS "symbolic_fixed"
+static const char symbolic[] = PROGRAMS "symbolic", fixed[] = PROGRAMS "symbolic_fixed";
 #define SHELL(...) assert_exit(RUN("sh", "-ec", format(__VA_ARGS__)), 0)
 #define SYMBOLIZE(...) RUN(TICKLINE, "symbolize", TRACE, __VA_ARGS__)
 
@@ -152,7 +151,7 @@ static void put_frames(tl_record_kind kind, const tl_stack_frame *frames, size_t
 
 static void find_places(const char *binary, const char *recorded_as) {
     uint64_t module = add_module(recorded_as, tl_os_elf_open(tl_os_regular_open(binary, NULL)));
-    char *at = assert_exit(strstr(binary, ".so") ? RUN(SYMBOLIC, binary) : RUN(binary), 0)->output;
+    char *at = assert_exit(strstr(binary, ".so") ? RUN(symbolic, binary) : RUN(binary), 0)->output;
     for (size_t i = 0; i < PLACES; i++) {
         places[i] = (tl_stack_frame){module, strtoull(strchr(at, ' '), &at, 16)};
         lines[i] = strtoul(at, &at, 10);
@@ -189,7 +188,7 @@ static void assert_fully_known(void) {
 
 static void every_form_of_binary_gives_functions_lines_and_inlined_calls(void **state) {
     (void)state;
-    static const char *const forms[] = {SYMBOLIC, FIXED, PROGRAMS "libsymbolic_library.so"};
+    static const char *const forms[] = {symbolic, fixed, (PROGRAMS "libsymbolic_library.so")};
     for (size_t i = 0; i < TL_COUNT(forms); i++) {
         make_trace(forms[i], forms[i]);
         json_t *before = INFO(), *row = json_array_get(REPORT("symbolize", TRACE, "--json"), 0);
@@ -209,7 +208,7 @@ static void every_form_of_binary_gives_functions_lines_and_inlined_calls(void **
         assert_contains(assert_exit(RUN(TICKLINE, "symbolize", TRACE), 0)->errors, "added nothing");
         assert_true(tl_text_equal(read_file(TRACE), once));
     }
-    make_trace(SYMBOLIC, SYMBOLIC);
+    make_trace(symbolic, symbolic);
     assert_exit(SYMBOLIZE("--no-source", "--no-code"), 0);
     assert_fully_known();
     assert_string_equal(entries_of(TL_SYMBOL_SOURCE), "");
@@ -220,7 +219,7 @@ static void a_stripped_program_is_served_by_its_debug_file(void **state) {
     (void)state;
     SHELL("mkdir -p far/down .debug ids; objcopy -S %s game; objcopy -g %s table;"
           "objcopy --only-keep-debug --compress-debug-sections %s far/down/any-name",
-          SYMBOLIC, SYMBOLIC, SYMBOLIC);
+          symbolic, symbolic, symbolic);
     make_trace(here("game"), here("game"));
     assert_contains(assert_exit(RUN(TICKLINE, "symbolize", TRACE), 0)->errors, "it is stripped");
     assert_string_equal(calls_at(places[METHOD]), "");
@@ -245,7 +244,7 @@ static void a_stripped_program_is_served_by_its_debug_file(void **state) {
     SHELL("objcopy -R .note.gnu.build-id %s anonymous;"
           "objcopy --only-keep-debug anonymous .debug/linked;"
           "objcopy -S --add-gnu-debuglink=.debug/linked anonymous",
-          SYMBOLIC);
+          symbolic);
     make_trace(here("anonymous"), here("anonymous"));
     assert_contains(assert_exit(RUN(TICKLINE, "symbolize", TRACE), 0)->errors, "no build id");
     assert_fully_known();
@@ -260,16 +259,16 @@ static void a_stripped_program_is_served_by_its_debug_file(void **state) {
 static void another_build_is_refused(void **state) {
     (void)state;
     SHELL("mkdir new; cp %s new/game; head -c 9000 %s >new/torn; mkfifo new/pipe; ln -s . new/loop",
-          FIXED, SYMBOLIC);
+          fixed, symbolic);
     const char *const paths[] = {"/gone/game", here("new/game")};
     for (size_t i = 0; i < TL_COUNT(paths); i++) {
-        make_trace(SYMBOLIC, paths[i]);
+        make_trace(symbolic, paths[i]);
         tl_text before = read_file(TRACE);
         const char *said = assert_exit(SYMBOLIZE("--search", "new"), 2)->errors;
         assert_contains(said, "new/game: its build id is ");
         assert_contains(said, ", and the recorded one is ");
         assert_true(tl_text_equal(read_file(TRACE), before));
-        assert_exit(SYMBOLIZE("--search", "new", "--search", SYMBOLIC), 0);
+        assert_exit(SYMBOLIZE("--search", "new", "--search", symbolic), 0);
         assert_fully_known();
     }
     assert_contains(assert_exit(SYMBOLIZE("--search", "absent"), 2)->errors, "cannot use absent");
@@ -278,7 +277,7 @@ static void another_build_is_refused(void **state) {
 
 static void a_cut_or_damaged_trace_loses_no_byte(void **state) {
     (void)state;
-    make_trace(SYMBOLIC, SYMBOLIC);
+    make_trace(symbolic, symbolic);
     tl_text whole = read_file(TRACE);
     for (size_t lost = 1; lost < 400; lost += 57) {
         char *bytes = memcpy(keep(malloc(whole.size)), whole.data, whole.size);
@@ -287,7 +286,7 @@ static void a_cut_or_damaged_trace_loses_no_byte(void **state) {
         tl_text broken = {bytes, whole.size - (is_damaged ? 0 : lost)};
         write_file("broken.tick", broken);
         json_t *before = REPORT("info", "broken.tick", "--json");
-        assert_exit(RUN(TICKLINE, "symbolize", "broken.tick", "--search", SYMBOLIC, "-o", TRACE),
+        assert_exit(RUN(TICKLINE, "symbolize", "broken.tick", "--search", symbolic, "-o", TRACE),
                     0);
         assert_true(tl_text_equal(read_file("broken.tick"), broken));
         assert_fully_known();
@@ -312,7 +311,7 @@ static void a_peers_paths_only_choose_among_the_users_files(void **state) {
           "cd project; echo mine >src/a.c; echo top >a.c; echo secret >.env; mkfifo pipe.c;"
           "printf 'a\\0b' >binary.c; yes | head -c 17000000 >huge.c;"
           "ln -s ../private/key link.c; ln -s ../private out; ln -s src/a.c alias.c",
-          SYMBOLIC);
+          symbolic);
     const char *const paths[] = {here("private/key"),
                                  "../private/key",
                                  "src/../../private/key",
@@ -325,7 +324,7 @@ static void a_peers_paths_only_choose_among_the_users_files(void **state) {
                                  "/build/x/../src/a.c",
                                  "alias.c"};
     start_local_trace(); /* so it even claims to be this machine's */
-    find_places(SYMBOLIC, here("private/game"));
+    find_places(symbolic, here("private/game"));
     put_places();
     for (size_t i = 0; i < TL_COUNT(paths); i++)
         PUT(main_thread, 9, INSTANT, (tl_site){.file = tl_text_of(paths[i])}, .value = 0);
@@ -356,7 +355,7 @@ static void servers_are_asked_only_on_request(void **state) {
     assert_int_equal(listen(mock, 4), 0);
     const char *urls = format("DEBUGINFOD_URLS=http://127.0.0.1:%u", port);
     const char *cache = format("DEBUGINFOD_CACHE_PATH=%s", here("cache"));
-    SHELL("objcopy -S %s game; objcopy -g %s stripped", SYMBOLIC, subject);
+    SHELL("objcopy -S %s game; objcopy -g %s stripped", symbolic, subject);
     assert_exit(RUN(urls, cache, "no_proxy=*", "TICKLINE_STACKS=8", TICKLINE, "run", "-o", TRACE,
                     "./stripped", "brief"),
                 0);
@@ -369,7 +368,7 @@ static void servers_are_asked_only_on_request(void **state) {
         process *asking =
             start(WORDS(urls, cache, "no_proxy=*", TICKLINE, "symbolize", TRACE, "--debuginfod"));
         int connection = accept_one(mock);
-        tl_text file = read_file(SYMBOLIC);
+        tl_text file = read_file(symbolic);
         send_bytes(connection, tl_text_of(format("HTTP/1.1 200 OK\r\nContent-Length: %zu\r\n"
                                                  "Connection: close\r\n\r\n",
                                                  file.size)));
@@ -402,33 +401,33 @@ static void a_module_may_be_deleted_or_rebuilt_meanwhile(void **state) {
     (void)state;
     static const tl_symbol_options options;
     tl_symbolizer symbolizer;
-    SHELL("cp %s game", SYMBOLIC);
+    SHELL("cp %s game", symbolic);
     start_local_trace();
     tl_symbolizer_start(&symbolizer, &trace_writer, &options);
     find_places(here("game"), here("game"));
-    SHELL("rm game; cp %s game", FIXED);
+    SHELL("rm game; cp %s game", fixed);
     put_frames(TL_RECORD_MESSAGE, places, 1);
     await_symbol(&symbolizer, places[METHOD]);
     put_places();
     assert_string_equal(finish_with(&symbolizer), "");
     assert_fully_known();
-    assert_true(code_at(places[METHOD], SYMBOLIC) > 0); /* it was sampled only later */
+    assert_true(code_at(places[METHOD], symbolic) > 0); /* it was sampled only later */
 
     start_local_trace();
     tl_symbolizer_start(&symbolizer, &trace_writer, &options);
-    find_places(SYMBOLIC, here("game"));
+    find_places(symbolic, here("game"));
     put_places();
     assert_contains(finish_with(&symbolizer), "/game: its build id is ");
     assert_string_equal(calls_at(places[METHOD]), "");
 
     /* One this large is mapped. Overwritten in place, it must give nothing rather than nonsense. */
-    SHELL("cp %s large; truncate -s 40M large", SYMBOLIC);
+    SHELL("cp %s large; truncate -s 40M large", symbolic);
     start_local_trace();
     tl_symbolizer_start(&symbolizer, &trace_writer, &options);
     find_places(here("large"), here("large"));
     put_frames(TL_RECORD_MESSAGE, places, 1);
     await_symbol(&symbolizer, places[METHOD]);
-    SHELL("cp %s large", FIXED);
+    SHELL("cp %s large", fixed);
     put_places();
     (void)finish_with(&symbolizer);
     assert_string_equal(calls_at(places[PLAIN]), "");
@@ -511,7 +510,7 @@ static void root_reads_only_what_the_program_could(void **state) {
     }
     SHELL("chmod 755 .; echo open >open.c; echo secret >secret.c; chmod 640 secret.c;"
           "mkdir -m 700 closed; echo secret >closed/a.c; cp %s closed/game",
-          SYMBOLIC);
+          symbolic);
     process *other = start(WORDS("setpriv", "--reuid=1234", "--regid=1234", "--clear-groups", "sh",
                                  "-c", "echo ready; read line"));
     await_output(other, "ready");
@@ -522,7 +521,7 @@ static void root_reads_only_what_the_program_could(void **state) {
     static const char *const names[] = {"open.c", "secret.c", "closed/a.c"};
     for (size_t i = 0; i < TL_COUNT(names); i++)
         PUT(main_thread, 9, INSTANT, (tl_site){.file = tl_text_of(names[i])}, .value = 0);
-    find_places(SYMBOLIC, here("closed/game"));
+    find_places(symbolic, here("closed/game"));
     put_places();
     (void)finish_with(&symbolizer);
     assert_string_equal(entries_of(TL_SYMBOL_SOURCE), "open.c\n");
@@ -628,14 +627,14 @@ static void a_cut_has_what_its_own_events_need(void **state) {
     assert_string_equal(records_of(TL_RECORD_CRASH), "260  fault < main;");
     assert_string_equal(entries_of(TL_SYMBOL_SOURCE), "");
 
-    make_trace(SYMBOLIC, SYMBOLIC);
+    make_trace(symbolic, symbolic);
     assert_exit(SYMBOLIZE("-o", "whole.tick"), 0);
     assert_exit(RUN(TICKLINE, "cut", "whole.tick", "--to", "9ns", "-o", TRACE), 0);
     assert_fully_known();
-    assert_true(code_at(places[METHOD], SYMBOLIC) > 0);
+    assert_true(code_at(places[METHOD], symbolic) > 0);
     assert_true(count_lines(entries_of(TL_SYMBOL_ADDRESS)) > PLACES);
     assert_exit(RUN(TICKLINE, "cut", "whole.tick", "--no-code", "-o", TRACE), 0);
-    assert_int_equal(code_at(places[METHOD], SYMBOLIC), 0);
+    assert_int_equal(code_at(places[METHOD], symbolic), 0);
 }
 
 static void a_merge_has_everything_once(void **state) {
@@ -655,8 +654,8 @@ static void a_merge_has_everything_once(void **state) {
     assert_int_equal(count_lines(entries_of(99)), 1);
 
     /* What a stripped copy of the program could say does not replace what the whole one did. */
-    SHELL("objcopy -S %s game", SYMBOLIC);
-    make_trace(SYMBOLIC, SYMBOLIC);
+    SHELL("objcopy -S %s game", symbolic);
+    make_trace(symbolic, symbolic);
     assert_exit(SYMBOLIZE("-o", "a.tick"), 0);
     make_trace(here("game"), here("game"));
     assert_exit(SYMBOLIZE("-o", "b.tick"), 0);
