@@ -40,8 +40,8 @@ check_on() {
         "$1" on.o "$build_dir/libtickline.a" -lzstd -pthread -o on
         ./on || fail "$* $options evaluates arguments while idle"
         status=0
-        expect_zones 18 ./on || status=$?
-        ((status == 4)) || fail "$* $options does not evaluate each argument once"
+        expect_zones 21 ./on || status=$?
+        ((status == 5)) || fail "$* $options does not evaluate each argument once"
     done
 }
 
@@ -50,8 +50,8 @@ check_channel_forms() {
     "$@" "${strict[@]}" -DTICKLINE_ENABLE -c in_channel.c -o on.o
     "$1" on.o "$build_dir/libtickline.a" -lzstd -pthread -o on
     local status=0
-    TICKLINE_MASK=0x10 expect_zones 18 ./on || status=$?
-    ((status == 4)) || fail "$*: a channel form depends on the default bit"
+    TICKLINE_MASK=0x10 expect_zones 21 ./on || status=$?
+    ((status == 5)) || fail "$*: a channel form depends on the default bit"
     TICKLINE_CHANNELS=-loud expect_zones 0 ./on || fail "$*: a channel form evaluates arguments when masked"
     grep -E '^"(frames|plot_values|messages|memory_events|instants|flows|async_zones)":[1-9]' info.json &&
         fail "$*: a channel form records when masked"

@@ -83,6 +83,8 @@ enum tickline_kind {
     TICKLINE_KIND_ZONE_REAL = 0x89,
     TICKLINE_KIND_ZONE_STRING = 0x8a,
     TICKLINE_KIND_ZONE_NAME = 0x8b,
+    TICKLINE_KIND_CRASH = 0x8c, /* value: the address; extra: signal and code; text: frames */
+    TICKLINE_KIND_STACK = 0x8d, /* never wrapped; see src/arena/stacks.h */
 
     /* Declarations, which also stand for recordings that start later. */
     TICKLINE_KIND_THREAD_NAME = 0x90, /* value: the thread's id, or 0 for the calling one */
@@ -113,6 +115,12 @@ typedef struct tickline_event {
 #define TICKLINE_ZONE_INNERMOST_ 1u /* with no tag: whichever zone is innermost */
 #define TICKLINE_ZONE_EXACTLY_ 2u   /* that zone and no other */
 #define TICKLINE_ZONE_PUSHED_ 4u    /* with no tag: the innermost push's, if that began */
+
+/* A request for a call stack is the event's kind, plus frames to skip, plus a depth. With no depth,
+ * the event gets a stack only if those of its kind are on for the whole run. */
+#define TICKLINE_SKIP_SHIFT_ 8
+#define TICKLINE_DEPTH_SHIFT_ 20
+#define TICKLINE_ONE_FRAME_ (1u << TICKLINE_SKIP_SHIFT_)
 
 /* A thread's pen. Only its thread, and signal handlers on that thread, touch it. */
 typedef struct tickline_thread {
@@ -180,6 +188,9 @@ typedef struct tickline_runtime {
     int (*snapshot_configure)(const char *path, uint64_t tail_ns, uint32_t most_files);
     int (*snapshot_trigger)(const char *name, int is_frame, uint64_t threshold_ns);
     int (*listen)(const char *address, const char *token);
+
+    uint32_t (*stack)(tickline_site *site, uint32_t request); /* tickline_abi_stack */
+    void (*stacks_set)(uint32_t depth, uint32_t kinds);
 } tickline_runtime;
 
 /* plugin.h has these in its own way. */
@@ -195,6 +206,9 @@ TICKLINE_API const tickline_runtime *tickline_abi_runtime(void);
 
 /* Registers a site. Returns its tag if it records now, else 0. */
 TICKLINE_API uint32_t tickline_abi_bind(tickline_site *site);
+/* The same, and takes the stack from its caller outwards for the site's next event. */
+TICKLINE_API uint32_t tickline_abi_stack(tickline_site *site, uint32_t request);
+#define TICKLINE_STACK_ tickline_abi_stack
 
 /* Each records one event, and returns the site's tag, or 0 if the event was dropped. What
  * put_format makes is a message's text, and any other event's name. */

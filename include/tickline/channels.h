@@ -150,6 +150,25 @@
 #define TICKLINE_POOL_REALLOC_DYNAMIC_IN(channel, pool, result, old, size, call)                   \
     TICKLINE_REALLOC_NAMED_(channel, pool, result, old, size, call)
 
+#define TICKLINE_ZONE_STACK_IN(channel, name, depth)                                               \
+    TICKLINE_SCOPED_STACK_(channel, "" name "", depth)
+#define TICKLINE_FUNCTION_STACK_IN(channel, depth) TICKLINE_SCOPED_STACK_(channel, __func__, depth)
+#define TICKLINE_BEGIN_STACK_IN(channel, zone, name, depth)                                        \
+    TICKLINE_HANDLE_(zone) TICKLINE_BEGIN_STACK_(channel, zone, "" name "", depth)
+#define TICKLINE_MESSAGE_STACK_IN(channel, text, depth)                                            \
+    TICKLINE_MESSAGE_STACK_(channel, TICKLINE_TEXT_(text), depth)
+#define TICKLINE_INSTANT_STACK_IN(channel, name, depth)                                            \
+    TICKLINE_PUT_STACK_(channel, TICKLINE_KIND_INSTANT, "" name "", 0, 0, depth)
+#define TICKLINE_ALLOC_STACK_IN(channel, pointer, size, depth)                                     \
+    TICKLINE_POOL_ALLOC_STACK_IN(channel, "", pointer, size, depth)
+#define TICKLINE_FREE_STACK_IN(channel, pointer, depth)                                            \
+    TICKLINE_POOL_FREE_STACK_IN(channel, "", pointer, depth)
+#define TICKLINE_POOL_ALLOC_STACK_IN(channel, pool, pointer, size, depth)                          \
+    TICKLINE_PUT_STACK_(channel, TICKLINE_KIND_ALLOC, "" pool "", TICKLINE_ID_(pointer),           \
+                        TICKLINE_INT_(size), depth)
+#define TICKLINE_POOL_FREE_STACK_IN(channel, pool, pointer, depth)                                 \
+    TICKLINE_PUT_STACK_(channel, TICKLINE_KIND_FREE, "" pool "", TICKLINE_ID_(pointer), 0, depth)
+
 #define TICKLINE_LOCK_WAIT_IN(channel, lock)                                                       \
     TICKLINE_LOCK_EVENT_(channel, TICKLINE_KIND_LOCK_WAIT, lock)
 #define TICKLINE_LOCK_OBTAINED_IN(channel, lock)                                                   \

@@ -13,6 +13,13 @@ static const tickline_channel tickline_default_channel TICKLINE_UNUSED_ = {TICKL
 static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_NULL_, 0,
                                                                        TICKLINE_CHANNEL_ANY_};
 
+/* The request for a stack that the macros in a block make. TICKLINE_WITH_STACKS hides it. */
+enum { tickline_stack_request = 0 };
+#define TICKLINE_ASKED_ TICKLINE_CAST_(uint32_t, tickline_stack_request)
+#define TICKLINE_WITH_STACKS_(depth, skip)                                                         \
+    TICKLINE_MAY_SHADOW_ enum { tickline_stack_request = TICKLINE_REQUEST_(depth, skip) };         \
+    TICKLINE_END_SHADOW_(void) 0
+
 #define TICKLINE_NAMED_(channel, kind, name, value, extra)                                         \
     TICKLINE_DETAIL_(channel, kind, "", TICKLINE_TEXT_(name), value, extra, TICKLINE_NO_TEXT_)
 #define TICKLINE_IMAGE_(channel, literal, name, rgba, width, height, frames_ago, flip)             \
@@ -21,12 +28,12 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
                      TICKLINE_INT_(frames_ago) << 1 | ((flip) ? 1u : 0u),                          \
                      tickline_inline_pixels(rgba))
 #define TICKLINE_LOCK_EVENT_(channel, kind, lock)                                                  \
-    TICKLINE_PUT_(channel, kind, #lock, TICKLINE_ID_(lock), 0)
+    TICKLINE_PUT_BARE_(channel, kind, #lock, TICKLINE_ID_(lock), 0)
 #define TICKLINE_TRIED_(channel, shared, lock, obtained)                                           \
-    TICKLINE_PUT_(channel,                                                                         \
-                  (obtained) ? TICKLINE_KIND_LOCK_OBTAINED + shared##u                             \
-                             : TICKLINE_KIND_LOCK_FAILED + shared##u,                              \
-                  #lock, TICKLINE_ID_(lock), 0)
+    TICKLINE_PUT_BARE_(channel,                                                                    \
+                       (obtained) ? TICKLINE_KIND_LOCK_OBTAINED + shared##u                        \
+                                  : TICKLINE_KIND_LOCK_FAILED + shared##u,                         \
+                       #lock, TICKLINE_ID_(lock), 0)
 
 #ifdef TICKLINE_ENABLE
 
@@ -43,14 +50,37 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
         __VA_ARGS__;                                                                               \
     } while (0)
 /* Runs a statement with `tickline_tag` in scope, if the site records. */
-#define TICKLINE_WITH_TAG_(symbol, ...)                                                            \
+#define TICKLINE_WITH_TAG_(tag, ...)                                                               \
     do {                                                                                           \
-        uint32_t tickline_tag = tickline_inline_tag(&(symbol).site);                               \
+        uint32_t tickline_tag = (tag);                                                             \
         if (tickline_tag)                                                                          \
             __VA_ARGS__;                                                                           \
     } while (0)
 #define TICKLINE_IF_ON_(channel, literal, ...)                                                     \
-    TICKLINE_AT_SITE_(channel, literal, 0, TICKLINE_WITH_TAG_(tickline_here, __VA_ARGS__))
+    TICKLINE_AT_SITE_(channel, literal, 0,                                                         \
+                      TICKLINE_WITH_TAG_(tickline_inline_tag(&tickline_here.site), __VA_ARGS__))
+
+/* For events that may get a stack. The second has its own depth, in place of the block's. */
+#define TICKLINE_TAG_FOR_(symbol, kind)                                                            \
+    tickline_inline_tag_for(&(symbol).site, TICKLINE_ASKED_ + (kind))
+#define TICKLINE_TAG_AT_(symbol, kind, depth)                                                      \
+    (tickline_inline_tag(&(symbol).site)                                                           \
+         ? tickline_inline_stack(&(symbol).site,                                                   \
+                                 tickline_inline_request(TICKLINE_NUMBER_(int64_t, depth), 0) +    \
+                                     TICKLINE_ASKED_ % (1u << TICKLINE_DEPTH_SHIFT_) + (kind))     \
+         : 0)
+#define TICKLINE_IF_ON_FOR_(channel, kind, literal, ...)                                           \
+    TICKLINE_AT_SITE_(channel, literal, 0,                                                         \
+                      TICKLINE_WITH_TAG_(TICKLINE_TAG_FOR_(tickline_here, kind), __VA_ARGS__))
+#define TICKLINE_IF_ON_AT_(channel, kind, literal, depth, ...)                                     \
+    TICKLINE_AT_SITE_(                                                                             \
+        channel, literal, 0,                                                                       \
+        TICKLINE_WITH_TAG_(TICKLINE_TAG_AT_(tickline_here, kind, depth), __VA_ARGS__))
+#define TICKLINE_IF_BEGINS_(channel, literal, ...)                                                 \
+    TICKLINE_IF_ON_FOR_(channel, TICKLINE_KIND_BEGIN, literal, __VA_ARGS__)
+#define TICKLINE_GUARD_BY_(...)                                                                    \
+    TICKLINE_WITH_TAG_(TICKLINE_TAG_FOR_(tickline_scope, TICKLINE_KIND_BEGIN),                     \
+                       tickline_guard.tag = __VA_ARGS__)
 
 #define TICKLINE_BEGIN_WHEN_(condition)                                                            \
     ((condition) ? tickline_inline_put(tickline_tag, TICKLINE_KIND_BEGIN, 0, 0) : 0)
@@ -78,31 +108,39 @@ static const tickline_zone tickline_guard TICKLINE_UNUSED_ = {TICKLINE_ZONE_INNE
     TICKLINE_END_SHADOW_
 #define TICKLINE_SCOPED_(channel, literal, rgb)                                                    \
     TICKLINE_SCOPE_(channel, literal, rgb)                                                         \
-    tickline_guard.tag = tickline_inline_begin(&tickline_scope.site)
+    tickline_guard.tag = tickline_inline_begin(&tickline_scope.site, TICKLINE_ASKED_)
+#define TICKLINE_SCOPED_STACK_(channel, literal, depth)                                            \
+    TICKLINE_SCOPE_(channel, literal, 0)                                                           \
+    TICKLINE_WITH_TAG_(TICKLINE_TAG_AT_(tickline_scope, TICKLINE_KIND_BEGIN, depth),               \
+                       tickline_guard.tag = TICKLINE_BEGIN_WHEN_(1))
 #define TICKLINE_SCOPED_IF_(channel, condition, literal)                                           \
     TICKLINE_SCOPE_(channel, literal, 0)                                                           \
-    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_BEGIN_WHEN_(condition))
+    TICKLINE_GUARD_BY_(TICKLINE_BEGIN_WHEN_(condition))
 #define TICKLINE_SCOPEDF_(channel, ...)                                                            \
     TICKLINE_SCOPE_(channel, "", 0)                                                                \
-    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_BEGIN_FORMAT_(__VA_ARGS__))
+    TICKLINE_GUARD_BY_(TICKLINE_BEGIN_FORMAT_(__VA_ARGS__))
 #define TICKLINE_SCOPED_DYNAMIC_(channel, name)                                                    \
     TICKLINE_SCOPE_(channel, "", 0)                                                                \
-    TICKLINE_WITH_TAG_(tickline_scope, tickline_guard.tag = TICKLINE_BEGIN_NAMED_(name))
+    TICKLINE_GUARD_BY_(TICKLINE_BEGIN_NAMED_(name))
 
 #define TICKLINE_HANDLE_(zone)                                                                     \
     TICKLINE_MAY_SHADOW_ tickline_zone zone TICKLINE_UNUSED_ = {0};                                \
     TICKLINE_END_SHADOW_
 #define TICKLINE_BEGIN_(channel, zone, literal, rgb)                                               \
     TICKLINE_AT_SITE_(channel, literal, rgb,                                                       \
-                      (zone).tag = tickline_inline_begin(&tickline_here.site))
+                      (zone).tag = tickline_inline_begin(&tickline_here.site, TICKLINE_ASKED_))
+#define TICKLINE_BEGIN_STACK_(channel, zone, literal, depth)                                       \
+    TICKLINE_IF_ON_AT_(channel, TICKLINE_KIND_BEGIN, literal, depth,                               \
+                       (zone).tag = TICKLINE_BEGIN_WHEN_(1))
 #define TICKLINE_BEGIN_IF_(channel, zone, condition, literal)                                      \
-    TICKLINE_IF_ON_(channel, literal, (zone).tag = TICKLINE_BEGIN_WHEN_(condition))
+    TICKLINE_IF_BEGINS_(channel, literal, (zone).tag = TICKLINE_BEGIN_WHEN_(condition))
 #define TICKLINE_BEGINF_(channel, zone, ...)                                                       \
-    TICKLINE_IF_ON_(channel, "", (zone).tag = TICKLINE_BEGIN_FORMAT_(__VA_ARGS__))
+    TICKLINE_IF_BEGINS_(channel, "", (zone).tag = TICKLINE_BEGIN_FORMAT_(__VA_ARGS__))
 #define TICKLINE_BEGIN_DYNAMIC_(channel, zone, name)                                               \
-    TICKLINE_IF_ON_(channel, "", (zone).tag = TICKLINE_BEGIN_NAMED_(name))
+    TICKLINE_IF_BEGINS_(channel, "", (zone).tag = TICKLINE_BEGIN_NAMED_(name))
 #define TICKLINE_NEXT_(channel, zone, literal)                                                     \
-    TICKLINE_AT_SITE_(channel, literal, 0, tickline_inline_next(&(zone), &tickline_here.site))
+    TICKLINE_AT_SITE_(channel, literal, 0,                                                         \
+                      tickline_inline_next(&(zone), &tickline_here.site, TICKLINE_ASKED_))
 #define TICKLINE_END_(zone)                                                                        \
     do {                                                                                           \
         const tickline_zone tickline_ending = (zone);                                              \
@@ -115,19 +153,27 @@ static const tickline_zone tickline_guard TICKLINE_UNUSED_ = {TICKLINE_ZONE_INNE
         __VA_ARGS__;                                                                               \
     } while (0)
 #define TICKLINE_PUSH_(channel, literal)                                                           \
-    TICKLINE_AT_SITE_(channel, literal, 0, tickline_inline_push(&tickline_here.site))
+    TICKLINE_AT_SITE_(channel, literal, 0,                                                         \
+                      tickline_inline_push(&tickline_here.site, TICKLINE_ASKED_))
 #define TICKLINE_PUSH_NAMED_(channel, name)                                                        \
     TICKLINE_AT_SITE_(                                                                             \
-        channel, "", 0, uint32_t tickline_tag = tickline_inline_tag(&tickline_here.site);          \
+        channel, "", 0,                                                                            \
+        uint32_t tickline_tag = TICKLINE_TAG_FOR_(tickline_here, TICKLINE_KIND_PUSH);              \
         tickline_inline_push_named(tickline_tag, TICKLINE_NULL_,                                   \
                                    tickline_tag ? TICKLINE_TEXT_(name) : TICKLINE_NO_TEXT_))
 #define TICKLINE_POP_() tickline_inline_pop()
 
-#define TICKLINE_PUT_(channel, kind, literal, value, extra)                                        \
+#define TICKLINE_PUT_BARE_(channel, kind, literal, value, extra)                                   \
     TICKLINE_IF_ON_(channel, literal, (void)tickline_inline_put(tickline_tag, kind, value, extra))
+#define TICKLINE_PUT_(channel, kind, literal, value, extra)                                        \
+    TICKLINE_IF_ON_FOR_(channel, kind, literal,                                                    \
+                        (void)tickline_inline_put(tickline_tag, kind, value, extra))
+#define TICKLINE_PUT_STACK_(channel, kind, literal, value, extra, depth)                           \
+    TICKLINE_IF_ON_AT_(channel, kind, literal, depth,                                              \
+                       (void)tickline_inline_put(tickline_tag, kind, value, extra))
 #define TICKLINE_DETAIL_(channel, kind, literal, name, value, extra, text)                         \
-    TICKLINE_IF_ON_(                                                                               \
-        channel, literal,                                                                          \
+    TICKLINE_IF_ON_FOR_(                                                                           \
+        channel, kind, literal,                                                                    \
         (void)tickline_inline_detail(tickline_tag + (kind), 0, name, value, extra, text))
 #define TICKLINE_ALWAYS_(kind, literal, name, value, extra, text)                                  \
     TICKLINE_AT_SITE_(tickline_default_channel, literal, 0,                                        \
@@ -139,12 +185,16 @@ static const tickline_zone tickline_guard TICKLINE_UNUSED_ = {TICKLINE_ZONE_INNE
         channel, "",                                                                               \
         tickline_inline_named_plot(tickline_tag, TICKLINE_TEXT_(name), TICKLINE_PLOTTED_(value)))
 #define TICKLINE_MESSAGE_(channel, text)                                                           \
-    TICKLINE_IF_ON_(channel, "", tickline_inline_message(tickline_tag, text))
+    TICKLINE_IF_ON_FOR_(channel, TICKLINE_KIND_MESSAGE, "",                                        \
+                        tickline_inline_message(tickline_tag, text))
+#define TICKLINE_MESSAGE_STACK_(channel, text, depth)                                              \
+    TICKLINE_IF_ON_AT_(channel, TICKLINE_KIND_MESSAGE, "", depth,                                  \
+                       tickline_inline_message(tickline_tag, text))
 #define TICKLINE_LOGF_(channel, severity, rgb, ...)                                                \
-    TICKLINE_IF_ON_(channel, "",                                                                   \
-                    (void)TICKLINE_PUT_FORMAT_(tickline_tag + TICKLINE_KIND_MESSAGE,               \
-                                               TICKLINE_INT_(rgb), TICKLINE_INT_(severity),        \
-                                               __VA_ARGS__))
+    TICKLINE_IF_ON_FOR_(channel, TICKLINE_KIND_MESSAGE, "",                                        \
+                        (void)TICKLINE_PUT_FORMAT_(tickline_tag + TICKLINE_KIND_MESSAGE,           \
+                                                   TICKLINE_INT_(rgb), TICKLINE_INT_(severity),    \
+                                                   __VA_ARGS__))
 
 #define TICKLINE_ATTACH_(channel, kind, literal, name, value, text)                                \
     do {                                                                                           \
@@ -167,7 +217,8 @@ static const tickline_zone tickline_guard TICKLINE_UNUSED_ = {TICKLINE_ZONE_INNE
 /* The old block is given up before the call, since another thread may get it during the call. */
 #define TICKLINE_REALLOC_(channel, literal, result, old, size, call)                               \
     TICKLINE_AT_SITE_(                                                                             \
-        channel, literal, 0, uint32_t tickline_whole = tickline_inline_tag(&tickline_here.site);   \
+        channel, literal, 0,                                                                       \
+        uint32_t tickline_whole = TICKLINE_TAG_FOR_(tickline_here, TICKLINE_KIND_REALLOC_END);     \
         if (tickline_whole)(void) tickline_inline_put(tickline_whole, TICKLINE_KIND_REALLOC_BEGIN, \
                                                       TICKLINE_ID_(old), 0);                       \
         (result) = (call); if (tickline_whole)(void) tickline_inline_put(                          \
@@ -175,7 +226,7 @@ static const tickline_zone tickline_guard TICKLINE_UNUSED_ = {TICKLINE_ZONE_INNE
 #define TICKLINE_REALLOC_NAMED_(channel, name, result, old, size, call)                            \
     do {                                                                                           \
         TICKLINE_SITE_(tickline_here, channel, "", 0);                                             \
-        uint32_t tickline_whole = tickline_inline_tag(&tickline_here.site);                        \
+        uint32_t tickline_whole = TICKLINE_TAG_FOR_(tickline_here, TICKLINE_KIND_REALLOC_END);     \
         if (!tickline_whole) {                                                                     \
             (result) = (call);                                                                     \
             break;                                                                                 \
@@ -231,6 +282,15 @@ int tickline_check_zone(tickline_zone);
 #define TICKLINE_PUSH_(channel, literal) TICKLINE_PUT_(channel, 0, literal, 0, 0)
 #define TICKLINE_PUSH_NAMED_(channel, name) TICKLINE_NAMED_(channel, 0, name, 0, 0)
 #define TICKLINE_POP_() ((void)0)
+
+#define TICKLINE_SCOPED_STACK_(channel, literal, depth) TICKLINE_BEGIN_(channel, 0, literal, depth)
+#define TICKLINE_BEGIN_STACK_(channel, zone, literal, depth)                                       \
+    TICKLINE_BEGIN_(channel, 0, literal, depth)
+#define TICKLINE_PUT_STACK_(channel, kind, literal, value, extra, depth)                           \
+    TICKLINE_PUT_(channel, kind, literal, value, (extra) + TICKLINE_INT_(depth))
+#define TICKLINE_MESSAGE_STACK_(channel, text, depth)                                              \
+    TICKLINE_DETAIL_(channel, 0, "", TICKLINE_NO_TEXT_, TICKLINE_INT_(depth), 0, text)
+#define TICKLINE_PUT_BARE_ TICKLINE_PUT_
 
 #define TICKLINE_PUT_(channel, kind, literal, value, extra)                                        \
     TICKLINE_DETAIL_(channel, kind, literal, TICKLINE_NO_TEXT_, value, extra, TICKLINE_NO_TEXT_)

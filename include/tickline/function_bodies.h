@@ -12,6 +12,13 @@
 #define TICKLINE_IF_ENABLED_(on, off) (off)
 #endif
 
+/* Only the exported functions have a frame of their own, which stacks leave out. */
+#ifdef TICKLINE_EXPORTING_
+#define TICKLINE_OWN_FRAMES_ TICKLINE_ONE_FRAME_
+#else
+#define TICKLINE_OWN_FRAMES_ 0u
+#endif
+
 TICKLINE_MAY_SHADOW_
 
 /* ---- All that differs when Tickline is off ---- */
@@ -22,6 +29,12 @@ TICKLINE_INLINE_ const tickline_runtime *tickline_call_runtime(void) {
 
 TICKLINE_INLINE_ uint32_t tickline_call_tag(tickline_site *site) {
     return site ? TICKLINE_IF_ENABLED_(tickline_inline_tag(site), 0u) : 0;
+}
+
+TICKLINE_INLINE_ uint32_t tickline_call_tag_for(tickline_site *site, uint32_t request) {
+    return site ? TICKLINE_IF_ENABLED_(
+                      tickline_inline_tag_for(site, request + TICKLINE_OWN_FRAMES_), request & 0)
+                : 0;
 }
 
 TICKLINE_INLINE_ uint32_t tickline_call_event(uint32_t tag, uint32_t zone, tickline_site *site,
@@ -42,10 +55,10 @@ TICKLINE_INLINE_ void tickline_call_end(tickline_zone zone) {
     TICKLINE_IF_ENABLED_(tickline_inline_end(&zone), (void)zone);
 }
 
-TICKLINE_INLINE_ void tickline_call_push(tickline_site *site) {
-    TICKLINE_IF_ENABLED_(site ? tickline_inline_push(site)
+TICKLINE_INLINE_ void tickline_call_push(tickline_site *site, uint32_t stack) {
+    TICKLINE_IF_ENABLED_(site ? tickline_inline_push(site, stack + TICKLINE_OWN_FRAMES_)
                               : tickline_inline_push_named(0, site, TICKLINE_NO_TEXT_),
-                         (void)site);
+                         ((void)site, (void)stack));
 }
 
 TICKLINE_INLINE_ void tickline_call_always(uint32_t kind, tickline_site *site, tickline_text name,
@@ -57,11 +70,13 @@ TICKLINE_INLINE_ void tickline_call_always(uint32_t kind, tickline_site *site, t
 
 /* ---- The same on and off ---- */
 
-static inline TICKLINE_COLD_ TICKLINE_UNUSED_ uint32_t
+/* Never inlined, so that a stack can count on its frame. */
+TICKLINE_APART_ static inline TICKLINE_COLD_ TICKLINE_UNUSED_ uint32_t
 tickline_call_put_unbound(tickline_site *site, uint32_t kind, uint64_t value, uint64_t extra) {
-    uint32_t tag = tickline_call_tag(site);
+    uint32_t tag = tickline_call_tag_for(site, TICKLINE_ONE_FRAME_ + kind);
     return tag ? tickline_call_event(tag + kind, 0, site, value, extra, TICKLINE_NO_TEXT_) : 0;
 }
+TICKLINE_END_SHADOW_
 
 TICKLINE_INLINE_ uint32_t tickline_call_put(tickline_site *site, uint32_t kind, uint64_t value,
                                             uint64_t extra) {
@@ -77,12 +92,20 @@ TICKLINE_INLINE_ uint32_t tickline_call_put(tickline_site *site, uint32_t kind, 
         return tickline_inline_put(tag, kind, value, extra);
     }
 #endif
-    return tickline_call_put_unbound(site, kind, value, extra);
+    uint32_t put = tickline_call_put_unbound(site, kind, value, extra);
+    TICKLINE_IF_ENABLED_(tickline_inline_keep_frame(), (void)0);
+    return put;
+}
+
+TICKLINE_INLINE_ uint32_t tickline_call_stacked(tickline_site *site, uint32_t kind, uint64_t value,
+                                                uint64_t extra, uint32_t depth, uint32_t skip) {
+    uint32_t tag = tickline_call_tag_for(site, tickline_inline_request(depth, skip) + kind);
+    return tickline_call_write(tag, site, kind, value, extra);
 }
 
 TICKLINE_INLINE_ void tickline_call_detail(tickline_site *site, uint32_t kind, uint64_t value,
                                            uint64_t extra, tickline_text text) {
-    uint32_t tag = tickline_call_tag(site);
+    uint32_t tag = tickline_call_tag_for(site, kind);
     if (tag)
         (void)tickline_call_event(tag + kind, 0, site, value, extra, text);
 }
@@ -222,7 +245,7 @@ TICKLINE_CALL_ tickline_zone tickline_zone_begin(tickline_site *site) {
 }
 
 TICKLINE_CALL_ tickline_zone tickline_zone_next(tickline_zone zone, tickline_site *site) {
-    uint32_t tag = tickline_call_tag(site);
+    uint32_t tag = tickline_call_tag_for(site, TICKLINE_KIND_NEXT);
     if (!tag)
         tickline_zone_end(zone);
     zone.tag = tickline_call_write(tag, site, TICKLINE_KIND_NEXT, zone.tag, 0);
@@ -234,7 +257,7 @@ TICKLINE_CALL_ void tickline_zone_end(tickline_zone zone) {
 }
 
 TICKLINE_CALL_ void tickline_zone_push(tickline_site *site) {
-    tickline_call_push(site);
+    tickline_call_push(site, 0);
 }
 
 TICKLINE_CALL_ void tickline_zone_pop(void) {
@@ -462,6 +485,57 @@ TICKLINE_CALL_ void tickline_thread_group(uint32_t thread_id, const char *text, 
 TICKLINE_CALL_ void tickline_app_info(const char *text, size_t size) {
     tickline_call_always(TICKLINE_KIND_APP_INFO, TICKLINE_NULL_, TICKLINE_NO_TEXT_, 0, 0,
                          tickline_inline_sized(text, size));
+}
+
+TICKLINE_CALL_ void tickline_stacks_set(uint32_t depth, uint32_t kinds) {
+    const tickline_runtime *runtime = tickline_call_runtime();
+    if (runtime && runtime->size > offsetof(tickline_runtime, stacks_set))
+        runtime->stacks_set(depth, kinds);
+}
+
+TICKLINE_CALL_ tickline_zone tickline_zone_begin_stack(tickline_site *site, uint32_t depth,
+                                                       uint32_t skip) {
+    tickline_zone zone = {tickline_call_stacked(site, TICKLINE_KIND_BEGIN, 0, 0, depth, skip)};
+    return zone;
+}
+
+TICKLINE_CALL_ void tickline_zone_push_stack(tickline_site *site, uint32_t depth, uint32_t skip) {
+    tickline_call_push(site, tickline_inline_request(depth, skip));
+}
+
+TICKLINE_CALL_ void tickline_message_stack(tickline_site *site, tickline_severity severity,
+                                           uint32_t rgb, const char *text, size_t size,
+                                           uint32_t depth, uint32_t skip) {
+    uint32_t tag =
+        tickline_call_tag_for(site, tickline_inline_request(depth, skip) + TICKLINE_KIND_MESSAGE);
+    if (tag)
+        (void)tickline_call_event(tag + TICKLINE_KIND_MESSAGE, 0, site, rgb,
+                                  TICKLINE_INT_(severity), tickline_inline_sized(text, size));
+}
+
+TICKLINE_CALL_ void tickline_instant_stack(tickline_site *site, uint32_t depth, uint32_t skip) {
+    (void)tickline_call_stacked(site, TICKLINE_KIND_INSTANT, 0, 0, depth, skip);
+}
+
+TICKLINE_CALL_ void tickline_process_instant_stack(tickline_site *site, uint32_t depth,
+                                                   uint32_t skip) {
+    (void)tickline_call_stacked(site, TICKLINE_KIND_PROCESS_INSTANT, 0, 0, depth, skip);
+}
+
+TICKLINE_CALL_ void tickline_memory_alloc_stack(tickline_site *pool, uint64_t address,
+                                                uint64_t size, uint32_t depth, uint32_t skip) {
+    (void)tickline_call_stacked(pool, TICKLINE_KIND_ALLOC, address, size, depth, skip);
+}
+
+TICKLINE_CALL_ void tickline_memory_free_stack(tickline_site *pool, uint64_t address,
+                                               uint32_t depth, uint32_t skip) {
+    (void)tickline_call_stacked(pool, TICKLINE_KIND_FREE, address, 0, depth, skip);
+}
+
+TICKLINE_CALL_ void tickline_memory_realloc_end_stack(tickline_site *pool, uint64_t address,
+                                                      uint64_t size, uint32_t depth,
+                                                      uint32_t skip) {
+    (void)tickline_call_stacked(pool, TICKLINE_KIND_REALLOC_END, address, size, depth, skip);
 }
 
 TICKLINE_CALL_ tickline_parameter *tickline_parameter_declare(const char *name, int is_boolean,

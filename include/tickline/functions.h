@@ -167,6 +167,30 @@ TICKLINE_CALL_ void tickline_thread_name(uint32_t thread_id, const char *text, s
 TICKLINE_CALL_ void tickline_thread_group(uint32_t thread_id, const char *text, size_t size);
 TICKLINE_CALL_ void tickline_app_info(const char *text, size_t size);
 
+/* ---- Call stacks ---- */
+
+/* Gives all events of these kinds (TICKLINE_STACKS_ bits) a stack, as TICKLINE_STACKS does. A depth
+ * of 0 ends that. */
+TICKLINE_CALL_ void tickline_stacks_set(uint32_t depth, uint32_t kinds);
+
+/* As those above, with up to `depth` frames from their caller outwards, less the first `skip`. With
+ * a depth of 0, they have a stack only if all of their kind do. */
+TICKLINE_CALL_ tickline_zone tickline_zone_begin_stack(tickline_site *site, uint32_t depth,
+                                                       uint32_t skip);
+TICKLINE_CALL_ void tickline_zone_push_stack(tickline_site *site, uint32_t depth, uint32_t skip);
+TICKLINE_CALL_ void tickline_message_stack(tickline_site *site, tickline_severity severity,
+                                           uint32_t rgb, const char *text, size_t size,
+                                           uint32_t depth, uint32_t skip);
+TICKLINE_CALL_ void tickline_instant_stack(tickline_site *site, uint32_t depth, uint32_t skip);
+TICKLINE_CALL_ void tickline_process_instant_stack(tickline_site *site, uint32_t depth,
+                                                   uint32_t skip);
+TICKLINE_CALL_ void tickline_memory_alloc_stack(tickline_site *pool, uint64_t address,
+                                                uint64_t size, uint32_t depth, uint32_t skip);
+TICKLINE_CALL_ void tickline_memory_free_stack(tickline_site *pool, uint64_t address,
+                                               uint32_t depth, uint32_t skip);
+TICKLINE_CALL_ void tickline_memory_realloc_end_stack(tickline_site *pool, uint64_t address,
+                                                      uint64_t size, uint32_t depth, uint32_t skip);
+
 /* ---- Parameters ---- */
 
 /* Control. A value that a recorder can set; `callback`, which may be null, is then told. Declaring

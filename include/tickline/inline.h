@@ -28,6 +28,20 @@ TICKLINE_INLINE_ void tickline_inline_publish(tickline_thread *thread, uint64_t 
 }
 #endif
 
+/* After a call that counts on its caller's frame, and so must not become a jump. */
+TICKLINE_INLINE_ void tickline_inline_keep_frame(void) {
+#if defined(__GNUC__)
+    __asm__ volatile("");
+#endif
+}
+
+/* As tickline_abi_stack, with the function that this is inlined into as the first frame. */
+TICKLINE_INLINE_ uint32_t tickline_inline_stack(tickline_site *site, uint32_t request) {
+    uint32_t tag = TICKLINE_STACK_(site, request);
+    tickline_inline_keep_frame();
+    return tag;
+}
+
 #if defined(__GNUC__) && defined(__x86_64__)
 
 #define TICKLINE_LIKELY_(condition) __builtin_expect(!!(condition), 1)
@@ -47,6 +61,20 @@ TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
     uint32_t tag = __atomic_load_n(&site->tag, __ATOMIC_RELAXED);
     if (tag == 0)
         __builtin_unreachable(); /* spares the caller a test */
+    return tag;
+}
+
+/* The same, for an event that may need a stack. A site's state is below zero while stacks are on
+ * for the whole run, so they add nothing to the path of other runs. */
+TICKLINE_INLINE_ uint32_t tickline_inline_tag_for(tickline_site *site, uint32_t request) {
+    int32_t state = tickline_inline_state(site);
+    if (state == 0)
+        return 0;
+    if (request >> TICKLINE_DEPTH_SHIFT_ || !TICKLINE_LIKELY_(state > 0))
+        return tickline_inline_stack(site, request);
+    uint32_t tag = __atomic_load_n(&site->tag, __ATOMIC_RELAXED);
+    if (tag == 0)
+        __builtin_unreachable();
     return tag;
 }
 
@@ -156,6 +184,10 @@ TICKLINE_INLINE_ uint32_t tickline_inline_tag(tickline_site *site) {
     return tickline_abi_bind(site);
 }
 
+TICKLINE_INLINE_ uint32_t tickline_inline_tag_for(tickline_site *site, uint32_t request) {
+    return tickline_inline_stack(site, request);
+}
+
 TICKLINE_INLINE_ uint32_t tickline_inline_put(uint32_t tag, uint32_t kind, uint64_t value,
                                               uint64_t extra) {
     return tickline_abi_put((tag & ~0xffu) + kind, value, extra);
@@ -168,8 +200,9 @@ TICKLINE_INLINE_ int tickline_inline_step(uint32_t word) {
 
 #endif
 
-TICKLINE_INLINE_ uint32_t tickline_inline_begin(tickline_site *site) {
-    uint32_t tag = tickline_inline_tag(site);
+/* Here and below, `stack` is a request without its kind. */
+TICKLINE_INLINE_ uint32_t tickline_inline_begin(tickline_site *site, uint32_t stack) {
+    uint32_t tag = tickline_inline_tag_for(site, stack + TICKLINE_KIND_BEGIN);
     return tag ? tickline_inline_put(tag, TICKLINE_KIND_BEGIN, 0, 0) : 0;
 }
 
@@ -178,8 +211,9 @@ TICKLINE_INLINE_ void tickline_inline_end(const tickline_zone *zone) {
         (void)tickline_inline_put(zone->tag, TICKLINE_KIND_END, 0, 0);
 }
 
-TICKLINE_INLINE_ void tickline_inline_next(tickline_zone *zone, tickline_site *site) {
-    uint32_t tag = tickline_inline_tag(site);
+TICKLINE_INLINE_ void tickline_inline_next(tickline_zone *zone, tickline_site *site,
+                                           uint32_t stack) {
+    uint32_t tag = tickline_inline_tag_for(site, stack + TICKLINE_KIND_NEXT);
     if (tag)
         tag = tickline_inline_put(tag, TICKLINE_KIND_NEXT, zone->tag, 0);
     else
@@ -215,8 +249,8 @@ static inline TICKLINE_UNUSED_ void tickline_inline_push_named(uint32_t tag, tic
         runtime->push(tag ? &event : TICKLINE_NULL_);
 }
 
-TICKLINE_INLINE_ void tickline_inline_push(tickline_site *site) {
-    uint32_t tag = tickline_inline_tag(site);
+TICKLINE_INLINE_ void tickline_inline_push(tickline_site *site, uint32_t stack) {
+    uint32_t tag = tickline_inline_tag_for(site, stack + TICKLINE_KIND_PUSH);
     if (!tag || site->flags || !tickline_inline_step(tag + TICKLINE_KIND_PUSH))
         tickline_inline_push_named(tag, site, TICKLINE_NO_TEXT_);
 }
@@ -253,15 +287,15 @@ TICKLINE_INLINE_ void tickline_inline_message(uint32_t tag, tickline_text text) 
     (void)tickline_abi_put_message(tag, text.data, tickline_inline_size(text));
 }
 
-/* The site's tag if it is known to record now, else 0. */
+/* The site's tag if it is known to record now, else 0. One that is not registered has no tag. */
 TICKLINE_INLINE_ uint32_t tickline_inline_bound_tag(const tickline_site *site) {
 #if defined(__GNUC__)
     const int32_t *state = __atomic_load_n(&site->state, __ATOMIC_ACQUIRE);
-    return __atomic_load_n(state, __ATOMIC_RELAXED) > 0
+    return __atomic_load_n(state, __ATOMIC_RELAXED) != 0
                ? __atomic_load_n(&site->tag, __ATOMIC_RELAXED)
                : 0;
 #else
-    return *site->state > 0 ? site->tag : 0;
+    return *site->state != 0 ? site->tag : 0;
 #endif
 }
 

@@ -79,6 +79,20 @@ static inline TICKLINE_UNUSED_ uint32_t tickline_abi_bind(tickline_site *site) {
     return runtime ? runtime->bind(site) : 0;
 }
 
+static inline uint32_t tickline_plugin_no_stack(tickline_site *site, uint32_t request) {
+    (void)request;
+    return tickline_abi_bind(site);
+}
+
+/* The macros make the call themselves, so that no frame of this file's is on the stack. */
+typedef uint32_t tickline_plugin_stack_function(tickline_site *site, uint32_t request);
+static inline TICKLINE_UNUSED_ tickline_plugin_stack_function *tickline_plugin_stack(void) {
+    const tickline_runtime *runtime = tickline_abi_runtime();
+    return runtime && runtime->size > offsetof(tickline_runtime, stack) ? runtime->stack
+                                                                        : tickline_plugin_no_stack;
+}
+#define TICKLINE_STACK_ tickline_plugin_stack()
+
 static inline TICKLINE_UNUSED_ uint32_t tickline_abi_put(uint32_t tag, uint64_t value,
                                                          uint64_t extra) {
     const tickline_runtime *runtime = tickline_abi_runtime();

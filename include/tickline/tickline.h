@@ -198,6 +198,31 @@
 #define TICKLINE_POOL_REALLOC_DYNAMIC(pool, result, old, size, call)                               \
     TICKLINE_POOL_REALLOC_DYNAMIC_IN(tickline_default_channel, pool, result, old, size, call)
 
+/* ---- Call stacks ---- */
+
+/* As above, with up to `depth` frames, from the function that they stand in outwards. */
+#define TICKLINE_ZONE_STACK(name, depth)                                                           \
+    TICKLINE_ZONE_STACK_IN(tickline_default_channel, name, depth)
+#define TICKLINE_FUNCTION_STACK(depth) TICKLINE_FUNCTION_STACK_IN(tickline_default_channel, depth)
+#define TICKLINE_BEGIN_STACK(zone, name, depth)                                                    \
+    TICKLINE_BEGIN_STACK_IN(tickline_default_channel, zone, name, depth)
+#define TICKLINE_MESSAGE_STACK(text, depth)                                                        \
+    TICKLINE_MESSAGE_STACK_IN(tickline_default_channel, text, depth)
+#define TICKLINE_INSTANT_STACK(name, depth)                                                        \
+    TICKLINE_INSTANT_STACK_IN(tickline_default_channel, name, depth)
+#define TICKLINE_ALLOC_STACK(pointer, size, depth)                                                 \
+    TICKLINE_ALLOC_STACK_IN(tickline_default_channel, pointer, size, depth)
+#define TICKLINE_FREE_STACK(pointer, depth)                                                        \
+    TICKLINE_FREE_STACK_IN(tickline_default_channel, pointer, depth)
+#define TICKLINE_POOL_ALLOC_STACK(pool, pointer, size, depth)                                      \
+    TICKLINE_POOL_ALLOC_STACK_IN(tickline_default_channel, pool, pointer, size, depth)
+#define TICKLINE_POOL_FREE_STACK(pool, pointer, depth)                                             \
+    TICKLINE_POOL_FREE_STACK_IN(tickline_default_channel, pool, pointer, depth)
+
+/* From here to the end of the block, every macro for a zone, message, instant, allocation or free
+ * takes a stack, less its first `skip` frames. Both are constants. A depth of 0 only skips. */
+#define TICKLINE_WITH_STACKS(depth, skip) TICKLINE_WITH_STACKS_(depth, skip)
+
 /* ---- Locks, known by their address. <tickline/posix.h> and <tickline/tickline.hpp> have wrappers
  * ---- */
 

@@ -31,19 +31,35 @@ struct place {
     }
 };
 
+/* A call stack for a zone: up to `depth` frames, less the first `skip`. */
+struct stack {
+    uint32_t depth, skip = 0;
+};
+
 /* A zone that lasts as long as the object, which can be moved, kept as a member or ended early.
- * TICKLINE_ZONE is faster where the name is a literal. */
+ * TICKLINE_ZONE is faster where the name is a literal. The constructors are inlined, so that they
+ * are on no stack. */
 class [[nodiscard]] zone {
   public:
-    explicit zone(tickline_site *site) noexcept : handle_(tickline_zone_begin(site)) {}
+    TICKLINE_FORCE_ explicit zone(tickline_site *site) noexcept
+        : handle_(tickline_zone_begin(site)) {}
+    TICKLINE_FORCE_ zone(tickline_site *site, stack frames) noexcept
+        : handle_(tickline_zone_begin_stack(site, frames.depth, frames.skip)) {}
 
     /* `name` is a C string, a std::string or a std::string_view. */
     template <class Text, class = decltype(tickline_inline_text(*static_cast<Text *>(nullptr)))>
-    explicit zone(const Text &name, const tickline_channel &channel = tickline_default_channel,
-                  place at = place::here()) noexcept {
+    TICKLINE_FORCE_ explicit zone(const Text &name,
+                                  const tickline_channel &channel = tickline_default_channel,
+                                  place at = place::here()) noexcept
+        : zone(name, stack{0}, channel, at) {}
+    template <class Text, class = decltype(tickline_inline_text(*static_cast<Text *>(nullptr)))>
+    TICKLINE_FORCE_ zone(const Text &name, stack frames,
+                         const tickline_channel &channel = tickline_default_channel,
+                         place at = place::here()) noexcept {
         tickline_site site;
         tickline_site_once(&site, &channel, "", at.function, at.file, at.line, 0);
-        handle_.tag = tickline_call_tag(&site);
+        handle_.tag =
+            tickline_call_tag_for(&site, tickline_inline_request(frames.depth, frames.skip));
         if (handle_.tag)
             handle_.tag = put({handle_.tag, 0, 0, 0, tickline_inline_text(name), {}, &site});
     }

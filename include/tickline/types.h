@@ -11,6 +11,11 @@
 #define TICKLINE_UNUSED_ __attribute__((unused))
 #define TICKLINE_FORCE_ __attribute__((always_inline, no_instrument_function))
 #define TICKLINE_COLD_ __attribute__((cold))
+/* Before a static inline function that is never to be inlined; TICKLINE_END_SHADOW_ goes after it.
+ */
+#define TICKLINE_APART_                                                                            \
+    TICKLINE_MAY_SHADOW_ TICKLINE_PRAGMA_(GCC diagnostic ignored "-Wattributes")                   \
+        __attribute__((noinline, no_instrument_function))
 #define TICKLINE_PRINTF_(at) __attribute__((format(printf, at, (at) + 1)))
 #define TICKLINE_PRAGMA_(text) _Pragma(#text)
 #define TICKLINE_MAY_SHADOW_                                                                       \
@@ -22,6 +27,7 @@
 #define TICKLINE_UNUSED_
 #define TICKLINE_FORCE_
 #define TICKLINE_COLD_
+#define TICKLINE_APART_
 #define TICKLINE_PRINTF_(at)
 #define TICKLINE_MAY_SHADOW_
 #define TICKLINE_END_SHADOW_
@@ -63,7 +69,7 @@ typedef struct tickline_channel {
 /* A name at a place in the source: one use of a macro, or what tickline_site_register returns. Its
  * fields are the library's. */
 typedef struct tickline_site {
-    const int32_t *state; /* above 0: record; 0: skip; below 0: call tickline_abi_bind */
+    const int32_t *state; /* above 0: record; 0: skip; below 0: ask the library each time */
     uint32_t tag;         /* the site's id, shifted past the kind's eight bits */
     uint32_t line;
     uint32_t color; /* 0xRRGGBB, or 0 for none */
@@ -75,6 +81,18 @@ typedef struct tickline_site {
 } tickline_site;
 
 #define TICKLINE_SITE_ONCE_ 1u /* its strings travel with each event */
+
+/* The events that can have call stacks, as bits. */
+enum tickline_stacks {
+    TICKLINE_STACKS_ZONES = 1,
+    TICKLINE_STACKS_MESSAGES = 2,
+    TICKLINE_STACKS_INSTANTS = 4,
+    TICKLINE_STACKS_ALLOCATIONS = 8,
+    TICKLINE_STACKS_FREES = 16,
+    TICKLINE_STACKS_ALL = 31
+};
+
+#define TICKLINE_STACK_LIMIT 256 /* frames kept, and also frames skipped */
 
 /* As the size of a text: it ends at its null byte. */
 #define TICKLINE_TERMINATED SIZE_MAX

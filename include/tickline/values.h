@@ -106,6 +106,19 @@ TICKLINE_INLINE_ uint64_t tickline_inline_id(decltype(nullptr)) {
 #define TICKLINE_SIZED_(text, size) tickline_inline_sized(text, TICKLINE_NUMBER_(size_t, size))
 #define TICKLINE_NO_TEXT_ tickline_inline_sized(TICKLINE_NULL_, 0)
 
+/* A request for a call stack, but for its kind. A constant if both are. */
+#define TICKLINE_FRAMES_(count)                                                                    \
+    TICKLINE_CAST_(uint32_t, (count) < 1                      ? 0                                  \
+                             : (count) < TICKLINE_STACK_LIMIT ? (count)                            \
+                                                              : TICKLINE_STACK_LIMIT)
+#define TICKLINE_REQUEST_(depth, skip)                                                             \
+    (TICKLINE_FRAMES_(depth) << TICKLINE_DEPTH_SHIFT_ | TICKLINE_FRAMES_(skip)                     \
+                                                            << TICKLINE_SKIP_SHIFT_)
+
+TICKLINE_INLINE_ uint32_t tickline_inline_request(int64_t depth, int64_t skip) {
+    return TICKLINE_REQUEST_(depth, skip);
+}
+
 /* The library works out the size of the pixels, after checking the sides. */
 TICKLINE_INLINE_ tickline_text tickline_inline_pixels(const void *rgba) {
     return tickline_inline_sized(TICKLINE_CAST_(const char *, rgba), 0);

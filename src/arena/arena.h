@@ -172,6 +172,10 @@ typedef struct {
 
     _Alignas(128) _Atomic uint64_t dropped[TL_DROPS];
     _Atomic uint64_t dropped_ns[TL_DROPS]; /* when the last was */
+
+    /* See stacks.h. The list of modules is watched as those above are. */
+    _Alignas(128) _Atomic uint32_t stacks;
+    _Atomic uint32_t recorder_stacks, modules, module_changes;
 } tl_arena_header;
 
 _Static_assert(sizeof(tl_arena_layout) == 256, "the layout grows into its reserve");

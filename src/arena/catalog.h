@@ -12,6 +12,7 @@ enum {
     TL_ENTRY_PARAMETER = 3,
     TL_ENTRY_DECLARATION = 4,
     TL_ENTRY_ARGUMENTS = 5,
+    TL_ENTRY_MODULE = 6,
 };
 
 /* It never changes. */
@@ -31,6 +32,15 @@ typedef struct {
     _Atomic uint32_t requests; /* how often a recorder has set it */
     uint32_t is_boolean;
 } tl_parameter_entry;
+
+/* A module at one address. Its times are when the program last noticed each change; 0 for never. */
+typedef struct {
+    tl_entry entry; /* its bytes are the build id, then the path */
+    uint64_t bias;
+    _Atomic uint64_t loaded_ns, unloaded_ns;
+    uint16_t machine, build_id_size;
+    uint32_t reserved;
+} tl_module_entry;
 
 /* A slot for one declaration, as the bytes of a DETAIL event. It is reused, so readers copy it and
  * check that `sequence` stayed the same even number. */

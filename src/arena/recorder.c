@@ -26,6 +26,7 @@ static void switch_off(const tl_arena *arena) {
     tl_settings_switch_reader(arena, TL_READER_RECORDER, false);
     tl_arena_evict(arena, TL_READER_RECORDER);
     tl_settings_set_list(arena, NULL);
+    tl_settings_set_stacks(arena, true, 0);
 }
 
 static bool take_claim(const tl_arena *arena, int descriptor) {
@@ -67,6 +68,8 @@ tl_claim tl_recorder_claim(const tl_arena *arena, int descriptor, tl_recorder_te
         tl_arena_store_text(header->inbox, TL_INBOX_PATH_SIZE, terms.inbox);
     if (terms.channels)
         tl_settings_set_list(arena, terms.channels);
+    if (terms.stacks)
+        tl_settings_set_stacks(arena, true, terms.stacks);
     return TL_CLAIM_TAKEN;
 }
 

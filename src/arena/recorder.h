@@ -22,6 +22,7 @@ typedef struct {
     /* A list such as "-gfx,+net", under TL_CHANNEL_LIST_SIZE bytes, or null. It holds for channels
      * yet to be used too, and until the release. */
     const char *channels;
+    uint32_t stacks; /* a tl_stacks_choice, until the release too; 0 leaves the program's */
 } tl_recorder_terms;
 
 typedef enum { TL_CLAIM_TAKEN, TL_CLAIM_BUSY, TL_CLAIM_SHUT_DOWN } tl_claim;

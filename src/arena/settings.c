@@ -1,6 +1,7 @@
 #include "arena/settings.h"
 
 #include "arena/catalog.h"
+#include "arena/stacks.h"
 
 uint64_t tl_settings_watershed(void) {
     const uint64_t margin_ns = 2 * TL_MICROSECOND, moment_ns = tl_os_monotonic_ns() + margin_ns;
@@ -61,7 +62,8 @@ static void refresh(const tl_arena *arena, tl_channel *channel, uint64_t version
     if (!wanted && (flags & TL_CHANNEL_IN_USE))
         atomic_store(&header->has_masked, 1);
     uint64_t start_ns = wanted != tl_channel_is_wanted(channel) ? tl_os_monotonic_ns() : 0;
-    if (publish(&channel->state, version, wanted, wanted && tl_arena_readers(arena)) &&
+    int32_t on = tl_stacks_chosen(header) ? TL_STATE_WITH_STACKS : 1;
+    if (publish(&channel->state, version, wanted, wanted && tl_arena_readers(arena) ? on : 0) &&
         (flags & TL_CHANNEL_IN_USE)) {
         atomic_store(&channel->flip_start_ns, start_ns);
         atomic_store(&channel->flip_end_ns, tl_os_monotonic_ns());
@@ -126,6 +128,12 @@ void tl_settings_set_list(const tl_arena *arena, const char *list) {
     if (list && *list)
         atomic_store(&arena->header->list_version, next_version(arena));
     refresh_all(arena);
+}
+
+void tl_settings_set_stacks(const tl_arena *arena, bool by_recorder, uint32_t choice) {
+    tl_arena_header *header = arena->header;
+    if (atomic_exchange(by_recorder ? &header->recorder_stacks : &header->stacks, choice) != choice)
+        refresh_all(arena);
 }
 
 bool tl_settings_parse_channel(tl_text *list, tl_text *name, bool *on) {

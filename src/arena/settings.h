@@ -30,6 +30,9 @@ void tl_settings_switch_channel(const tl_arena *arena, tl_channel *channel, bool
  * are yet to be used, and leaves no mark once it is replaced by null. */
 void tl_settings_set_list(const tl_arena *arena, const char *list);
 
+/* A tl_stacks_choice: the program's, or a recorder's, which lasts until it is replaced by 0. */
+void tl_settings_set_stacks(const tl_arena *arena, bool by_recorder, uint32_t choice);
+
 /* After a change to the channel's own mask or flags. */
 void tl_settings_refresh_channel(const tl_arena *arena, tl_channel *channel);
 

@@ -1,6 +1,7 @@
 #include "cli/recorder.h"
 
 #include "arena/settings.h"
+#include "arena/stacks.h"
 #include "base/text.h"
 
 /* ---- Progress and summary ---- */
@@ -186,10 +187,19 @@ static bool add_setting(tl_cli_recorder *self, const char *given) {
                        given);
 }
 
+static bool choose_stacks(tl_cli_recorder *self, const char *given) {
+    self->stacks = given ? given : "all";
+    return (tl_stacks_parse(tl_text_of(self->stacks), &self->recording.stacks) &&
+            self->recording.stacks) ||
+           !tl_cli_say("--stacks needs " TL_STACKS_FORM ", not '%s'", self->stacks);
+}
+
 bool tl_cli_recorder_option(tl_cli_recorder *recorder, int option) {
     if (!tl_cli_sampling_option(&recorder->recording.sampling, option) ||
         !tl_cli_symbol_option(&recorder->recording.symbols, option))
         return false;
+    if (option == 'k')
+        return choose_stacks(recorder, optarg);
     if (option == 'o')
         recorder->recording.output = optarg;
     else if (option == 'p')

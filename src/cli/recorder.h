@@ -11,8 +11,9 @@
 #define TL_RECORDER_OPTIONS                                                                        \
     {"output", required_argument, NULL, 'o'}, {"channels", required_argument, NULL, 'c'},          \
         {"set", required_argument, NULL, 's'}, {"quiet", no_argument, NULL, 'q'},                  \
-        {"view", no_argument, NULL, 'v'}, {"port", required_argument, NULL, 'p'},                  \
-        {"no-open", no_argument, NULL, 'n'}, TL_SAMPLING_OPTIONS, TL_SYMBOL_OPTIONS, {             \
+        {"stacks", optional_argument, NULL, 'k'}, {"view", no_argument, NULL, 'v'},                \
+        {"port", required_argument, NULL, 'p'}, {"no-open", no_argument, NULL, 'n'},               \
+        TL_SAMPLING_OPTIONS, TL_SYMBOL_OPTIONS, {                                                  \
         "help", no_argument, NULL, 'h'                                                             \
     }
 
@@ -23,6 +24,9 @@
     "  --channels LIST    switch channels off and on, such as -gfx,+net; * is all of them\n"       \
     "  --set NAME=VALUE   set a parameter once the program declares it; with @TIME after the\n"    \
     "                     value, not before that time, such as quality=2@1.5s; may be repeated\n"  \
+    "  --stacks[=WHAT]    take call stacks: a depth (default: 32), and any of zones, messages,\n"  \
+    "                     instants, allocations, frees and memory (default: all), such as "        \
+    "16,zones\n"                                                                                   \
     "  --view             show the trace in the browser while it is recorded, and after that\n"    \
     "                     until Ctrl-C; --port N and --no-open are as for tickline view\n"         \
     "  -q, --quiet        no progress line or summary; warnings are still shown\n"
@@ -32,6 +36,7 @@ typedef struct {
     tl_recording recording;
     tl_view view;
     bool is_quiet, is_viewed;
+    const char *stacks; /* as given */
     tl_recording_setting settings[256];
     char channels[TL_OS_PATH_SIZE], default_output[256];
 } tl_cli_recorder;

@@ -1,4 +1,5 @@
 #include "arena/settings.h"
+#include "arena/stacks.h"
 #include "cli/recorder.h"
 #include "record/launch.h"
 
@@ -26,6 +27,12 @@ static bool pass_channels(tl_recording *recording) {
     recording->channels = NULL;
     return (size < (int)sizeof all && setenv(TL_CHANNELS_VARIABLE, all, 1) == 0) ||
            !tl_cli_say("the list of channels is over %zu bytes", sizeof all - 1);
+}
+
+/* Likewise, and the program may then change its mind. */
+static bool pass_stacks(tl_cli_recorder *recorder) {
+    recorder->recording.stacks = 0;
+    return setenv(TL_STACKS_VARIABLE, recorder->stacks, 1) == 0 || !tl_cli_say("out of memory");
 }
 
 static void report(const tl_cli_recorder *recorder, const tl_launch *launch) {
@@ -69,6 +76,7 @@ static int run(int count, char **arguments) {
     launch.arguments = arguments + optind;
     const char *slash = strrchr(launch.arguments[0], '/');
     if ((recording->channels && !pass_channels(recording)) ||
+        (recorder.stacks && !pass_stacks(&recorder)) ||
         !tl_cli_recorder_prepare(&recorder, slash ? slash + 1 : launch.arguments[0]))
         return TL_EXIT_BAD;
     recording->blocks = true;

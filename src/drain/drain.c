@@ -85,6 +85,7 @@ static void report_full(tl_drain *drain, tl_drain_thread *thread, uint64_t until
                           tl_max(full_ns, stalled_until_ns), until_ns);
         at->reported = at->dropped;
         lane->has_dropped = true;
+        thread->held.size = 0;
         drain->lost_fibers |= thread->has_had_fibers;
     }
     /* These zones ended, we do not know when. That is no mistake of the program's. */
@@ -152,6 +153,7 @@ void tl_drain_advance(tl_drain *drain, tl_drain_thread *thread, bool sweeping) {
 
 void tl_drain_free_thread(tl_drain *drain, tl_drain_thread *thread) {
     tl_buffer_free(&thread->parts);
+    tl_buffer_free(&thread->held);
     tl_release(drain->writer->allocator, thread, sizeof *thread);
 }
 
@@ -170,7 +172,7 @@ static tl_drain_thread *add_thread(tl_drain *drain, uint64_t number, const tl_ch
         return NULL;
     }
     entry->pointer = thread;
-    thread->parts = tl_buffer_make(writer->allocator);
+    thread->parts = thread->held = tl_buffer_make(writer->allocator);
     thread->lane = &thread->own;
     /* The thread that forked is the child's first. */
     thread->own.has_inherited = atomic_load(&drain->arena.header->is_forked) && !chunk->sequence &&

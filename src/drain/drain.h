@@ -69,6 +69,7 @@ typedef struct {
     tl_clock clock;
     tl_usage usage;
     uint64_t now_ns, swept_ns, flushed_ns, busy_ns;
+    uint64_t start_ns;   /* of this process's part in the trace */
     uint64_t settled_ns; /* every event up to then has been read */
     uint64_t drops_reported[TL_DROPS];
     tl_map threads;   /* the probe's number for a thread to its tl_drain_thread */

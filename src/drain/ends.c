@@ -1,6 +1,6 @@
 /* How a drain begins and ends. */
 #include "arena/settings.h"
-#include "drain/internal.h"
+#include "drain/stacks.h"
 
 /* Threads are already in the middle of chunks. What those hold so far is from before the trace. */
 static void join(tl_drain *drain) {
@@ -65,9 +65,10 @@ void tl_drain_start(tl_drain *drain, const tl_arena *arena, tl_writer *writer,
     tl_clock_start(&drain->clock, (tl_knot){arena->layout.start_tick, arena->layout.start_ns});
     drain->now_ns = drain->flushed_ns = drain->busy_ns =
         options.end_ns ? options.end_ns + 1 : tl_os_monotonic_ns();
-    drain->swept_ns = drain->settings_ns = options.end_ns       ? options.start_ns
-                                           : options.from_birth ? arena->layout.start_ns
-                                                                : drain->now_ns;
+    drain->start_ns = drain->swept_ns = drain->settings_ns = options.end_ns ? options.start_ns
+                                                             : options.from_birth
+                                                                 ? arena->layout.start_ns
+                                                                 : drain->now_ns;
     if (writer->sink.error)
         return;
     if (!options.from_birth && !options.end_ns) {
@@ -135,6 +136,7 @@ void tl_drain_free(tl_drain *drain) {
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&drain->threads, entry));)
         tl_drain_free_thread(drain, entry->pointer);
     tl_drain_free_lanes(drain);
+    tl_drain_free_stacks(drain);
     tl_map_free(&drain->threads);
     tl_map_free(&drain->entries);
     tl_map_free(&drain->app_info);

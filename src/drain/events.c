@@ -1,6 +1,6 @@
 /* Giving each kind of event its meaning. */
 #include "base/hash.h"
-#include "drain/internal.h"
+#include "drain/stacks.h"
 
 const tl_plain_kind tl_drain_plain_kinds[TL_KIND_MASK + 1] = {
     [TICKLINE_KIND_INSTANT] = {TL_RECORD_INSTANT, 0},
@@ -53,7 +53,8 @@ static bool to_record(tl_drain *drain, const tl_drain_event *event, uint32_t kin
                           event->time_ns,
                           .value = event->value,
                           .extra = event->extra,
-                          .text = event->text};
+                          .text = event->text,
+                          .stack = event->stack};
     return cell != NULL;
 }
 
@@ -156,7 +157,17 @@ static bool take_begin(tl_drain *drain, tl_lane *lane, const tl_drain_event *eve
     tl_cell *cell = tl_drain_cell_of(drain, event);
     if (cell)
         tl_lane_begin(drain, lane, event->tag, cell, event->time_ns);
+    if (cell && event->stack && lane->track->depth)
+        tl_writer_record(drain->writer,
+                         &(tl_record){TL_RECORD_ZONE_STACK, .time_ns = event->time_ns,
+                                      .extra = lane->track->depth - 1, .stack = event->stack});
     return cell != NULL;
+}
+
+static bool take_crash(tl_drain *drain, tl_drain_event *event) {
+    event->stack = tl_drain_stack(drain, event->text);
+    event->text = tl_text_of("");
+    return write_as(drain, event, TL_RECORD_CRASH);
 }
 
 static bool take_attachment(tl_drain *drain, tl_lane *lane, const tl_drain_event *event) {
@@ -186,6 +197,8 @@ static bool take_unwrapped(tl_drain *drain, tl_drain_thread *thread, tl_drain_ev
         return true;
     }
     thread->has_its_turn = false;
+    if (thread->held.size)
+        event->stack = tl_drain_claim_stack(drain, thread, event->tag);
     const tl_cell *cut = event->flags & TL_DETAIL_CUT ? tl_drain_cell_of(drain, event) : NULL;
     if (cut)
         tl_drain_problem(drain, TL_PROBLEM_TEXT_CUT, cut->site, event->time_ns);
@@ -228,6 +241,8 @@ static bool take_unwrapped(tl_drain *drain, tl_drain_thread *thread, tl_drain_ev
         return tl_drain_switch_fiber(drain, thread, event);
     case TICKLINE_KIND_TRACK_ZONE:
         return tl_drain_place_zone(drain, event);
+    case TICKLINE_KIND_CRASH:
+        return take_crash(drain, event);
     case TICKLINE_KIND_PARAMETER:
         return tl_drain_parameter(drain, (uint32_t)event->extra, (int64_t)event->value,
                                   event->extra >> 32 ? TL_PARAMETER_LISTED : 0, event->time_ns);

@@ -92,6 +92,8 @@ static void dismiss(tl_family *family, tl_relative *member, bool has_ended) {
     if (member->is_own) {
         if (family->channels.size)
             tl_settings_set_list(&member->arena, NULL);
+        if (family->options.stacks)
+            tl_settings_set_stacks(&member->arena, true, 0);
         if (member->has_entered)
             tl_drain_leave(&member->drain);
     } else {
@@ -148,7 +150,8 @@ static int claim(tl_family *family, tl_relative *member, uint32_t *other) {
     member->was_handed_over &=
         is_switched_on(&member->arena) || tl_arena_is_shut_down(&member->arena);
     tl_recorder_terms terms = {member->was_handed_over, family->options.drops,
-                               family->options.inbox, tl_family_channels_for(family, member)};
+                               family->options.inbox, tl_family_channels_for(family, member),
+                               family->options.stacks};
     tl_claim result = tl_recorder_claim(&member->arena, member->file.descriptor, terms, other);
     return result == TL_CLAIM_TAKEN ? 0 : result == TL_CLAIM_BUSY ? -EBUSY : -ESHUTDOWN;
 }
@@ -270,6 +273,8 @@ bool tl_family_take_own(tl_family *family, const tl_arena *arena, tl_drain_optio
     enlist(family, member);
     if (family->channels.size)
         tl_settings_set_list(arena, tl_family_channels_for(family, member));
+    if (family->options.stacks)
+        tl_settings_set_stacks(arena, true, family->options.stacks);
     enter(family, member, options);
     return !tl_family_gives_up(family);
 }

@@ -22,6 +22,7 @@ typedef struct {
     bool drops;           /* these three are as in tl_recorder_terms */
     const char *inbox;    /* it must outlast the family */
     const char *channels; /* it is copied */
+    uint32_t stacks;      /* a tl_stacks_choice */
     bool is_in_program;   /* others may close our descriptors */
     bool (*encode_image)(const tl_image *image, tl_buffer *out);
     tl_census *census; /* if the trace has another source; else null */
@@ -125,6 +126,9 @@ void tl_family_list_controls(tl_family *family, tl_control_visit *visit, void *c
 
 /* Replaces the list in the options, and every switch since, for members present and future. */
 void tl_family_set_channels(tl_family *family, const char *list);
+
+/* Replaces the choice in the options, likewise. */
+void tl_family_set_stacks(tl_family *family, uint32_t choice);
 
 /* False, with no effect, if no member has one of that name; the channel "*" is all of them. A
  * change also reaches processes that join, or declare the name, later. */

@@ -88,6 +88,12 @@ const char *tl_family_channels_for(const tl_family *family, const tl_relative *m
                : (const char *)family->channels.data;
 }
 
+void tl_family_set_stacks(tl_family *family, uint32_t choice) {
+    family->options.stacks = choice;
+    for (const tl_relative *member = family->members; member; member = member->next)
+        tl_settings_set_stacks(&member->arena, true, choice);
+}
+
 static void hand_out_list(tl_family *family) {
     for (const tl_relative *member = family->members; member; member = member->next)
         tl_settings_set_list(&member->arena,

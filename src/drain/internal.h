@@ -35,6 +35,8 @@ typedef struct {
 typedef struct tl_drain_thread {
     tl_lane own, *lane; /* its events go to `lane` */
     tl_buffer parts;    /* the leading bytes of a long event */
+    tl_buffer held;     /* stacks that wait for their events */
+    uint32_t held_for;  /* events since the last of those */
     tl_reading at;
     uint32_t newest_id, newest_sequence;
     /* It has got to a change of fiber, at this time, which must wait for earlier ones. */
@@ -57,6 +59,7 @@ typedef struct {
     uint32_t flags; /* TL_DETAIL_: which parts of `site` replace those of the tag's */
     tl_site site;
     tl_text text;
+    uint32_t stack; /* the writer's site for it, or 0 */
 } tl_drain_event;
 
 /* ---- drain.c ---- */

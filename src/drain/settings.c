@@ -1,7 +1,7 @@
 /* Recording what lies in the arena's header and catalog rather than in chunks. Either side may
  * change it, so the drain looks at each poll, and quick changes may come out as one. */
 #include "arena/settings.h"
-#include "drain/internal.h"
+#include "drain/stacks.h"
 
 /* Whether the entry is new or its count has moved. `*before` is -1 for a new one. */
 static bool has_moved(tl_drain *drain, uint32_t id, uint32_t count, int64_t *before) {
@@ -144,6 +144,7 @@ void tl_drain_settings(tl_drain *drain, bool first) {
         record_parameters(drain, false);
     if (missed)
         record_parameters(drain, true);
+    tl_drain_modules(drain);
     drain->capture_mask = mask;
     drain->channel_changes = changes;
     drain->parameter_requests = requests;

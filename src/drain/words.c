@@ -2,6 +2,7 @@
  * which is nearly all of them, and leaves the rest to events.c, one at a time. */
 #include "drain/words.h"
 
+#include "drain/stacks.h"
 #include "format/run.h"
 
 /* A counter read can be a little out of order with the instructions around it. */
@@ -98,11 +99,46 @@ TL_RUN_INLINE bool take_other(tl_run *run, tl_observer *observer, uint32_t tag,
     return true;
 }
 
+/* A known stack, with the event that it is for, if that comes next and is as simple as those above.
+ * Returns the size of both, or 0. */
+TL_RUN_INLINE size_t take_stacked(const tl_drain *drain, tl_run *run, const short_line *line,
+                                  tl_cell *cell, const uint8_t *at, const uint8_t *end) {
+    tl_words_event frames = tl_words_parse(at, end, TICKLINE_KIND_STACK);
+    if (!frames.size || at + frames.size == end)
+        return 0;
+    uint32_t tag = tl_half_at(at + frames.size), kind = tag & TL_KIND_MASK;
+    uint32_t bit = tl_stacks_bits[kind];
+    tl_words_event found = tl_words_parse(at + frames.size, end, tag);
+    uint64_t time_ns;
+    uint32_t stack;
+    if (tag - kind + TICKLINE_KIND_STACK != tl_half_at(at) || !bit || bit != frames.value >> 32 ||
+        !found.size || !convert_quickly(line, found.tick, run->now_ns, &time_ns) ||
+        !(stack = tl_drain_known_stack(drain, frames.bytes)))
+        return 0;
+    tl_plain_kind plain = tl_drain_plain_kinds[kind];
+    if (plain.record) {
+        tl_run_record(run, &(tl_record){plain.record, cell->site, time_ns, .value = found.value,
+                                        .extra = found.extra + plain.extra, .stack = stack});
+    } else if (kind == TICKLINE_KIND_SHORT_MESSAGE) {
+        tl_run_record(run, &(tl_record){TL_RECORD_MESSAGE, cell->site, time_ns, .text = found.bytes,
+                                        .stack = stack});
+    } else if ((kind == TICKLINE_KIND_BEGIN || kind == TICKLINE_KIND_PUSH) &&
+               run->top < run->ceiling) {
+        uint64_t depth = (uint64_t)(run->top - run->writer->track->stack);
+        tl_run_begin(run, cell, tl_end_tag_of(tag), time_ns);
+        tl_run_record(
+            run, &(tl_record){TL_RECORD_ZONE_STACK, 0, time_ns, .extra = depth, .stack = stack});
+    } else {
+        return 0;
+    }
+    return frames.size + found.size;
+}
+
 /* Takes events up to the first that needs thought: a rare kind, a site not yet looked up, a tick
- * off the line, an end that does not pair. It is compiled twice: with an observer, and with null.
- */
+ * off the line, an end that does not pair. It is compiled three times: plain, with an observer,
+ * and for stacks. */
 TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observer,
-                                      const short_line line, const uint8_t *at,
+                                      bool with_stacks, const short_line line, const uint8_t *at,
                                       const uint8_t *end) {
     const tl_drain_site *sites = TL_ITEMS(tl_drain_site, &drain->sites);
     const size_t site_count = TL_LENGTH(tl_drain_site, &drain->sites);
@@ -113,6 +149,15 @@ TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observ
     tl_words_event first = tl_words_parse(at, end, tl_half_at(at));
     uint64_t time_ns, end_ns;
     tl_run run;
+    if (with_stacks && (tl_half_at(at) & TL_KIND_MASK) == TICKLINE_KIND_STACK && first.size &&
+        at + first.size < end) { /* its event has the time */
+        const uint8_t *next = at + first.size;
+        if (!tl_stacks_bits[tl_half_at(next) & TL_KIND_MASK])
+            return at;
+        first = tl_words_parse(next, end, tl_half_at(next));
+    } else if ((tl_half_at(at) & TL_KIND_MASK) == TICKLINE_KIND_STACK) {
+        return at;
+    }
     /* Opening a run can move the track's time on. Before a change of fiber, the track may be one
      * that another thread still has earlier events for. */
     if (!first.size || tl_kind_changes_fiber(tl_half_at(at) & TL_KIND_MASK) ||
@@ -136,6 +181,13 @@ TL_RUN_INLINE const uint8_t *take_run(const tl_drain *drain, tl_observer *observ
             break;
         }
         tl_cell *cell = sites[id].cell;
+        if (with_stacks && (tag & TL_KIND_MASK) == TICKLINE_KIND_STACK) {
+            size_t size = take_stacked(drain, &run, &line, cell, at, end);
+            if (!size)
+                break;
+            at += size;
+            continue;
+        }
         if (TL_UNLIKELY((tag & TL_KIND_MASK) != TICKLINE_KIND_BEGIN)) {
             tl_words_event found = tl_words_parse(at, end, tag);
             if (!found.size || !convert_quickly(&line, found.tick, run.now_ns, &time_ns) ||
@@ -165,14 +217,21 @@ static __attribute__((noinline)) const uint8_t *take_plain_run(const tl_drain *d
                                                                const short_line *line,
                                                                const uint8_t *at,
                                                                const uint8_t *end) {
-    return take_run(drain, NULL, *line, at, end);
+    return take_run(drain, NULL, false, *line, at, end);
+}
+
+static __attribute__((noinline)) const uint8_t *take_stacked_run(const tl_drain *drain,
+                                                                 const short_line *line,
+                                                                 const uint8_t *at,
+                                                                 const uint8_t *end) {
+    return take_run(drain, NULL, true, *line, at, end);
 }
 
 static __attribute__((noinline)) const uint8_t *take_observed_run(const tl_drain *drain,
                                                                   const short_line *line,
                                                                   const uint8_t *at,
                                                                   const uint8_t *end) {
-    return take_run(drain, drain->options.observer, *line, at, end);
+    return take_run(drain, drain->options.observer, false, *line, at, end);
 }
 
 static uint64_t convert(tl_drain *drain, const tl_drain_thread *thread, tl_line *line,
@@ -205,6 +264,10 @@ static size_t take_one(tl_drain *drain, tl_drain_thread *thread, tl_line *line, 
         thread->at.high_half = found.value & ~(uint64_t)UINT32_MAX;
         return found.size;
     }
+    if ((tag & TL_KIND_MASK) == TICKLINE_KIND_STACK)
+        return tl_drain_hold_stack(drain, thread, tag, (uint32_t)(found.value >> 32), found.bytes)
+                   ? found.size
+                   : 0;
     tl_drain_event taken = {.tag = tag,
                             .time_ns =
                                 convert(drain, thread, line, thread->at.high_half | found.tick),
@@ -226,6 +289,8 @@ static void shed(tl_drain *drain, tl_drain_thread *thread, const uint8_t *at, co
     for (tl_words_event found; at < end && (found = tl_words_parse(at, end, tl_half_at(at))).size;
          at += found.size) {
         uint32_t tag = tl_words_peek(tl_half_at(at), &found, &value), kind = tag & TL_KIND_MASK;
+        if (kind == TICKLINE_KIND_STACK) /* its event is the one that counts */
+            continue;
         if (kind == TICKLINE_KIND_TICK)
             thread->at.high_half = value & ~(uint64_t)UINT32_MAX;
         last = thread->at.high_half | found.tick;
@@ -247,7 +312,7 @@ static void shed(tl_drain *drain, tl_drain_thread *thread, const uint8_t *at, co
                  kind != TICKLINE_KIND_TICK && kind != TICKLINE_KIND_SKIPPED;
     }
     count += thread->parts.size > 0; /* one whose first part was read */
-    thread->parts.size = 0;
+    thread->parts.size = thread->held.size = 0;
     thread->has_shed = lane->has_dropped = true;
     if (!(count += lost_ends) || !tl_writer_select(drain->writer, lane->track))
         return;
@@ -274,9 +339,10 @@ void tl_drain_words(tl_drain *drain, tl_drain_thread *thread) {
     while (at < end && tl_writer_select(drain->writer, thread->lane->track)) {
         const uint8_t *from = at;
         short_line near = shorten(&line, reading->high_half);
-        if (tl_line_ns(&line, line.tick + line.ticks) <= off_ns)
-            at = (drain->options.observer ? take_observed_run : take_plain_run)(drain, &near, at,
-                                                                                end);
+        if (!thread->held.size && tl_line_ns(&line, line.tick + line.ticks) <= off_ns)
+            at = (drain->options.observer ? take_observed_run
+                  : drain->stacks         ? take_stacked_run
+                                          : take_plain_run)(drain, &near, at, end);
         if (at == from)
             at += take_one(drain, thread, &line, at, end, off_ns);
         if (thread->is_waiting) {

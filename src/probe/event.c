@@ -27,10 +27,13 @@ static uint32_t read_timer(tl_probe *probe, tl_pen *pen, uint32_t kind) {
 static bool make_room(tl_probe *probe, tl_pen *pen, size_t size, uint32_t kind) {
     bool same_timer =
         pen->timer == atomic_load_explicit(&probe->arena.header->timer, memory_order_relaxed);
-    /* A thread's first events and its name are worth a small chunk even when the drain is behind.
+    /* A thread's first events, its name and its crash are worth a small chunk even when the drain
+     * is behind.
      */
     return (room(pen) >= TICK_SIZE + size && same_timer) ||
-           tl_chunk_advance(probe, pen, !pen->chunk || kind == TICKLINE_KIND_THREAD_NAME);
+           tl_chunk_advance(probe, pen,
+                            !pen->chunk || kind == TICKLINE_KIND_THREAD_NAME ||
+                                kind == TICKLINE_KIND_CRASH);
 }
 
 static bool put_short(tl_probe *probe, tl_pen *pen, const tickline_event *event) {
@@ -131,25 +134,60 @@ static void add(_Atomic uint64_t *counter, uint64_t amount) {
                           memory_order_release);
 }
 
-bool tl_event_put(tl_probe *probe, tl_pen *pen, const tickline_event *event) {
-    uint32_t kind = event->tag & TL_KIND_MASK;
-    bool ends_too = kind == TICKLINE_KIND_NEXT && event->value;
+/* False, and `events` are counted as dropped, inside another event. */
+static bool close_gate(tl_probe *probe, tl_pen *pen, uint64_t events) {
     if (__atomic_load_n(&pen->abi.gate, __ATOMIC_RELAXED) == TICKLINE_GATE_BUSY) {
-        tl_probe_count_drop(probe, TL_DROP_NESTED, 1 + ends_too);
+        tl_probe_count_drop(probe, TL_DROP_NESTED, events);
         return false;
     }
     __atomic_store_n(&pen->abi.gate, TICKLINE_GATE_BUSY, __ATOMIC_RELAXED);
     atomic_signal_fence(memory_order_seq_cst);
+    return true;
+}
 
-    bool is_short = kind < TICKLINE_KINDS_LONG && !event->name.data && !is_one_off(event);
-    bool put = is_short ? put_short(probe, pen, event) : put_long(probe, pen, event);
-    if (!put && pen->chunk) {
-        add(&pen->chunk->dropped, 1 + ends_too);
-        add(&pen->chunk->dropped_ends,
-            ends_too || kind == TICKLINE_KIND_END || kind == TICKLINE_KIND_POP);
-    } else if (!put) {
+static void open_gate(tl_pen *pen) {
+    __atomic_store_n(&pen->abi.gate, pen->epoch, __ATOMIC_RELEASE);
+}
+
+static void count_no_room(tl_probe *probe, tl_pen *pen, uint64_t events, bool ends) {
+    if (pen->chunk) {
+        add(&pen->chunk->dropped, events);
+        add(&pen->chunk->dropped_ends, ends);
+    } else {
         tl_probe_count_drop(probe, TL_DROP_NO_CHUNK, 1);
     }
-    __atomic_store_n(&pen->abi.gate, pen->epoch, __ATOMIC_RELEASE);
+}
+
+bool tl_event_put(tl_probe *probe, tl_pen *pen, const tickline_event *event) {
+    uint32_t kind = event->tag & TL_KIND_MASK;
+    bool ends_too = kind == TICKLINE_KIND_NEXT && event->value;
+    if (!close_gate(probe, pen, 1 + ends_too))
+        return false;
+    bool is_short = kind < TICKLINE_KINDS_LONG && !event->name.data && !is_one_off(event);
+    bool put = is_short ? put_short(probe, pen, event) : put_long(probe, pen, event);
+    if (!put)
+        count_no_room(probe, pen, 1 + ends_too,
+                      ends_too || kind == TICKLINE_KIND_END || kind == TICKLINE_KIND_POP);
+    open_gate(pen);
     return put;
+}
+
+uint64_t *tl_event_begin_stack(tl_probe *probe, tl_pen *pen, size_t frames) {
+    /* Room for most events too, so that a ring seldom keeps one and lets go of its stack. */
+    enum { EVENT_SIZE = 320 };
+    if (!close_gate(probe, pen, 1))
+        return NULL;
+    if (TL_LIKELY(make_room(probe, pen, LONG_HEAD_SIZE + frames * TL_WORD + EVENT_SIZE, 0)))
+        return pen->abi.cursor + 1;
+    count_no_room(probe, pen, 1, false);
+    open_gate(pen);
+    return NULL;
+}
+
+void tl_event_end_stack(tl_pen *pen, uint32_t tag, uint32_t bit, size_t count) {
+    memcpy(pen->abi.cursor, &(tl_extent){(uint32_t)count * TL_WORD, bit}, sizeof(tl_extent));
+    if (count)
+        tickline_inline_publish(&pen->abi, pen->abi.cursor, 1 + count, tag + TICKLINE_KIND_STACK,
+                                0);
+    open_gate(pen);
 }

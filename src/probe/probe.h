@@ -8,6 +8,7 @@
 
 #include "arena/catalog.h"
 #include "arena/settings.h"
+#include "arena/stacks.h"
 #include "base/map.h"
 
 #include <tickline/inline.h>
@@ -124,6 +125,16 @@ void tl_channels_restore(tl_probe *probe);
 
 /* ---- site.c ---- */
 
+/* The site's tag if it is registered and records now, else 0. */
+static inline uint32_t tl_site_known_tag(const tickline_site *site) {
+    /* Acquire pairs with the release in tl_site_bind, which stores the tag first. */
+    int32_t state =
+        __atomic_load_n(__atomic_load_n(&site->state, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED);
+    return state > 0 || state == TL_STATE_WITH_STACKS
+               ? __atomic_load_n(&site->tag, __ATOMIC_RELAXED)
+               : 0;
+}
+
 /* Registers the site if there is a reader. Returns its tag, or 0 if it is not to record now. */
 uint32_t tl_site_bind(tl_probe *probe, tickline_site *site);
 /* Its tag, whether or not it records. 0, and a counted drop, if there is no room. */
@@ -144,6 +155,13 @@ void tl_event_lay_out(const tickline_event *event, tl_event_bytes *bytes);
 
 /* Records the event, whose tag has its site. False if it was dropped and counted. */
 bool tl_event_put(tl_probe *probe, tl_pen *pen, const tickline_event *event);
+
+enum { TL_STACK_ROOM = 400 }; /* frames that fit in any chunk */
+
+/* Where to put up to this many frames, before the second is called. Null if the event that they are
+ * for has been counted as dropped. */
+uint64_t *tl_event_begin_stack(tl_probe *probe, tl_pen *pen, size_t frames);
+void tl_event_end_stack(tl_pen *pen, uint32_t tag, uint32_t bit, size_t count);
 
 /* ---- declare.c ---- */
 

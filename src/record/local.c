@@ -66,6 +66,7 @@ void tl_local_start(tl_local *local, tl_recording *recording, const tl_os_inbox 
                                                         .drops = !recording->blocks,
                                                         .inbox = inbox ? local->inbox.path : NULL,
                                                         .channels = recording->channels,
+                                                        .stacks = recording->stacks,
                                                         .encode_image = tl_jpeg_encode});
     uint64_t sampled_ns = tl_sampler_join(sampler, &local->family);
     if (!recording->origin_ns)

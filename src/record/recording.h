@@ -25,6 +25,7 @@ typedef struct tl_recording {
     /* What was asked for. */
     const char *output;
     const char *channels; /* a list that has been checked, or null */
+    uint32_t stacks;      /* a tl_stacks_choice */
     tl_recording_setting *settings;
     size_t setting_count;
     uint64_t duration_ns; /* from the beginning; 0 is no limit */

@@ -130,6 +130,7 @@ static outcome shake_hands(tl_remote *self, uint64_t patience_ns) {
     tl_buffer *out = tl_link_begin(link, TL_WIRE_START);
     tl_buffer_add_text(out, tl_text_of(self->recording->channels));
     tl_buffer_add_number(out, self->recording->leaves_descendants_out);
+    tl_buffer_add_number(out, self->recording->stacks);
     tl_link_end(link);
     tl_remote_controls_speak(&self->controls, link, true);
     return JOINED;

@@ -2,6 +2,7 @@
  * runtime, whose table is here too. */
 #include "runtime/flight.h"
 #include "runtime/runtime.h"
+#include "runtime/stacks.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -41,6 +42,18 @@ static ptrdiff_t thread_offset(void) {
 
 uint32_t tickline_abi_bind(tickline_site *site) {
     return tl_runtime_elected()->bind(site);
+}
+
+static __attribute__((noinline)) uint32_t stack(tickline_site *site, uint32_t request) {
+    const tickline_runtime *runtime = tl_runtime_elected();
+    const tl_os_caller caller = TL_OS_CALLER();
+    if (TL_LIKELY(runtime == &own_runtime))
+        return tl_runtime_stack(site, request, &caller);
+    uint32_t tag = runtime->size > offsetof(tickline_runtime, stack)
+                       ? runtime->stack(site, request + TICKLINE_ONE_FRAME_)
+                       : runtime->bind(site);
+    tickline_inline_keep_frame();
+    return tag;
 }
 
 static uint32_t put_event(const tickline_event *event) {
@@ -134,6 +147,7 @@ static uint32_t put_message(uint32_t tag, const char *text, size_t size) {
 
 /* The table must name this copy's functions, and an exported name may be taken by another copy. */
 #define EXPORT(name) extern __typeof__(name) tickline_abi_##name __attribute__((alias(#name)))
+EXPORT(stack);       /* NOLINT(readability-redundant-declaration) */
 EXPORT(put);         /* NOLINT(readability-redundant-declaration) */
 EXPORT(put_event);   /* NOLINT(readability-redundant-declaration) */
 EXPORT(put_format);  /* NOLINT(readability-redundant-declaration) */
@@ -180,4 +194,6 @@ static const tickline_runtime own_runtime = {
     .snapshot_configure = tl_runtime_snapshot_configure,
     .snapshot_trigger = tl_runtime_snapshot_trigger,
     .listen = tl_runtime_listen,
+    .stack = stack,
+    .stacks_set = tl_runtime_stacks_set,
 };

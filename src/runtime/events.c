@@ -48,13 +48,18 @@ static bool resolve(tl_probe *probe, tickline_event *event) {
     return event->tag >> TL_TAG_SHIFT;
 }
 
-static bool put(tl_probe *probe, const tickline_event *event, tickline_thread **cache) {
+tl_pen *tl_runtime_pen(tl_probe *probe) {
     bool nested = this_thread.arriving;
     tl_pen *pen = nested ? NULL : this_thread.pen ? this_thread.pen : arrive(probe);
-    if (!pen) {
+    if (!pen)
         tl_probe_count_drop(probe, nested ? TL_DROP_NESTED : TL_DROP_NO_CHUNK, 1);
+    return pen;
+}
+
+static bool put(tl_probe *probe, const tickline_event *event, tickline_thread **cache) {
+    tl_pen *pen = tl_runtime_pen(probe);
+    if (!pen)
         return false;
-    }
     *cache = &pen->abi;
     return tl_event_put(probe, pen, event);
 }

@@ -62,7 +62,7 @@ static void release_if_due(tl_listener *self) {
             return;
         if (self->settings.exit_wait_ns) {
             self->served.is_early = true;
-            tl_served_begin(self, NULL, true);
+            tl_served_begin(self, NULL, 0, true);
         }
         tl_served_forgo_birth(self);
     }

@@ -119,7 +119,8 @@ static inline bool tl_served_is_untaken(const tl_served *served) {
 
 /* To a new recorder. Unless it is untaken, any that was there must have been discarded. */
 void tl_served_promise(tl_listener *self);
-void tl_served_begin(tl_listener *self, const char *channels, bool with_descendants);
+void tl_served_begin(tl_listener *self, const char *channels, uint32_t stacks,
+                     bool with_descendants);
 /* Returns how long it can wait. */
 uint64_t tl_served_poll(tl_listener *self);
 void tl_served_add_offset(tl_listener *self, tl_text fact);

@@ -45,6 +45,7 @@ static void start(tl_listener *self, tl_input *fields) {
     tl_served *served = &self->served;
     tl_text list = tl_input_text(fields);
     bool with_descendants = !tl_input_number(fields);
+    uint32_t stacks = tl_input_more(fields) ? (uint32_t)tl_input_number(fields) : 0;
     char channels[TL_CHANNEL_LIST_SIZE] = "";
     if (list.size >= sizeof channels || fields->failed) {
         tl_input_fail(fields);
@@ -53,9 +54,11 @@ static void start(tl_listener *self, tl_input *fields) {
     memcpy(channels, list.data, list.size);
     self->recorder.has_started = true;
     if (!tl_served_has_begun(served) && !self->is_leaving)
-        tl_served_begin(self, channels, with_descendants);
+        tl_served_begin(self, channels, stacks, with_descendants);
     else if (!served->has_terms && served->is_running && channels[0])
         tl_family_set_channels(&served->family, channels);
+    if (!served->has_terms && served->is_running && stacks)
+        tl_family_set_stacks(&served->family, stacks);
     if (!served->has_terms && served->is_running && !with_descendants)
         tl_family_keep_own_only(&served->family);
     served->has_terms = true;

@@ -45,7 +45,8 @@ static bool thread_is_gone(void *unused, uint32_t thread_id) {
     return !tl_os_thread_exists(thread_id);
 }
 
-void tl_served_begin(tl_listener *self, const char *channels, bool with_descendants) {
+void tl_served_begin(tl_listener *self, const char *channels, uint32_t stacks,
+                     bool with_descendants) {
     tl_served *served = &self->served;
     const tl_arena *arena = &self->probe->arena;
     if (tl_runtime_wake(self->probe) < 0) {
@@ -64,6 +65,7 @@ void tl_served_begin(tl_listener *self, const char *channels, bool with_descenda
                                                          .writer = &served->writer,
                                                          .drops = true,
                                                          .channels = channels,
+                                                         .stacks = stacks,
                                                          .is_in_program = true});
     served->is_running = true;
     tl_crash_watch(self->probe, TL_SAVER_LISTENER, &tl_listen_saver);

@@ -7,6 +7,7 @@
 #include "runtime/output.h"
 #include "runtime/runtime.h"
 #include "runtime/service.h"
+#include "runtime/stacks.h"
 
 #define MASK_VARIABLE "TICKLINE_MASK"
 
@@ -176,6 +177,7 @@ static void open_probe(void) {
         return;
     read_channels(probe);
     read_mask(probe);
+    tl_stacks_open_at_birth(probe);
     tl_flight_open_at_birth(probe, setting, sizeof setting);
     tl_listen_open_at_birth(probe);
     opened = probe;
@@ -211,6 +213,9 @@ tl_probe *tl_runtime_probe(void) {
 }
 
 uint32_t tl_runtime_bind(tickline_site *site) {
+    uint32_t tag = tl_site_known_tag(site); /* every event comes here while stacks are on */
+    if (tag)
+        return tag;
     TL_KEEP_ERRNO;
     return ensure_open() ? tl_site_bind(tl_runtime_open_probe(), site) : 0;
 }
@@ -235,7 +240,9 @@ static void join_recorder(tl_probe *probe) {
     const tl_arena *arena = &probe->arena;
     char inbox[TL_INBOX_PATH_SIZE];
     if (!tl_arena_load_text(arena->header->inbox, sizeof inbox, inbox).size) {
-        tl_settings_set_list(arena, NULL); /* it was for a recording that this child is not in */
+        /* These were for a recording that this child is not in. */
+        tl_settings_set_list(arena, NULL);
+        tl_settings_set_stacks(arena, true, 0);
         return;
     }
     tl_settings_switch_reader(arena, TL_READER_RECORDER, true);
@@ -281,6 +288,7 @@ void tl_runtime_load(void) {
     if (!tl_runtime_open_probe())
         return;
     tl_os_on_fork(before_fork, in_child);
+    tl_stacks_load();
     tl_output_load();
     tl_flight_load();
     tl_listen_load(tl_runtime_open_probe());

@@ -37,6 +37,8 @@ void tl_runtime_load(void);
 /* ---- events.c ---- */
 
 uint32_t tl_runtime_bind(tickline_site *site);
+/* The calling thread's. Null, and a counted drop, if it cannot have one just now. */
+tl_pen *tl_runtime_pen(tl_probe *probe);
 uint32_t tl_runtime_record(const tickline_event *given, tickline_thread **cache);
 void tl_runtime_declare(const tickline_event *given);
 /* Sends an event that a reader would also find in the catalog, or has it look there later. */

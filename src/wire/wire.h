@@ -55,7 +55,7 @@ typedef enum {
     TL_WIRE_HELLO = 64,     /* version, token, hold in ms; to resume, the id and the bytes saved */
     TL_WIRE_PING = 65,      /* a number */
     TL_WIRE_OFFSET = 66,    /* the text of a CLOCK_OFFSET fact */
-    TL_WIRE_START = 67,     /* the list of channels, whether to leave descendants out */
+    TL_WIRE_START = 67,     /* channels, whether to leave descendants out, perhaps stacks */
     TL_WIRE_ACK = 68,       /* how many bytes of the file it has saved */
     TL_WIRE_CHANNEL = 69,   /* the change's number, from 1; a name; whether it is to be on */
     TL_WIRE_PARAMETER = 70, /* the same, with a value */

@@ -129,6 +129,23 @@ int use_all(const char *words, unsigned long bytes, long long big, float share) 
     TICKLINE_LOCK_DESTROY(&calls);
     { TICKLINE_SIGNATURE(); }
     {
+        TICKLINE_ZONE_STACK("stacked", 8);
+        { TICKLINE_FUNCTION_STACK(bytes); }
+        TICKLINE_BEGIN_STACK(stacked, "stacked", big);
+        TICKLINE_MESSAGE_STACK(words, count_call());
+        TICKLINE_END(stacked);
+        TICKLINE_WITH_STACKS(16, 1);
+        TICKLINE_INSTANT_STACK("instant", -1);
+        TICKLINE_ALLOC_STACK(words, bytes, 1000);
+        TICKLINE_FREE_STACK(words, 4u);
+        TICKLINE_POOL_ALLOC_STACK("pool", words, bytes, 4);
+        TICKLINE_POOL_FREE_STACK("pool", words, 4);
+        {
+            TICKLINE_WITH_STACKS(0, 0);
+            TICKLINE_INSTANT("instant");
+        }
+    }
+    {
         TICKLINE_ZONE_IN(quiet, "off");
         TICKLINE_ZONE_TEXT_IN(loud, words);
     }

@@ -132,7 +132,7 @@ static void many_sites(void) {
     for (long i = 0; i < number(0); i++) {
         tickline_site site = {
             &tickline_inline_unbound, 0, (uint32_t)i, 0, 0, "site", "function", "file.c", NULL};
-        tickline_zone zone = {tickline_inline_begin(&site)};
+        tickline_zone zone = {tickline_inline_begin(&site, 0)};
         TICKLINE_END(zone);
     }
 }

@@ -1,0 +1,245 @@
+/* The quick walk. At nearly every call, the caller's frame is found from the stack pointer or the
+ * frame pointer and two small numbers. Those make a *rule*, which is worked out from the tables the
+ * first time that a walk passes there, and kept in one word that all threads share. A rule is kept
+ * under its frame, which names its module, so an unloaded module's rules are never found again. */
+#include "os/linux/stack.h"
+
+enum { WORD = sizeof(void *) };
+
+/* A rule: one of these; then how many words below the base the frame pointer is saved, or 0 if it
+ * is not; then an offset in words. */
+enum {
+    FROM_STACK_POINTER = 1, /* the base is the offset above it */
+    FROM_FRAME_POINTER,
+    REALIGNED, /* the base is saved the offset below the frame pointer, as GCC has it */
+    OUTERMOST,
+    PLANTED,
+    NEEDS_CARE,
+    KIND_BITS = 3,
+    SAVED_BITS = 8,
+    OFFSET_SHIFT = KIND_BITS + SAVED_BITS,
+    USUAL = FROM_FRAME_POINTER | 2 << KIND_BITS | 2 << OFFSET_SHIFT
+};
+
+bool tl_os_stack_has_tables(void) {
+#if defined(__x86_64__)
+    return true;
+#else
+    return false;
+#endif
+}
+
+static uint32_t make_rule(uint32_t kind, int64_t saved, int64_t offset) {
+    if (saved < 0 || saved % WORD || saved / WORD >> SAVED_BITS || offset <= 0 || offset % WORD ||
+        offset / WORD >> (32 - OFFSET_SHIFT))
+        return NEEDS_CARE;
+    return kind | (uint32_t)(saved / WORD) << KIND_BITS | (uint32_t)(offset / WORD) << OFFSET_SHIFT;
+}
+
+static uint32_t rule_for_realigned(const tl_unwinding *tables) {
+    static const tl_text at_frame_pointer = {"\x76\x00", 2}, read = {"\x06", 1};
+    tl_saved saved = tables->row.registers[TL_FRAME_POINTER];
+    tl_input base = tl_input_of(tl_linux_expression(tables, tables->row.base));
+    bool is_from_frame_pointer = tl_linux_take_fixed(&base, 1, false) == 0x76;
+    int64_t offset = (int32_t)tl_linux_take_signed(&base);
+    return is_from_frame_pointer && tl_text_equal(tl_input_take(&base, 1), read) &&
+                   !tl_input_more(&base) && saved.where == TL_AT_EXPRESSION &&
+                   tl_text_equal(tl_linux_expression(tables, saved), at_frame_pointer)
+               ? make_rule(REALIGNED, 0, -offset)
+               : NEEDS_CARE;
+}
+
+static uint32_t work_out_rule(const tl_linux_module *module, uintptr_t address) {
+    tl_unwinding tables;
+    if (!tl_linux_read_tables(module, address, &tables))
+        return tl_linux_is_planted(module, address + 1) ? PLANTED : USUAL;
+    const tl_saved *all = tables.row.registers, base = tables.row.base;
+    tl_saved saved = all[TL_FRAME_POINTER];
+    if (all[TL_RETURN_ADDRESS].where == TL_UNDEFINED)
+        return OUTERMOST;
+    if (tables.is_signal_frame || all[TL_RETURN_ADDRESS].where != TL_AT_OFFSET ||
+        all[TL_RETURN_ADDRESS].number != -WORD || all[TL_STACK_POINTER].where != TL_UNCHANGED)
+        return NEEDS_CARE;
+    if (base.where == TL_IS_EXPRESSION)
+        return rule_for_realigned(&tables);
+    if ((base.from != TL_STACK_POINTER && base.from != TL_FRAME_POINTER) ||
+        (saved.where != TL_UNCHANGED && (saved.where != TL_AT_OFFSET || !saved.number)))
+        return NEEDS_CARE;
+    return make_rule(base.from == TL_STACK_POINTER ? FROM_STACK_POINTER : FROM_FRAME_POINTER,
+                     -(int64_t)saved.number, base.number);
+}
+
+/* ---- Keeping rules ----
+ *
+ * The top of a frame's hash chooses a pair of places. A place holds the next 32 bits above the
+ * rule. Should two frames ever agree in all those, a stack is wrong, but no read is unchecked. */
+
+static inline uint64_t hash_of(uint64_t frame) {
+    return frame * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static inline uint32_t check_of(uint64_t hash) {
+    return (uint32_t)(hash >> (32 - TL_RULE_BITS));
+}
+
+static __attribute__((noinline)) uint32_t
+find_rule(tl_linux_knowledge *known, const tl_linux_module *module, uintptr_t address) {
+    uint64_t hash = hash_of(address + module->to_frame), index = hash >> (64 - TL_RULE_BITS);
+    uint64_t other = atomic_load_explicit(&known->rules[index ^ 1], memory_order_relaxed);
+    if (other && other >> 32 == check_of(hash))
+        return (uint32_t)other;
+    uint32_t rule = work_out_rule(module, address);
+    uint64_t older = atomic_load_explicit(&known->rules[index], memory_order_relaxed);
+    atomic_store_explicit(&known->rules[index], (uint64_t)check_of(hash) << 32 | rule,
+                          memory_order_relaxed);
+    if (older)
+        atomic_store_explicit(&known->rules[index ^ 1], older, memory_order_relaxed);
+    return rule;
+}
+
+/* ---- Walking ---- */
+
+/* A walk on its way. */
+typedef struct {
+    uintptr_t address, stack_pointer, frame_pointer;
+    uint64_t *next;
+    uint32_t skip;
+    bool needs_care, has_strayed;
+    tl_readable memory;
+} progress;
+
+static inline TL_READS_STACKS __attribute__((always_inline)) uintptr_t word_at(uintptr_t address) {
+    return *(const uintptr_t *)tl_linux_pointer(address);
+}
+
+/* Takes frames for as long as they are in one module, with rules that are kept, in memory that is
+ * known. It calls nothing, so that all stays in registers. It stops before a frame that needs more,
+ * and always leaves the last to its caller. */
+static inline TL_READS_STACKS __attribute__((always_inline)) void
+run(const tl_linux_knowledge *known, const tl_linux_module *module, progress *at,
+    const uint64_t *last, bool uses_tables) {
+    const uint64_t to_frame = module->to_frame, first = module->start + to_frame,
+                   size = module->size;
+    const uintptr_t end = at->memory.end;
+    uintptr_t stack_pointer = at->stack_pointer, frame_pointer = at->frame_pointer;
+    uint64_t *next = at->next, frame = at->address + to_frame;
+    /* All that is read lies between the stack pointer and the base. */
+    for (; next < last && frame - first < size; next++) {
+        uint32_t rule = USUAL;
+        if (uses_tables) {
+            uint64_t hash = hash_of(frame);
+            uint64_t kept = atomic_load_explicit(&known->rules[hash >> (64 - TL_RULE_BITS)],
+                                                 memory_order_relaxed);
+            if (TL_UNLIKELY(kept >> 32 != check_of(hash)))
+                break;
+            rule = (uint32_t)kept;
+        }
+        /* As a branch of its own, the next frame need not wait for this one's rule. */
+        if (rule == USUAL) {
+            if (TL_UNLIKELY(frame_pointer < stack_pointer || frame_pointer > end - 2 * WORD))
+                break;
+            stack_pointer = frame_pointer + 2 * WORD;
+            frame_pointer = word_at(frame_pointer);
+        } else {
+            uintptr_t offset = (uintptr_t)(rule >> OFFSET_SHIFT) * WORD;
+            uintptr_t saved = (uintptr_t)(uint8_t)(rule >> KIND_BITS) * WORD;
+            if (TL_UNLIKELY(rule % (1 << KIND_BITS) != FROM_STACK_POINTER || saved > offset ||
+                            stack_pointer + offset > end))
+                break;
+            stack_pointer += offset;
+            frame_pointer = saved ? word_at(stack_pointer - saved) : frame_pointer;
+        }
+        *next = frame;
+        frame = word_at(stack_pointer - WORD) - 1 + to_frame;
+    }
+    at->address = frame - to_frame;
+    at->stack_pointer = stack_pointer;
+    at->frame_pointer = frame_pointer;
+    at->next = next;
+}
+
+/* Goes on to the caller by any rule. False at the end. */
+static bool step(progress *at, uint32_t rule) {
+    uint32_t kind = rule % (1 << KIND_BITS);
+    uintptr_t offset = (uintptr_t)(rule >> OFFSET_SHIFT) * WORD;
+    uintptr_t saved = (uintptr_t)(uint8_t)(rule >> KIND_BITS) * WORD;
+    uintptr_t base = (kind == FROM_STACK_POINTER ? at->stack_pointer : at->frame_pointer) + offset;
+    at->needs_care = kind == NEEDS_CARE;
+    if (kind >= OUTERMOST)
+        return false;
+    at->has_strayed =
+        (kind != FROM_STACK_POINTER && at->frame_pointer - at->stack_pointer > TL_LARGEST_FRAME) ||
+        (kind == REALIGNED &&
+         !tl_linux_read_word(&at->memory, at->frame_pointer - offset, &base)) ||
+        base - at->stack_pointer - 1 >= TL_LARGEST_FRAME ||
+        ((saved || kind == REALIGNED) &&
+         !tl_linux_read_word(&at->memory, saved ? base - saved : at->frame_pointer,
+                             &at->frame_pointer)) ||
+        !tl_linux_read_word(&at->memory, base - WORD, &at->address);
+    at->address--;
+    at->stack_pointer = base;
+    return !at->has_strayed;
+}
+
+static TL_READS_STACKS void walk_quickly(tl_linux_knowledge *known, const tl_os_walk *walk,
+                                         progress *at) {
+    const uint64_t *last = at->next + walk->depth - 1;
+    const bool uses_tables = walk->walker != TL_WALK_POINTERS;
+    for (const tl_linux_module *module = NULL;;) {
+        if (!module || at->address - module->start >= module->size) {
+            if ((at->has_strayed = !tl_linux_may_be_code(at->address)))
+                return;
+            module = tl_linux_module_at(known, walk->log, at->address);
+        }
+        if (module && !at->skip && at->stack_pointer >= at->memory.start &&
+            at->stack_pointer < at->memory.end) {
+            if (uses_tables)
+                run(known, module, at, last, true);
+            else
+                run(known, module, at, last, false);
+            if (at->address - module->start >= module->size)
+                continue;
+        }
+        uint64_t frame = at->address + (module ? module->to_frame : 0), hash = hash_of(frame);
+        uint32_t rule = USUAL;
+        /* What is skipped is a wrapper, or Tickline's own, which may well have no frame pointer. */
+        if (module && (uses_tables || at->skip)) {
+            uint64_t kept = atomic_load_explicit(&known->rules[hash >> (64 - TL_RULE_BITS)],
+                                                 memory_order_relaxed);
+            rule = kept && kept >> 32 == check_of(hash) ? (uint32_t)kept
+                                                        : find_rule(known, module, at->address);
+        }
+        if (at->skip)
+            at->skip--;
+        else
+            *at->next++ = frame + (rule == PLANTED);
+        if (at->next > last || !step(at, rule))
+            return;
+    }
+}
+
+size_t tl_os_stack_walk(const tl_os_walk *walk, const tl_os_caller *caller, uint64_t *frames) {
+    const struct tl_own_stack *own = &tl_linux_own_stack;
+    tl_linux_knowledge *known = atomic_load_explicit(&tl_linux_known, memory_order_acquire);
+    if (TL_UNLIKELY(!known) && !(known = tl_linux_know()))
+        return 0;
+    progress at = {caller->return_address - 1, caller->stack_pointer, caller->frame_pointer, frames,
+                   .skip = walk->skip};
+    if (TL_UNLIKELY(at.stack_pointer < own->start || !own->end))
+        tl_linux_explore_stack(at.stack_pointer);
+    if (TL_LIKELY(at.stack_pointer >= own->start && at.stack_pointer < own->end)) {
+        at.memory = (tl_readable){own->start, own->end, true};
+    } else { /* the page of our own return address is certainly there */
+        at.memory.start = (at.stack_pointer - WORD) / TL_OS_PAGE_SIZE * TL_OS_PAGE_SIZE;
+        at.memory.end = at.memory.start + TL_OS_PAGE_SIZE;
+    }
+    walk_quickly(known, walk, &at);
+    /* libunwind reads wherever a frame pointer leads, so it gets only chains that proved sound. */
+    size_t count =
+        TL_UNLIKELY(walk->walker == TL_WALK_LIBUNWIND) && !at.has_strayed && !at.needs_care
+            ? tl_linux_walk_by_libunwind(walk, caller, frames)
+            : 0;
+    return count                        ? count
+           : TL_UNLIKELY(at.needs_care) ? tl_linux_walk_carefully(walk, caller, frames)
+                                        : (size_t)(at.next - frames);
+}
