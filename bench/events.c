@@ -21,9 +21,13 @@
 #ifdef __cplusplus
 #include <tracy/Tracy.hpp>
 #define ZONE() ZoneScopedN("zone")
+#define STACKED_ZONE() ZoneScopedNS("zone", 16)
 #else
 #define ZONE()                                                                                     \
     TracyCZoneN(zone, "zone", 1);                                                                  \
+    TracyCZoneEnd(zone)
+#define STACKED_ZONE()                                                                             \
+    TracyCZoneNS(zone, "zone", 16, 1);                                                             \
     TracyCZoneEnd(zone)
 #endif
 #define PLOT(value) TracyCPlot("plot", value)
@@ -39,6 +43,7 @@ enum { PAUSE_NS = 4000000 }; /* Tracy's best case: its queue is empty when each 
 #include <tickline/tickline.hpp>
 #endif
 #define ZONE() TICKLINE_ZONE("zone")
+#define STACKED_ZONE() TICKLINE_ZONE_STACK("zone", 16)
 #define PLOT(value) TICKLINE_PLOT("plot", value)
 #define MESSAGE(text, size) TICKLINE_MESSAGE_SIZED(text, size)
 #define ALLOC_AND_FREE(pointer)                                                                    \
@@ -89,6 +94,7 @@ typedef void (*burst_function)(void);
 
 BURSTS(floors, LOOP(read_timer(); read_timer()));
 BURSTS(zones, LOOP(ZONE()));
+BURSTS(stacked, LOOP(STACKED_ZONE()));
 BURSTS(plots, LOOP(PLOT((double)i)));
 BURSTS(messages, LOOP(MESSAGE(message, sizeof message - 1)));
 BURSTS(allocations, LOOP(ALLOC_AND_FREE(&heap[i * 40503 % 4096])));
@@ -123,10 +129,34 @@ typedef struct {
     double ratio, floor_ns;
 } measurement;
 
+/* Every burst runs under more than 16 frames of different functions and sizes. */
+#define LEVEL(n, callee)                                                                           \
+    static __attribute__((noinline)) void level##n(burst_function burst) {                         \
+        char room[8 * (n) + 8];                                                                    \
+        callee;                                                                                    \
+        __asm__ volatile("" : : "r"(room) : "memory");                                             \
+    }
+LEVEL(0, burst())
+LEVEL(1, level0(burst))
+LEVEL(2, level1(burst))
+LEVEL(3, level2(burst))
+LEVEL(4, level3(burst))
+LEVEL(5, level4(burst))
+LEVEL(6, level5(burst))
+LEVEL(7, level6(burst))
+LEVEL(8, level7(burst))
+LEVEL(9, level8(burst))
+LEVEL(10, level9(burst))
+LEVEL(11, level10(burst))
+LEVEL(12, level11(burst))
+LEVEL(13, level12(burst))
+LEVEL(14, level13(burst))
+LEVEL(15, level14(burst))
+
 static double time_ns(burst_function burst) {
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
-    burst();
+    level15(burst);
     clock_gettime(CLOCK_MONOTONIC, &end);
     return (double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec);
 }
@@ -165,6 +195,7 @@ int events_main(int count, char **arguments) {
         const burst_function *bursts, *less;
     } cases[] = {
         {"zone", zones, NULL},
+        {"stack", stacked, NULL},
         {"plot", plots, NULL},
         {"message", messages, NULL},
         {"memory", allocations, NULL},
