@@ -105,10 +105,8 @@ static bool explain_modules(const tl_finder *finder, bool only_refusals) {
     for (const tl_finder_module *module; (module = next_used(finder, &entry));) {
         why.size = 0;
         tl_finder_explain(finder, module, &why);
-        bool is_system =
-            strncmp(module->path, "/usr/", 5) == 0 || strncmp(module->path, "/lib", 4) == 0;
-        has_refused |=
-            is_refused(module) && !(is_system && strcmp(module->refused, module->path) == 0);
+        has_refused |= is_refused(module) && !(tl_finder_is_systems(module) &&
+                                               strcmp(module->refused, module->path) == 0);
         if (why.size && (is_refused(module) || (!only_refusals && module->path[0] != '[')))
             tl_cli_say("%s: %.*s", module->path, (int)why.size, tl_buffer_text(&why).data);
     }

@@ -75,6 +75,10 @@ bool tl_finder_take_deferred(tl_finder *finder);
 /* Appends, in words, why the module's frames lack names or lines; nothing if they do not. */
 void tl_finder_explain(const tl_finder *finder, const tl_finder_module *module, tl_buffer *out);
 
+static inline bool tl_finder_is_systems(const tl_finder_module *module) {
+    return strncmp(module->path, "/usr/", 5) == 0 || strncmp(module->path, "/lib", 4) == 0;
+}
+
 /* ---- Among the finder's own files ---- */
 
 /* Finds the module's files, if it has not yet. */

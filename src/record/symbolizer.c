@@ -104,7 +104,7 @@ static void *work(void *context) {
     tl_symbolizer *self = context;
     tl_finder *finder = &self->finder;
     tl_os_hold_signals();
-    tl_os_run_in_background();
+    tl_os_give_way();
     pthread_mutex_lock(&self->lock);
     while (!self->stops) {
         if (finder->out.size && !self->ready.size)
@@ -162,7 +162,7 @@ static void warn(const tl_symbolizer *self, tl_error *warning) {
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&self->finder.modules, entry));) {
         const tl_finder_module *module = entry->pointer;
         if (module->frames > (worst ? worst->frames : 0) && !module->named &&
-            module->path[0] != '[' && (!module->found || strncmp(module->path, "/usr/", 5) != 0))
+            module->path[0] != '[' && (!module->found || !tl_finder_is_systems(module)))
             worst = module;
     }
     tl_buffer why = tl_buffer_make(&tl_heap);

@@ -38,9 +38,24 @@ static const ranged *find_range(const tl_buffer *ranges, uint64_t address) {
     return found && address < found->range.end ? found : NULL;
 }
 
+/* libdw reads and expands every section that it knows, and passes over one with no contents. */
+static void hide_unused_sections(Elf *elf) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        static const char *const unused[] = {".debug_loc", ".debug_mac", ".debug_pub",
+                                             ".debug_frame", ".debug_aranges"};
+        GElf_Shdr header;
+        const char *name = tl_elf_section_name(elf, section, &header);
+        header.sh_type = SHT_NOBITS;
+        for (size_t i = 0; i < TL_COUNT(unused); i++)
+            if (strncmp(name, unused[i], strlen(unused[i])) == 0)
+                (void)gelf_update_shdr(section, &header);
+    }
+}
+
 static bool find_unit(tl_os_elf *file, uint64_t address, Dwarf_Die *unit) {
     if (!file->has_read_units) {
         file->has_read_units = true;
+        hide_unused_sections(file->elf);
         file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
         file->weight += file->section_bytes;
         for (Dwarf_CU *at = NULL;

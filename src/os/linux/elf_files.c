@@ -1,13 +1,14 @@
 #include "os/elf_files.h"
 
+#include "os/library.h"
 #include "os/linux/linux.h"
 
 #include <dirent.h>
-#include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/fsuid.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 /* ---- Rights ---- */
@@ -200,24 +201,24 @@ void tl_os_process_offer_module(uint32_t process_id, const char *path, const tl_
 
 /* It is loaded only when asked for: it brings an HTTP client, and need not be installed. */
 int tl_os_debuginfod_open(tl_text build_id, bool executable) {
-    void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!library)
-        return -ELIBACC;
-    void *found[] = {
-        dlsym(library, "debuginfod_begin"), dlsym(library, "debuginfod_end"),
-        dlsym(library, executable ? "debuginfod_find_executable" : "debuginfod_find_debuginfo")};
-    struct {
-        void *(*begin)(void);
-        void (*end)(void *client);
-        int (*find)(void *client, const void *build_id, int size, char **path);
-    } calls;
-    memcpy(&calls, found, sizeof calls);
-    void *client = calls.begin && calls.end && calls.find ? calls.begin() : NULL;
+    void *(*begin)(void);
+    void (*end)(void *client);
+    int (*find)(void *client, const void *build_id, int size, char **path);
+    const tl_os_wanted wanted[] = {
+        {"debuginfod_begin", &begin},
+        {"debuginfod_end", &end},
+        {executable ? "debuginfod_find_executable" : "debuginfod_find_debuginfo", &find}};
+    void *client = tl_os_load("libdebuginfod.so.1", wanted, TL_COUNT(wanted)) ? NULL : begin();
     if (!client)
         return -ELIBACC;
-    int result = calls.find(client, build_id.data, (int)build_id.size, NULL);
-    calls.end(client);
+    int result = find(client, build_id.data, (int)build_id.size, NULL);
+    end(client);
     return result;
+}
+
+void tl_os_give_way(void) {
+    id_t thread = (id_t)syscall(SYS_gettid); /* on Linux, each has a priority of its own */
+    (void)setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + 5);
 }
 
 bool tl_os_interrupt_is_pending(void) {

@@ -1,7 +1,7 @@
 /* Names as they are shown. Each is made once, since demangling is slower than finding. */
+#include "os/library.h"
 #include "os/linux/elf_internal.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 enum { TEXT_LIMIT = 4096 };
@@ -28,11 +28,8 @@ static demangler *find_demangler(void) {
     static const char *const libraries[] = {"libstdc++.so.6", "libc++abi.so.1"};
     static size_t tried;
     static demangler *found;
-    while (!found && tried < TL_COUNT(libraries)) {
-        void *library = dlopen(libraries[tried++], RTLD_LAZY | RTLD_LOCAL);
-        void *function = library ? dlsym(library, "__cxa_demangle") : NULL;
-        memcpy(&found, &function, sizeof found);
-    }
+    while (!found && tried < TL_COUNT(libraries))
+        (void)tl_os_load(libraries[tried++], &(tl_os_wanted){"__cxa_demangle", &found}, 1);
     return found;
 }
 
