@@ -8,6 +8,7 @@ static const char help[] =
     "\n"
     "The slowest finished zones, a row for each: 20 of them, unless --limit says otherwise.\n"
     "In a snapshot or a cut, as many that began before the window are listed beside them.\n"
+    "Where the trace has them, each has its call stack, and its time on a CPU (run --sample).\n"
     "\n"
     "  --name PATTERN    only zones of this name; * and ? are wildcards; may be repeated\n"
     "  --with KEY=VALUE  only zones whose last value of that argument is this; =TEXT for their "
@@ -16,23 +17,15 @@ static const char help[] =
     "  --max TIME        only zones that take at most this long\n"
     "  --from TIME       only zones that start at or after this time in the trace, such as 1.5s\n"
     "  --to TIME         only zones that start before it (units: ns, us, ms, s, m, h)\n"
+    "  --stacks          print each zone's whole call stack under it, if it has one\n"
     "  --sort COLUMN     the order of those found: duration (default), self, start, name, "
     "thread\n" TL_REPORT_HELP;
 
-/* `value` may be null, and with one, `key`. Returns how many there were, or SIZE_MAX out of memory.
- */
-static size_t list(tl_report *report, const tl_find *find, tl_band band, const char *key,
-                   const char *value) {
-    tl_ranking ranking = tl_ranking_make(TL_SLOWEST_FIRST,
-                                         report->has_limit ? tl_max(report->listing.limit, 1) : 20);
-    bool ok =
-        value ? tl_find_slowest_with(&ranking, &report->trace, find, band, key, tl_text_of(value))
-              : tl_find_slowest(&ranking, &report->trace, find, band);
-    if (ok)
-        tl_ranking_list(&ranking, find->began_before, &report->trace, &report->listing);
-    size_t count = tl_ranking_count(&ranking);
-    tl_ranking_free(&ranking);
-    return ok ? count : SIZE_MAX;
+/* `value` may be null, and with one, `key`. */
+static bool rank(tl_ranking *ranking, tl_trace *trace, const tl_find *find, tl_band band,
+                 const char *key, const char *value) {
+    return value ? tl_find_slowest_with(ranking, trace, find, band, key, tl_text_of(value))
+                 : tl_find_slowest(ranking, trace, find, band);
 }
 
 /* `with` is null, or has an equals sign. */
@@ -44,26 +37,38 @@ static void answer(tl_report *report, tl_band band, char *with) {
     if (value)
         *value++ = '\0';
     const char *key = with && *with ? with : NULL;
-    bool ok = list(report, &find, band, key, value) != SIZE_MAX;
+    size_t most = report->has_limit ? tl_max(report->listing.limit, 1) : 20;
+    tl_ranking finished = tl_ranking_make(TL_SLOWEST_FIRST, most),
+               began_before = tl_ranking_make(TL_SLOWEST_FIRST, most);
+    bool ok = rank(&finished, &report->trace, &find, band, key, value);
     find.began_before = true;
-    size_t begun_before = ok ? list(report, &find, band, key, value) : SIZE_MAX;
-    if (!begun_before)
-        report->listing.printer.hidden |= TL_COLUMNS_MASK(tl_ranking_columns, "state");
+    ok = ok && rank(&began_before, &report->trace, &find, band, key, value);
     bool narrowed = with || band.min_ns || band.max_ns != UINT64_MAX;
-    if (tl_report_print(report, begun_before != SIZE_MAX))
+    tl_error error;
+    if (ok &&
+        !tl_ranking_list(&finished, &began_before, &report->trace, &report->listing, &error)) {
+        tl_listing_abandon(&report->listing);
+        report->status = tl_cli_say("%s", error.message);
+    } else if (tl_report_print(report, ok)) {
         tl_report_empty(report, narrowed ? "such zones" : "finished zones", "");
+    }
+    tl_ranking_free(&finished);
+    tl_ranking_free(&began_before);
 }
 
 static int find(int count, char **arguments) {
     static const struct option own[] = {{"with", required_argument, NULL, 'w'},
                                         {"min", required_argument, NULL, 'l'},
                                         {"max", required_argument, NULL, 'm'},
+                                        {"stacks", no_argument, NULL, 'k'},
                                         {0}};
     tl_report report = tl_report_make(&tl_command_find, count, arguments);
     tl_band band = TL_ANY_DURATION;
     char *with = NULL;
     for (int option; (option = tl_report_option(&report, own)) != -1;) {
-        if (option != 'w')
+        if (option == 'k')
+            report.listing.printer.spells_stacks = true;
+        else if (option != 'w')
             *(option == 'l' ? &band.min_ns : &band.max_ns) = tl_report_time();
         else if (!strchr(with = optarg, '='))
             exit(tl_cli_say("--with needs KEY=VALUE, or =TEXT, not '%s'", optarg));

@@ -73,10 +73,14 @@ static void add_zones(void *context, const tl_zone *zones, size_t count) {
 static void add_record(void *context, uint32_t thread, const tl_record *record) {
     exporter *self = context;
     tl_site site = tl_site_decode(tl_reader_site(&self->reader, record->site));
+    site.stack = record->stack ? tl_site_decode(tl_reader_site(&self->reader, record->stack)).stack
+                               : tl_text_of("");
     if (record->kind < TL_RECORD_KINDS)
         self->kinds |= UINT64_C(1) << record->kind;
     if (record->kind >= TL_RECORD_ZONE_TEXT && record->kind <= TL_RECORD_ZONE_STRING)
         tl_chrome_zones_attach(&self->zones, thread, record, site.name);
+    else if (record->kind == TL_RECORD_ZONE_STACK)
+        tl_chrome_zones_attach_stack(&self->zones, thread, record, site.stack);
     else if (record->kind == TL_RECORD_FIBER)
         tl_chrome_zones_switch_fiber(&self->zones, thread, record);
     else
@@ -90,7 +94,8 @@ static void add_pairs(tl_chrome *chrome, uint64_t kinds) {
     } parts[] = {{TL_KIND(FRAME_BEGIN) | TL_KIND(FRAME_IMAGE), tl_chrome_add_frames},
                  {TL_FLOW_KINDS | TL_ASYNC_KINDS, tl_chrome_add_flows},
                  {TL_MEMORY_KINDS, tl_chrome_add_memory},
-                 {TL_LOCK_KINDS, tl_chrome_add_locks}};
+                 {TL_LOCK_KINDS, tl_chrome_add_locks},
+                 {TL_KIND(SWITCH), tl_chrome_add_states}};
     for (size_t i = 0; i < TL_COUNT(parts) && !ferror(chrome->file); i++)
         if (kinds & parts[i].kinds)
             parts[i].add(chrome);

@@ -11,11 +11,7 @@ typedef struct {
 } lane;
 
 tl_chrome_lanes tl_chrome_lanes_make(tl_chrome *chrome) {
-    tl_chrome_lanes self = {chrome, tl_map_make(&tl_heap), 0};
-    const tl_roster *threads = &chrome->trace->threads;
-    for (size_t i = 0; i < tl_roster_count(threads); i++)
-        self.last_tid = tl_max(self.last_tid, tl_roster_at(threads, i)->id);
-    return self;
+    return (tl_chrome_lanes){chrome, tl_map_make(&tl_heap)};
 }
 
 void tl_chrome_lanes_free(tl_chrome_lanes *self) {
@@ -46,7 +42,7 @@ bool tl_chrome_lanes_place(tl_chrome_lanes *self, const tl_member *track, uint64
         }
         lane *candidate = &TL_ITEMS(lane, lanes)[i];
         if (is_new)
-            candidate->tid = i ? ++self->last_tid : track->id;
+            candidate->tid = i ? ++self->chrome->last_tid : track->id;
         if (is_new && i)
             tl_chrome_name_row(self->chrome, track, candidate->tid, i + 1);
         if (tl_busy_lane_take(&candidate->busy, (tl_stretch){start_ns, end_ns})) {

@@ -7,8 +7,7 @@
 
 typedef struct {
     tl_chrome *chrome;
-    tl_map tracks;     /* by the track's id */
-    uint64_t last_tid; /* a first lane has its track's own; the others follow the last thread's */
+    tl_map tracks; /* by the track's id */
 } tl_chrome_lanes;
 
 tl_chrome_lanes tl_chrome_lanes_make(tl_chrome *chrome);

@@ -1,6 +1,7 @@
 #include "convert/chrome_output.h"
 
 #include "base/text.h"
+#include "query/calls.h"
 
 #include <inttypes.h>
 
@@ -39,6 +40,10 @@ tl_chrome tl_chrome_start(tl_trace *trace, FILE *file) {
     tl_chrome self = {trace, file, tl_buffer_make(&tl_heap), .scratch = tl_buffer_make(&tl_heap),
                       .pids = tl_map_make(&tl_heap)};
     tell_pids_apart(&self);
+    for (size_t i = 0; i < tl_roster_count(&trace->threads); i++)
+        self.last_tid = tl_max(self.last_tid, tl_roster_at(&trace->threads, i)->id);
+    tl_symbols_start(&self.symbols);
+    self.failed |= !tl_symbols_load(&self.symbols, trace);
     add(&self, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     return self;
 }
@@ -50,6 +55,7 @@ bool tl_chrome_finish(tl_chrome *self) {
     tl_buffer_free(&self->out);
     tl_buffer_free(&self->scratch);
     tl_map_free(&self->pids);
+    tl_symbols_free(&self->symbols);
     return ok;
 }
 
@@ -156,6 +162,11 @@ void tl_chrome_hex(tl_chrome *self, const char *key, uint64_t bits) {
 
 void tl_chrome_color(tl_chrome *self, uint64_t color) {
     tl_text_format(tl_chrome_argument(self, "color"), "\"#%06" PRIx64 "\"", color & 0xffffff);
+}
+
+void tl_chrome_stack(tl_chrome *self, tl_text stack) {
+    if (stack.size)
+        tl_calls_json_lines(tl_chrome_argument(self, "stack"), &self->symbols, stack);
 }
 
 void tl_chrome_value(tl_buffer *out, const tl_record *record) {

@@ -3,7 +3,7 @@
 #ifndef TL_CONVERT_CHROME_OUTPUT_H
 #define TL_CONVERT_CHROME_OUTPUT_H
 
-#include "format/trace.h"
+#include "format/symbols.h"
 
 #include <stdio.h>
 
@@ -16,8 +16,10 @@ typedef struct {
     tl_buffer out;     /* not yet in the file */
     tl_buffer scratch; /* anyone's, until the next event */
     uint64_t events;
-    uint64_t last_id; /* of spans and images */
-    tl_map pids;      /* by process, for those that do not go by their own */
+    uint64_t last_id;  /* of spans and images */
+    uint64_t last_tid; /* rows that are no thread's follow the last thread's */
+    tl_symbols symbols;
+    tl_map pids; /* by process, for those that do not go by their own */
     bool has_arguments;
     bool failed; /* out of memory */
 } tl_chrome;
@@ -57,6 +59,8 @@ void tl_chrome_flag(tl_chrome *self, const char *key, bool flag);
 /* As a string, since ids, masks and addresses do not survive being read as doubles. */
 void tl_chrome_hex(tl_chrome *self, const char *key, uint64_t bits);
 void tl_chrome_color(tl_chrome *self, uint64_t color);
+/* For a site's `stack`, unless it is empty. */
+void tl_chrome_stack(tl_chrome *self, tl_text stack);
 
 /* The number or text of a plot value or a zone's argument. */
 void tl_chrome_value(tl_buffer *out, const tl_record *record);

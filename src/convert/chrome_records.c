@@ -1,5 +1,8 @@
 #include "convert/chrome_records.h"
 
+#include "os/os.h"
+#include "query/calls.h"
+#include "query/hot_samples.h"
 #include "query/info.h"
 #include "query/messages.h"
 #include "query/parameters.h"
@@ -59,6 +62,25 @@ static void add_finding(tl_chrome *chrome, tl_chrome_row row, const tl_record *r
     tl_chrome_number(chrome, "duration_ns", record->duration_ns);
     tl_chrome_number(chrome, "line", site->line);
     tl_chrome_text(chrome, "file", site->file);
+}
+
+static void add_sample(tl_chrome *chrome, const tl_record *record, tl_text stack) {
+    chrome->scratch.size = 0;
+    tl_calls_innermost(&chrome->scratch, &chrome->symbols, stack);
+    tl_chrome_open(chrome, TL_CHROME_ON_THREAD("sample"),
+                   chrome->scratch.size ? tl_buffer_text(&chrome->scratch) : tl_text_of("sample"),
+                   tl_chrome_row_of(chrome, (uint32_t)record->value), record->time_ns);
+    tl_chrome_text(chrome, "counter",
+                   tl_text_of(tl_counter_name(TL_SAMPLE_COUNTER(record->extra))));
+    tl_chrome_number(chrome, "period", TL_SAMPLE_PERIOD(record->extra));
+}
+
+static void add_crash(tl_chrome *chrome, tl_chrome_row row, const tl_record *record) {
+    char name[16];
+    tl_os_signal_name((uint8_t)record->extra, name);
+    tl_chrome_open(chrome, TL_CHROME_ON_THREAD("crash"), tl_text_of(name), row, record->time_ns);
+    tl_chrome_number(chrome, "signal", (uint8_t)record->extra);
+    tl_chrome_hex(chrome, "address", record->value);
 }
 
 void tl_chrome_add_record(tl_chrome *chrome, uint32_t thread, const tl_record *record,
@@ -123,8 +145,20 @@ void tl_chrome_add_record(tl_chrome *chrome, uint32_t thread, const tl_record *r
     case TL_RECORD_LOSS:
         add_finding(chrome, row, record, site);
         break;
+    case TL_RECORD_SAMPLE:
+        if (TL_SAMPLE_COUNTER(record->extra) >= TL_COUNTER_COUNT)
+            return;
+        add_sample(chrome, record, site->stack);
+        break;
+    case TL_RECORD_CRASH:
+        add_crash(chrome, row, record);
+        break;
     default:
         return;
     }
+    /* Each argument of a counter would be a series. */
+    if (record->kind != TL_RECORD_PLOT && record->kind != TL_RECORD_PLOT_INT &&
+        record->kind != TL_RECORD_PLOT_UINT)
+        tl_chrome_stack(chrome, site->stack);
     tl_chrome_close(chrome);
 }

@@ -3,6 +3,7 @@
 #include "convert/chrome_zones.h"
 
 #include "base/text.h"
+#include "query/calls.h"
 
 #include <inttypes.h>
 
@@ -91,6 +92,16 @@ void tl_chrome_zones_attach(tl_chrome_zones *self, uint32_t thread, const tl_rec
         add_unique_key(self, zone, key);
         tl_chrome_value(&zone->members, record);
     }
+}
+
+void tl_chrome_zones_attach_stack(tl_chrome_zones *self, uint32_t thread, const tl_record *record,
+                                  tl_text stack) {
+    waiting *zone = waiting_for(self, thread, record->extra);
+    self->chrome->failed |= !zone;
+    if (!zone || zone->members.size > BYTES_PER_ZONE || ++zone->count > ARGUMENTS_PER_ZONE)
+        return;
+    add_unique_key(self, zone, tl_text_of("stack"));
+    tl_calls_json_lines(&zone->members, &self->chrome->symbols, stack);
 }
 
 static void add_fate(tl_chrome *chrome, tl_zone_fate fate) {

@@ -21,6 +21,8 @@ void tl_chrome_zones_add(tl_chrome_zones *self, const tl_zone *zone, const tl_si
 /* For the records from TL_RECORD_ZONE_TEXT to TL_RECORD_ZONE_STRING. */
 void tl_chrome_zones_attach(tl_chrome_zones *self, uint32_t thread, const tl_record *record,
                             tl_text key);
+void tl_chrome_zones_attach_stack(tl_chrome_zones *self, uint32_t thread, const tl_record *record,
+                                  tl_text stack);
 void tl_chrome_zones_switch_fiber(tl_chrome_zones *self, uint32_t thread, const tl_record *record);
 
 #endif

@@ -73,19 +73,47 @@ void tl_calls_brief(tl_buffer *out, const tl_symbols *symbols, tl_text stack, si
     }
 }
 
+void tl_calls_innermost(tl_buffer *out, const tl_symbols *symbols, tl_text stack) {
+    walk self;
+    start_walk(&self, symbols, stack);
+    const tl_call *call = next_call(&self);
+    if (call)
+        tl_buffer_add(out, call->function.data, call->function.size);
+}
+
+static void add_line(tl_buffer *out, const walk *self, const tl_call *call) {
+    tl_text where = call->file.size || !self->at.is_named ? call->file : self->at.module;
+    tl_text_plain(out, call->function);
+    tl_buffer_add_string(out, where.size ? "  " : "");
+    tl_text_plain(out, where);
+    if (call->file.size && call->line)
+        tl_text_format(out, ":%u", call->line);
+    tl_buffer_add_string(out, is_inlined(self) ? " (inlined)" : "");
+}
+
 void tl_calls_lines(tl_buffer *out, const tl_symbols *symbols, tl_text stack, const char *indent) {
     walk self;
     start_walk(&self, symbols, stack);
     for (const tl_call *call; (call = next_call(&self));) {
-        tl_text where = call->file.size || !self.at.is_named ? call->file : self.at.module;
         tl_buffer_add_string(out, indent);
-        tl_text_plain(out, call->function);
-        tl_buffer_add_string(out, where.size ? "  " : "");
-        tl_text_plain(out, where);
-        if (call->file.size && call->line)
-            tl_text_format(out, ":%u", call->line);
-        tl_buffer_add_string(out, is_inlined(&self) ? " (inlined)\n" : "\n");
+        add_line(out, &self, call);
+        tl_buffer_add_byte(out, '\n');
     }
+}
+
+void tl_calls_json_lines(tl_buffer *out, const tl_symbols *symbols, tl_text stack) {
+    walk self;
+    start_walk(&self, symbols, stack);
+    tl_buffer line = tl_buffer_make(&tl_heap);
+    tl_buffer_add_byte(out, '[');
+    for (const tl_call *call; (call = next_call(&self)); line.size = 0) {
+        add_line(&line, &self, call);
+        tl_buffer_add_string(out, self.given > 1 ? "," : "");
+        tl_text_json(out, tl_buffer_text(&line));
+    }
+    tl_buffer_add_byte(out, ']');
+    out->failed |= line.failed;
+    tl_buffer_free(&line);
 }
 
 void tl_calls_json(tl_buffer *out, const tl_symbols *symbols, tl_text stack) {

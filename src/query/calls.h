@@ -26,4 +26,10 @@ void tl_calls_lines(tl_buffer *out, const tl_symbols *symbols, tl_text stack, co
 /* An array of {"function", "file", "line", "module", "address", "inlined", "has_source"}. */
 void tl_calls_json(tl_buffer *out, const tl_symbols *symbols, tl_text stack);
 
+/* The lines of tl_calls_lines, as a JSON array of strings. */
+void tl_calls_json_lines(tl_buffer *out, const tl_symbols *symbols, tl_text stack);
+
+/* The function that was running, whether or not it was inlined; nothing for an empty stack. */
+void tl_calls_innermost(tl_buffer *out, const tl_symbols *symbols, tl_text stack);
+
 #endif

@@ -14,7 +14,8 @@ enum { MANY_SITES = 100000 };
 
 typedef struct {
     uint64_t time_ns, duration_ns, value, extra;
-    uint32_t thread, site, zone_site, stack;
+    uint64_t stack; /* the replay's site, or as it was stored */
+    uint32_t thread, site, zone_site;
     uint32_t text_offset, text_size;
     uint16_t kind;
     uint16_t place; /* among the records of one time, in the file's order */
@@ -40,6 +41,7 @@ typedef struct {
     void *context;
     tl_reader reader;
     tl_buffer site_ids; /* uint32_t by the span's site: 1 + the replay's, or 0 until it is met */
+    tl_map stored;      /* the same for `store_stack`'s numbers */
     tl_buffer sources;  /* a binary heap, by time and then by offset */
     size_t held_bytes;
     batch decoded, ties;
@@ -118,17 +120,29 @@ static inline uint32_t resolve(merger *self, uint32_t site, uint32_t kind) {
     return *id - 1;
 }
 
+static uint64_t store_stack(merger *self, uint32_t site) {
+    tl_map_entry *stored = tl_map_put(&self->stored, site);
+    self->replay->failed |= !stored;
+    if (stored && !stored->number)
+        stored->number = self->replay->store_stack(
+            self->context, tl_site_decode(tl_reader_site(&self->reader, site)).stack);
+    return stored ? stored->number : 0;
+}
+
 static void keep_record(void *context, uint32_t thread, const tl_record *record) {
     merger *self = context;
     uint32_t kind = record->kind;
     bool wanted = tl_kinds_have(self->replay->kinds, kind);
     if (!wanted && !tl_kinds_have(TL_GAP_KINDS, kind))
         return;
-    item kept = {record->time_ns, record->duration_ns,   record->value, record->extra,
-                 thread,          .kind = (uint16_t)kind};
+    item kept = {record->time_ns, record->duration_ns, record->value,
+                 record->extra,   .thread = thread,    .kind = (uint16_t)kind};
     kept.site = wanted || kind == TL_RECORD_CHANNEL ? resolve(self, record->site, kind) : 0;
     kept.zone_site = wanted && self->replay->with_zones ? resolve(self, record->zone_site, 0) : 0;
-    kept.stack = wanted && self->replay->with_stacks ? resolve(self, record->stack, 0) : 0;
+    if (record->stack && wanted && self->replay->with_stacks)
+        kept.stack = resolve(self, record->stack, 0);
+    else if (record->stack && tl_kinds_have(self->replay->stored_kinds, kind))
+        kept.stack = store_stack(self, record->stack);
     (void)batch_add(self, &self->decoded, &kept, record->text);
 }
 
@@ -177,6 +191,13 @@ static void hold(merger *self, source *block, const batch *from, size_t first, s
     block->next = 0;
 }
 
+/* The survey has not noticed, if it skipped its checks. */
+static void note_damaged_block(merger *self, uint64_t offset) {
+    tl_block_header header;
+    if (tl_trace_find_block(self->replay->trace, &offset, self->reader.span->end, &header))
+        tl_replay_note_damage(self->replay, header.last_ns);
+}
+
 static void load(merger *self, source *block) {
     tl_replay *replay = self->replay;
     tl_reader *reader = &self->reader;
@@ -188,13 +209,14 @@ static void load(merger *self, source *block) {
     if (reader->span != span) {
         tl_reader_enter(reader, span);
         self->site_ids.size = 0;
+        tl_map_clear(&self->stored);
         replay->failed |= !tl_buffer_extend(&self->site_ids, reader->site_count * sizeof(uint32_t));
     }
     self->decoded.items.size = self->decoded.text.size = 0;
-    if (!replay->failed)
-        (void)tl_reader_visit_records(reader, block->offset, block->outline,
-                                      replay->kinds | TL_GAP_KINDS,
-                                      &(tl_visitor){.record = keep_record, .context = self});
+    if (!replay->failed && !tl_reader_visit_records(
+                               reader, block->offset, block->outline, replay->kinds | TL_GAP_KINDS,
+                               &(tl_visitor){.record = keep_record, .context = self}))
+        note_damaged_block(self, block->offset);
     if (replay->failed || !sort_by_time(&self->decoded.items, &self->spare)) {
         replay->failed = true;
         return;
@@ -218,8 +240,9 @@ static void give(merger *self, const item *record) {
     if (replay->stopped || replay->failed)
         return;
     bool has_thread = !tl_process_of_no_thread(record->thread);
-    replay->misordered |=
-        record->time_ns < replay->now_ns && has_thread && record->kind != TL_RECORD_LONE_ZONE;
+    bool is_kernels = tl_kinds_have(TL_KIND(SAMPLE) | TL_KIND(SWITCH), record->kind);
+    replay->misordered |= record->time_ns < replay->now_ns && (has_thread || is_kernels) &&
+                          record->kind != TL_RECORD_LONE_ZONE;
     replay->now_ns = tl_max(replay->now_ns, record->time_ns);
     if (record->thread != self->thread) {
         self->thread = record->thread;
@@ -227,11 +250,13 @@ static void give(merger *self, const item *record) {
     }
     if (!tl_choice_keeps(replay->processes, self->process))
         return;
-    tl_event event = {{record->kind, record->site, replay->now_ns, record->duration_ns,
-                       record->value, record->extra, text_of(&self->ties, record),
-                       record->zone_site, record->stack},
+    tl_event event = {{record->kind, record->site, is_kernels ? record->time_ns : replay->now_ns,
+                       record->duration_ns, record->value, record->extra,
+                       text_of(&self->ties, record), record->zone_site,
+                       replay->with_stacks ? (uint32_t)record->stack : 0},
                       has_thread ? self->thread : TL_NO_THREAD,
-                      self->process};
+                      self->process,
+                      replay->with_stacks ? 0 : record->stack};
     if (tl_kinds_have(TL_GAP_KINDS, record->kind))
         tl_replay_note_gap(replay, &event);
     if (tl_kinds_have(replay->kinds, record->kind))
@@ -386,6 +411,7 @@ bool tl_replay_run(tl_replay *replay, tl_replay_function *take, void *context) {
     tl_survey survey = {0};
     survey.blocks = self.site_ids = self.sources = self.spare = tl_buffer_make(&tl_heap);
     self.decoded = self.ties = batch_make();
+    self.stored = tl_map_make(&tl_heap);
     merge_all(&self, &survey);
 
     for (size_t i = 0; i < TL_LENGTH(source, &self.sources); i++)
@@ -394,6 +420,7 @@ bool tl_replay_run(tl_replay *replay, tl_replay_function *take, void *context) {
     batch_free(&self.ties);
     tl_buffer_free(&self.sources);
     tl_buffer_free(&self.site_ids);
+    tl_map_free(&self.stored);
     tl_buffer_free(&self.spare);
     tl_buffer_free(&survey.blocks);
     replay->failed |= !tl_reader_free(&self.reader);

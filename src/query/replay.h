@@ -6,7 +6,8 @@
  * runs out: disorder costs time, never memory.
  *
  * A replay can also follow a growing file. It then gives a record once the file says that nothing
- * earlier is still to come.
+ * earlier is still to come. One that comes late all the same is moved up to the present, unless it
+ * is a sample or a context switch.
  *
  * A thread's records keep their order. Among threads at one time, whatever ends something (a free,
  * a release, a flow's end) goes before the rest. */
@@ -20,6 +21,7 @@
 typedef struct {
     tl_record record;
     uint32_t thread, process; /* ids in the file; the thread is 0 for a record of no thread */
+    uint64_t stored_stack;    /* from the replay's `store_stack`; 0 if it has none */
 } tl_event;
 
 typedef struct {
@@ -51,6 +53,11 @@ typedef struct {
     uint64_t until_ns;         /* it stops at the first record after this */
     tl_choice processes;       /* the records of others are passed over, and so are their gaps */
     size_t budget;             /* bytes of decoded records; tests lower it */
+    /* In place of `with_stacks`, where there may be too many to keep. For records of these kinds,
+     * it is given the run's context and a site's `stack`, and returns a number to stand for that.
+     */
+    uint64_t stored_kinds;
+    uint64_t (*store_stack)(void *context, tl_text stack);
     /* To follow a file. It is called with the run's context when all that can be has been given,
      * and returns once `*trace` has grown, has stayed quiet, or has ended. */
     tl_replay_news (*wait)(void *context);

@@ -19,7 +19,8 @@ enum {
     FILE_NAME,
     LINE,
     FUNCTION,
-    CHANNEL
+    CHANNEL,
+    FIRST_CPU
 };
 
 static const tl_column columns[] = {
@@ -37,12 +38,24 @@ static const tl_column columns[] = {
     [LINE] = {"line", NULL, TL_VALUE_LINE},
     [FUNCTION] = {"function", NULL, TL_VALUE_TEXT},
     [CHANNEL] = {"channel", "channel", TL_VALUE_TEXT},
+    TL_CPU_COLUMNS,
 };
 
-const tl_columns tl_stats_columns = TL_COLUMNS_OF(columns);
+const tl_columns tl_stats_columns = {columns, FIRST_CPU};
+const tl_columns tl_stats_cpu_columns = TL_COLUMNS_OF(columns);
+
+typedef struct {
+    tl_cpu_time time;
+    size_t cores_start, cores_size;
+} cpu_row;
 
 static tl_value value_of(const void *source, size_t row, size_t column) {
     const tl_stats *stats = source;
+    if (column >= FIRST_CPU) {
+        const cpu_row *cpu = &TL_ITEMS(cpu_row, &stats->cpu)[row];
+        tl_text cores = {tl_buffer_text(&stats->cores).data + cpu->cores_start, cpu->cores_size};
+        return tl_cpu_time_value(&cpu->time, cores, column - FIRST_CPU);
+    }
     if (columns[column].type <= TL_VALUE_LINE) {
         tl_site site = tl_site_decode(tl_intern_get(&stats->sites, (uint32_t)row));
         return (tl_value){.text = column == NAME       ? site.name
@@ -68,6 +81,7 @@ static tl_value value_of(const void *source, size_t row, size_t column) {
 void tl_stats_start(tl_stats *stats) {
     *stats = (tl_stats){tl_intern_make(&tl_heap), tl_buffer_make(&tl_heap), tl_pool_make(&tl_heap),
                         .table = {tl_stats_columns, 0, value_of, stats, tl_buffer_make(&tl_heap)}};
+    stats->cpu = stats->cores = tl_buffer_make(&tl_heap);
 }
 
 void tl_stats_free(tl_stats *stats) {
@@ -75,6 +89,15 @@ void tl_stats_free(tl_stats *stats) {
     tl_buffer_free(&stats->measures);
     tl_pool_free(&stats->pool);
     tl_buffer_free(&stats->table.order);
+    tl_buffer_free(&stats->cpu);
+    tl_buffer_free(&stats->cores);
+}
+
+tl_cpu_time tl_stats_cpu_time(const tl_stats *stats) {
+    tl_cpu_time all = {0};
+    for (size_t row = 0; row < TL_LENGTH(cpu_row, &stats->cpu); row++)
+        tl_cpu_time_merge(&all, &TL_ITEMS(cpu_row, &stats->cpu)[row].time);
+    return all;
 }
 
 /* The sites whose hash's low half is in [first, first + size). */
@@ -94,6 +117,7 @@ typedef struct {
     tl_map threads;          /* the ids that the filter keeps, if it names any */
     uint64_t from_ns, to_ns; /* on the file's clock */
     portion *portion;        /* null for all sites */
+    const tl_schedule *schedule;
 } query;
 
 /* One span's share, by the span's own site ids. */
@@ -101,6 +125,8 @@ typedef struct {
     const query *query;
     tl_trace *trace;
     tl_gauge gauge;
+    tl_cpu_time *times; /* with_cpu; otherwise null */
+    tl_schedule_cursor cursor;
 } share;
 
 static tl_gauge *gauge_for(void *context, uint32_t thread) {
@@ -115,6 +141,21 @@ static void add_cell(void *context, uint32_t thread, uint32_t site, tl_text meas
     tl_gauge *gauge = gauge_for(context, thread);
     if (gauge && !tl_measure_merge(&gauge->by_site[site], &gauge->pool, measure))
         ((share *)context)->trace->damaged = true;
+}
+
+/* What the decoder does for a gauge, and the time on a CPU. */
+static void add_zones(void *context, const tl_zone *zones, size_t count) {
+    share *self = context;
+    tl_gauge *gauge = gauge_for(self, zones->thread);
+    for (const tl_zone *zone = zones; gauge && zone < zones + count; zone++) {
+        if (zone->fate != TL_ZONE_FINISHED || zone->start_ns < gauge->from_ns ||
+            zone->start_ns >= gauge->to_ns)
+            continue;
+        tl_measure_add(&gauge->by_site[zone->site], &gauge->pool, zone->duration_ns, zone->child_ns,
+                       zone->nested);
+        tl_schedule_measure(&self->cursor, zone->thread, zone->start_ns, zone->duration_ns,
+                            &self->times[zone->site]);
+    }
 }
 
 /* Whether the site needs a row. */
@@ -137,13 +178,22 @@ static bool is_within_budget(const query *self) {
     const tl_stats *stats = self->stats;
     portion *part = self->portion;
     size_t weight = stats->sites.bytes.size + stats->sites.offsets.size + stats->measures.size +
-                    stats->sites.ids.capacity * sizeof(tl_map_entry) + stats->pool.size;
+                    stats->sites.ids.capacity * sizeof(tl_map_entry) + stats->pool.size +
+                    stats->cpu.size;
     if (part && weight > part->budget && part->size > 1)
         part->overflowed = true;
     return !part || !part->overflowed;
 }
 
-static bool add_share(const query *self, const tl_reader *reader, const tl_measure *measures) {
+static bool add_time(tl_stats *stats, uint32_t row, const tl_cpu_time *time) {
+    if (row == TL_LENGTH(cpu_row, &stats->cpu) && !tl_buffer_extend(&stats->cpu, sizeof(cpu_row)))
+        return false;
+    tl_cpu_time_merge(&TL_ITEMS(cpu_row, &stats->cpu)[row].time, time);
+    return true;
+}
+
+static bool add_share(const query *self, const tl_reader *reader, const share *part) {
+    const tl_measure *measures = part->gauge.by_site;
     tl_stats *stats = self->stats;
     tl_buffer encoded = tl_buffer_make(&tl_heap);
     bool ok = true;
@@ -154,7 +204,8 @@ static bool add_share(const query *self, const tl_reader *reader, const tl_measu
         uint32_t row = tl_intern_add(&stats->sites, tl_reader_site(reader, site));
         ok = row != TL_INTERN_FAILED && is_within_budget(self) &&
              (row < TL_LENGTH(tl_measure, &stats->measures) ||
-              tl_buffer_extend(&stats->measures, sizeof(tl_measure)));
+              tl_buffer_extend(&stats->measures, sizeof(tl_measure))) &&
+             (!part->times || (!stats->cpu.failed && add_time(stats, row, &part->times[site])));
         encoded.size = 0;
         tl_measure_encode(&measures[site], &encoded);
         if (ok && !tl_measure_merge(&TL_ITEMS(tl_measure, &stats->measures)[row], &stats->pool,
@@ -172,34 +223,58 @@ static bool gather_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
     share part = {
         self,
         reader->trace,
-        {tl_allocate_zeroed(&tl_heap, size), tl_pool_make(&tl_heap), self->from_ns, self->to_ns}};
+        {tl_allocate_zeroed(&tl_heap, size), tl_pool_make(&tl_heap), self->from_ns, self->to_ns},
+        .cursor = tl_schedule_cursor_make(self->schedule)};
     if (!part.gauge.by_site)
         return false;
+    size_t times_size = self->filter->with_cpu ? reader->site_count * sizeof(tl_cpu_time) : 0;
+    if (times_size && !(part.times = tl_allocate_zeroed(&tl_heap, times_size))) {
+        tl_release(&tl_heap, part.gauge.by_site, size);
+        return false;
+    }
     tl_visitor visitor = {.gauge = gauge_for, .cell = add_cell, .context = &part};
     bool whole = reader->span->first_ns >= self->from_ns && reader->span->last_ns < self->to_ns;
-    if (!whole || self->filter->ignore_summaries || !tl_reader_visit_summary(reader, &visitor))
+    if (part.times)
+        visitor = (tl_visitor){.zones = add_zones, .context = &part};
+    if (!whole || self->filter->ignore_summaries || part.times ||
+        !tl_reader_visit_summary(reader, &visitor))
         tl_reader_visit_events(reader, &visitor, self->from_ns, self->to_ns);
 
     pthread_mutex_lock(lock);
-    bool ok = !part.gauge.pool.failed && add_share(self, reader, part.gauge.by_site);
+    bool ok = !part.gauge.pool.failed && add_share(self, reader, &part);
     pthread_mutex_unlock(lock);
     tl_release(&tl_heap, part.gauge.by_site, size);
+    tl_release(&tl_heap, part.times, times_size);
     tl_pool_free(&part.gauge.pool);
     return ok;
 }
 
-static bool gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter, portion *part,
-                   tl_error *error) {
+static bool name_cores(tl_stats *stats) {
+    for (size_t row = 0; row < TL_LENGTH(cpu_row, &stats->cpu); row++) {
+        cpu_row *cpu = &TL_ITEMS(cpu_row, &stats->cpu)[row];
+        cpu->cores_start = stats->cores.size;
+        tl_cpu_time_cores(&stats->cores, &cpu->time);
+        cpu->cores_size = stats->cores.size - cpu->cores_start;
+    }
+    return !stats->cores.failed;
+}
+
+static bool gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
+                   const tl_schedule *schedule, portion *part, tl_error *error) {
     query self = {stats,
                   filter,
                   tl_map_make(&tl_heap),
                   filter->from_ns ? tl_on_file_clock(trace, filter->from_ns) : 0,
                   tl_on_file_clock(trace, filter->to_ns),
-                  part};
+                  part,
+                  schedule};
     bool ok = tl_threads_choose(&self.threads, trace,
                                 (tl_patterns){filter->threads, filter->thread_count}, error);
-    ok = ok && (tl_spans_run(&(tl_span_job){trace, self.from_ns, self.to_ns, gather_span, &self}) ||
-                tl_error_set(error, "out of memory; --name or --from and --to would need less"));
+    ok =
+        ok && ((tl_spans_run(&(tl_span_job){trace, self.from_ns, self.to_ns, gather_span, &self}) &&
+                name_cores(stats)) ||
+               tl_error_set(error, "out of memory; --name or --from and --to would need less"));
+    stats->table.columns = filter->with_cpu ? tl_stats_cpu_columns : tl_stats_columns;
     stats->table.row_count = TL_LENGTH(tl_measure, &stats->measures);
     tl_map_free(&self.threads);
     return ok;
@@ -207,20 +282,23 @@ static bool gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filt
 
 bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
                      tl_error *error) {
-    return gather(stats, trace, filter, NULL, error);
+    tl_schedule schedule = tl_schedule_make();
+    bool ok = (!filter->with_cpu || tl_schedule_load(&schedule, trace, UINT64_MAX, error)) &&
+              gather(stats, trace, filter, &schedule, NULL, error);
+    tl_schedule_free(&schedule);
+    return ok;
 }
 
-bool tl_stats_list(tl_trace *trace, const tl_stats_filter *filter, size_t budget, tl_listing *rows,
-                   tl_stats_sums *sums, tl_error *error) {
+static bool list(tl_trace *trace, const tl_stats_filter *filter, const tl_schedule *schedule,
+                 size_t budget, tl_listing *rows, tl_stats_sums *sums, tl_error *error) {
     const tl_keeping *keeping = rows->keeping;
     const char *search = keeping && keeping->searched == NAME ? keeping->search : NULL;
-    *sums = (tl_stats_sums){0};
     for (uint64_t first = 0, size = ALL_HASHES;
          first < ALL_HASHES && !tl_trace_is_cancelled(trace);) {
         portion part = {first, size, budget, search, *sums, false};
         tl_stats stats;
         tl_stats_start(&stats);
-        bool ok = gather(&stats, trace, filter, &part, error);
+        bool ok = gather(&stats, trace, filter, schedule, &part, error);
         if (ok)
             tl_listing_add_table(rows, &stats.table);
         tl_stats_free(&stats);
@@ -234,4 +312,14 @@ bool tl_stats_list(tl_trace *trace, const tl_stats_filter *filter, size_t budget
         }
     }
     return true;
+}
+
+bool tl_stats_list(tl_trace *trace, const tl_stats_filter *filter, size_t budget, tl_listing *rows,
+                   tl_stats_sums *sums, tl_error *error) {
+    *sums = (tl_stats_sums){0};
+    tl_schedule schedule = tl_schedule_make();
+    bool ok = (!filter->with_cpu || tl_schedule_load(&schedule, trace, UINT64_MAX, error)) &&
+              list(trace, filter, &schedule, budget, rows, sums, error);
+    tl_schedule_free(&schedule);
+    return ok;
 }

@@ -5,6 +5,7 @@
 
 #include "format/measure.h"
 #include "query/filter.h"
+#include "query/oncpu.h"
 #include "query/table_listing.h"
 
 /* A zone is kept if it fits any of the names, any of the threads and processes, and the range. */
@@ -16,6 +17,7 @@ typedef struct {
     uint64_t from_ns, to_ns; /* it starts in [from_ns, to_ns), counted from the trace's start */
     bool ignore_summaries;
     tl_choice processes;
+    bool with_cpu; /* adds TL_CPU_COLUMNS, for which every zone is decoded */
 } tl_stats_filter;
 
 typedef struct {
@@ -24,16 +26,21 @@ typedef struct {
     tl_pool pool;
     tl_table table;
     tl_patterns channels; /* set before gathering, to keep only the sites of these */
+    tl_buffer cpu;        /* with_cpu: each row's time, and where its cores are in `cores` */
+    tl_buffer cores;
 } tl_stats;
 
 /* The name's `number` is the site's colour. */
-extern const tl_columns tl_stats_columns;
+extern const tl_columns tl_stats_columns, tl_stats_cpu_columns;
 
 /* Makes an empty table. `stats` must not move. */
 void tl_stats_start(tl_stats *stats);
 bool tl_stats_gather(tl_stats *stats, tl_trace *trace, const tl_stats_filter *filter,
                      tl_error *error);
 void tl_stats_free(tl_stats *stats);
+
+/* Of all rows, after gathering with_cpu. */
+tl_cpu_time tl_stats_cpu_time(const tl_stats *stats);
 
 typedef struct {
     uint64_t count, self_ns;

@@ -39,7 +39,7 @@ void tl_stack_cell_start(tl_stack_cell *cell, tl_trace *trace, tl_listing *listi
     cell->json = cell->shown = tl_buffer_make(&tl_heap);
     tl_symbols_start(&cell->symbols);
     cell->failed = !tl_symbols_load(&cell->symbols, trace);
-    if (!trace->symbol_blocks.size)
+    if (!cell->symbols.modules.count)
         listing->printer.hidden |= TL_COLUMNS_MASK(listing->columns, "stack");
 }
 

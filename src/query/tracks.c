@@ -4,6 +4,7 @@
 
 /* A label is its place in the spill, and its size. */
 enum { LABEL_SIZE_BITS = 16, LABEL_TEXT = 512, LABEL_NAME = 4096, RECENT_BYTES = 1 << 20 };
+enum { LABEL_STACK = 2 * TL_STACK_LIMIT * TL_NUMBER_MAX_SIZE };
 
 #define AS_DESCRIPTION(symbol, name, order, overlap) {name, TL_SERIES_##order, overlap},
 static const struct {
@@ -22,6 +23,7 @@ void tl_tracks_start(tl_tracks *tracks) {
                           .lives = TL_KEYED(tl_life),
                           .names = tl_intern_make(&tl_heap),
                           .spill = tl_spill_make(),
+                          .schedule = tl_schedule_make(),
                           .recent_labels = tl_intern_make(&tl_heap),
                           .recent_places = tl_buffer_make(&tl_heap),
                           .label = tl_buffer_make(&tl_heap),
@@ -31,6 +33,10 @@ void tl_tracks_start(tl_tracks *tracks) {
 
 static tl_series *lane_of(const tl_item_track *track, size_t lane) {
     return &TL_ITEMS(tl_series, &track->lanes)[lane];
+}
+
+static size_t first_lane_for(const tl_item_track *track, const tl_item *item) {
+    return track->kind == TL_ITEMS_STATES ? item->number : 0;
 }
 
 void tl_tracks_free(tl_tracks *tracks) {
@@ -47,6 +53,7 @@ void tl_tracks_free(tl_tracks *tracks) {
     tl_keyed_free(&tracks->lives);
     tl_intern_free(&tracks->names);
     tl_spill_free(&tracks->spill);
+    tl_schedule_free(&tracks->schedule);
     tl_intern_free(&tracks->recent_labels);
     tl_buffer_free(&tracks->recent_places);
     tl_buffer_free(&tracks->label);
@@ -58,7 +65,15 @@ void tl_tracks_free(tl_tracks *tracks) {
 bool tl_tracks_tile(const tl_tracks *tracks, uint32_t id, uint32_t lane, tl_tile_place place,
                     uint64_t end_ns, tl_item_row *row) {
     memset(row, 0, sizeof *row);
-    bool ok = tl_series_tile(lane_of(tl_tracks_find(tracks, id), lane), &tracks->spill, place, row);
+    const tl_item_track *track = tl_tracks_find(tracks, id);
+    bool ok = tl_series_tile(lane_of(track, lane), &tracks->spill, place, row);
+    if (track->has_current && lane == first_lane_for(track, &track->current)) {
+        tl_item item = track->current;
+        uint64_t until_ns = tracks->building ? tracks->built_ns : end_ns;
+        item.duration_ns = until_ns - tl_min(until_ns, item.start_ns);
+        item.flags = tracks->building ? 0 : TL_ZONE_OPEN;
+        tl_item_row_add(row, place, &item);
+    }
     for (size_t i = 0; i < TL_LENGTH(tl_open_item, &tracks->open); i++) {
         const tl_open_item *open = &TL_ITEMS(tl_open_item, &tracks->open)[i];
         if (open->track != id || open->lane != lane)
@@ -128,21 +143,23 @@ uint32_t tl_tracks_add_track(tl_tracks *tracks, tl_item_kind kind, uint32_t proc
 }
 
 static bool have_lane(tl_tracks *self, tl_item_track *track, size_t lane) {
-    if (lane < tl_item_track_lanes(track))
-        return true;
-    tl_series series = tl_series_make(kinds[track->kind].order);
-    if (kinds[track->kind].may_overlap && !tl_buffer_extend(&track->busy, sizeof(tl_busy_lane)))
-        return false;
-    tl_buffer_add(&track->lanes, &series, sizeof series);
-    self->layout_version++;
-    return !track->lanes.failed;
+    while (lane >= tl_item_track_lanes(track)) {
+        tl_series series = tl_series_make(kinds[track->kind].order);
+        if (kinds[track->kind].may_overlap && !tl_buffer_extend(&track->busy, sizeof(tl_busy_lane)))
+            return false;
+        tl_buffer_add(&track->lanes, &series, sizeof series);
+        self->layout_version++;
+        if (track->lanes.failed)
+            return false;
+    }
+    return true;
 }
 
 bool tl_tracks_add_item(tl_tracks *tracks, uint32_t id, const tl_item *item) {
     tl_item_track *track = tl_tracks_find(tracks, id);
     tl_stretch wanted = {item->start_ns, item->start_ns + item->duration_ns};
     tracks->items_version++;
-    for (size_t lane = 0; have_lane(tracks, track, lane); lane++)
+    for (size_t lane = first_lane_for(track, item); have_lane(tracks, track, lane); lane++)
         if (!kinds[track->kind].may_overlap || lane + 1 == TL_MOST_LANES ||
             tl_busy_lane_take(&TL_ITEMS(tl_busy_lane, &track->busy)[lane], wanted))
             return tl_series_add(lane_of(track, lane), &tracks->spill, item);
@@ -167,6 +184,13 @@ bool tl_tracks_add_open_item(tl_tracks *tracks, uint32_t id, const tl_item *item
     return false;
 }
 
+bool tl_tracks_set_current(tl_tracks *tracks, uint32_t id, const tl_item *item) {
+    tl_item_track *track = tl_tracks_find(tracks, id);
+    tracks->items_version++;
+    track->current = *item;
+    return track->has_current = have_lane(tracks, track, first_lane_for(track, item));
+}
+
 bool tl_tracks_add_image(tl_tracks *tracks, uint32_t id, uint64_t frame, const tl_image *image) {
     tl_item item = {frame, .number = image->bytes.size, .thread = image->width,
                     .other = image->height, .flags = image->encoding};
@@ -187,7 +211,8 @@ uint64_t tl_tracks_add_label(tl_tracks *tracks, const tl_site *site, tl_text tex
     tl_buffer_add_text(label, cut(text, LABEL_TEXT));
     tl_site_encode(label,
                    &(tl_site){cut(site->name, LABEL_NAME), cut(site->function, LABEL_NAME),
-                              cut(site->file, LABEL_NAME), site->line, .color = site->color});
+                              cut(site->file, LABEL_NAME), site->line, .color = site->color,
+                              .stack = {site->stack.data, tl_min(site->stack.size, LABEL_STACK)}});
     if (tracks->recent_labels.bytes.size > RECENT_BYTES) {
         tl_intern_free(&tracks->recent_labels);
         tracks->recent_labels = tl_intern_make(&tl_heap);

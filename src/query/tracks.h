@@ -6,6 +6,7 @@
 
 #include "query/keyed.h"
 #include "query/lanes.h"
+#include "query/oncpu.h"
 #include "query/series.h"
 
 #include <pthread.h>
@@ -23,6 +24,10 @@
     X(ABSENCES, "absences", LONGEST, true)                                                         \
     X(HOLDS, "holds", LONGEST, true)                                                               \
     X(WAITS, "waits", LONGEST, true)                                                               \
+    X(SAMPLES, "samples", LONGEST, false)                                                          \
+    X(STATES, "states", LONGEST, false) /* an item's lane is its state */                          \
+    X(CORE, "core", LONGEST, false)                                                                \
+    X(CRASHES, "crashes", LONGEST, false)                                                          \
     X(PLOT, "plot", VALUES, false)                                                                 \
     X(MEMORY, "memory", VALUES, false)
 #define TL_AS_ITEM_KIND(symbol, name, order, overlap) TL_ITEMS_##symbol,
@@ -36,6 +41,8 @@ enum { TL_ITEM_FATE = 3, TL_ITEM_SHARED = 8, TL_ITEM_GAVE_UP = 16 };
 enum { TL_PROBLEM_IS_STALL, TL_PROBLEM_IS_GAP, TL_PROBLEM_IS_MISTAKE };
 /* The last takes all that fit in no other. */
 enum { TL_MOST_LANES = 32 };
+/* Of a sample's outermost frames, so many are charted. */
+enum { TL_CHARTED_FRAMES = 20 };
 
 typedef struct {
     tl_item_kind kind;
@@ -46,6 +53,10 @@ typedef struct {
     tl_buffer lanes;          /* tl_series */
     tl_buffer busy;           /* tl_busy_lane for each, if items may overlap */
     tl_series images;         /* by frame, in the place of time */
+    uint32_t number;          /* the CPU of a core, or the counter of samples */
+    uint32_t depths;          /* of samples: the most frames that any has charted */
+    bool has_current;         /* a thread or a core always has something under way */
+    tl_item current;
 } tl_item_track;
 
 /* Something that has not ended yet, in a growing file. */
@@ -71,6 +82,7 @@ typedef struct tl_tracks {
     uint64_t covered_from_ns; /* as tl_info has it */
     tl_intern names;
     tl_spill spill;
+    tl_schedule schedule; /* as far as they have come */
     tl_intern recent_labels;
     tl_buffer recent_places, label; /* uint64_t for each of those; the one being added */
     _Atomic uint64_t layout_version, items_version;
@@ -110,7 +122,7 @@ bool tl_tracks_tile(const tl_tracks *tracks, uint32_t id, uint32_t lane, tl_tile
 bool tl_tracks_pick(const tl_tracks *tracks, uint32_t id, tl_pick pick, uint64_t time_ns,
                     tl_item *item, uint32_t *lane);
 
-/* Both lie in `storage`, and are empty if they cannot be read. */
+/* Both lie in `storage`, and are empty if they cannot be read. The site may have a stack too. */
 void tl_tracks_label(const tl_tracks *tracks, uint64_t label, tl_buffer *storage, tl_site *site,
                      tl_text *text);
 
@@ -130,6 +142,8 @@ uint32_t tl_tracks_add_track(tl_tracks *tracks, tl_item_kind kind, uint32_t proc
 bool tl_tracks_add_item(tl_tracks *tracks, uint32_t id, const tl_item *item);
 /* Stays until `open` is emptied. */
 bool tl_tracks_add_open_item(tl_tracks *tracks, uint32_t id, const tl_item *item);
+/* Stays until it is replaced, or the track's `has_current` is cleared. */
+bool tl_tracks_set_current(tl_tracks *tracks, uint32_t id, const tl_item *item);
 bool tl_tracks_add_image(tl_tracks *tracks, uint32_t id, uint64_t frame, const tl_image *image);
 /* Label 0 is the empty one. One that came lately is not stored again. */
 uint64_t tl_tracks_add_label(tl_tracks *tracks, const tl_site *site, tl_text text);

@@ -6,7 +6,7 @@
     (TL_KIND(LONE_ZONE) | TL_KIND(PLOT) | TL_KIND(PLOT_INT) | TL_KIND(PLOT_UINT) |                 \
      TL_KIND(PLOT_SETTINGS) | TL_KIND(MESSAGE) | TL_KIND(INSTANT) | TL_KIND(PARAMETER) |           \
      TL_KIND(CHANNEL) | TL_KIND(PROBLEM) | TL_KIND(LOSS) | TL_KIND(STALL) | TL_KIND(HALF_ZONE) |   \
-     TL_KIND(JOINED_LATE) | TL_KIND(STOPPED) | TL_KIND(ABSENT) | TL_KIND(EXITED))
+     TL_KIND(JOINED_LATE) | TL_KIND(STOPPED) | TL_KIND(ABSENT) | TL_KIND(CRASH))
 
 /* Named tracks of one kind. Further async zones and locks share a track with no name. */
 enum { MOST_SHARING = 256, MOST_NAMED = 4096 };
@@ -21,7 +21,7 @@ typedef struct {
 
 static known_track *look_up(tl_builder *self, tl_track_key key, bool adds) {
     uint32_t scope = key.process * TL_ITEM_KIND_COUNT + key.kind;
-    uint64_t id = (uint64_t)key.name << 32 | (key.thread + key.site);
+    uint64_t id = (uint64_t)(key.name + key.number) << 32 | (key.thread + key.site);
     return adds ? tl_keyed_put(&self->ids, scope, id) : tl_keyed_find(&self->ids, scope, id);
 }
 
@@ -31,6 +31,8 @@ static uint32_t add_track(tl_builder *self, tl_track_key key) {
         known->id = tl_tracks_add_track(self->tracks, key.kind, key.process, key.thread,
                                         tl_replay_name(&self->replay, key.name));
         self->counts[key.kind]++;
+        if (known->id)
+            tl_tracks_find(self->tracks, known->id)->number = key.number;
     }
     self->replay.failed |= !known || !known->id;
     return known ? known->id : 0;
@@ -47,6 +49,12 @@ static uint32_t add_lock_tracks(tl_builder *self, tl_track_key key) {
         tl_tracks_find(self->tracks, holds)->lock = tl_tracks_find(self->tracks, waits)->lock =
             holds;
     return wanted == TL_ITEMS_HOLDS ? holds : waits;
+}
+
+uint32_t tl_builder_known_track(tl_builder *self, tl_track_key key) {
+    key.process = (uint32_t)tl_max(key.process, 1);
+    const known_track *known = look_up(self, key, false);
+    return known ? known->id : 0;
 }
 
 uint32_t tl_builder_track(tl_builder *self, tl_track_key key) {
@@ -130,7 +138,20 @@ static void take_event(void *context, const tl_event *event) {
     note_life(self, event);
     bool pairs = TL_PAIRED_KINDS >> event->record.kind & 1;
     (pairs ? tl_builder_take_pair : tl_builder_take_moment)(self, event);
+    if (TL_KERNEL_KINDS >> event->record.kind & 1)
+        tl_builder_take_kernel(self, event);
+    tracks->schedule.until_ns = self->replay.now_ns;
     pthread_rwlock_unlock(&tracks->lock);
+}
+
+static uint64_t store_stack(void *context, tl_text stack) {
+    tl_tracks *tracks = ((tl_builder *)context)->tracks;
+    pthread_rwlock_wrlock(&tracks->lock);
+    uint64_t label = tl_tracks_add_label(tracks, &(tl_site){.stack = stack}, tl_text_of(""));
+    pthread_rwlock_unlock(&tracks->lock);
+    tl_stack_frame frames[TL_STACK_LIMIT];
+    return label | tl_min(tl_stack_decode(stack, frames), TL_CHARTED_FRAMES)
+                       << TL_STORED_LABEL_BITS;
 }
 
 static void note_caught_up(tl_builder *self) {
@@ -138,8 +159,10 @@ static void note_caught_up(tl_builder *self) {
     self->tracks->items_version++;
     self->tracks->built_ns = tl_trace_since_start(trace, trace->last_ns);
     self->tracks->building = false;
-    if (self->is_quiet || self->is_ending)
+    if (self->is_quiet || self->is_ending) {
         self->tracks->settled_size = trace->size;
+        self->tracks->schedule.until_ns = trace->last_ns;
+    }
     self->tracks->has_ended = self->is_ending;
 }
 
@@ -168,9 +191,12 @@ static tl_replay_news pause_for_news(void *context) {
 void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(void *context),
                      void *context) {
     tl_builder self = {tracks, .wait = wait, .context = context, .ids = TL_KEYED(known_track)};
-    self.labels = self.text = tl_buffer_make(&tl_heap);
+    self.labels = self.text = self.stack = tl_buffer_make(&tl_heap);
     tl_replay *replay = &self.replay;
     tl_replay_start(replay, trace, MOMENT_KINDS | TL_PAIRED_KINDS);
+    replay->kinds |= TL_KERNEL_KINDS;
+    replay->stored_kinds = TL_KIND(MESSAGE) | TL_KIND(INSTANT) | TL_KIND(SAMPLE) | TL_KIND(CRASH);
+    replay->store_stack = store_stack;
     replay->with_zones = true;
     replay->expendable_names =
         TL_KIND(LONE_ZONE) | TL_KIND(INSTANT) | TL_FLOW_KINDS | TL_ASYNC_KINDS | TL_LOCK_KINDS;
@@ -180,6 +206,7 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     self.mistakes.found = tl_builder_add_mistake;
     self.mistakes.context = &self;
     tl_builder_start_pairs(&self);
+    tl_builder_start_kernel(&self);
     (void)tl_replay_run(replay, take_event, &self);
 
     pthread_rwlock_wrlock(&tracks->lock);
@@ -187,6 +214,7 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     replay->stopped |= replay->failed || tl_trace_is_cancelled(trace);
     self.is_ending = true;
     tl_builder_finish_pairs(&self);
+    tl_builder_finish_kernel(&self);
     tracks->layout_version += tracks->lives.count > 1; /* for their last times */
     uint64_t built_ns = tracks->built_ns;
     note_caught_up(&self);
@@ -194,12 +222,12 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
         tracks->are_inexact = tracks->building = true;
         tracks->has_ended = false;
     }
-    if (replay->failed || tracks->spill.error) {
+    int error = tracks->spill.error ? tracks->spill.error : tracks->schedule.spill.error;
+    if (replay->failed || error) {
         tracks->built_ns = built_ns;
         tl_error_set(tl_tracks_fall_short(tracks), "tracks other than zones stop short: %s%s",
-                     tracks->spill.error ? "cannot write a scratch file in TMPDIR or /var/tmp: "
-                                         : "",
-                     tracks->spill.error ? tl_os_error_text(tracks->spill.error) : "out of memory");
+                     error ? "cannot write a scratch file in TMPDIR or /var/tmp: " : "",
+                     error ? tl_os_error_text(error) : "out of memory");
     }
     pthread_rwlock_unlock(&tracks->lock);
 
@@ -207,5 +235,6 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     tl_keyed_free(&self.ids);
     tl_buffer_free(&self.labels);
     tl_buffer_free(&self.text);
+    tl_buffer_free(&self.stack);
     tl_replay_free(replay);
 }

@@ -2,16 +2,21 @@
 
 #include "base/text.h"
 #include "format/outline_read.h"
+#include "os/os.h"
 #include "query/info.h"
 #include "query/messages.h"
 #include "query/parameters.h"
 
 #include <inttypes.h>
 
-/* The site's place, under another name. */
-static uint64_t label_as(tl_builder *self, uint32_t site, tl_text name, tl_text text,
+/* The record's place and stack, under another name. */
+static uint64_t label_as(tl_builder *self, const tl_event *event, tl_text name, tl_text text,
                          uint64_t color) {
-    tl_site labelled = tl_replay_site(&self->replay, site);
+    tl_site labelled = tl_replay_site(&self->replay, event->record.site), stored;
+    if (event->stored_stack) {
+        tl_tracks_label(self->tracks, tl_stored_label(event), &self->stack, &stored, &(tl_text){0});
+        labelled.stack = stored.stack;
+    }
     labelled.name = name;
     labelled.color = color ? (uint32_t)color : labelled.color;
     return tl_tracks_add_label(self->tracks, &labelled, text);
@@ -70,7 +75,7 @@ static void add_setting(tl_builder *self, const tl_event *event) {
         tl_text_format(text, "set to %" PRId64 " by the %s", (int64_t)record->value,
                        tl_parameter_setter(record));
     }
-    add_mark(self, event, true, 0, label_as(self, record->site, name, tl_buffer_text(text), 0));
+    add_mark(self, event, true, 0, label_as(self, event, name, tl_buffer_text(text), 0));
 }
 
 /* The site's name and the count, where there are any, go before the explanation. */
@@ -87,7 +92,7 @@ static void add_problem(tl_builder *self, const tl_event *event, uint64_t class,
         tl_buffer_add_string(text, class == TL_PROBLEM_IS_GAP ? " events lost: " : " times: ");
     }
     tl_buffer_add_string(text, cause.explanation);
-    uint64_t label = label_as(self, record->site, tl_text_of(cause.name), tl_buffer_text(text), 0);
+    uint64_t label = label_as(self, event, tl_text_of(cause.name), tl_buffer_text(text), 0);
     tl_builder_add(
         self, (tl_track_key){TL_ITEMS_PROBLEMS, event->process, .thread = event->thread},
         (tl_item){record->time_ns, record->duration_ns, {class}, label, .thread = event->thread});
@@ -100,7 +105,7 @@ void tl_builder_add_mistake(void *builder, tl_blame blame) {
     const tl_trace *trace = self->replay.trace;
     tl_event event = {{.site = blame.site, .time_ns = tl_min(blame.time_ns, trace->last_ns)},
                       tl_roster_find(&trace->threads, blame.thread) ? blame.thread : TL_NO_THREAD,
-                      blame.process};
+                      .process = blame.process};
     add_problem(self, &event, TL_PROBLEM_IS_MISTAKE, causes[blame.mistake], 1);
 }
 
@@ -128,6 +133,18 @@ static void add_absence(tl_builder *self, const tl_event *event) {
     tracks->covered_from_ns =
         tl_max(tracks->covered_from_ns, tl_absence_end(self->replay.trace, record));
     tracks->layout_version++;
+}
+
+static void add_crash(tl_builder *self, const tl_event *event) {
+    const tl_record *record = &event->record;
+    char name[16];
+    tl_os_signal_name((uint8_t)record->extra, name);
+    self->text.size = 0;
+    tl_builder_add(
+        self, (tl_track_key){TL_ITEMS_CRASHES, event->process, .thread = event->thread},
+        (tl_item){record->time_ns, .number = (uint8_t)record->extra,
+                  .label = label_as(self, event, tl_text_of(name), tl_buffer_text(&self->text), 0),
+                  .thread = event->thread});
 }
 
 /* What a forked child has from its parent is no gap of its own, and has other words. */
@@ -166,10 +183,13 @@ void tl_builder_take_moment(tl_builder *self, const tl_event *event) {
         break;
     case TL_RECORD_MESSAGE:
         add_mark(self, event, false, tl_severity_of(record),
-                 label_as(self, record->site, tl_text_of(""), record->text, record->value));
+                 label_as(self, event, tl_text_of(""), record->text, record->value));
         break;
     case TL_RECORD_INSTANT:
-        add_mark(self, event, record->extra & 1, 0, tl_builder_label(self, record->site));
+        add_mark(self, event, record->extra & 1, 0,
+                 event->stored_stack
+                     ? label_as(self, event, name_of(self, event), tl_text_of(""), 0)
+                     : tl_builder_label(self, record->site));
         break;
     case TL_RECORD_PARAMETER:
     case TL_RECORD_CHANNEL:
@@ -193,6 +213,9 @@ void tl_builder_take_moment(tl_builder *self, const tl_event *event) {
         break;
     case TL_RECORD_ABSENT:
         add_absence(self, event);
+        break;
+    case TL_RECORD_CRASH:
+        add_crash(self, event);
         break;
     default:
         break;

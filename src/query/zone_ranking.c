@@ -1,7 +1,5 @@
 #include "query/zone_ranking.h"
 
-#include "query/table_cells.h"
-
 #include <stdlib.h>
 
 enum { SLACK = 64 }; /* so that a ranking of one is not sorted at every addition */
@@ -98,43 +96,4 @@ void tl_ranking_settle(tl_ranking *ranking) {
     }
     tl_ranking_free(ranking);
     *ranking = kept;
-}
-
-static const tl_column columns[] = {
-    {"name", "name", TL_VALUE_TEXT},
-    {"start_ns", "start", TL_VALUE_TIME},
-    {"duration_ns", "duration", TL_VALUE_NS},
-    {"self_ns", "self", TL_VALUE_NS},
-    TL_PID_COLUMN,
-    TL_THREAD_COLUMNS("thread", "thread"),
-    {"depth", NULL, TL_VALUE_ID},
-    TL_SOURCE_COLUMNS("", "source"),
-    {"state", "state", TL_VALUE_TEXT},
-};
-
-const tl_columns tl_ranking_columns = TL_COLUMNS_OF(columns);
-
-void tl_ranking_list(const tl_ranking *ranking, bool began_before, tl_trace *trace,
-                     tl_listing *listing) {
-    const tl_replay only_trace = {.trace = trace}; /* all that a row needs for times and threads */
-    bool more = true;
-    for (size_t place = 0; place < tl_ranking_count(ranking) && more; place++) {
-        const tl_ranked *zone = tl_ranking_at(ranking, place);
-        tl_site site = tl_site_decode(tl_intern_get(&ranking->sites, zone->site));
-        tl_row row;
-        tl_row_start(&row, &only_trace);
-        tl_row_add(&row, tl_text_value(site.name));
-        tl_row_time(&row, zone->place.start_ns);
-        tl_row_number(&row, zone->place.duration_ns);
-        tl_row_number_if(&row, !began_before, zone->self_ns);
-        tl_row_pid(&row, tl_trace_process_of(trace, zone->place.thread));
-        tl_row_thread(&row, zone->place.thread);
-        tl_row_number(&row, zone->place.depth);
-        tl_row_add(&row, site.file.size ? tl_text_value(site.file) : TL_ABSENT);
-        tl_row_number_if(&row, site.file.size, site.line);
-        tl_row_add(&row,
-                   (tl_value){tl_text_of(began_before ? "began_before" : "finished"),
-                              .shown = tl_text_of(began_before ? "began before the window" : "")});
-        more = tl_listing_add(listing, row.values);
-    }
 }

@@ -50,10 +50,10 @@ void tl_ranking_add(tl_ranking *ranking, tl_place place, uint64_t self_ns, tl_te
 void tl_ranking_merge(tl_ranking *into, const tl_ranking *ranking);
 void tl_ranking_settle(tl_ranking *ranking);
 
+/* zone_ranking_list.c. The text table is left without the columns that say nothing. */
 extern const tl_columns tl_ranking_columns;
-/* `began_before` is true of all its zones, or of none. */
-void tl_ranking_list(const tl_ranking *ranking, bool began_before, tl_trace *trace,
-                     tl_listing *listing);
+bool tl_ranking_list(const tl_ranking *finished, const tl_ranking *began_before, tl_trace *trace,
+                     tl_listing *listing, tl_error *error);
 
 static inline void tl_ranking_offer(tl_ranking *ranking, const tl_reader *reader,
                                     const tl_zone *zone) {

@@ -22,7 +22,8 @@ static bool gather_stats(const tl_list *list, tl_trace *trace, tl_listing *rows,
                          tl_buffer *members) {
     tl_stats_filter filter = {.from_ns = list->filter.from_ns,
                               .to_ns = list->filter.to_ns,
-                              .processes = list->filter.processes};
+                              .processes = list->filter.processes,
+                              .with_cpu = list->options[0]};
     tl_stats_sums sums;
     tl_error error;
     bool ok = tl_stats_list(trace, &filter, STATS_BUDGET, rows, &sums, &error);
@@ -32,9 +33,14 @@ static bool gather_stats(const tl_list *list, tl_trace *trace, tl_listing *rows,
 }
 
 static bool answer_stats(tl_request *request) {
-    return tl_list_answer(request,
-                          (tl_list){gather_stats, .columns = tl_stats_columns, .sort = "total",
-                                    .searched = "name", .name_number = "color"});
+    uint64_t cpu = 0;
+    return tl_request_number(request, "cpu", 1, &cpu) &&
+           tl_list_answer(request, (tl_list){gather_stats,
+                                             {cpu},
+                                             cpu ? tl_stats_cpu_columns : tl_stats_columns,
+                                             .sort = "total",
+                                             .searched = "name",
+                                             .name_number = "color"});
 }
 
 /* ---- Frames ---- */
@@ -209,7 +215,7 @@ static bool answer_problems(tl_request *request) {
 #define RANGED TL_LIST_PARAMETERS " from_ns to_ns"
 
 const tl_route tl_report_routes[] = {
-    {"/api/stats", RANGED " search", answer_stats, .is_long = true},
+    {"/api/stats", RANGED " search cpu", answer_stats, .is_long = true},
     {"/api/frames", RANGED " set budget_ns", answer_frame_sets, .is_long = true},
     {"/api/frames/list", RANGED " set budget_ns", answer_frame_list, .is_long = true},
     {"/api/messages", RANGED " search severity", answer_messages, .is_long = true},

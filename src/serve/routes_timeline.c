@@ -1,8 +1,10 @@
 /* The routes of docs/routes-timeline.md. */
-#include "serve/route.h"
+#include "serve/routes_timeline.h"
 
 #include "base/text.h"
-#include "query/processes.h"
+#include "query/calls.h"
+#include "query/hot_samples.h"
+#include "query/topology.h"
 #include "query/tracks.h"
 
 #include <inttypes.h>
@@ -98,7 +100,16 @@ static void add_threads(tl_buffer *out, const tl_snapshot *snapshot) {
     }
 }
 
-static void add_track(tl_buffer *out, const tl_tracks *tracks, uint32_t id,
+static void add_core(tl_buffer *out, const tl_processes *all, const tl_item_track *track) {
+    uint64_t package, core;
+    add_member(out, "cpu", track->number);
+    if (tl_topology_place(tl_topology_of(all, track->process), track->number, &package, &core)) {
+        add_member(out, "package", package);
+        add_member(out, "core", core);
+    }
+}
+
+static void add_track(tl_buffer *out, const tl_tracks *tracks, const tl_processes *all, uint32_t id,
                       const tl_item_track *track) {
     static const char *const formats[] = {"number", "bytes", "percent"};
     tl_buffer_add_byte(out, '{');
@@ -110,6 +121,12 @@ static void add_track(tl_buffer *out, const tl_tracks *tracks, uint32_t id,
     add_member(out, "lanes", tl_item_track_lanes(track));
     if (track->lock)
         add_member(out, "lock", track->lock);
+    if (track->kind == TL_ITEMS_SAMPLES) {
+        add_text_member(out, "counter", tl_text_of(tl_counter_name((tl_counter)track->number)));
+        add_member(out, "depths", track->depths);
+    }
+    if (track->kind == TL_ITEMS_CORE)
+        add_core(out, all, track);
     if (tl_item_track_has_values(track)) {
         uint32_t settings =
             track->kind == TL_ITEMS_MEMORY ? TL_PLOT_BYTES | TL_PLOT_STEPS : track->settings;
@@ -142,47 +159,47 @@ static void add_life(tl_buffer *out, const tl_snapshot *snapshot, size_t place) 
         add_member(out, "exited_ns", life->exited_ns);
 }
 
-static void add_processes(tl_buffer *out, const tl_snapshot *snapshot) {
+static void add_processes(tl_buffer *out, const tl_snapshot *snapshot, const tl_processes *all) {
     const tl_trace *trace = &snapshot->trace;
-    tl_processes all = tl_processes_make(trace);
     tl_buffer command = tl_buffer_make(&tl_heap);
-    out->failed |= !tl_processes_update(&all);
     for (size_t i = 0; i < tl_roster_count(&trace->processes); i++) {
         const tl_member *process = tl_roster_at(&trace->processes, i);
         tl_buffer_add_byte(out, '{');
         add_member(out, "id", process->id);
         add_member(out, "pid", process->system_id);
         add_text_member(out, "name", tl_trace_name(trace, process));
-        add_member(out, "parent", tl_processes_kinship(&all, process->id)->parent);
-        add_text_member(out, "host", tl_processes_fact(&all, process->id, TL_FACT_HOST));
-        add_text_member(out, "snapshot", tl_processes_fact(&all, process->id, TL_FACT_SNAPSHOT));
+        add_member(out, "parent", tl_processes_kinship(all, process->id)->parent);
+        add_text_member(out, "host", tl_processes_fact(all, process->id, TL_FACT_HOST));
+        add_text_member(out, "snapshot", tl_processes_fact(all, process->id, TL_FACT_SNAPSHOT));
         command.size = 0;
-        tl_processes_command(&all, process->id, LONGEST_COMMAND, &command);
+        tl_processes_command(all, process->id, LONGEST_COMMAND, &command);
         add_text_member(out, "command", tl_buffer_text(&command));
         add_life(out, snapshot, i);
         close_with(out, "},");
     }
     out->failed |= command.failed;
     tl_buffer_free(&command);
-    tl_processes_free(&all);
 }
 
 static bool answer_layout(tl_request *request) {
     tl_buffer *out = &request->body;
     tl_tracks *tracks = request->snapshot->tracks;
+    tl_processes all = tl_processes_make(&request->snapshot->trace);
+    out->failed |= !tl_processes_update(&all);
     pthread_rwlock_rdlock(&tracks->lock);
     tl_buffer_add_byte(out, '{');
     add_member(out, "covered_from_ns", tracks->covered_from_ns);
     tl_buffer_add_string(out, "\"processes\":[");
-    add_processes(out, request->snapshot);
+    add_processes(out, request->snapshot, &all);
     close_with(out, "],\"threads\":[");
     add_threads(out, request->snapshot);
     close_with(out, "],\"tracks\":[");
     const tl_item_track *track;
     for (uint32_t id = 1; (track = tl_tracks_find(tracks, id)); id++)
         if (tl_item_track_lanes(track) || track->lock) /* not a plot that has only settings */
-            add_track(out, tracks, id, track);
+            add_track(out, tracks, &all, id, track);
     pthread_rwlock_unlock(&tracks->lock);
+    tl_processes_free(&all);
     close_with(out, "]}");
     return true;
 }
@@ -193,6 +210,8 @@ static bool answer_layout(tl_request *request) {
 typedef struct {
     tl_map places; /* 1 + place, by the caller's key */
     tl_buffer json;
+    const tl_symbols *symbols; /* for the labels of items */
+    tl_intern functions;       /* in the paths of samples */
 } labels;
 
 /* Adds the place of the label to `out`. True if it is new, and must be described. */
@@ -206,6 +225,7 @@ static bool add_label_place(tl_buffer *out, labels *self, uint64_t key) {
     return is_new;
 }
 
+/* It leaves the object open. */
 static void describe_label(tl_buffer *out, const tl_site *site, tl_text text) {
     tl_buffer_add_byte(out, '{');
     add_text_member(out, "name", site->name);
@@ -215,32 +235,79 @@ static void describe_label(tl_buffer *out, const tl_site *site, tl_text text) {
     add_member(out, "color", site->color & 0xffffff);
     if (text.size)
         add_text_member(out, "text", text);
-    close_with(out, "},");
 }
 
-static void describe_item_label(tl_buffer *out, const tl_tracks *tracks, uint64_t label) {
-    tl_buffer storage = tl_buffer_make(&tl_heap);
+/* The functions of a stack's outermost frames, from the outside in, as places in `functions`. */
+static void add_path(labels *self, tl_text stack) {
+    tl_stack_frame frames[TL_STACK_LIMIT];
+    size_t count = tl_stack_decode(stack, frames);
+    tl_described at;
+    tl_buffer_add_string(&self->json, "\"path\":[");
+    for (size_t depth = 0; depth < tl_min(count, TL_CHARTED_FRAMES); depth++) {
+        tl_frame_describe(self->symbols, frames[count - 1 - depth], &at);
+        uint32_t place =
+            tl_intern_add(&self->functions, at.symbol.calls[at.symbol.count - 1].function);
+        self->json.failed |= place == TL_INTERN_FAILED;
+        add_number(&self->json, place);
+    }
+    close_with(&self->json, "],");
+}
+
+/* A sample is named only now, since its symbols may have come after it. */
+static void describe_item_label(labels *self, const tl_tracks *tracks, tl_item_kind kind,
+                                uint64_t label, bool is_for_tile) {
+    tl_buffer storage = tl_buffer_make(&tl_heap), name = storage, *out = &self->json;
     tl_site site;
     tl_text text;
     tl_tracks_label(tracks, label, &storage, &site, &text);
+    if (kind == TL_ITEMS_SAMPLES) {
+        tl_calls_innermost(&name, self->symbols, site.stack);
+        site.name = tl_buffer_text(&name);
+    }
     describe_label(out, &site, text);
+    tl_buffer_add_string(out, site.stack.size ? "\"has_stack\":true," : "");
+    if (is_for_tile && kind == TL_ITEMS_SAMPLES) {
+        add_path(self, site.stack);
+    } else if (!is_for_tile && site.stack.size) {
+        add_name(out, "stack");
+        tl_calls_json(out, self->symbols, site.stack);
+    }
+    close_with(out, "},");
+    out->failed |= name.failed;
+    tl_buffer_free(&name);
     tl_buffer_free(&storage);
 }
 
-static labels start_tile(tl_buffer *out, uint64_t version) {
+static labels make_labels(const tl_symbols *symbols) {
+    return (labels){tl_map_make(&tl_heap), tl_buffer_make(&tl_heap), symbols,
+                    tl_intern_make(&tl_heap)};
+}
+
+static labels start_tile(tl_buffer *out, uint64_t version, const tl_symbols *symbols) {
     tl_text_format(out, "{\"version\":%" PRIu64 ",\"rows\":[", version);
-    return (labels){tl_map_make(&tl_heap), tl_buffer_make(&tl_heap)};
+    return make_labels(symbols);
 }
 
 static void free_labels(labels *used) {
     tl_buffer_free(&used->json);
     tl_map_free(&used->places);
+    tl_intern_free(&used->functions);
+}
+
+static void add_labels(tl_buffer *out, const labels *used) {
+    tl_buffer_add(out, used->json.data, used->json.size);
+    out->failed |= used->json.failed;
 }
 
 static void finish_tile(tl_buffer *out, const labels *used) {
     close_with(out, "],\"labels\":[");
-    tl_buffer_add(out, used->json.data, used->json.size);
-    out->failed |= used->json.failed;
+    add_labels(out, used);
+    if (tl_intern_count(&used->functions))
+        close_with(out, "],\"functions\":[");
+    for (uint32_t place = 0; place < tl_intern_count(&used->functions); place++) {
+        tl_text_json(out, tl_intern_get(&used->functions, place));
+        tl_buffer_add_byte(out, ',');
+    }
     close_with(out, "]}");
 }
 
@@ -273,13 +340,14 @@ static void add_zone_row(tl_buffer *out, labels *used, const tl_zone_tile *tile,
             tl_site site = tl_site_decode(tl_intern_get(&tile->sites, cell->site));
             site.color = cell->color ? cell->color : site.color;
             describe_label(&used->json, &site, tl_text_of(""));
+            close_with(&used->json, "},");
         }
         add_number(out, cell->fate);
     }
 }
 
 static void add_zone_tile(tl_buffer *out, const tl_zone_tile *tile, uint64_t version) {
-    labels used = start_tile(out, version);
+    labels used = start_tile(out, version, NULL);
     for (uint32_t thread = 0; thread < TL_TILE_BAND; thread++) {
         for (uint32_t depth = 0; depth < TL_TILE_BAND; depth++) {
             if (!tile->rows[thread][depth])
@@ -320,11 +388,12 @@ static void add_value(tl_buffer *out, double value) {
     tl_buffer_add_byte(out, ',');
 }
 
-static void add_item_cell(tl_buffer *out, labels *used, const tl_tracks *tracks, bool has_values,
-                          tl_tile_place place, const tl_item_cell *cell) {
+static void add_item_cell(tl_buffer *out, labels *used, const tl_tracks *tracks,
+                          const tl_item_track *track, tl_tile_place place,
+                          const tl_item_cell *cell) {
     const tl_item *item = &cell->item;
     add_number(out, cell->count);
-    if (has_values) {
+    if (tl_item_track_has_values(track)) {
         add_offset(out, place, item->start_ns);
         add_value(out, item->value);
         add_value(out, cell->min);
@@ -335,7 +404,7 @@ static void add_item_cell(tl_buffer *out, labels *used, const tl_tracks *tracks,
     add_offset(out, place, item->start_ns);
     add_number(out, item->duration_ns);
     if (add_label_place(out, used, item->label))
-        describe_item_label(&used->json, tracks, item->label);
+        describe_item_label(used, tracks, track->kind, item->label, true);
     const uint64_t rest[] = {item->flags, item->thread, item->other, item->number};
     for (size_t i = 0; i < TL_COUNT(rest); i++)
         add_number(out, rest[i]);
@@ -359,7 +428,7 @@ static bool add_item_rows(tl_request *request, labels *used, uint32_t id, tl_til
                 tl_text_format(out, "{\"track\":%" PRIu32 ",\"lane\":%" PRIu32 ",\"cells\":[", id,
                                lane);
             is_empty = false;
-            add_item_cell(out, used, tracks, tl_item_track_has_values(track), place, &row.cells[i]);
+            add_item_cell(out, used, tracks, track, place, &row.cells[i]);
         }
         if (!is_empty)
             close_with(out, "]},");
@@ -383,6 +452,19 @@ static size_t read_tracks(tl_request *request, uint32_t ids[MOST_TRACKS]) {
                            MOST_TRACKS);
 }
 
+/* No other tile need wait for the symbols to load. An id that is yet to be given may be for them.
+ */
+static bool has_samples(tl_tracks *tracks, const uint32_t *ids, size_t count) {
+    bool any = false;
+    pthread_rwlock_rdlock(&tracks->lock);
+    for (size_t i = 0; i < count && !any; i++) {
+        const tl_item_track *track = tl_tracks_find(tracks, ids[i]);
+        any = !track || track->kind == TL_ITEMS_SAMPLES;
+    }
+    pthread_rwlock_unlock(&tracks->lock);
+    return any;
+}
+
 static bool answer_items(tl_request *request) {
     tl_tile_place place;
     uint32_t ids[MOST_TRACKS] = {0};
@@ -390,12 +472,17 @@ static bool answer_items(tl_request *request) {
     if (!count)
         return false;
     tl_tracks *tracks = request->snapshot->tracks;
+    const tl_symbols *symbols = has_samples(tracks, ids, count)
+                                    ? tl_snapshot_hold_symbols(request->snapshot, request->trace)
+                                    : NULL;
     pthread_rwlock_rdlock(&tracks->lock);
-    labels used = start_tile(&request->body, items_version(request->snapshot));
+    labels used = start_tile(&request->body, items_version(request->snapshot), symbols);
     bool ok = true;
     for (size_t i = 0; i < count && ok; i++)
         ok = add_item_rows(request, &used, ids[i], place);
     pthread_rwlock_unlock(&tracks->lock);
+    if (symbols)
+        tl_snapshot_release_symbols(request->snapshot);
     if (ok)
         finish_tile(&request->body, &used);
     free_labels(&used);
@@ -404,9 +491,13 @@ static bool answer_items(tl_request *request) {
 
 /* ---- Single items ---- */
 
-static void add_item(tl_buffer *out, const tl_tracks *tracks, const tl_item *item, uint32_t lane) {
+static void add_item(tl_buffer *out, const tl_tracks *tracks, const tl_symbols *symbols,
+                     tl_item_kind kind, const tl_item *item, uint32_t lane) {
     tl_buffer_add_string(out, "{\"label\":");
-    describe_item_label(out, tracks, item->label);
+    labels one = make_labels(symbols);
+    describe_item_label(&one, tracks, kind, item->label, false);
+    add_labels(out, &one);
+    free_labels(&one);
     add_member(out, "start_ns", item->start_ns);
     add_member(out, "duration_ns", item->duration_ns);
     add_member(out, "lane", lane);
@@ -432,16 +523,18 @@ static bool answer_item(tl_request *request) {
                                                                              UINT64_MAX, &time_ns))
         return false;
     tl_tracks *tracks = request->snapshot->tracks;
+    const tl_symbols *symbols = tl_snapshot_hold_symbols(request->snapshot, request->trace);
     pthread_rwlock_rdlock(&tracks->lock);
     const tl_item_track *track = tl_tracks_find(tracks, id);
     bool has_items = track && !tl_item_track_has_values(track);
     tl_item item;
     uint32_t lane;
     if (has_items && tl_tracks_pick(tracks, (uint32_t)id, (tl_pick)pick, time_ns, &item, &lane))
-        add_item(&request->body, tracks, &item, lane);
+        add_item(&request->body, tracks, symbols, track->kind, &item, lane);
     else
         tl_buffer_add_string(&request->body, "null");
     pthread_rwlock_unlock(&tracks->lock);
+    tl_snapshot_release_symbols(request->snapshot);
     return has_items || tl_request_fail(request, 404, "there is no track %" PRIu64 " of items", id);
 }
 
@@ -467,4 +560,5 @@ const tl_route tl_timeline_routes[] = {
     {"/api/items", "shift index tracks", .answer = answer_items},
     {"/api/item", "track pick time_ns", .answer = answer_item},
     {"/api/image", "track frame", .answer = answer_image},
+    {"/api/schedule", "thread start_ns duration_ns", .answer = tl_answer_schedule},
     {0}};

@@ -3,6 +3,7 @@
 
 #include "query/filter.h"
 #include "query/zone.h"
+#include "serve/routes_timeline.h"
 
 #include <inttypes.h>
 
@@ -53,6 +54,8 @@ static bool answer_zone(tl_request *request) {
     tl_buffer *out = &request->body;
     tl_buffer_add_byte(out, '{');
     add_relative(request, &lineage, 0);
+    tl_place place = tl_place_of(&lineage.zones[0].zone);
+    tl_json_zone_stack(request, &place);
     tl_buffer_add_string(out, ",\"parents\":[");
     for (size_t generation = 1; generation < lineage.count; generation++) {
         tl_buffer_add_string(out, generation > 1 ? ",{" : "{");

@@ -1,6 +1,7 @@
 #include "serve/routes_zones.h"
 
 #include "query/find.h"
+#include "serve/routes_timeline.h"
 
 #include <inttypes.h>
 
@@ -50,6 +51,7 @@ void tl_json_ranked(tl_request *request, const tl_ranking *ranking, size_t place
     tl_json_site(request, tl_intern_get(&ranking->sites, zone->site), 0);
     tl_buffer_add_byte(&request->body, ',');
     tl_json_place(request, &zone->place);
+    tl_json_cpu_time(request, &zone->place);
     tl_text_format(&request->body, ",\"self_ns\":%" PRIu64 "}", zone->self_ns);
 }
 

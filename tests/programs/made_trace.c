@@ -5,6 +5,7 @@
  * It writes TRACE in that folder. */
 #include "base/text.h"
 #include "support_hot.h"
+#include "support_schedule.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -181,7 +182,8 @@ int main(int count, char **arguments) {
                   {"everything", everything},
                   {"build", build},
                   {"snapshot", snapshot},
-                  {"hot", write_sampled_program}};
+                  {"hot", write_sampled_program},
+                  {"scheduled", write_scheduled}};
     for (size_t i = 0; count == 3 && i < sizeof traces / sizeof *traces; i++) {
         if (strcmp(arguments[1], traces[i].name) != 0 || chdir(arguments[2]) != 0)
             continue;

@@ -60,6 +60,10 @@ export type TrackKind =
   | "absences"
   | "holds"
   | "waits"
+  | "samples"
+  | "states"
+  | "core"
+  | "crashes"
   | "plot"
   | "memory";
 
@@ -74,6 +78,11 @@ export interface Track {
   format?: "number" | "bytes" | "percent";
   steps?: boolean;
   color?: number;
+  counter?: string;
+  depths?: number;
+  cpu?: number;
+  package?: number;
+  core?: number;
 }
 
 export interface Layout {

@@ -13,6 +13,7 @@ import { type Column, Table, usePaging } from "../ui/Table";
 import { formatBand, Histogram, isWithin } from "./find_histogram";
 import { type Narrowing, narrow, step, useNarrowing } from "./find_state";
 import { durationColumn, Nothing, timeColumn } from "./report";
+import { cpuColumn, hasSchedule } from "./zone_cpu";
 import {
   type Groups,
   type Instance,
@@ -216,12 +217,15 @@ function Slowest({ matches, narrowing, overview }: Scope & { overview: Overview 
   const selected = useStore((store) => store.zone);
   const threadColumn = useThreadColumn();
   const several = useStore(({ layout }) => familyOf(layout).byId.size > 1);
+  const isScheduled = useStore(({ layout }) => hasSchedule(layout));
   // A growing file may have moved the bins since the band was chosen from them.
   const bins = overview.histogram.filter((bin) => isWithin(bin, band));
   const fits = !band || (bins[0]?.min_ns === band.min_ns && bins.at(-1)?.max_ns === band.max_ns);
   const counted = fits && !value ? bins.reduce((sum, bin) => sum + bin.count, 0) : null;
   return (
-    <div class={`column find-slowest${several ? " with-pids" : ""}`}>
+    <div
+      class={`column find-slowest${several ? " with-pids" : ""}${isScheduled ? " with-cpu" : ""}`}
+    >
       <div class="toolbar">
         <h3>Slowest</h3>
         {band && <Chip text={formatBand(band)} clears="band" />}
@@ -252,6 +256,7 @@ function Slowest({ matches, narrowing, overview }: Scope & { overview: Overview 
               timeColumn("start_ns", "Start"),
               durationColumn("duration_ns", "Duration"),
               durationColumn("self_ns", "Self"),
+              ...(isScheduled ? [cpuColumn<Instance>(114)] : []),
             ]}
           />
         )}
@@ -298,6 +303,8 @@ function Chip({ text, clears }: { text: string; clears: keyof Narrowing }) {
 export function FindPanel() {
   const search = useStore((store) => store.find);
   const layout = useStore((store) => store.layout);
+  // The slowest are asked for again once the tracks have all the context switches.
+  const lacksSwitches = useStore(({ state }) => state?.indexing) && hasSchedule(layout);
   const range = useSelection();
   const narrowing = useNarrowing();
   const { site, thread, band, notice } = narrowing;
@@ -351,7 +358,12 @@ export function FindPanel() {
             <Histogram overview={overview} band={band} onBand={(band) => narrow({ band })} />
           </div>
           <GroupColumn matches={matches} narrowing={narrowing} main={{ ...main, status: "done" }} />
-          <Slowest matches={matches} narrowing={narrowing} overview={overview} />
+          <Slowest
+            key={lacksSwitches}
+            matches={matches}
+            narrowing={narrowing}
+            overview={overview}
+          />
         </div>
       )}
     </Query>

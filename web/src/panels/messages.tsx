@@ -4,6 +4,7 @@ import { useSelection } from "../api";
 import { formatCounted } from "../format";
 import { goTo } from "../store";
 import { SearchField, Select, useSetting } from "../ui/fields";
+import { IconButton } from "../ui/Icon";
 import type { Column } from "../ui/Table";
 import {
   List,
@@ -18,6 +19,7 @@ import {
   useReport,
   zoneColumn,
 } from "./report";
+import { type Call, formatCalls, Stack } from "./stack";
 
 const LEAST = {
   trace: "All",
@@ -36,6 +38,7 @@ interface MessageRow extends OnThread, Source {
   color: string;
   zone: string | null;
   text: string;
+  stack: Call[] | null;
 }
 
 /** A message may be a megabyte long, which a cell need not lay out. */
@@ -63,6 +66,14 @@ const TEXT: Column<MessageRow> = {
   title: ({ text }) => text.slice(0, SHOWN_CHARACTERS),
 };
 
+const STACK: Column<MessageRow> = {
+  name: "stack",
+  heading: "Call stack",
+  width: 200,
+  sortable: false,
+  cell: ({ stack }) => <span class="muted">{formatCalls(stack)}</span>,
+};
+
 export function MessagesPanel() {
   const [search, setSearch] = useSetting("messages.search", "");
   const [severity, setSeverity] = useSetting<keyof typeof LEAST>("messages.severity", "trace");
@@ -74,6 +85,7 @@ export function MessagesPanel() {
     { natural: true },
   );
   const total = report.query.data?.total;
+  const hasStacks = report.query.data?.rows.some(({ stack }) => stack);
   return (
     <>
       <div class="toolbar">
@@ -86,36 +98,58 @@ export function MessagesPanel() {
         )}
         <Remarks answer={report.query.data} />
       </div>
-      <List
-        report={report}
-        label="Messages"
-        columns={[
-          timeColumn("time_ns", "Time"),
-          SEVERITY,
-          TEXT,
-          ...useProcessColumns<MessageRow>(),
-          threadColumn(),
-          zoneColumn("zone", "Zone", 170),
-          sourceColumn(),
-        ]}
-        isSelected={(row) => row.time_ns === picked?.time_ns && row.text === picked.text}
-        onPick={(row) => {
-          setPicked(row);
-          goTo(row.time_ns, row.time_ns, { thread: row.layout_thread });
-        }}
-        empty={
-          <Nothing
-            things={severity === "trace" ? "messages" : "messages of that severity"}
-            search={search}
-          >
-            {severity === "trace" && (
-              <>
-                <code>TICKLINE_MESSAGE</code> records them.
-              </>
-            )}
-          </Nothing>
-        }
-      />
+      <div class="columns">
+        <div class="column">
+          <List
+            report={report}
+            label="Messages"
+            columns={[
+              timeColumn("time_ns", "Time"),
+              SEVERITY,
+              TEXT,
+              ...useProcessColumns<MessageRow>(),
+              threadColumn(),
+              zoneColumn("zone", "Zone", 170),
+              sourceColumn(),
+              ...(hasStacks && !picked?.stack ? [STACK] : []),
+            ]}
+            isSelected={(row) => row.time_ns === picked?.time_ns && row.text === picked.text}
+            onPick={(row) => {
+              setPicked(row);
+              goTo(row.time_ns, row.time_ns, { thread: row.layout_thread });
+            }}
+            empty={
+              <Nothing
+                things={severity === "trace" ? "messages" : "messages of that severity"}
+                search={search}
+              >
+                {severity === "trace" && (
+                  <>
+                    <code>TICKLINE_MESSAGE</code> records them.
+                  </>
+                )}
+              </Nothing>
+            }
+          />
+        </div>
+        {picked?.stack && (
+          <div class="column stack-column">
+            <div class="toolbar">
+              <h3>Call stack</h3>
+              <span class="muted ellipsis">{picked.text.slice(0, SHOWN_CHARACTERS)}</span>
+              <span class="spacer" />
+              <IconButton
+                icon="close"
+                label="Close the call stack"
+                onClick={() => setPicked(undefined)}
+              />
+            </div>
+            <div class="scroll padded">
+              <Stack calls={picked.stack} />
+            </div>
+          </div>
+        )}
+      </div>
     </>
   );
 }

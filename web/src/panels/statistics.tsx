@@ -1,11 +1,20 @@
 // Each site's figures, as `tickline stats` gives them.
 import { useSelection } from "../api";
 import { formatCounted } from "../format";
-import { findZone } from "../store";
+import { findZone, useStore } from "../store";
 import { Share, ZoneName } from "../ui/cells";
-import { SearchField, useSetting } from "../ui/fields";
+import { SearchField, Segments, useSetting } from "../ui/fields";
 import type { Column } from "../ui/Table";
-import { countColumn, durationColumn, List, Nothing, sourceColumn, useReport } from "./report";
+import {
+  countColumn,
+  durationColumn,
+  List,
+  Nothing,
+  sourceColumn,
+  textColumn,
+  useReport,
+} from "./report";
+import { type CpuTime, cpuColumn, hasSchedule } from "./zone_cpu";
 
 export interface SiteRow {
   name: string;
@@ -61,9 +70,37 @@ const FIGURES: Column<SiteRow>[] = [
   sourceColumn(),
 ];
 
+type CpuRow = SiteRow & CpuTime;
+
+/** Only the columns that some row has a use for. */
+function cpuFigures(rows: CpuRow[] = []): Column<CpuRow>[] {
+  const optional = (name: "suspended_ns" | "unknown_ns", heading: string, hint: string) =>
+    rows.some((row) => row[name])
+      ? [durationColumn<CpuRow>(name, heading, { hint, width: 96 })]
+      : [];
+  return [
+    countColumn("count", "Count", { width: 110 }),
+    cpuColumn(170),
+    durationColumn("preempted_ns", "Preempted", { width: 96 }),
+    durationColumn("blocked_ns", "Blocked"),
+    ...optional("suspended_ns", "Suspended", "No thread was running the zones' fibers"),
+    ...optional("unknown_ns", "Unknown", "The trace lacks the context switches of this part"),
+    textColumn("cores", "CPUs", "", 90),
+    sourceColumn(),
+  ];
+}
+
 export function StatisticsPanel() {
   const [search, setSearch] = useSetting("statistics.search", "");
-  const report = useReport<SiteRow, Sums>("/api/stats", { ...useSelection(), search }, "self_ns");
+  const [form, setForm] = useSetting<"durations" | "cpu">("statistics.form", "durations");
+  const isScheduled = useStore(({ layout }) => hasSchedule(layout));
+  const cpu = isScheduled && form === "cpu" ? 1 : undefined;
+  const report = useReport<CpuRow, Sums>(
+    "/api/stats",
+    { ...useSelection(), search, cpu },
+    "self_ns",
+    { shape: cpu ? "cpu" : "" },
+  );
   const { data } = report.query;
   return (
     <>
@@ -76,11 +113,20 @@ export function StatisticsPanel() {
               : `${formatCounted(data.count, "zone")} from ${formatCounted(data.total ?? 0, "site")}`}
           </span>
         )}
+        <span class="spacer" />
+        {isScheduled && (
+          <Segments
+            label="Columns"
+            options={{ durations: "Durations", cpu: "CPU time" }}
+            value={form}
+            onChange={setForm}
+          />
+        )}
       </div>
       <List
         report={report}
         label="Statistics"
-        columns={[...selfColumns(data), ...FIGURES]}
+        columns={[...selfColumns(data), ...(cpu ? cpuFigures(data?.rows) : FIGURES)]}
         onPick={(row) => findZone(row.name)}
         empty={
           <Nothing things="zones" search={search}>

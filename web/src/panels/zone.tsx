@@ -1,23 +1,18 @@
 // The selected zone. What it is comes at once; what takes reading all of it follows, part by part.
 import { type Parameters, useQuery, useRange } from "../api";
-import {
-  formatCount,
-  formatCounted,
-  formatDuration,
-  formatLocation,
-  formatPercent,
-  formatTime,
-} from "../format";
+import { formatCount, formatCounted, formatDuration, formatPercent, formatTime } from "../format";
 import { threadName } from "../processes";
 import { rangeIsFrame, showZone, useStore } from "../store";
 import type { Page } from "../types";
-import { Share, ZoneName } from "../ui/cells";
+import { Share, SourceLink, ZoneName } from "../ui/cells";
 import { Segments, useSetting } from "../ui/fields";
 import { Empty, Query } from "../ui/Query";
 import { type Column, Table, usePaging } from "../ui/Table";
 import { Histogram } from "./find_histogram";
 import { findSite } from "./find_state";
 import { durationColumn } from "./report";
+import { type Call, Stack } from "./stack";
+import { CpuFacts, hasSchedule } from "./zone_cpu";
 import {
   type Groups,
   type Instance,
@@ -53,6 +48,7 @@ interface Relative extends Site, Place {
 
 interface Details extends Relative {
   parents: Relative[];
+  stack: Call[] | null;
 }
 
 interface Argument {
@@ -103,6 +99,9 @@ function Arguments({ place }: { place: Parameters }) {
 
 function Facts({ zone }: { zone: Details }) {
   const thread = useStore((store) => threadName(store.layout, zone.thread));
+  const isScheduled = useStore((store) => hasSchedule(store.layout));
+  // It is asked for again once the tracks have all the switches.
+  const indexing = useStore(({ state }) => state?.indexing);
   const fate = FATES[zone.fate];
   return (
     <dl class="facts" data-facts="zone">
@@ -127,6 +126,7 @@ function Facts({ zone }: { zone: Details }) {
           </dd>
         </>
       )}
+      {isScheduled && <CpuFacts key={`${indexing} ${zone.thread} ${zone.start_ns}`} place={zone} />}
       <dt>Start</dt>
       <dd>{formatTime(zone.start_ns, 9)}</dd>
       <dt>Thread</dt>
@@ -138,7 +138,7 @@ function Facts({ zone }: { zone: Details }) {
         <>
           <dt>Source</dt>
           <dd title={`${zone.file}:${zone.line}`}>
-            {formatLocation(zone.file, zone.line)}
+            <SourceLink file={zone.file} line={zone.line} />
             {zone.function && <span class="muted"> in {zone.function}</span>}
           </dd>
         </>
@@ -323,6 +323,12 @@ export function ZonePanel() {
               <div class="scroll padded zone-facts">
                 <Facts zone={zone} />
                 <Arguments key={JSON.stringify(place)} place={place} />
+                {zone.stack && (
+                  <section class="zone-stack">
+                    <h3>Call stack</h3>
+                    <Stack calls={zone.stack} most={12} />
+                  </section>
+                )}
               </div>
             </div>
             <div class="column zone-context">

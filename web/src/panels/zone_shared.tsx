@@ -4,6 +4,7 @@ import { goTo, store, type Zone } from "../store";
 import { ZoneName } from "../ui/cells";
 import type { Column } from "../ui/Table";
 import { countColumn, durationColumn } from "./report";
+import type { CpuTime } from "./zone_cpu";
 import "./zone.css";
 
 export interface Site {
@@ -23,7 +24,7 @@ export interface Place {
   duration_ns: number;
 }
 
-export interface Instance extends Site, Place {
+export interface Instance extends Site, Place, Partial<CpuTime> {
   self_ns: number;
 }
 

@@ -1,7 +1,7 @@
 import { processName } from "../processes";
 import type { Track } from "../types";
 import { IconButton } from "../ui/Icon";
-import { Chart } from "./chart";
+import { activityOf, Chart } from "./chart";
 import { goToFrame } from "./commands";
 import type { Scene } from "./scene";
 import { Tooltip } from "./Tooltip";
@@ -61,9 +61,7 @@ export function FrameChart({ scene }: { scene: Scene }) {
               </button>
             </>
           ) : (
-            <span class="muted">
-              {tree.lifetimes.length > 0 ? "processes running" : "zones begun"}
-            </span>
+            <span class="muted">{activityOf(tree).text}</span>
           )}
           <span class="spacer" />
           {chart?.view && (

@@ -122,7 +122,11 @@ export function Headers({ scene, pane, label }: { scene: Scene; pane: Pane; labe
           node.kind === "process" &&
           row.height >= SUMMARY_ROW_HEIGHT &&
           row.bands
-            .flatMap((band) => (band.kind === "zones" ? threadName(scene.tree, band.thread) : []))
+            .flatMap((band) =>
+              band.kind === "zones" || band.kind === "samples"
+                ? threadName(scene.tree, band.thread)
+                : [],
+            )
             .join(", ");
         const isPinned = pinned.includes(key);
         const onFocus = ({ currentTarget }: { currentTarget: HTMLElement }) => {

@@ -95,7 +95,18 @@ function Rows({ scene }: { scene: Scene }) {
           Part of the timeline could not be read: {tiles.error}
         </p>
       )}
-      {stage?.hovered && stage.pointer && (
+      {stage?.held && (
+        <Tooltip
+          {...stage.held}
+          tree={tree}
+          canvas={stage.surface.canvas}
+          onClose={() => {
+            stage.hold(null);
+            stage.surface.canvas.focus({ preventScroll: true });
+          }}
+        />
+      )}
+      {stage?.hovered && stage.pointer && !stage.held && (
         <Tooltip
           hit={stage.hovered}
           tree={tree}

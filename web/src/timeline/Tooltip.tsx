@@ -1,23 +1,31 @@
 import { Fragment } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, urlOf } from "../api";
+import { formatDuration, formatPercent } from "../format";
+import { Stack } from "../panels/stack";
+import { cpuParts } from "../panels/zone_cpu";
 import { store } from "../store";
+import { IconButton } from "../ui/Icon";
 import { describe } from "./describe";
 import type { Point } from "./drag";
 import type { Hit } from "./hit";
 import type { Tree } from "./tree";
+import { useDetails } from "./useDetails";
 
 const GAP = 14;
 const EDGE = 6;
+const MOST_CALLS = 10;
 
 interface Props {
   hit: Hit;
   tree: Tree;
   canvas: HTMLCanvasElement;
   point: Point;
+  /** Makes it a dialog that stays, and can be clicked in. */
+  onClose?(): void;
 }
 
-export function Tooltip({ hit, tree, canvas, point }: Props) {
+export function Tooltip({ hit, tree, canvas, point, onClose }: Props) {
   const box = useRef<HTMLDivElement>(null);
   const place = () => {
     if (!box.current) return;
@@ -29,8 +37,26 @@ export function Tooltip({ hit, tree, canvas, point }: Props) {
     style.top = `${Math.max(fitsBelow ? y + GAP : y - GAP - height, EDGE)}px`;
   };
   useLayoutEffect(place);
+  useEffect(() => {
+    if (onClose) box.current?.focus({ preventScroll: true });
+  }, []);
 
   const { title, color, figure, text, facts, warning } = describe(hit, tree, store.get());
+  const { stack, cpu } = useDetails(hit);
+  for (const { heading, ns, share } of cpu ? cpuParts(cpu) : [])
+    facts.push([heading, `${formatDuration(ns)}, ${formatPercent(share)}`]);
+  const role = onClose
+    ? ({
+        role: "dialog",
+        "aria-label": title,
+        tabIndex: -1,
+        onKeyDown(event: KeyboardEvent) {
+          if (event.key !== "Escape") return;
+          event.stopPropagation();
+          onClose();
+        },
+      } as const)
+    : ({ role: "tooltip" } as const);
   const isFrame = hit.kind === "item" && hit.track.kind === "frames";
   const images =
     isFrame &&
@@ -38,11 +64,12 @@ export function Tooltip({ hit, tree, canvas, point }: Props) {
       ({ name, process }) => name === hit.track.name && process === hit.track.process,
     );
   return (
-    <div ref={box} class="tooltip timeline-tooltip" role="tooltip">
+    <div ref={box} class="tooltip timeline-tooltip" {...role}>
       <header>
         {color && <span class="swatch" style={{ background: color }} />}
         <h3>{title}</h3>
         {figure && <b>{figure}</b>}
+        {onClose && <IconButton icon="close" label="Close" onClick={onClose} />}
       </header>
       {text && <p>{text}</p>}
       <dl class="facts">
@@ -56,6 +83,7 @@ export function Tooltip({ hit, tree, canvas, point }: Props) {
           ))}
       </dl>
       {warning && <p class="warning">{warning}</p>}
+      {stack && <Stack calls={stack} most={onClose ? undefined : MOST_CALLS} inert={!onClose} />}
       {images && (
         <FrameImage key={images.id} track={images.id} frame={hit.cell.number} onLoad={place} />
       )}

@@ -7,6 +7,9 @@ export interface Label {
   line: number;
   color: number;
   text?: string;
+  has_stack?: boolean;
+  /** Of a sample: the functions of its outermost frames, from the outside in. */
+  calls?: string[];
 }
 
 export const Flag = { open: 4, shared: 8, givenUp: 16 } as const;

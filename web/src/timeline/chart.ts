@@ -12,6 +12,7 @@ import { budgetColor, endOf, type Picture } from "./picture";
 import type { Scene } from "./scene";
 import { Surface } from "./surface";
 import { BAND } from "./tiles";
+import type { Tree } from "./tree";
 import { atEnd, centred, confine, pan, Scale, viewOf, wholeView, zoom } from "./view";
 
 const TOP = 6;
@@ -260,10 +261,39 @@ function countZones({ reader, store }: Picture, bucketNs: number): Map<number, n
   return counts;
 }
 
+/** How many cores are busy in each bucket, of the first few. */
+function countCores({ reader, scale, store }: Picture, bucketNs: number): Map<number, number> {
+  const counts = new Map<number, number>();
+  const add = (bucket: number, ns: number) =>
+    counts.set(bucket, (counts.get(bucket) ?? 0) + ns / bucketNs);
+  for (const track of store.layout?.tracks.filter(({ kind }) => kind === "core").slice(0, BAND) ??
+    []) {
+    for (const cell of reader.allItems(track)) {
+      const toNs = Math.min(endOf(cell, store), scale.toNs);
+      add(Math.floor(cell.startNs / bucketNs), cell.busyNs - cell.durationNs);
+      for (
+        let at = Math.floor(Math.max(cell.startNs, scale.fromNs) / bucketNs);
+        at * bucketNs < toNs;
+        at++
+      )
+        add(at, Math.min(toNs, (at + 1) * bucketNs) - Math.max(cell.startNs, at * bucketNs));
+    }
+  }
+  return counts;
+}
+
+/** What the chart counts in a trace without frames. */
+export function activityOf({ lifetimes, hasOnlyCores }: Tree) {
+  if (lifetimes.length > 0) return { text: "processes running", count: countProcesses };
+  return hasOnlyCores
+    ? { text: "cores in use", count: countCores }
+    : { text: "zones begun", count: countZones };
+}
+
 function paintActivity(picture: Picture): void {
   const { surface, scale, palette, tree } = picture;
   const bucketNs = 2 ** shiftFor(scale.pixelsPerNs);
-  const counts = (tree.lifetimes.length > 0 ? countProcesses : countZones)(picture, bucketNs);
+  const counts = activityOf(tree).count(picture, bucketNs);
   const most = Math.max(...counts.values());
   for (const [bucket, count] of counts) {
     const top = surface.height - Math.max((surface.height - TOP) * Math.sqrt(count / most), 1);

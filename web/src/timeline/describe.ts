@@ -1,13 +1,15 @@
 // What a tooltip says of each thing on the timeline.
 import { zoneColor } from "../colors";
-import { formatCount, formatDuration, formatLocation, formatTime } from "../format";
+import { formatCount, formatDuration, formatLocation, formatPercent, formatTime } from "../format";
 import { processName } from "../processes";
 import type { Store } from "../store";
 import type { Track } from "../types";
 import { type Cell, Fate, Flag, fateOf } from "./cells";
 import type { Hit } from "./hit";
+import { STATES } from "./paintStates";
 import { EDGES, endOf, formatValue, frameName, Problem, SEVERITIES } from "./picture";
-import { type Tree, threadName, trackName } from "./tree";
+import type { Strip } from "./rows";
+import { placeOf, type Tree, threadName, trackName } from "./tree";
 
 type Fact = [name: string, value: string];
 
@@ -50,8 +52,12 @@ export function describe(hit: Hit, tree: Tree, store: Store): Description {
   const { cell } = hit;
   const { label } = cell;
   const beganBefore = fateOf(cell) === Fate.beganBefore;
-  const process =
-    hit.kind === "zone" ? tree.threads.get(hit.zone.thread)?.process : hit.track.process;
+  const thread = hit.kind === "zone" ? hit.zone.thread : hit.track.kind === "core" && cell.thread;
+  const process = thread
+    ? tree.threads.get(thread)?.process
+    : hit.kind === "item"
+      ? hit.track.process
+      : 0;
   const durationNs = endOf(cell, store) - cell.startNs;
   const own: Partial<Description> =
     hit.kind === "zone"
@@ -59,7 +65,7 @@ export function describe(hit: Hit, tree: Tree, store: Store): Description {
           color: zoneColor(label.name, store.theme, label.color),
           facts: [["Thread", threadName(tree, hit.zone.thread)]],
         }
-      : describeItem(cell, hit.track, tree, store);
+      : describeItem(asCharted(hit.cell, hit.strip), hit.track, tree, store);
   const isMoment = hit.kind === "item" && durationNs === 0;
   const place = formatLocation(label.file, label.line);
   const others = `${formatCount(cell.count - 1)} more`;
@@ -80,9 +86,22 @@ export function describe(hit: Hit, tree: Tree, store: Store): Description {
         hit.kind === "item" && hit.track.kind === "flows" ? "" : processName(tree.family, process),
       ],
       ["Source", place && label.function ? `${place}, ${label.function}` : place],
-      ["Nearby", cell.count > 1 ? rest : ""],
+      ["Nearby", (hit.kind === "item" && formatShares(hit.shares)) || (cell.count > 1 ? rest : "")],
     ],
   };
+}
+
+/** Among its calls, a sample goes by the one that is pointed at. */
+function asCharted(cell: Cell, strip?: Strip): Cell {
+  const name = strip?.band.kind === "calls" && cell.label.calls?.[strip.lane];
+  return name ? { ...cell, label: { ...cell.label, name } } : cell;
+}
+
+function formatShares(shares: number[] = []): string {
+  const parts = shares.map(
+    (share, state) => share > 0 && `${formatPercent(share)} ${STATES[state]?.toLowerCase()}`,
+  );
+  return parts.filter(Boolean).join(", ");
 }
 
 function describeProcess(cell: Cell, { family }: Tree, store: Store): Description {
@@ -97,11 +116,6 @@ function describeProcess(cell: Cell, { family }: Tree, store: Store): Descriptio
       ["Parent", processName(family, process?.parent)],
     ],
   };
-}
-
-function placeOf(tree: Tree, thread: number): string {
-  const process = processName(tree.family, tree.threads.get(thread)?.process);
-  return threadName(tree, thread) + (process && `, ${process}`);
 }
 
 function describeItem(cell: Cell, track: Track, tree: Tree, store: Store): Partial<Description> {
@@ -161,6 +175,39 @@ function describeItem(cell: Cell, track: Track, tree: Tree, store: Store): Parti
         title: number ? `${SEVERITIES[number] ?? "Unknown"} message` : label.name || "Instant",
         facts: [["Thread", thread]],
       };
+    case "samples":
+      return {
+        title: label.name || "Sample",
+        color: label.name && zoneColor(label.name, store.theme),
+        facts: [
+          ["Thread", thread],
+          [
+            "Sample of",
+            track.counter === "time"
+              ? `${formatDuration(number)} on a CPU`
+              : `${formatCount(number)} ${track.counter?.replaceAll("_", " ")}`,
+          ],
+        ],
+      };
+    case "states":
+      return {
+        title: STATES[number],
+        text: number
+          ? undefined
+          : "The context switches of this stretch were lost, or not recorded.",
+        facts: [
+          ["Thread", thread],
+          [number === 1 ? "On" : "Left", number ? `CPU ${cell.other}` : ""],
+        ],
+      };
+    case "core":
+      return {
+        title: thread,
+        color: zoneColor(thread, store.theme),
+        facts: [["On", `CPU ${track.cpu}`]],
+      };
+    case "crashes":
+      return { title: `Crash: ${label.name}`, facts: [["Thread", thread]] };
     case "absences":
       return {
         title: "Not kept",

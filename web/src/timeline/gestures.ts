@@ -15,6 +15,7 @@ const AXIS_SLOP = 16;
 const PANEL_OF: Partial<Record<TrackKind, Panel>> = {
   marks: "messages",
   problems: "info",
+  crashes: "info",
   holds: "locks",
   waits: "locks",
   memory: "memory",
@@ -56,6 +57,7 @@ export class Gestures {
     const at = pointIn(surface.canvas, event);
     const { x, y } = wheelPixels(event);
     event.preventDefault();
+    this.stage.hold(null);
     // With Shift, some browsers have already turned the wheel on its side.
     if (event.shiftKey) scene.scroll(scene.paneAt(at.y), y || x);
     else if (Math.abs(x) > Math.abs(y)) scene.camera.pan(x / surface.width);
@@ -79,6 +81,7 @@ export class Gestures {
     const start = pointIn(canvas, event);
     if (event.pointerType === "touch") this.touches.set(event.pointerId, start);
     this.cancelDrag();
+    this.stage.hold(null);
     this.isSecondClick = false;
     if (this.touches.size > 1 || event.button > 1) return;
     canvas.setPointerCapture(event.pointerId);
@@ -127,10 +130,19 @@ export class Gestures {
       },
       end: (moved, point) => {
         finish();
-        if (!moved && !this.isSecondClick) select(this.stage.hitAt(point));
+        if (!moved && !this.isSecondClick) this.click(point);
       },
       cancel: finish,
     };
+  }
+
+  private click(point: Point): void {
+    const { stage } = this;
+    const hit = stage.hitAt(point);
+    if (hit?.kind === "item" && hit.cell.label.has_stack) stage.hold({ hit, point });
+    if (hit?.kind === "item" && hit.track.kind === "core")
+      stage.scene.reveal({ thread: hit.cell.thread });
+    else select(hit);
   }
 
   /** If one edge of the range is at `x`, the other. */

@@ -5,7 +5,9 @@ import type { Track } from "../types";
 import { type Cell, lastUpTo, type Sample } from "./cells";
 import type { Arrow } from "./flows";
 import { lifetimesIn } from "./lifetimes";
+import { flagOf } from "./paintCrashes";
 import { shadesRow, waitsOf } from "./paintNotes";
+import { sharesAt } from "./paintStates";
 import { holdsValue } from "./paintValues";
 import { endOf, type Picture } from "./picture";
 import type { Pane, Strip } from "./rows";
@@ -13,7 +15,7 @@ import { shadesOf } from "./shades";
 
 export type Hit =
   | { kind: "zone"; cell: Cell; zone: Zone; strip: Strip }
-  | { kind: "item"; cell: Cell; track: Track; strip?: Strip }
+  | { kind: "item"; cell: Cell; track: Track; strip?: Strip; shares?: number[] }
   | { kind: "process"; cell: Cell; strip: Strip }
   | { kind: "value"; sample: Sample; track: Track; strip: Strip };
 
@@ -71,6 +73,36 @@ function shadeAt(picture: Picture, pane: Pane, x: number, y: number): Hit | null
   return null;
 }
 
+function crashIn(picture: Picture, tracks: Track[], x: number): Hit | null {
+  for (const track of tracks.filter(({ kind }) => kind === "crashes")) {
+    const cell = picture.reader.allItems(track).find((one) => {
+      const [left, right] = flagOf(picture, one);
+      return x >= left && x <= right + REACH;
+    });
+    if (cell) return { kind: "item", cell, track };
+  }
+  return null;
+}
+
+/** The nearest, which in a box of several may be half a period away. */
+function sampleIn(picture: Picture, track: Track, strip: Strip, x: number): Hit | null {
+  const { reader, scale } = picture;
+  const cells = reader.items(track.id, 0);
+  const periodNs = track.counter === "time" ? (cells[0]?.number ?? 0) : 0;
+  const cell = cellAt(picture, cells, x, Math.max(0.75 * periodNs * scale.pixelsPerNs, REACH));
+  const isThere = strip.band.kind === "samples" || cell?.label.calls?.[strip.lane] !== undefined;
+  return cell && isThere ? { kind: "item", cell, track, strip } : null;
+}
+
+/** A spell too narrow to aim at comes with the shares of the states around it. */
+function spellIn(picture: Picture, track: Track, strip: Strip, x: number): Hit | null {
+  const cell = cellAt(picture, picture.reader.allItems(track), x);
+  if (!cell) return null;
+  const isNarrow = cell.durationNs * picture.scale.pixelsPerNs < 2 * REACH;
+  const shares = isNarrow ? sharesAt(picture, track, x, 2 * REACH) : undefined;
+  return { kind: "item", cell, track, strip, shares };
+}
+
 function itemIn(picture: Picture, tracks: Track[], x: number): Hit | null {
   for (const track of tracks) {
     const cells = picture.reader.allItems(track);
@@ -99,6 +131,11 @@ function hitIn(picture: Picture, strip: Strip, x: number): Hit | null {
       const cell = cellAt(picture, reader.items(band.track.id, lane), x);
       return cell ? { kind: "item", cell, track: band.track, strip } : null;
     }
+    case "calls":
+    case "samples":
+      return sampleIn(picture, band.track, strip, x);
+    case "states":
+      return spellIn(picture, band.track, strip, x);
     case "values": {
       const samples = reader.samples(band.track.id);
       const place = lastUpTo(samples, scale.time(x));
@@ -110,7 +147,7 @@ function hitIn(picture: Picture, strip: Strip, x: number): Hit | null {
       return sample ? { kind: "value", sample, track: band.track, strip } : null;
     }
     case "notes": {
-      const note = itemIn(picture, band.tracks, x);
+      const note = crashIn(picture, band.tracks, x) ?? itemIn(picture, band.tracks, x);
       if (note) return note;
       for (const track of band.waits) {
         const cell = cellAt(picture, waitsOf(reader, track, band.thread), x);

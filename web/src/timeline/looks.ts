@@ -4,7 +4,7 @@ import { nameMatches } from "../format";
 import type { Track } from "../types";
 import type { Cell, Label } from "./cells";
 import { budgetColor, frameName, type Picture } from "./picture";
-import { threadName } from "./tree";
+import { placeOf, threadName } from "./tree";
 
 /** How a kind of lane shows its cells. */
 export interface Look {
@@ -81,6 +81,11 @@ export function trackLook(picture: Picture, track: Track): Look {
       };
     case "fibers":
       return { color: ({ other }) => colorOf(other), text: ({ other }) => name(other) };
+    case "core":
+      return {
+        color: ({ thread }) => colorOf(thread),
+        text: ({ thread }) => placeOf(tree, thread),
+      };
     case "holds":
       return {
         color: ({ thread }) => colorOf(thread),

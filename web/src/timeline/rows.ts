@@ -113,11 +113,17 @@ export function heightUnder(pane: Pane, row: Row): number {
   return (next?.top ?? pane.contentHeight) - row.top;
 }
 
+/** What stands for a thread: its zones, or else its samples. */
+function mainBand({ bands }: Node): Band | undefined {
+  return bands.find(({ kind }) => kind === "zones") ?? bands.find(({ kind }) => kind === "samples");
+}
+
 /** The first threads of a process, in the order of their rows. */
 function zoneBands(node: Node, found: Band[] = []): Band[] {
   for (const child of node.children) {
     if (found.length === SUMMARY_LANES) break;
-    found.push(...child.bands.filter(({ kind }) => kind === "zones"));
+    const band = mainBand(child);
+    if (band) found.push(band);
     zoneBands(child, found);
   }
   return found;
@@ -137,7 +143,7 @@ function foldedBands(tree: Tree, node: Node): Band[] {
   const summary =
     node.kind === "process" && tree.processes.length > 1 ? summaryBands(tree, node) : [];
   if (summary.length > 0) return summary;
-  const band = node.bands.find(({ kind }) => kind === "zones") ?? node.bands[0];
+  const band = mainBand(node) ?? node.bands[0];
   return band ? [{ ...band, lanes: 1, laneHeight: Math.min(band.laneHeight, LANE_HEIGHT) }] : [];
 }
 

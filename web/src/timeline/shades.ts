@@ -23,13 +23,18 @@ export function shadesOf({ tree }: Picture, pane: Pane, row: Row): Shade[] {
   const tracks = [
     ...(node.thread ? tracksOf(node.thread) : []),
     ...tracksOf(0).filter(({ kind }) => kind === "absences" || node.kind === "process"),
+    ...((node.kind === "process" && row.folded && tree.crashes.get(node.process)) || []),
   ];
   const shades = tracks.map((track) => ({ track, top, bottom, laneTop }));
   for (const band of node.kind === "process" ? row.bands : []) {
     if (band.kind !== "zones") continue;
     const from = top + bandTop(row, band);
     const place = { top: from, bottom: from + band.lanes * band.laneHeight - 1, laneTop: from };
-    shades.push(...tracksOf(band.thread).map((track) => ({ track, ...place })));
+    shades.push(
+      ...tracksOf(band.thread)
+        .filter(({ kind }) => kind !== "crashes")
+        .map((track) => ({ track, ...place })),
+    );
   }
   return shades;
 }

@@ -5,9 +5,12 @@ import { type Arrow, findArrows, paintArrows } from "./flows";
 import { type Hit, hitAt } from "./hit";
 import { lifetimesIn, paintLifetime } from "./lifetimes";
 import { trackLook, zoneLook } from "./looks";
+import { paintCrashes } from "./paintCrashes";
 import { paintNotes, paintProblems } from "./paintNotes";
 import { paintGrid, paintRange, paintRuler } from "./paintRuler";
+import { paintCalls, paintSamples } from "./paintSamples";
 import { paintSpans } from "./paintSpans";
+import { paintStates } from "./paintStates";
 import { axisOf, paintValues, seriesColor } from "./paintValues";
 import { endOf, indexedNs, type Picture } from "./picture";
 import type { Reader } from "./reader";
@@ -24,6 +27,8 @@ export class Stage {
   /** Where the pointer rests on the canvas; null during a drag. */
   pointer: Point | null = null;
   hovered: Hit | null = null;
+  /** What was clicked for its call stack, which stays open so that its calls can be clicked too. */
+  held: { hit: Hit; point: Point } | null = null;
   /** What the ruler's labels are offsets from. */
   baseNs = 0;
   private last: { picture: Picture; arrows: Arrow[] } | null = null;
@@ -43,6 +48,11 @@ export class Stage {
 
   get reader(): Reader | undefined {
     return this.last?.picture.reader;
+  }
+
+  hold(held: Stage["held"]): void {
+    this.held = held;
+    this.scene.invalidate();
   }
 
   /** In the picture that is on the screen. */
@@ -113,7 +123,9 @@ export class Stage {
     const knownTo = picture.scale.x(indexedNs(picture.store));
     for (const row of rows) {
       const [top, bottom] = [pane.y(row), pane.y(row) + row.height];
-      const isSummary = row.node.kind === "process" && row.bands[0]?.kind === "zones";
+      const isSummary =
+        row.node.kind === "process" &&
+        row.bands.some(({ kind }) => kind === "zones" || kind === "samples");
       if (row.node.kind !== "track" && !isSummary)
         surface.fill(palette.bar, 0, top, surface.width, bottom);
       // Where a track has yet to be filled in, it looks as it does beyond the trace.
@@ -127,6 +139,7 @@ export class Stage {
     for (const shade of shades) if (shade.track.kind === "absences") paintAbsences(picture, shade);
     for (const strip of strips) this.paintStrip(picture, strip);
     for (const shade of shades) if (shade.track.kind === "problems") paintProblems(picture, shade);
+    for (const shade of shades) if (shade.track.kind === "crashes") paintCrashes(picture, shade);
     for (const strip of strips) this.paintEmphasis(picture, strip);
   }
 
@@ -153,6 +166,12 @@ export class Stage {
     } else if (band.kind === "spans") {
       const look = trackLook(picture, band.track);
       paintSpans(picture, reader.items(band.track.id, lane), look, top, bottom);
+    } else if (band.kind === "states") {
+      paintStates(picture, band.track, top + 1, bottom);
+    } else if (band.kind === "calls") {
+      paintCalls(picture, band.track, lane, top, bottom);
+    } else if (band.kind === "samples") {
+      paintSamples(picture, band.track, top, bottom);
     } else if (band.kind === "values") {
       paintValues(picture, band.track, strip);
     } else {
@@ -181,6 +200,9 @@ export class Stage {
         surface.dot(seriesColor(picture, track), x, y, 3.5);
       }
     }
+    const held = this.held?.hit;
+    if (band.kind === "samples" && held?.kind === "item" && held.track.id === band.track.id)
+      frame(held.cell.startNs, held.cell.startNs, palette.text, 2);
     const zone = selectedIn(strip, picture);
     if (zone) frame(zone.startNs, zone.startNs + zone.durationNs, palette.text, 2);
   }

@@ -15,6 +15,7 @@ const COLORS = {
   good: "--good-fill",
   warning: "--warning-fill",
   danger: "--danger-fill",
+  dangerText: "--danger",
   neutral: "--neutral-fill",
   font: "--font",
 };

@@ -21,7 +21,8 @@ export interface Tile {
 }
 
 export interface Answer {
-  labels: Label[];
+  labels: (Label & { path?: number[] })[];
+  functions?: string[];
   rows: {
     thread?: number;
     depth?: number;
@@ -210,6 +211,8 @@ export class Tiles {
       const answer = await ("track" in source
         ? get<Answer>("/api/items", { shift, index, tracks }, abort.signal)
         : get<Answer>("/api/zones", { shift, index, ...source }, abort.signal));
+      for (const label of answer.labels)
+        if (label.path) label.calls = label.path.map((place) => answer.functions?.[place] ?? "");
       for (const place of batch) this.keep(place, answer, version);
       this.error = null;
     } catch (error) {

@@ -1,15 +1,19 @@
 // The trace's layout as the timeline shows it: processes hold groups, and both hold rows of lanes.
 import { formatCount } from "../format";
-import { type Family, familyOf, programOf } from "../processes";
+import { type Family, familyOf, processName, programOf } from "../processes";
 import type { Layout, ServerState, Thread, Track } from "../types";
 import type { Cell } from "./cells";
 import { packLifetimes } from "./lifetimes";
 
-/** Lanes of one kind. A `notes` lane has messages, instants, problems and the thread's waits. */
+/**
+ * Lanes of one kind. A `notes` lane has messages, instants, problems and the thread's waits. `calls`
+ * are the frames of samples, in the place of the zones that a thread lacks.
+ */
 export type Band = { lanes: number; laneHeight: number } & (
   | { kind: "zones"; thread: number }
   | { kind: "lifetimes" }
   | { kind: "spans" | "values"; track: Track }
+  | { kind: "states" | "samples" | "calls"; thread: number; track: Track }
   | { kind: "notes"; thread: number; tracks: Track[]; waits: Track[] }
 );
 
@@ -38,12 +42,16 @@ export interface Tree {
   processes: Node[];
   family: Family;
   lifetimes: Cell[][];
-  /** Problems and absences, by "PROCESS THREAD". */
+  /** Problems, absences and crashes, by "PROCESS THREAD". */
   shades: Map<string, Track[]>;
   nodes: Map<string, Node>;
   /** The node that shows each track of spans or values. */
   ofTrack: Map<number, Node>;
   threads: Map<number, Thread>;
+  /** It was sampled, and has no zones. */
+  hasOnlyCores: boolean;
+  /** By process. */
+  crashes: Map<number, Track[]>;
   frameSets: Track[];
   images: Track[];
   flows: Track[];
@@ -55,6 +63,8 @@ export const SUMMARY_HEIGHT = 14;
 const LIFETIMES_HEIGHT = 230;
 const NOTES_HEIGHT = 13;
 const FIBERS_HEIGHT = 15;
+const STATES_HEIGHT = 11;
+const SAMPLES_HEIGHT = 16;
 const VALUES_HEIGHT = 48;
 /** Waits are shown on their threads for as many locks as one request carries. */
 const MOST_WAIT_TRACKS = 64;
@@ -69,8 +79,12 @@ const SECTIONS = [
   "Locks",
   "Plots",
   "Memory",
+  "Cores",
+  "System",
   "Fibers",
 ];
+/** The plots that the recorder adds, which come after the program's own rows. */
+const SYSTEM_PLOTS = ["CPU use, process", "CPU use, system", "Resident memory"];
 const SECTION_OF: Partial<Record<Track["kind"], string>> = {
   custom: "Custom tracks",
   async: "Async",
@@ -93,6 +107,12 @@ export function threadName(tree: Tree, id: number): string {
   return thread?.name || `${thread?.kind ?? "thread"} ${thread?.system_id || id}`;
 }
 
+/** With its process, if the trace has several. */
+export function placeOf(tree: Tree, thread: number): string {
+  const process = processName(tree.family, tree.threads.get(thread)?.process);
+  return threadName(tree, thread) + (process && `, ${process}`);
+}
+
 export function trackName(track: Track): string {
   if (track.name) return track.name;
   if (track.kind === "frames") return "Frames";
@@ -109,10 +129,12 @@ export function buildTree(layout: Layout | null, state: ServerState | null): Tre
     processes: [],
     family,
     lifetimes: packLifetimes(family, state),
-    shades: groupBy([...ofKind("absences"), ...ofKind("problems")], placeOf),
+    shades: groupBy([...ofKind("absences"), ...ofKind("problems"), ...ofKind("crashes")], placeOf),
     nodes: new Map(),
     ofTrack: new Map(),
     threads: family.threads,
+    hasOnlyCores: ofKind("core").length > 0 && !layout?.threads.some(({ depths }) => depths > 0),
+    crashes: groupBy(ofKind("crashes"), (track) => track.process),
     frameSets: ofKind("frames").sort((a, b) => Number(a.name !== "") - Number(b.name !== "")),
     images: ofKind("images"),
     flows: ofKind("flows"),
@@ -148,6 +170,7 @@ export function buildTree(layout: Layout | null, state: ServerState | null): Tre
     addThread(tree, thread, own, waits.get(thread.process)?.slice(0, MOST_WAIT_TRACKS) ?? []);
   }
   for (const track of tracks) addTrack(tree, track);
+  addCores(tree, ofKind("core"));
   return tree;
 }
 
@@ -203,7 +226,7 @@ function spansOf(track: Track): Band {
 }
 
 function notesOf(thread: number, own: Track[], waits: Track[]): Band[] {
-  const tracks = own.filter((track) => track.kind === "marks" || track.kind === "problems");
+  const tracks = own.filter(({ kind }) => ["marks", "problems", "crashes"].includes(kind));
   if (tracks.length + waits.length === 0) return [];
   return [{ kind: "notes", thread, tracks, waits, lanes: 1, laneHeight: NOTES_HEIGHT }];
 }
@@ -222,6 +245,21 @@ function addThread(tree: Tree, thread: Thread, own: Track[], waits: Track[]): vo
     if (track.kind === "fibers") bands.push({ ...spansOf(track), laneHeight: FIBERS_HEIGHT });
   if (thread.depths > 0)
     bands.push({ kind: "zones", thread: thread.id, lanes: thread.depths, laneHeight: LANE_HEIGHT });
+  const sampled = own.find(({ kind }) => kind === "samples");
+  // With one frame, they would say no more than the samples do.
+  if (thread.depths === 0 && sampled?.depths && sampled.depths > 1)
+    bands.push({
+      kind: "calls",
+      thread: thread.id,
+      track: sampled,
+      lanes: sampled.depths,
+      laneHeight: SUMMARY_HEIGHT,
+    });
+  for (const kind of ["states", "samples"] as const) {
+    const laneHeight = kind === "states" ? STATES_HEIGHT : SAMPLES_HEIGHT;
+    for (const track of own)
+      if (track.kind === kind) bands.push({ kind, thread: thread.id, track, lanes: 1, laneHeight });
+  }
 
   const rank = rankIn("Threads", thread.id);
   let parent = process;
@@ -234,9 +272,33 @@ function addThread(tree: Tree, thread: Thread, own: Track[], waits: Track[]): vo
   node.bands = bands;
 }
 
+/** A machine's cores are among its process's rows if it is the only one, and else after them all. */
+function addCores(tree: Tree, tracks: Track[]): void {
+  const { byId, hasHosts } = tree.family;
+  const hasPackages = new Set(tracks.map((track) => track.package)).size > 1;
+  for (const track of tracks) {
+    const process = tree.nodes.get(processKey(track.process));
+    const key = `cores${track.process}`;
+    const host = hasHosts && byId.get(track.process)?.host;
+    const isNew = !tree.nodes.has(key);
+    const parent = byId.size === 1 && process ? process : null;
+    const rank = rankIn("Cores", track.process);
+    const group = add(tree, parent, key, "group", host ? `Cores of ${host}` : "Cores", rank);
+    if (isNew && !parent) tree.processes.push(group);
+    const { cpu = 0, core, package: socket = 0 } = track;
+    // The CPUs of one core, and the cores of one package, are together.
+    const place = (socket * 2 ** 16 + (core ?? 0)) * 2 ** 16 + cpu;
+    const node = add(tree, group, `k${track.id}`, "track", `CPU ${cpu}`, place);
+    if (core !== undefined) node.detail = `${hasPackages ? `package ${socket}, ` : ""}core ${core}`;
+    node.bands = [spansOf(track)];
+    tree.ofTrack.set(track.id, node);
+  }
+}
+
 function addTrack(tree: Tree, track: Track): void {
   const process = tree.nodes.get(processKey(track.process));
-  const section = SECTION_OF[track.kind];
+  const isSystem = track.kind === "plot" && SYSTEM_PLOTS.includes(track.name);
+  const section = isSystem ? "System" : SECTION_OF[track.kind];
   if (!process || (!section && track.kind !== "frames")) return;
   const parent = section ? sectionOf(tree, process, section) : process;
   const key = section === "Locks" ? `l${track.lock}` : `k${track.id}`;
