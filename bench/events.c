@@ -126,6 +126,7 @@ BURSTS(nexts, TICKLINE_BEGIN(zone, "first"); LOOP(TICKLINE_NEXT(zone, "next")) T
 typedef struct {
     const burst_function *bursts;
     const burst_function *less; /* what the same work costs unprofiled, or null */
+    int rounds;
     double ratio, floor_ns;
 } measurement;
 
@@ -165,7 +166,7 @@ static void *measure(void *argument) {
     measurement *result = (measurement *)argument;
     double ratios[PLACES][ROUNDS], floors_ns[PLACES][ROUNDS];
     const struct timespec pause = {0, PAUSE_NS};
-    for (int round = -WARM_UP; round < ROUNDS; round++) {
+    for (int round = -WARM_UP; round < result->rounds; round++) {
         for (int place = 0; place < PLACES; place++) {
             if (pause.tv_nsec)
                 nanosleep(&pause, NULL);
@@ -179,8 +180,8 @@ static void *measure(void *argument) {
         }
     }
     for (int place = 0; place < PLACES; place++) {
-        result->ratio += median(ratios[place], ROUNDS) / PLACES;
-        result->floor_ns += median(floors_ns[place], ROUNDS) / PLACES;
+        result->ratio += median(ratios[place], (size_t)result->rounds) / PLACES;
+        result->floor_ns += median(floors_ns[place], (size_t)result->rounds) / PLACES;
     }
     return NULL;
 }
@@ -209,7 +210,7 @@ int events_main(int count, char **arguments) {
         {"push", pushes, NULL},
 #endif
     };
-    measurement first = {NULL, NULL, 0, 0};
+    measurement first = {NULL, NULL, ROUNDS, 0, 0};
     for (size_t i = 0; count == 3 && i < sizeof cases / sizeof *cases; i++)
         if (strcmp(arguments[1], cases[i].name) == 0) {
             first.bursts = cases[i].bursts;
@@ -219,6 +220,8 @@ int events_main(int count, char **arguments) {
         (void)fputs("usage: events CASE 1|2\n", stderr);
         return 2;
     }
+    if (first.bursts == stacked) /* or Tracy would take minutes */
+        first.rounds = ROUNDS / 5;
     const struct timespec moment = {0, 1000000};
     while (getenv("WAIT") && !IS_READY())
         nanosleep(&moment, NULL);

@@ -14,8 +14,22 @@ struct tl_drain_stacks {
     uint32_t module_changes;
 };
 
+/* One wide product for two frames. tl_hash took a third of the drain's time for a stack. */
 static inline uint64_t tl_frames_key(tl_text frames) {
+#ifdef __SIZEOF_INT128__
+    uint64_t hash = frames.size, pair[2] = {0};
+    for (size_t at = 0; at + sizeof *pair <= frames.size; at += sizeof pair) {
+        memcpy(&pair[0], frames.data + at, sizeof *pair);
+        if (TL_LIKELY(at + sizeof pair <= frames.size))
+            memcpy(&pair[1], frames.data + at + sizeof *pair, sizeof *pair);
+        uint64_t left = pair[0] ^ UINT64_C(0x5851f42d4c957f2d);
+        uint64_t right = pair[1] ^ hash ^ UINT64_C(0x2545f4914f6cdd1d);
+        hash = left * right ^ (uint64_t)((__uint128_t)left * right >> 64);
+    }
+    return hash >> 1;
+#else
     return tl_hash(frames.data, frames.size) >> 1;
+#endif
 }
 
 /* The site if it is known already, else 0. It asks nothing of the writer. */

@@ -101,11 +101,14 @@ TL_RUN_INLINE bool take_other(tl_run *run, tl_observer *observer, uint32_t tag,
 
 /* A known stack, with the event that it is for, if that comes next and is as simple as those above.
  * Returns the size of both, or 0. */
-TL_RUN_INLINE size_t take_stacked(const tl_drain *drain, tl_run *run, const short_line *line,
-                                  tl_cell *cell, const uint8_t *at, const uint8_t *end) {
+static __attribute__((noinline, hot)) size_t take_stacked(const tl_drain *drain, tl_run *run,
+                                                          const short_line *line, tl_cell *cell,
+                                                          const uint8_t *at, const uint8_t *end) {
     tl_words_event frames = tl_words_parse(at, end, TICKLINE_KIND_STACK);
     if (!frames.size || at + frames.size == end)
         return 0;
+    for (size_t ahead = 64; ahead < frames.size + 64; ahead += 64)
+        __builtin_prefetch(at + 1024 + ahead);
     uint32_t tag = tl_half_at(at + frames.size), kind = tag & TL_KIND_MASK;
     uint32_t bit = tl_stacks_bits[kind];
     tl_words_event found = tl_words_parse(at + frames.size, end, tag);
@@ -339,9 +342,10 @@ void tl_drain_words(tl_drain *drain, tl_drain_thread *thread) {
     while (at < end && tl_writer_select(drain->writer, thread->lane->track)) {
         const uint8_t *from = at;
         short_line near = shorten(&line, reading->high_half);
+        bool has_stack = drain->stacks && (tl_half_at(at) & TL_KIND_MASK) == TICKLINE_KIND_STACK;
         if (!thread->held.size && tl_line_ns(&line, line.tick + line.ticks) <= off_ns)
             at = (drain->options.observer ? take_observed_run
-                  : drain->stacks         ? take_stacked_run
+                  : has_stack             ? take_stacked_run
                                           : take_plain_run)(drain, &near, at, end);
         if (at == from)
             at += take_one(drain, thread, &line, at, end, off_ns);

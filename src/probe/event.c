@@ -24,7 +24,7 @@ static uint32_t read_timer(tl_probe *probe, tl_pen *pen, uint32_t kind) {
     return (uint32_t)tick;
 }
 
-static bool make_room(tl_probe *probe, tl_pen *pen, size_t size, uint32_t kind) {
+static inline bool make_room(tl_probe *probe, tl_pen *pen, size_t size, uint32_t kind) {
     bool same_timer =
         pen->timer == atomic_load_explicit(&probe->arena.header->timer, memory_order_relaxed);
     /* A thread's first events, its name and its crash are worth a small chunk even when the drain
@@ -135,7 +135,7 @@ static void add(_Atomic uint64_t *counter, uint64_t amount) {
 }
 
 /* False, and `events` are counted as dropped, inside another event. */
-static bool close_gate(tl_probe *probe, tl_pen *pen, uint64_t events) {
+static inline bool close_gate(tl_probe *probe, tl_pen *pen, uint64_t events) {
     if (__atomic_load_n(&pen->abi.gate, __ATOMIC_RELAXED) == TICKLINE_GATE_BUSY) {
         tl_probe_count_drop(probe, TL_DROP_NESTED, events);
         return false;

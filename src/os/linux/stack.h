@@ -61,7 +61,8 @@ enum { TL_HINT_BITS = 12, TL_RULE_BITS = 16, TL_MOST_MODULES = 1 << 14 };
 
 /* What all threads have learnt. Only the pages that they touch take memory. */
 typedef struct {
-    _Atomic uint64_t rules[1 << TL_RULE_BITS];         /* stack_walk.c's */
+    _Atomic uint64_t rules[1 << TL_RULE_BITS]; /* these two are stack_walk.c's */
+    _Atomic uint64_t usual[1 << 15];
     tl_linux_module *_Atomic hints[1 << TL_HINT_BITS]; /* the last that was found, by page */
     tl_linux_module *_Atomic newest;
     _Atomic uint32_t module_count;

@@ -29,9 +29,22 @@ bool tl_os_stack_has_tables(void) {
 #endif
 }
 
+static inline uint32_t kind_of(uint32_t rule) {
+    return rule % (1 << KIND_BITS);
+}
+
+/* Both in bytes. */
+static inline uintptr_t saved_of(uint32_t rule) {
+    return (uintptr_t)(rule % (1 << OFFSET_SHIFT) >> KIND_BITS) * WORD;
+}
+
+static inline uintptr_t offset_of(uint32_t rule) {
+    return (uintptr_t)(rule >> OFFSET_SHIFT) * WORD;
+}
+
 static uint32_t make_rule(uint32_t kind, int64_t saved, int64_t offset) {
     if (saved < 0 || saved % WORD || saved / WORD >> SAVED_BITS || offset <= 0 || offset % WORD ||
-        offset / WORD >> (32 - OFFSET_SHIFT))
+        (kind == FROM_STACK_POINTER && saved > offset) || offset / WORD >> (32 - OFFSET_SHIFT))
         return NEEDS_CARE;
     return kind | (uint32_t)(saved / WORD) << KIND_BITS | (uint32_t)(offset / WORD) << OFFSET_SHIFT;
 }
@@ -72,7 +85,8 @@ static uint32_t work_out_rule(const tl_linux_module *module, uintptr_t address) 
 /* ---- Keeping rules ----
  *
  * The top of a frame's hash chooses a pair of places. A place holds the next 32 bits above the
- * rule. Should two frames ever agree in all those, a stack is wrong, but no read is unchecked. */
+ * rule. Should two frames ever agree in all those, a stack is wrong, but no read is unchecked.
+ * Frames with the usual rule are also listed as they are, which halves the work for those. */
 
 static inline uint64_t hash_of(uint64_t frame) {
     return frame * UINT64_C(0x9e3779b97f4a7c15);
@@ -82,13 +96,25 @@ static inline uint32_t check_of(uint64_t hash) {
     return (uint32_t)(hash >> (32 - TL_RULE_BITS));
 }
 
+/* 0 unless it is in the first of its places. */
+static inline uint32_t kept_rule(const tl_linux_knowledge *known, uint64_t frame) {
+    uint64_t hash = hash_of(frame);
+    uint64_t kept =
+        atomic_load_explicit(&known->rules[hash >> (64 - TL_RULE_BITS)], memory_order_relaxed);
+    return TL_LIKELY(kept >> 32 == check_of(hash)) ? (uint32_t)kept : 0;
+}
+
 static __attribute__((noinline)) uint32_t
 find_rule(tl_linux_knowledge *known, const tl_linux_module *module, uintptr_t address) {
-    uint64_t hash = hash_of(address + module->to_frame), index = hash >> (64 - TL_RULE_BITS);
+    const uint64_t frame = address + module->to_frame, hash = hash_of(frame),
+                   index = hash >> (64 - TL_RULE_BITS);
     uint64_t other = atomic_load_explicit(&known->rules[index ^ 1], memory_order_relaxed);
     if (other && other >> 32 == check_of(hash))
         return (uint32_t)other;
     uint32_t rule = work_out_rule(module, address);
+    if (rule == USUAL)
+        atomic_store_explicit(&known->usual[frame % TL_COUNT(known->usual)], frame,
+                              memory_order_relaxed);
     uint64_t older = atomic_load_explicit(&known->rules[index], memory_order_relaxed);
     atomic_store_explicit(&known->rules[index], (uint64_t)check_of(hash) << 32 | rule,
                           memory_order_relaxed);
@@ -112,47 +138,53 @@ static inline TL_READS_STACKS __attribute__((always_inline)) uintptr_t word_at(u
     return *(const uintptr_t *)tl_linux_pointer(address);
 }
 
-/* Takes frames for as long as they are in one module, with rules that are kept, in memory that is
- * known. It calls nothing, so that all stays in registers. It stops before a frame that needs more,
- * and always leaves the last to its caller. */
+/* The runs take frames for as long as they are in one module, of one sort, and in memory that is
+ * known: all that they read lies between the stack pointer and its end. They call nothing, so that
+ * all stays in registers. They always leave the last frame to their caller. An address in
+ * another module comes out as a frame that nothing is kept under. */
+
+/* Frames with a frame pointer: those known to have one, or else any. */
 static inline TL_READS_STACKS __attribute__((always_inline)) void
-run(const tl_linux_knowledge *known, const tl_linux_module *module, progress *at,
-    const uint64_t *last, bool uses_tables) {
-    const uint64_t to_frame = module->to_frame, first = module->start + to_frame,
-                   size = module->size;
+run_usual(const tl_linux_knowledge *known, const tl_linux_module *module, progress *at,
+          const uint64_t *last, bool trusts_all) {
+    const uint64_t from_return = module->to_frame - 1, first = module->start + module->to_frame;
+    const uintptr_t size = module->size, highest = at->memory.end - 2 * WORD;
+    uintptr_t below = at->stack_pointer - 2 * WORD, frame_pointer = at->frame_pointer;
+    uint64_t *next = at->next, frame = at->address + module->to_frame;
+    while (next < last && frame_pointer > below + WORD && frame_pointer <= highest &&
+           (trusts_all ? frame - first < size
+                       : atomic_load_explicit(&known->usual[frame % TL_COUNT(known->usual)],
+                                              memory_order_relaxed) == frame)) {
+        *next++ = frame;
+        below = frame_pointer;
+        frame = word_at(below + WORD) + from_return;
+        frame_pointer = word_at(below);
+    }
+    at->address = frame - from_return - 1;
+    at->stack_pointer = below + 2 * WORD;
+    at->frame_pointer = frame_pointer;
+    at->next = next;
+}
+
+/* Frames of a fixed size, whose rules are kept. */
+static inline TL_READS_STACKS __attribute__((always_inline)) void
+run_fixed(const tl_linux_knowledge *known, const tl_linux_module *module, progress *at,
+          const uint64_t *last) {
+    const uint64_t from_return = module->to_frame - 1;
     const uintptr_t end = at->memory.end;
     uintptr_t stack_pointer = at->stack_pointer, frame_pointer = at->frame_pointer;
-    uint64_t *next = at->next, frame = at->address + to_frame;
-    /* All that is read lies between the stack pointer and the base. */
-    for (; next < last && frame - first < size; next++) {
-        uint32_t rule = USUAL;
-        if (uses_tables) {
-            uint64_t hash = hash_of(frame);
-            uint64_t kept = atomic_load_explicit(&known->rules[hash >> (64 - TL_RULE_BITS)],
-                                                 memory_order_relaxed);
-            if (TL_UNLIKELY(kept >> 32 != check_of(hash)))
-                break;
-            rule = (uint32_t)kept;
-        }
-        /* As a branch of its own, the next frame need not wait for this one's rule. */
-        if (rule == USUAL) {
-            if (TL_UNLIKELY(frame_pointer < stack_pointer || frame_pointer > end - 2 * WORD))
-                break;
-            stack_pointer = frame_pointer + 2 * WORD;
-            frame_pointer = word_at(frame_pointer);
-        } else {
-            uintptr_t offset = (uintptr_t)(rule >> OFFSET_SHIFT) * WORD;
-            uintptr_t saved = (uintptr_t)(uint8_t)(rule >> KIND_BITS) * WORD;
-            if (TL_UNLIKELY(rule % (1 << KIND_BITS) != FROM_STACK_POINTER || saved > offset ||
-                            stack_pointer + offset > end))
-                break;
-            stack_pointer += offset;
-            frame_pointer = saved ? word_at(stack_pointer - saved) : frame_pointer;
-        }
-        *next = frame;
-        frame = word_at(stack_pointer - WORD) - 1 + to_frame;
+    uint64_t *next = at->next, frame = at->address + module->to_frame;
+    while (next < last) {
+        uint32_t rule = kept_rule(known, frame);
+        uintptr_t offset = offset_of(rule), saved = saved_of(rule);
+        if (kind_of(rule) != FROM_STACK_POINTER || stack_pointer + offset > end)
+            break;
+        *next++ = frame;
+        stack_pointer += offset;
+        frame = word_at(stack_pointer - WORD) + from_return;
+        frame_pointer = saved ? word_at(stack_pointer - saved) : frame_pointer;
     }
-    at->address = frame - to_frame;
+    at->address = frame - from_return - 1;
     at->stack_pointer = stack_pointer;
     at->frame_pointer = frame_pointer;
     at->next = next;
@@ -160,9 +192,8 @@ run(const tl_linux_knowledge *known, const tl_linux_module *module, progress *at
 
 /* Goes on to the caller by any rule. False at the end. */
 static bool step(progress *at, uint32_t rule) {
-    uint32_t kind = rule % (1 << KIND_BITS);
-    uintptr_t offset = (uintptr_t)(rule >> OFFSET_SHIFT) * WORD;
-    uintptr_t saved = (uintptr_t)(uint8_t)(rule >> KIND_BITS) * WORD;
+    uint32_t kind = kind_of(rule);
+    uintptr_t offset = offset_of(rule), saved = saved_of(rule);
     uintptr_t base = (kind == FROM_STACK_POINTER ? at->stack_pointer : at->frame_pointer) + offset;
     at->needs_care = kind == NEEDS_CARE;
     if (kind >= OUTERMOST)
@@ -193,27 +224,31 @@ static TL_READS_STACKS void walk_quickly(tl_linux_knowledge *known, const tl_os_
         }
         if (module && !at->skip && at->stack_pointer >= at->memory.start &&
             at->stack_pointer < at->memory.end) {
-            if (uses_tables)
-                run(known, module, at, last, true);
-            else
-                run(known, module, at, last, false);
-            if (at->address - module->start >= module->size)
+            const uint64_t *before = at->next;
+            if (uses_tables) {
+                run_usual(known, module, at, last, false);
+                run_fixed(known, module, at, last);
+            } else {
+                run_usual(known, module, at, last, true);
+            }
+            if ((at->next != before && at->next < last) ||
+                at->address - module->start >= module->size)
                 continue;
         }
-        uint64_t frame = at->address + (module ? module->to_frame : 0), hash = hash_of(frame);
-        uint32_t rule = USUAL;
-        /* What is skipped is a wrapper, or Tickline's own, which may well have no frame pointer. */
-        if (module && (uses_tables || at->skip)) {
-            uint64_t kept = atomic_load_explicit(&known->rules[hash >> (64 - TL_RULE_BITS)],
-                                                 memory_order_relaxed);
-            rule = kept && kept >> 32 == check_of(hash) ? (uint32_t)kept
-                                                        : find_rule(known, module, at->address);
+        uint64_t frame = at->address + (module ? module->to_frame : 0);
+        if (at->next == last && !at->skip) {
+            *at->next++ = frame;
+            return;
         }
+        /* What is skipped is a wrapper, or Tickline's own, which may well have no frame pointer. */
+        uint32_t rule = module && (uses_tables || at->skip) ? kept_rule(known, frame) : USUAL;
+        if (!rule)
+            rule = find_rule(known, module, at->address);
         if (at->skip)
             at->skip--;
         else
             *at->next++ = frame + (rule == PLANTED);
-        if (at->next > last || !step(at, rule))
+        if (!step(at, rule))
             return;
     }
 }
