@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#define DELETED " (deleted)" /* the kernel adds it to a path */
+
 enum {
     KEPT_MODULES = 256,     /* beyond so many, those that nobody maps are freed */
     MOST_MAPPINGS = 1 << 17 /* twice the kernel's default, so most of these have been unmapped */
@@ -45,7 +47,6 @@ static module *add_module(tl_sampler *self, uint64_t identity, const char *path,
 
 static module *module_of(tl_sampler *self, uint32_t process_id, const tl_os_mapping *mapping,
                          uint64_t time_ns) {
-    static const char deleted[] = " (deleted)";
     const char *path = mapping->path;
     bool is_file = path[0] == '/', to_unwind = self->unwinder;
     uint64_t identity = 0;
@@ -57,7 +58,7 @@ static module *module_of(tl_sampler *self, uint32_t process_id, const tl_os_mapp
     /* With no build id to tell them apart, a later file at the path would pass for a lost one. */
     if (!found)
         found = add_module(self, identity >> 1, path,
-                           is_file && file < 0 && !strstr(path, deleted) ? " (not read)" : "",
+                           is_file && file < 0 && !strstr(path, DELETED) ? " (not read)" : "",
                            file >= 0 ? tl_os_binary_read(file, to_unwind)
                            : is_file ? NULL
                                      : tl_os_binary_of_vdso(mapping, to_unwind));
@@ -84,7 +85,9 @@ void tl_sampler_prune_modules(tl_sampler *self, bool all) {
 static uint64_t key_of(tl_sampler *self, module *known) {
     if (!known->key) {
         tl_module described = known->binary ? tl_os_binary_module(known->binary) : (tl_module){0};
-        described.path = tl_text_of(known->path);
+        const char *mark = described.build_id.size ? strstr(known->path, DELETED) : NULL;
+        described.path =
+            (tl_text){known->path, mark ? (size_t)(mark - known->path) : strlen(known->path)};
         known->key = tl_writer_add_module(self->writer, &described);
     }
     return known->key;

@@ -1,0 +1,23 @@
+# The program that the tests of sampling profile. "framed" is instrumented and has frame pointers.
+# "bare" has neither, and is at a fixed address; "old" has its unwind tables among its debug data.
+set(plain_calls -O2 -g -fno-optimize-sibling-calls -fno-sanitize=all)
+foreach(kind framed bare old)
+    add_executable(sampled_${kind} programs/sampled.c)
+    target_compile_options(sampled_${kind} PRIVATE ${plain_calls})
+    target_link_libraries(sampled_${kind} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+target_link_libraries(sampled_framed PRIVATE tickline::tickline)
+target_compile_options(sampled_framed PRIVATE -fno-omit-frame-pointer)
+foreach(kind bare old)
+    target_link_libraries(sampled_${kind} PRIVATE tickline::disabled)
+    target_compile_options(sampled_${kind} PRIVATE -fomit-frame-pointer -fno-pie)
+    target_link_options(sampled_${kind} PRIVATE -no-pie -fno-sanitize=all)
+endforeach()
+target_compile_options(sampled_old PRIVATE -fno-asynchronous-unwind-tables -fno-unwind-tables)
+
+foreach(name one two)
+    add_library(sampled_${name} MODULE programs/sampled_plugin.c)
+    target_compile_definitions(sampled_${name} PRIVATE WORK=work_in_${name})
+    target_compile_options(sampled_${name} PRIVATE ${plain_calls})
+    target_link_options(sampled_${name} PRIVATE -fno-sanitize=all)
+endforeach()

@@ -1,0 +1,690 @@
+/* Samples and context switches of real processes, as they are in the file. */
+#include "format/reader.h"
+#include "os/perf.h"
+#include "query/calls.h"
+#include "support_remote.h"
+#include "support_servant.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+static const char framed[] = PROGRAMS "sampled_framed", bare[] = PROGRAMS "sampled_bare",
+                  old[] = PROGRAMS "sampled_old";
+
+#define SAMPLE(...) assert_exit(RUN(TICKLINE, "run", "-o", TRACE, __VA_ARGS__), 0)
+#define START_ATTACH(id, ...)                                                                      \
+    start(WORDS(TICKLINE, "attach", format("%d", id), "-o", TRACE, __VA_ARGS__))
+
+/* ---- The trace, in memory ---- */
+
+typedef struct {
+    tl_record_kind kind; /* TL_RECORD_LONE_ZONE for a zone */
+    uint32_t thread, track;
+    uint64_t time_ns, duration_ns, extra;
+    const char *text; /* a sample's calls, or a zone's name */
+    size_t depth;
+    uint64_t module; /* of the innermost frame */
+} item;
+
+static struct {
+    tl_trace trace;
+    tl_symbols symbols;
+    tl_reader reader;
+    tl_buffer items;
+    bool is_open;
+} seen;
+
+#define EACH(at)                                                                                   \
+    for (const item *(at) = TL_ITEMS(item, &seen.items);                                           \
+         (at) < TL_ITEMS(item, &seen.items) + TL_LENGTH(item, &seen.items); (at)++)
+
+static const char *string_of(tl_text text) {
+    return format("%.*s", (int)text.size, text.data);
+}
+
+static tl_site site_of(uint32_t site) {
+    return tl_site_decode(tl_reader_site(&seen.reader, site));
+}
+
+static void note_zones(void *context, const tl_zone *zones, size_t count) {
+    (void)context;
+    for (const tl_zone *zone = zones; zone < zones + count; zone++)
+        tl_buffer_add(&seen.items,
+                      &(item){.thread = zone->thread,
+                              .time_ns = zone->start_ns,
+                              .duration_ns = zone->duration_ns,
+                              .text = string_of(site_of(zone->site).name)},
+                      sizeof(item));
+}
+
+static void note_record(void *context, uint32_t track, const tl_record *record) {
+    (void)context;
+    if (record->kind != TL_RECORD_SAMPLE && record->kind != TL_RECORD_SWITCH &&
+        record->kind != TL_RECORD_LOSS && !record->stack)
+        return;
+    tl_text stack = site_of(record->stack).stack;
+    tl_stack_frame frames[TL_STACK_LIMIT] = {{0}};
+    size_t depth = tl_stack_decode(stack, frames);
+    tl_buffer calls = tl_buffer_make(&tl_heap);
+    tl_calls_brief(&calls, &seen.symbols, stack, 16);
+    tl_buffer_add(&seen.items,
+                  &(item){record->kind, (uint32_t)record->value, track, record->time_ns,
+                          record->duration_ns, record->extra, string_of(tl_buffer_text(&calls)),
+                          depth, frames[0].module},
+                  sizeof(item));
+    tl_buffer_free(&calls);
+}
+
+static void unload(void) {
+    if (seen.is_open) {
+        tl_reader_free(&seen.reader);
+        tl_symbols_free(&seen.symbols);
+        tl_buffer_free(&seen.items);
+        tl_trace_close(&seen.trace);
+    }
+    seen.is_open = false;
+}
+
+static int leave(void **state) {
+    unload();
+    return leave_scratch(state);
+}
+
+static bool is_kernels(const item *at) {
+    return at->kind == TL_RECORD_SAMPLE || at->kind == TL_RECORD_SWITCH;
+}
+
+/* What holds for every trace: a thread's switches are on its process's track, in order, and no
+ * earlier than the trace; it is sampled only while it runs; and it is not left running. */
+static void check_threads(void) {
+    size_t count = tl_roster_count(&seen.trace.threads) + 1;
+    item *last = keep(calloc(count, sizeof *last));
+    EACH(at) {
+        if (!is_kernels(at))
+            continue;
+        assert_in_range(at->thread, 1, count - 1);
+        assert_int_equal(at->track,
+                         tl_thread_of_process(tl_trace_process_of(&seen.trace, at->thread)));
+        assert_in_range(at->time_ns, tl_max(last[at->thread].time_ns, seen.trace.header.origin_ns),
+                        seen.trace.last_ns);
+        uint32_t before = TL_SWITCH_STATE(last[at->thread].extra);
+        assert_int_not_equal(before, TL_STATE_ENDED);
+        if (at->kind == TL_RECORD_SAMPLE)
+            assert_int_equal(before, TL_STATE_RUNNING);
+        else
+            last[at->thread] = *at;
+    }
+    for (size_t i = 0; i < count; i++)
+        assert_in_set(TL_SWITCH_STATE(last[i].extra),
+                      ((LargestIntegralType[]){TL_STATE_UNKNOWN, TL_STATE_ENDED}), 2);
+}
+
+static void load(void) {
+    unload();
+    assert_true(tl_trace_open(&seen.trace, TRACE, &(tl_error){0}));
+    seen.is_open = true;
+    seen.items = tl_buffer_make(&tl_heap);
+    seen.reader = tl_reader_make(&seen.trace);
+    tl_symbols_start(&seen.symbols);
+    assert_true(tl_symbols_load(&seen.symbols, &seen.trace));
+    for (size_t i = 0; i < TL_LENGTH(tl_span, &seen.trace.spans); i++) {
+        tl_reader_enter(&seen.reader, &TL_ITEMS(tl_span, &seen.trace.spans)[i]);
+        tl_reader_visit_events(
+            &seen.reader, &(tl_visitor){.zones = note_zones, .record = note_record}, 0, UINT64_MAX);
+    }
+    assert_false(seen.trace.damaged);
+    assert_true(seen.trace.end_block);
+    check_threads();
+}
+
+/* `thread` may be 0 for all. */
+static size_t samples_in(uint32_t thread, const char *calls) {
+    size_t count = 0;
+    EACH(at)
+    count += at->kind == TL_RECORD_SAMPLE && (!thread || at->thread == thread) &&
+             strstr(at->text, calls);
+    return count;
+}
+
+/* Time that the host takes from a virtual machine is sampled, but is no thread's CPU time. */
+#define assert_about(count, expected) assert_in_range(count, (expected)*7 / 10, (expected)*8 / 5)
+
+static uint64_t time_in(uint32_t thread, tl_thread_state state, uint64_t from_ns, uint64_t to_ns) {
+    uint64_t total_ns = 0, since_ns = from_ns;
+    uint32_t present = TL_STATE_UNKNOWN;
+    EACH(at) {
+        if (at->kind != TL_RECORD_SWITCH || at->thread != thread)
+            continue;
+        uint64_t time_ns = tl_min(tl_max(at->time_ns, from_ns), to_ns);
+        total_ns += present == state ? time_ns - since_ns : 0;
+        since_ns = time_ns;
+        present = TL_SWITCH_STATE(at->extra);
+    }
+    return total_ns + (present == state ? to_ns - since_ns : 0);
+}
+
+static const item *zone_named(const char *name) {
+    EACH(at)
+    if (at->kind == TL_RECORD_LONE_ZONE && strcmp(at->text, name) == 0)
+        return at;
+    fail_msg("there is no zone %s", name);
+    abort();
+}
+
+static size_t count_named(const tl_roster *roster, const char *part) {
+    size_t count = 0;
+    for (size_t i = 0; i < tl_roster_count(roster); i++)
+        count += !!strstr(string_of(tl_trace_name(&seen.trace, tl_roster_at(roster, i))), part);
+    return count;
+}
+
+static uint32_t thread_named(const char *name) {
+    for (size_t i = 0; i < tl_roster_count(&seen.trace.threads); i++) {
+        const tl_member *thread = tl_roster_at(&seen.trace.threads, i);
+        if (strcmp(string_of(tl_trace_name(&seen.trace, thread)), name) == 0)
+            return thread->id;
+    }
+    fail_msg("there is no thread %s", name);
+    abort();
+}
+
+/* The first process's, with a space after each. */
+static const char *facts(tl_fact_kind kind) {
+    const char *all = "";
+    for (size_t i = 0; i < TL_LENGTH(tl_fact, &seen.trace.facts); i++) {
+        const tl_fact *fact = &TL_ITEMS(tl_fact, &seen.trace.facts)[i];
+        if (fact->kind == kind && fact->process == 1)
+            all = format("%s%s ", all, string_of(tl_intern_get(&seen.trace.names, fact->text)));
+    }
+    return all;
+}
+
+/* The thread of each zone was running as that began, and has the zone's samples. */
+static void check_zones_have_their_samples(size_t zones) {
+    EACH(zone) {
+        if (zone->kind != TL_RECORD_LONE_ZONE)
+            continue;
+        zones--;
+        assert_int_equal(time_in(zone->thread, TL_STATE_RUNNING, zone->time_ns, zone->time_ns + 1),
+                         1);
+    }
+    assert_int_equal(zones, 0);
+    EACH(sample) {
+        const char *name = strstr(sample->text, "spin < heavy")   ? "heavy"
+                           : strstr(sample->text, "spin < light") ? "light"
+                                                                  : NULL;
+        bool has_zone = !name;
+        EACH(zone)
+        has_zone =
+            has_zone ||
+            (zone->kind == TL_RECORD_LONE_ZONE && zone->thread == sample->thread &&
+             sample->time_ns - zone->time_ns <= zone->duration_ns && strcmp(zone->text, name) == 0);
+        assert_true(has_zone);
+    }
+}
+
+static void need_perf(void) {
+    tl_error why;
+    tl_os_perf *perf = tl_os_perf_open(&(tl_os_perf_terms){0}, &why);
+    tl_os_perf_close(perf);
+    if (!perf) {
+        print_message("skipped: %s\n", why.message);
+        skip();
+    }
+}
+
+static process *await_step(process *child, int step) {
+    await_output(child, format("waiting %d\n", step));
+    return child;
+}
+
+static void go_on(process *child) {
+    assert_int_equal(write(child->input, "\n", 1), 1);
+}
+
+static process *await_trace(process *recorder) {
+    AWAIT(traced_so_far("threads") > 0);
+    return recorder;
+}
+
+/* ---- run ---- */
+
+static void samples_fall_where_the_time_went(void **state) {
+    (void)state;
+    need_perf();
+    process *child = SAMPLE("--sample=2000", "--stacks", framed, "split", "30");
+    assert_contains(child->errors, "2 zones and ");
+    assert_contains(child->errors, " samples on 1 thread in ");
+    assert_contains(child->errors, "next: tickline hot " TRACE);
+    assert_clean();
+    load();
+    assert_about(samples_in(1, "spin < heavy < split < main"), 180);
+    assert_about(samples_in(1, "spin < light < split < main"), 60);
+    check_zones_have_their_samples(2);
+    EACH(at)
+    if (at->kind == TL_RECORD_SAMPLE)
+        assert_int_equal(at->extra, tl_sample_extra(TL_COUNTER_TIME, 500000));
+    /* The program finds its own modules, and must come to the same keys. */
+    uint64_t key = 0;
+    size_t zone_stacks = 0;
+    EACH(at) {
+        zone_stacks += at->kind == TL_RECORD_ZONE_STACK;
+        if (at->kind == TL_RECORD_ZONE_STACK || strncmp(at->text, "spin", 4) == 0)
+            assert_int_equal(at->module, key = key ? key : at->module);
+    }
+    assert_int_equal(zone_stacks, 2);
+    assert_contains(facts(TL_FACT_SAMPLING), "2000 Hz by time");
+    assert_contains(facts(TL_FACT_SAMPLING), "frame pointers");
+    assert_string_equal(facts(TL_FACT_ARGUMENT), format("%s split 30 ", framed));
+}
+
+/* The sleep is a poll that any signal would end, and the program with it. */
+static void a_zone_that_sleeps_for_half_is_half_on_a_cpu(void **state) {
+    (void)state;
+    need_perf();
+    static const char *const options[] = {"--sample=10000", "--switches"};
+    for (size_t i = 0; i < TL_COUNT(options); i++) {
+        process *child = SAMPLE(options[i], framed, "half", "60");
+        load();
+        const item *zone = zone_named("half");
+        uint64_t from_ns = zone->time_ns, to_ns = from_ns + zone->duration_ns;
+        uint64_t running_ns = time_in(zone->thread, TL_STATE_RUNNING, from_ns, to_ns),
+                 blocked_ns = time_in(zone->thread, TL_STATE_BLOCKED, from_ns, to_ns);
+        assert_true(running_ns > 58 * TL_MILLISECOND && blocked_ns > 58 * TL_MILLISECOND);
+        assert_int_equal(running_ns + blocked_ns +
+                             time_in(zone->thread, TL_STATE_PREEMPTED, from_ns, to_ns),
+                         zone->duration_ns);
+        assert_int_equal(samples_in(0, "") > 0, i == 0);
+        assert_contains(child->errors, i ? " switches on 1 thread" : " samples on 1 thread");
+    }
+    assert_string_equal(facts(TL_FACT_SAMPLING), "context switches only ");
+}
+
+static void two_threads_on_one_core_preempt_each_other(void **state) {
+    (void)state;
+    need_perf();
+    int cpu = sched_getcpu();
+    assert_exit(RUN("taskset", "-c", format("%d", cpu), TICKLINE, "run", "-o", TRACE, "--switches",
+                    bare, "breeder", "1", "heavy", "40"),
+                0);
+    load();
+    assert_true(time_in(1, TL_STATE_PREEMPTED, 0, UINT64_MAX) > 0);
+    uint32_t runner = 0;
+    EACH(at) {
+        if (at->kind != TL_RECORD_SWITCH)
+            continue;
+        assert_int_equal(TL_SWITCH_CPU(at->extra), cpu);
+        bool comes = TL_SWITCH_STATE(at->extra) == TL_STATE_RUNNING;
+        assert_int_equal(runner, comes ? 0 : at->thread);
+        runner = comes ? at->thread : 0;
+    }
+}
+
+static void threads_children_and_execs_of_a_plain_program_are_followed(void **state) {
+    (void)state;
+    need_perf();
+    process *child = SAMPLE("--sample", "--unwind", "dwarf", bare, "thread", "30", "child", "30",
+                            "nap", "150", "exec", old, "heavy", "30");
+    assert_contains(child->errors, " samples on 4 threads of 3 processes");
+    assert_non_null(named(REPORT("plots", TRACE, "--json"), "Resident memory"));
+    load();
+    assert_int_equal(count_named(&seen.trace.processes, bare), 2);
+    assert_int_equal(count_named(&seen.trace.processes, old), 1);
+    assert_int_equal(tl_trace_process_id(&seen.trace, 1), tl_trace_process_id(&seen.trace, 3));
+    assert_about(samples_in(thread_named("helper"), "spin < light < help"), 30);
+    assert_about(samples_in(3, "spin < light < child < main"), 30);
+    assert_about(samples_in(thread_named("sampled_old"), "spin < heavy < main"), 30);
+    assert_contains(facts(TL_FACT_ARGUMENT), "sampled_bare thread 30 child");
+    assert_true(*facts(TL_FACT_HOST));
+}
+
+/* Those that are over in a moment reach the sampler first, and the others the drain. */
+static void a_drain_and_the_sampler_agree_on_who_is_who(void **state) {
+    (void)state;
+    need_perf();
+    SAMPLE("--sample", framed, "nap", "40", "churn", "150", "brood", "40", "thread", "20", "child",
+           "20", "exec", framed, "heavy", "20");
+    json_t *info = assert_clean();
+    assert_int_equal(number(info, "processes"), 43);
+    assert_int_equal(number(info, "threads"), 43 + 151);
+    load();
+    check_zones_have_their_samples(193);
+    assert_true(samples_in(0, "spin < light < help") && samples_in(0, "spin < light < child"));
+}
+
+static void they_agree_in_a_container_too(void **state) {
+    (void)state;
+    need_perf();
+    skip_without_containers();
+    SKIP_IF_SANITIZED("the leak checker cannot find its threads there");
+    process *child =
+        await_step(start(WORDS(TICKLINE, "run", "-o", TRACE, "--sample", "unshare", "-rpf", framed,
+                               "heavy", "20", "wait", "1", "thread", "200")),
+                   1);
+    AWAIT(traced_so_far("zones") == 1);
+    assert_exit(finish(child), 0);
+    load();
+    check_zones_have_their_samples(2);
+    assert_about(samples_in(thread_named("helper"), "spin < light"), 200);
+}
+
+static void times_are_the_traces_in_a_time_namespace(void **state) {
+    (void)state;
+    need_perf();
+    if (RUN(ON_ANOTHER_CLOCK, TICKLINE, "run", "--sample", "true")->status ||
+        access("true.tick", F_OK) != 0) {
+        print_message("skipped: unshare is refused a time namespace here\n");
+        skip();
+    }
+    assert_exit(
+        RUN(ON_ANOTHER_CLOCK, TICKLINE, "run", "-o", TRACE, "--sample", framed, "split", "5"), 0);
+    load();
+    check_zones_have_their_samples(2);
+}
+
+static void a_library_that_takes_anothers_place_gets_its_own_samples(void **state) {
+    (void)state;
+    need_perf();
+    assert_exit(RUN("cp", PROGRAMS "libsampled_one.so", PROGRAMS "libsampled_two.so", "."), 0);
+    SAMPLE("--sample", bare, "plugins", "30", "clocks", "30");
+    load();
+    assert_about(samples_in(1, "work_in_one"), 30);
+    assert_about(samples_in(1, "work_in_two"), 30);
+    size_t in_vdso = 0;
+    EACH(at) {
+        tl_module module;
+        in_vdso += at->depth && tl_symbols_module(&seen.symbols, at->module, &module) &&
+                   strcmp(string_of(module.path), "[vdso]") == 0 && module.build_id.size;
+    }
+    assert_true(in_vdso || !tl_os_counter_is_trusted()); /* or else the kernel reads the clock */
+}
+
+static void dwarf_unwinds_code_without_frame_pointers(void **state) {
+    (void)state;
+    need_perf();
+    SAMPLE("--sample", "--unwind=dwarf,32", bare, "signal", "20", "sort", "20", "aligned", "20",
+           "clocks", "20", "deep", "400");
+    load();
+    assert_contains(facts(TL_FACT_SAMPLING), "DWARF from 32 KiB");
+    assert_about(samples_in(1, "< interrupted < main"), 20);
+    assert_about(samples_in(1, "< sorting < main"), 20);
+    assert_about(samples_in(1, "aligned < main"), 20);
+    if (tl_os_counter_is_trusted())
+        assert_about(samples_in(1, "clocks < main"), 20);
+    EACH(at) {
+        if (strstr(at->text, "spin < deep"))
+            assert_int_equal(at->depth, TL_STACK_LIMIT);
+        if (strstr(at->text, "spin < aligned"))
+            assert_contains(at->text, "< _start");
+    }
+    assert_true(samples_in(1, "spin < deep"));
+
+    /* By frame pointers, the same code gives nonsense, which is left out. */
+    SAMPLE("--sample", bare, "split", "10");
+    load();
+    assert_about(samples_in(1, "spin"), 40);
+    EACH(at)
+    assert_null(strstr(at->text, "< 0x"));
+}
+
+static void other_counters_are_sampled_or_explained(void **state) {
+    (void)state;
+    need_perf();
+    SAMPLE("--sample=4000", "--counter", "page-faults,time", framed, "touch", "20000", "heavy",
+           "20");
+    load();
+    uint64_t faults = 0, timed = 0;
+    EACH(at) {
+        if (at->kind == TL_RECORD_SAMPLE && TL_SAMPLE_COUNTER(at->extra) == TL_COUNTER_TIME)
+            timed++;
+        else if (at->kind == TL_RECORD_SAMPLE && strncmp(at->text, "touch", 5) == 0)
+            faults += TL_SAMPLE_COUNTER(at->extra) == TL_COUNTER_PAGE_FAULTS;
+    }
+    assert_true(faults > 0 && timed > 50);
+    assert_contains(facts(TL_FACT_SAMPLING), "by time and page_faults");
+
+    process *child = SAMPLE("--sample", "--counter", "cycles", framed, "heavy", "30");
+    load();
+    bool is_missing = strstr(child->errors, "does not count cycles");
+    assert_contains(facts(TL_FACT_SAMPLING), is_missing ? "so samples are by time" : "by cycles");
+    assert_true(samples_in(1, "spin < heavy"));
+    EACH(at)
+    if (at->kind == TL_RECORD_SAMPLE)
+        assert_int_equal(TL_SAMPLE_COUNTER(at->extra),
+                         is_missing ? TL_COUNTER_TIME : TL_COUNTER_CYCLES);
+}
+
+/* ---- Losses ---- */
+
+/* The recorder is stopped while the program works. Then either the program goes on, and the kernel
+ * tells of the loss, or it is over, and the kernel must be asked. */
+static void lost_samples_are_counted_and_states_unknown_meanwhile(void **state) {
+    (void)state;
+    need_perf();
+    assert_exit(RUN("cp", PROGRAMS "libsampled_one.so", PROGRAMS "libsampled_two.so", "."), 0);
+    for (int goes_on = 0; goes_on < 2; goes_on++) {
+        unlink(TRACE);
+        process *child =
+            start(WORDS(TICKLINE, "run", "-o", TRACE, "--sample=4000", "--unwind", "dwarf,63",
+                        framed, "sleepers", "1", "wait", "1", "thread", "150", "wait", "2",
+                        goes_on ? "plugins" : "nap", goes_on ? "10" : "0"));
+        await_trace(await_step(child, 1));
+        uint32_t id =
+            (uint32_t)number(json_array_get(json_object_get(INFO(), "process_list"), 0), "pid");
+        assert_int_equal(kill(child->id, SIGSTOP), 0);
+        assert_int_equal(waitpid(child->id, NULL, WUNTRACED), child->id);
+        go_on(child);
+        await_step(child, 2);
+        if (!goes_on) {
+            go_on(child);
+            AWAIT(!tl_os_thread_describe(id, id, &(tl_os_thread){0}));
+        }
+        assert_int_equal(kill(child->id, SIGCONT), 0);
+        AWAIT(traced_so_far("zones") == 1);
+        assert_contains(assert_exit(finish(child), 0)->errors, "samples and switches were lost");
+        long long lost = losses(INFO(), "samples");
+        load();
+        assert_about(samples_in(0, "") + (size_t)lost, 650);
+        const item *zone = zone_named("light");
+        uint64_t end_ns = zone->time_ns + zone->duration_ns;
+        assert_true(time_in(zone->thread, TL_STATE_UNKNOWN, zone->time_ns, end_ns) > 0);
+        assert_int_equal(time_in(thread_named("sleeper"), TL_STATE_UNKNOWN, end_ns - 1, end_ns), 1);
+        assert_int_equal(samples_in(1, "work_in_two") > 0, goes_on);
+    }
+}
+
+/* ---- attach ---- */
+
+static void attach_takes_what_is_there_and_what_comes(void **state) {
+    (void)state;
+    need_perf();
+    /* The program's file is gone by then, as after an upgrade. */
+    assert_exit(RUN("cp", bare, "doomed"), 0);
+    process *shell = start(WORDS("sh", "-c", "./doomed \"$@\"; exit", "sh", "sleepers", "3", "wait",
+                                 "1", "heavy", "20", "thread", "20", "wait", "2", "exec", framed,
+                                 "wait", "3", "light", "20", "wait", "4"));
+    await_step(shell, 1);
+    assert_int_equal(unlink("doomed"), 0);
+    process *recorder = await_trace(START_ATTACH(shell->id, "--sample", "--unwind", "dwarf"));
+    go_on(shell);
+    await_step(shell, 2);
+    AWAIT(strstr(RUN(TICKLINE, "hot", TRACE)->output, " help"));
+    go_on(shell);
+    await_step(shell, 3);
+    AWAIT(strstr(RUN(TICKLINE, "info", TRACE)->output, "  timer  "));
+    go_on(shell);
+    await_step(shell, 4);
+    assert_int_equal(kill(recorder->id, SIGINT), 0);
+    assert_contains(assert_exit(finish(recorder), 0)->errors, "1 zone and ");
+    assert_exit(finish(shell), 0);
+    assert_int_equal(number(assert_clean(), "processes"), 3);
+    load();
+    assert_int_equal(tl_trace_process_id(&seen.trace, 1), shell->id);
+    assert_int_equal(count_named(&seen.trace.threads, "sleeper"), 3);
+    assert_true(time_in(thread_named("sleeper"), TL_STATE_BLOCKED, 0, UINT64_MAX) >
+                40 * TL_MILLISECOND);
+    assert_about(samples_in(thread_named("doomed"), "spin < heavy < main"), 20);
+    assert_about(samples_in(thread_named("helper"), "spin < light < help"), 20);
+    assert_about(samples_in(zone_named("light")->thread, "spin < light < main"), 20);
+}
+
+static void attach_can_leave_children_out(void **state) {
+    (void)state;
+    need_perf();
+    process *child = await_step(start(WORDS(framed, "heavy", "0", "wait", "1", "child", "20",
+                                            "thread", "20", "heavy", "20")),
+                                1);
+    process *recorder = await_trace(START_ATTACH(child->id, "--sample", "--no-children"));
+    assert_exit(finish(child), 0);
+    assert_exit(finish(recorder), 0);
+    json_t *info = assert_clean();
+    assert_int_equal(number(info, "processes"), 1);
+    assert_int_equal(number(info, "threads"), 2);
+    load();
+    assert_about(samples_in(0, "spin"), 40);
+    check_zones_have_their_samples(2);
+}
+
+/* Those that start during the attach are followed both themselves and through their makers. */
+static void threads_that_start_meanwhile_are_reported_once(void **state) {
+    (void)state;
+    need_perf();
+    process *child =
+        await_step(start(WORDS(bare, "breeder", "2", "sleepers", "200", "wait", "1")), 1);
+    assert_exit(finish(START_ATTACH(child->id, "--sample=5000", "--seconds", "0.15")), 0);
+    assert_exit(finish(child), 0);
+    load();
+    assert_int_equal(count_named(&seen.trace.threads, "sleeper"), 200);
+    tl_map ids = tl_map_make(&tl_heap);
+    for (size_t i = 0; i < tl_roster_count(&seen.trace.threads); i++) {
+        const tl_member *thread = tl_roster_at(&seen.trace.threads, i);
+        assert_int_equal(tl_map_put(&ids, thread->system_id)->number++, 0);
+        assert_true(samples_in(thread->id, "") <=
+                    2 + time_in(thread->id, TL_STATE_RUNNING, 0, UINT64_MAX) / 150000);
+    }
+    tl_map_free(&ids);
+}
+
+/* ---- Limits and refusals ---- */
+
+#define AS_NOBODY "setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"
+
+static void an_ordinary_user_samples_within_their_limits(void **state) {
+    (void)state;
+    need_perf();
+    /* The build may lie where that user cannot go. */
+    assert_exit(RUN("cp", TICKLINE, framed, "."), 0);
+    assert_int_equal(chmod(".", 0777), 0);
+    if (geteuid() != 0 || RUN(AS_NOBODY, "./tickline", "run", "--sample", "true")->status ||
+        access("true.tick", F_OK) != 0) {
+        print_message("skipped: it takes root, setpriv, and a kernel that lets users sample\n");
+        skip();
+    }
+    assert_exit(RUN("prlimit", "--memlock=0", AS_NOBODY, "./tickline", "run", "-o", TRACE,
+                    "--sample=500", "--unwind=dwarf,4", "./sampled_framed", "heavy", "60"),
+                0);
+    load();
+    assert_about(samples_in(1, "spin < heavy < main"), 30);
+
+    process *child =
+        await_step(start(WORDS(AS_NOBODY, "./sampled_framed", "sleepers", "100", "wait", "1")), 1);
+    const char *limit = format("--nofile=%ld", 100 + 3 * sysconf(_SC_NPROCESSORS_ONLN));
+    process *recorder = RUN("prlimit", limit, AS_NOBODY, "./tickline", "attach", "-o", TRACE,
+                            format("%d", child->id), "--sample", "--seconds", "0.01");
+    assert_contains(assert_exit(recorder, 0)->errors, " of 101 threads are left out");
+    assert_contains(recorder->errors, "ulimit -n");
+    assert_exit(finish(child), 0);
+
+    child = await_step(start(WORDS(bare, "wait", "1")), 1);
+    recorder = RUN(AS_NOBODY, "./tickline", "attach", "-o", "no.tick", format("%d", child->id),
+                   "--sample");
+    assert_contains(assert_exit(recorder, 2)->errors, "only their own processes");
+    assert_int_equal(access("no.tick", F_OK), -1);
+    assert_exit(finish(child), 0);
+}
+
+static void a_refusal_is_explained_and_the_rest_recorded(void **state) {
+    (void)state;
+    if (RUN(bare, "forbid", "1")->status) {
+        print_message("skipped: there are no seccomp filters here\n");
+        skip();
+    }
+    static const struct {
+        int error;
+        const char *why;
+    } refusals[] = {{EPERM, "a seccomp filter refuses perf_event_open"},
+                    {0, "a seccomp filter kills"},
+                    {EACCES, "kernel.perf_event_paranoid"},
+                    {ENOSYS, "perf_event_open; "},
+                    {EMFILE, "ulimit -n"}};
+    for (size_t i = 0; i < TL_COUNT(refusals); i++) {
+        process *child = RUN(bare, "forbid", format("%d", refusals[i].error), "exec", TICKLINE,
+                             "run", "-q", "-o", TRACE, "--sample", framed, "split", "1");
+        assert_contains(assert_exit(child, 0)->errors,
+                        "no samples or context switches are recorded");
+        assert_contains(child->errors, refusals[i].why);
+        assert_int_equal(count_lines(child->errors), 1);
+        assert_int_equal(number(assert_clean(), "zones"), 2);
+        load();
+        assert_contains(facts(TL_FACT_SAMPLING), refusals[i].why);
+    }
+    /* With nothing else to record, an older file stays. */
+    process *child = RUN(bare, "forbid", "1", "exec", TICKLINE, "run", "-o", TRACE, "--switches",
+                         "sh", "-c", "exit 7");
+    assert_contains(assert_exit(child, 7)->errors, "no context switches are recorded");
+    assert_contains(child->errors, "nothing was recorded");
+    assert_int_equal(number(INFO(), "zones"), 2);
+}
+
+static void bad_requests_are_refused(void **state) {
+    (void)state;
+    static const char *const requests[][3] = {
+        {"--sample=0", "-q", "from 1 to 100000, not '0'"},
+        {"--sample=fast", "-q", "not 'fast'"},
+        {"--sample=100001", "-q", "from 1 to 100000"},
+        {"--sample", "--counter=time,", "there is no counter ''"},
+        {"--sample", "--counter=cycle", "any of: time cycles"},
+        {"--sample", "--unwind=dwarf,64", "with 1 to 63"},
+        {"--sample", "--unwind=lbr", "not 'lbr'"},
+        {"--switches", "--unwind=dwarf", "--unwind goes with --sample"},
+        {"--counter=cycles", "-q", "--counter goes with --sample"}};
+    for (size_t i = 0; i < TL_COUNT(requests); i++)
+        assert_contains(
+            assert_exit(RUN(TICKLINE, "run", requests[i][0], requests[i][1], "touch", "ran"), 2)
+                ->errors,
+            requests[i][2]);
+    assert_int_equal(access("ran", F_OK), -1);
+    assert_exit(RUN(TICKLINE, "run", "--sample", "./absent"), 127);
+
+    /* It is refused before any connection is tried. */
+    process *child = RUN(TICKLINE, "attach", "127.0.0.1:0", "--sample", "-o", TRACE);
+    assert_contains(assert_exit(child, 2)->errors, "go with a process id");
+    assert_int_equal(access(TRACE, F_OK), -1);
+}
+
+#undef TEST
+#define TEST(function) cmocka_unit_test_setup_teardown(function, enter_scratch, leave)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(samples_fall_where_the_time_went),
+        TEST(a_zone_that_sleeps_for_half_is_half_on_a_cpu),
+        TEST(two_threads_on_one_core_preempt_each_other),
+        TEST(threads_children_and_execs_of_a_plain_program_are_followed),
+        TEST(a_drain_and_the_sampler_agree_on_who_is_who),
+        TEST(they_agree_in_a_container_too),
+        TEST(times_are_the_traces_in_a_time_namespace),
+        TEST(a_library_that_takes_anothers_place_gets_its_own_samples),
+        TEST(dwarf_unwinds_code_without_frame_pointers),
+        TEST(other_counters_are_sampled_or_explained),
+        TEST(lost_samples_are_counted_and_states_unknown_meanwhile),
+        TEST(attach_takes_what_is_there_and_what_comes),
+        TEST(attach_can_leave_children_out),
+        TEST(threads_that_start_meanwhile_are_reported_once),
+        TEST(an_ordinary_user_samples_within_their_limits),
+        TEST(a_refusal_is_explained_and_the_rest_recorded),
+        TEST(bad_requests_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
