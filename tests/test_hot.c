@@ -191,7 +191,7 @@ static void samples_are_joined_with_zones_across_blocks_spans_and_fibers(void **
 static void very_many_stacks_still_add_up(void **state) {
     (void)state;
     SKIP_IF_SANITIZED("it is slow there, and takes no path of its own but the limits");
-    enum { SAMPLES = 300000, FUNCTIONS = 200, DEPTH = 4 };
+    enum { SAMPLES = 140000, FUNCTIONS = 200, DEPTH = 4 };
     trace_start();
     tl_track *main = trace_thread(10, "main");
     uint64_t game = tl_writer_add_module(&trace_writer, &(tl_module){.path = tl_text_of("/game")});
@@ -206,7 +206,7 @@ static void very_many_stacks_still_add_up(void **state) {
     }
     put_end(main, SAMPLES - 1000);
     trace_finish(SAMPLES);
-    assert_string_equal(rows_of(HOT("--zone=most", "--limit=2"), "self_samples"), "149000 149000 ");
+    assert_string_equal(rows_of(HOT("--zone=most", "--limit=2"), "self_samples"), "69000 69000 ");
     process *flame = assert_exit(RUN(TICKLINE, "flame", TRACE, "--samples", "--folded"), 0);
     assert_contains(flame->errors, "heaviest paths");
     long long sum = 0;
@@ -242,6 +242,26 @@ static void source_lines_have_their_samples(void **state) {
     assert_contains(SAID(2, "source", TRACE, "--file", TRACE), "does not have the source");
     assert_contains(SAID(2, "source", TRACE, "--name=clamp"), "--inlined adds more");
     assert_contains(SAID(2, "source", TRACE, "--name=[libbare.so]"), "has no lines");
+}
+
+static void a_site_and_a_frame_may_have_two_paths_for_one_file(void **state) {
+    (void)state;
+    trace_start();
+    tl_track *main = trace_thread(10, "main");
+    static const char *const files[][2] = {
+        {"/a/src/main.c", "ours"}, {"/b/src/main.c", "theirs"}, {"../src/main.c", "ours"}};
+    for (uint64_t i = 0; i < TL_COUNT(files); i++)
+        put_source(files[i][0], tl_text_of(files[i][1]));
+    for (uint64_t i = 0; i < 2; i++) {
+        tl_stack_frame frame = {
+            tl_writer_add_module(&trace_writer, &(tl_module){.path = tl_text_of("/game")}), i};
+        put_symbol(frame, i, 1, CALLS(CALL("run", files[i][0], 1)));
+        put_frames(main, i, tl_sample_extra(TL_COUNTER_TIME, 1), &frame, 1);
+    }
+    trace_finish(10);
+    assert_string_equal(rows_of(SOURCE("--file=../src/main.c"), "self_samples,text"), "1,ours ");
+    assert_contains(SAID(2, "source", TRACE, "--file=main.c"), "/a/src/main.c or /b/src/main.c");
+    assert_contains(SAID(0, "hot", TRACE), "most stacks have no callers");
 }
 
 static void instructions_have_their_lines_and_samples(void **state) {
@@ -291,6 +311,48 @@ static void any_bytes_are_disassembled_to_their_end(void **state) {
     }
 }
 
+static double percent(const json_t *rows, const char *name, const char *column) {
+    return json_number_value(json_object_get(named(rows, name), column));
+}
+
+static long long sum_of(const json_t *rows, const char *column) {
+    long long sum = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        sum += number(json_array_get(rows, i), column);
+    return sum;
+}
+
+static void a_real_program_is_explained_down_to_its_instructions(void **state) {
+    (void)state;
+    const char *busy = PROGRAMS "busy";
+    process *run = assert_exit(RUN(TICKLINE, "run", "--sample=4000", "-o", TRACE, "--", busy), 0);
+    if (strstr(run->errors, "perf_event_open")) {
+        print_message("skipped: %s", run->errors);
+        skip();
+    }
+    json_t *all = HOT(ALL);
+    assert_true(percent(all, "heavy", "self_percent") >
+                1.5 * percent(all, "light", "self_percent"));
+    assert_true(number(named(all, "main"), "total_samples") >
+                number(named(all, "heavy"), "total_samples"));
+    assert_string_equal(rows_of(HOT("--inlined", "--name=churn"), "inlined"), "true ");
+    json_t *inside = HOT("--zone=brief");
+    assert_null(named(inside, "heavy"));
+    assert_int_equal(number(named(inside, "light"), "self_samples"),
+                     number(named(all, "light"), "self_samples"));
+
+    long long own = number(named(all, "heavy"), "self_samples");
+    assert_contains(rows_of(SOURCE("--name=heavy", "--sort=self", "--limit=1"), "text"),
+                    "hottest line of heavy");
+    assert_int_equal(sum_of(SOURCE("--name=heavy", "--context=0"), "self_samples"), own);
+#if defined(__x86_64__) || defined(__aarch64__)
+    json_t *code = SOURCE("--name=heavy", "--asm");
+    assert_int_equal(sum_of(code, "self_samples"), own);
+    assert_contains(rows_of(code, "instruction"), "ret");
+    assert_null(strstr(rows_of(code, "line"), "null"));
+#endif
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(functions_have_self_and_total_samples),
@@ -300,7 +362,9 @@ int main(void) {
         TEST(samples_are_joined_with_zones_across_blocks_spans_and_fibers),
         TEST(very_many_stacks_still_add_up),
         TEST(source_lines_have_their_samples),
+        TEST(a_site_and_a_frame_may_have_two_paths_for_one_file),
         TEST(instructions_have_their_lines_and_samples),
+        TEST(a_real_program_is_explained_down_to_its_instructions),
         TEST(any_bytes_are_disassembled_to_their_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -45,7 +45,7 @@ bool tl_sample_report_start(tl_sample_report *samples, tl_report *report);
 /* After gathering: says why no samples were kept. */
 void tl_sample_report_none(const tl_sample_report *samples, const tl_report *report);
 
-/* Warns of lost samples and of code without symbols. */
+/* Warns of lost samples, of stacks that are cut short, and of code without symbols. */
 void tl_sample_report_remarks(const tl_sample_report *samples, const tl_report *report);
 
 #endif

@@ -116,6 +116,9 @@ void tl_sample_report_remarks(const tl_sample_report *samples, const tl_report *
     if (totals->lost)
         tl_cli_say("warning: the kernel lost %" PRIu64 " samples or switches, so shares may be off",
                    totals->lost);
+    if (hot->shallow.samples > totals->kept.samples / 2)
+        tl_cli_say("most stacks have no callers, so totals are too low; build with "
+                   "-fno-omit-frame-pointer, or record with --unwind dwarf");
     if (hot->unnamed.samples && hot->unnamed.samples >= totals->kept.samples / 50)
         hint_at_symbols(hot);
 }

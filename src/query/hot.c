@@ -24,10 +24,12 @@ static bool take_stack(void *context, uint32_t thread, tl_text encoded, tl_amoun
     stack.amount = amount;
     stack.count = tl_hot_resolve(&self->all, encoded, stack.frames);
     bool is_self = true;
+    size_t in_files = 0;
     for (size_t i = 0; i < stack.count; i++) {
         tl_hot_frame *frame = tl_hot_frame_at(&self->all, stack.frames[i]);
         const tl_hot_call *calls = tl_hot_call_at(&self->all, frame->first_call);
         frame->weight += amount.weight;
+        in_files += frame->is_in_file;
         for (const tl_hot_call *call = calls; call < calls + frame->call_count; call++) {
             if (call->function == TL_NO_FUNCTION)
                 continue;
@@ -36,6 +38,8 @@ static bool take_stack(void *context, uint32_t thread, tl_text encoded, tl_amoun
             is_self = false;
         }
     }
+    if (in_files == 1)
+        tl_amount_add(&self->shallow, amount);
     return stack.count && (!self->tally || self->tally->add(self->tally->context, &stack));
 }
 
@@ -73,7 +77,7 @@ bool tl_hot_gather(tl_hot *hot, const tl_sample_filter *filter, const tl_hot_tal
     all->identities = tl_intern_make(&tl_heap);
     tl_keyed_free(&all->known);
     all->functions.size = all->frames.size = all->calls.size = hot->ranking.size = 0;
-    hot->unnamed = (tl_amount){0};
+    hot->unnamed = hot->shallow = (tl_amount){0};
     hot->tally = tally;
     bool ok = tl_samples_scan(hot->trace, filter, tally && tally->by_thread, take_stack, hot,
                               &hot->totals);
@@ -153,6 +157,6 @@ void tl_hot_totals_json(tl_buffer *out, const tl_hot *hot) {
     for (uint32_t rest = totals->counters; rest; rest &= rest - 1)
         tl_text_format(out, "%s\"%s\"", rest == totals->counters ? "" : ",",
                        tl_counter_name((tl_counter)__builtin_ctz(rest)));
-    tl_buffer_add_string(out, "],\"sampling\":");
+    tl_text_format(out, "],\"shallow_samples\":%" PRIu64 ",\"sampling\":", hot->shallow.samples);
     tl_text_json(out, tl_hot_sampling_note(hot->trace));
 }

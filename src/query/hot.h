@@ -33,6 +33,7 @@ typedef struct {
     tl_hot_functions all;
     tl_sample_totals totals;
     tl_amount unnamed; /* taken in functions that lack symbols */
+    tl_amount shallow; /* with no caller of the sampled code, as happens without frame pointers */
     tl_buffer ranking; /* uint32_t: the functions by self weight, and then by total */
 
     const tl_hot_tally *tally;

@@ -89,12 +89,16 @@ static uint32_t add_function(tl_hot_functions *self, const tl_described *at, tl_
     return id;
 }
 
+static bool is_in_file(const tl_described *at) {
+    return at->module.size && at->module.data[0] != '[';
+}
+
 /* The function whose code it is. Its lines may be in several files, by #include or #line, so the
  * file that tells it from others is that of its start. */
 static uint32_t add_host(tl_hot_functions *self, const tl_described *at) {
     const tl_symbol *symbol = &at->symbol;
     tl_call call = symbol->calls[symbol->count - 1], first;
-    bool is_file = at->module.size && at->module.data[0] != '[';
+    bool is_file = is_in_file(at);
     tl_buffer name = tl_buffer_make(&tl_heap);
     if (!at->is_named && !symbol->code_size) {
         tl_text module = at->module.size ? at->module : tl_text_of("[unknown]");
@@ -120,7 +124,7 @@ static void add_frame(tl_hot_functions *self, tl_stack_frame frame) {
     tl_described at;
     tl_frame_describe(&self->symbols, frame, &at);
     tl_hot_frame added = {frame, (uint32_t)TL_LENGTH(tl_hot_call, &self->calls),
-                          .call_count = (uint32_t)at.symbol.count};
+                          (uint32_t)at.symbol.count, .is_in_file = is_in_file(&at)};
     for (size_t i = 0; i < at.symbol.count; i++) {
         tl_call call = at.symbol.calls[i];
         tl_hot_call own = {call.file, call.line, TL_NO_FUNCTION};

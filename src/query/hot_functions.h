@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     tl_stack_frame frame;
     uint32_t first_call, call_count; /* innermost first; there is at least one */
+    bool is_in_file;                 /* not the kernel's, nor of no module */
     uint64_t weight;                 /* of the stacks that have it, as often as they do */
 } tl_hot_frame;
 

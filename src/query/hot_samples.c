@@ -29,31 +29,48 @@ typedef struct {
     const query *query;
     const tl_reader *reader;
     pthread_mutex_t *lock;
-    tl_keyed sums;
-    tl_buffer held; /* tl_held_sample */
+    tl_buffer by_site; /* tl_amount; as long as has been needed */
+    tl_keyed sums;     /* in its place, where threads are told apart */
+    tl_buffer held;    /* tl_held_sample */
     tl_hot_sifter sifter;
     uint32_t counters;
     uint64_t lost;
     bool failed;
 } share;
 
+static void give(share *self, uint32_t thread, uint32_t stack, tl_amount amount) {
+    const query *all = self->query;
+    if (!amount.samples || self->failed)
+        return;
+    tl_amount_add(&all->totals->kept, amount);
+    self->failed = !all->take(all->context, thread,
+                              tl_site_decode(tl_reader_site(self->reader, stack)).stack, amount);
+}
+
 static void hand_over(share *self) {
     const query *all = self->query;
     pthread_mutex_lock(self->lock);
-    for (sum *own = NULL; !self->failed && (own = tl_keyed_next(&self->sums, own));) {
-        tl_site site = tl_site_decode(tl_reader_site(self->reader, (uint32_t)own->key.id));
-        tl_amount_add(&all->totals->kept, own->amount);
-        self->failed = !all->take(all->context, own->key.scope, site.stack, own->amount);
-    }
+    for (uint32_t stack = 0; stack < TL_LENGTH(tl_amount, &self->by_site); stack++)
+        give(self, 0, stack, TL_ITEMS(tl_amount, &self->by_site)[stack]);
+    for (sum *own = NULL; (own = tl_keyed_next(&self->sums, own));)
+        give(self, own->key.scope, (uint32_t)own->key.id, own->amount);
     all->totals->counters |= self->counters;
     all->totals->lost += self->lost;
     pthread_mutex_unlock(self->lock);
-    self->lost = 0;
+    self->lost = self->by_site.size = 0;
     tl_keyed_free(&self->sums);
 }
 
 static void count(share *self, uint32_t thread, uint32_t stack, uint64_t weight) {
-    sum *own = tl_keyed_put(&self->sums, self->query->by_thread ? thread : 0, stack);
+    if (!self->query->by_thread) {
+        size_t needed = (stack + 1) * sizeof(tl_amount);
+        if (needed <= self->by_site.size ||
+            tl_buffer_extend(&self->by_site, needed - self->by_site.size))
+            tl_amount_add(&TL_ITEMS(tl_amount, &self->by_site)[stack], (tl_amount){1, weight});
+        self->failed |= self->by_site.failed;
+        return;
+    }
+    sum *own = tl_keyed_put(&self->sums, thread, stack);
     self->failed |= !own;
     if (own)
         tl_amount_add(&own->amount, (tl_amount){1, weight});
@@ -105,6 +122,7 @@ static bool scan_span(void *context, tl_reader *reader, pthread_mutex_t *lock) {
     share self = {all,
                   reader,
                   lock,
+                  tl_buffer_make(&tl_heap),
                   TL_KEYED(sum),
                   tl_buffer_make(&tl_heap),
                   .sifter = tl_hot_sifter_make(all->zones, reader->trace)};
@@ -115,6 +133,7 @@ static bool scan_span(void *context, tl_reader *reader, pthread_mutex_t *lock) {
                                           TL_KIND(SAMPLE) | TL_KIND(LOSS), &visitor);
     count_held(&self);
     hand_over(&self);
+    tl_buffer_free(&self.by_site);
     tl_buffer_free(&self.held);
     return tl_hot_sifter_free(&self.sifter) && !self.failed;
 }

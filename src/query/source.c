@@ -3,7 +3,13 @@
 enum { TAB_WIDTH = 4 };
 
 tl_lines tl_lines_make(const tl_hot *hot, tl_text path) {
-    return (tl_lines){hot, path, false, tl_buffer_make(&tl_heap), TL_KEYED(tl_sampled_line)};
+    return (tl_lines){hot,
+                      path,
+                      path,
+                      tl_map_make(&tl_heap),
+                      false,
+                      tl_buffer_make(&tl_heap),
+                      TL_KEYED(tl_sampled_line)};
 }
 
 bool tl_lines_read(tl_lines *source) {
@@ -15,11 +21,22 @@ bool tl_lines_read(tl_lines *source) {
 
 void tl_lines_free(tl_lines *source) {
     tl_buffer_free(&source->text);
+    tl_map_free(&source->same);
     tl_keyed_free(&source->lines);
 }
 
-static bool is_in_file(const tl_lines *self, const tl_hot_call *call) {
-    return call->line && tl_text_equal(call->file, self->path);
+static bool is_in_file(tl_lines *self, const tl_hot_call *call) {
+    if (!call->line || !call->file.size)
+        return false;
+    tl_map_entry *known = tl_map_put(&self->same, (uintptr_t)call->file.data);
+    if (!known)
+        return tl_text_equal(call->file, self->path);
+    if (!known->number) {
+        known->number = 1U + tl_source_files_are_one(self->hot, call->file, self->path);
+        if (known->number == 2)
+            self->sampled_path = call->file;
+    }
+    return known->number == 2;
 }
 
 static bool add_stack(void *context, const tl_hot_stack *stack) {

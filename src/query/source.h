@@ -16,6 +16,8 @@ typedef struct {
 typedef struct {
     const tl_hot *hot;
     tl_text path;
+    tl_text sampled_path; /* the same file, as the samples have it */
+    tl_map same; /* by where a path's bytes are: 1 if it is another file, 2 if it is this one */
     bool is_stored;
     tl_buffer text;
     tl_keyed lines; /* tl_sampled_line, for those with samples; in order once they are counted */
@@ -37,6 +39,10 @@ bool tl_lines_list(const tl_lines *source, uint64_t first, uint64_t last, tl_lis
 /* ---- Which files there are ---- */
 
 extern const tl_columns tl_source_files_columns;
+
+/* Whether two paths are of one file. A site's is as the compiler was given it, often relative,
+ * while a frame's is whole. Out of memory, they are not. */
+bool tl_source_files_are_one(const tl_hot *hot, tl_text first, tl_text second);
 
 /* Those that the trace stores, or that `hot` has samples in, if their paths fit. */
 bool tl_source_files_list(const tl_hot *hot, tl_patterns paths, tl_listing *listing);

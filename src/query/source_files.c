@@ -66,7 +66,39 @@ static bool ends_in(tl_text path, tl_text name) {
            memcmp(path.data + path.size - name.size, name.data, name.size) == 0;
 }
 
-static bool choose(const catalog *all, tl_text name, tl_text *path, tl_error *error) {
+static tl_text without_dots(tl_text path) {
+    for (;;) {
+        size_t dots = 0;
+        while (dots < 2 && dots < path.size && path.data[dots] == '.')
+            dots++;
+        if (!dots || dots == path.size || path.data[dots] != '/')
+            return path;
+        path = (tl_text){path.data + dots + 1, path.size - dots - 1};
+    }
+}
+
+static bool is_whole(tl_text path) {
+    return path.size && path.data[0] == '/';
+}
+
+bool tl_source_files_are_one(const tl_hot *hot, tl_text first, tl_text second) {
+    if (is_whole(first) == is_whole(second))
+        return tl_text_equal(first, second);
+    if (!ends_in(is_whole(first) ? first : second, without_dots(is_whole(first) ? second : first)))
+        return false;
+    /* Many folders have a main.c, so the ends of the paths are not enough. */
+    const tl_symbols *symbols = &hot->all.symbols;
+    tl_buffer one = tl_buffer_make(&tl_heap), other = one;
+    bool are_one = tl_symbols_source(symbols, hot->trace, first, &one) &&
+                   tl_symbols_source(symbols, hot->trace, second, &other) && !one.failed &&
+                   !other.failed && tl_text_equal(tl_buffer_text(&one), tl_buffer_text(&other));
+    tl_buffer_free(&one);
+    tl_buffer_free(&other);
+    return are_one;
+}
+
+static bool choose(const tl_hot *hot, const catalog *all, tl_text name, tl_text *path,
+                   tl_error *error) {
     tl_text other = {0};
     for (uint32_t id = 0; id < tl_intern_count(&all->paths); id++) {
         tl_text known = tl_intern_get(&all->paths, id);
@@ -74,7 +106,7 @@ static bool choose(const catalog *all, tl_text name, tl_text *path, tl_error *er
             *path = known;
             return true;
         }
-        if (ends_in(known, name))
+        if (ends_in(known, name) && !tl_source_files_are_one(hot, known, *path))
             *(path->size ? &other : path) = known;
     }
     if (other.size)
@@ -90,7 +122,7 @@ static bool choose(const catalog *all, tl_text name, tl_text *path, tl_error *er
 bool tl_source_files_choose(const tl_hot *hot, tl_text name, tl_buffer *path, tl_error *error) {
     catalog all;
     tl_text found = {0};
-    bool ok = catalog_make(&all, hot) ? choose(&all, name, &found, error)
+    bool ok = catalog_make(&all, hot) ? choose(hot, &all, name, &found, error)
                                       : tl_error_set(error, "out of memory");
     tl_buffer_add(path, found.data, found.size);
     catalog_free(&all);

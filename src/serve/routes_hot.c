@@ -181,7 +181,8 @@ static bool answer_source(tl_request *request) {
 
 static void add_lines(tl_buffer *out, const tl_lines *source) {
     const char *before = "";
-    tl_buffer_add_string(out, "{\"lines\":[");
+    add_text(out, "{\"file\":", source->sampled_path);
+    tl_buffer_add_string(out, ",\"lines\":[");
     for (tl_sampled_line *line = NULL; (line = tl_keyed_next(&source->lines, line)); before = ",") {
         tl_text_format(out, "%s{\"line\":%" PRIu64, before, line->key.id);
         add_amount(out, "self", line->tallied.self);

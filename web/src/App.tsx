@@ -2,7 +2,8 @@
 import { useEffect } from "preact/hooks";
 import { token } from "./api";
 import { useKeys } from "./keys";
-import { clearRange, type Store, store, useStore } from "./store";
+import { hasZones } from "./panels/hot_shared";
+import { clearRange, INITIAL, type Store, store, useStore } from "./store";
 import { Timeline } from "./timeline/Timeline";
 import { Banners } from "./ui/Banners";
 import { Dock } from "./ui/Dock";
@@ -61,12 +62,23 @@ function dismiss(): void {
   else store.set(zone ? { zone: null } : { find: "" });
 }
 
+/** A program that was only sampled has no statistics to start with. */
+function hasOnlySamples({ layout, state }: Store): boolean {
+  return (
+    !state?.growing && !!layout?.tracks.some(({ kind }) => kind === "samples") && !hasZones(layout)
+  );
+}
+
 export function App() {
   const phase = useStore(phaseOf);
   const file = useStore((store) => store.state?.file);
   useEffect(() => {
     document.title = file ? `${file} – Tickline` : "Tickline";
   }, [file]);
+  const onlySamples = useStore(hasOnlySamples);
+  useEffect(() => {
+    if (onlySamples && store.get().panel === INITIAL.panel) store.set({ panel: "hot" });
+  }, [onlySamples]);
   useKeys([
     {
       group: "General",

@@ -33,6 +33,7 @@ import {
 } from "./flame_graph";
 import {
   formatWeight,
+  hasZones,
   NoSamples,
   SampleControls,
   SampleRemarks,
@@ -319,11 +320,7 @@ export function FlamePanel() {
   };
   const search = useStore((store) => store.find);
   const layout = useStore((store) => store.layout);
-  const hasZones = useMemo(
-    () => layout?.threads.some(({ depths, kind }) => depths > 0 || kind === "custom"),
-    [layout],
-  );
-  const kind = useStore((store) => store.flame) ?? (hasZones ? "zones" : "top-down");
+  const kind = useStore((store) => store.flame) ?? (hasZones(layout) ? "zones" : "top-down");
   const [range, samples] = [useSelection(), useSampleSelection()];
   const query = useQuery<FlameAnswer | SamplesAnswer>(
     kind === "zones" ? "/api/flame" : "/api/hot/flame",

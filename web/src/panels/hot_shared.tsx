@@ -3,6 +3,7 @@ import { type Parameters, useSelection } from "../api";
 import { formatCount, formatCounted, formatDuration } from "../format";
 import { threadName } from "../processes";
 import { INITIAL, narrowSamples, store, useStore } from "../store";
+import type { Layout } from "../types";
 import { SearchField, Select } from "../ui/fields";
 import { Icon } from "../ui/Icon";
 import { Empty } from "../ui/Query";
@@ -13,6 +14,7 @@ export interface Totals {
   samples: number;
   weight: number;
   unnamed_samples: number;
+  shallow_samples: number;
   lost: number;
   counter: string;
   counters: string[];
@@ -32,6 +34,10 @@ const MOST_THREADS = 500;
 const FEW_UNNAMED = 0.02;
 
 const counterName = (counter: string) => counter.replaceAll("_", " ");
+
+export function hasZones(layout: Layout | null): boolean {
+  return !!layout?.threads.some(({ depths, kind }) => depths > 0 || kind === "custom");
+}
 
 /** 12.5 ms; 1,200 cache misses */
 export function formatWeight(weight: number, counter: string): string {
@@ -124,6 +130,15 @@ export function SampleRemarks({ totals }: { totals: Totals | undefined }) {
         <span class="remark" title="The kernel's buffer of samples and switches was full.">
           <Icon name="warning" />
           {formatCount(totals.lost)} lost
+        </span>
+      )}
+      {totals.shallow_samples > totals.samples / 2 && (
+        <span
+          class="remark"
+          title="Most stacks have no callers, so totals are too low. Build with -fno-omit-frame-pointer, or record with --unwind dwarf."
+        >
+          <Icon name="warning" />
+          No callers
         </span>
       )}
       {unnamed >= FEW_UNNAMED && (

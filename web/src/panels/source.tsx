@@ -40,7 +40,7 @@ interface Instruction extends Tallied {
   calls?: Call[];
 }
 
-type LinesAnswer = Totals & { lines: Line[] };
+type LinesAnswer = Totals & { file: string; lines: Line[] };
 type CodeAnswer = Totals & { name: string; missing: string | null; rows: Instruction[] };
 
 const LONGEST_LINE = 2000;
@@ -122,7 +122,6 @@ function SourceList(props: {
   return (
     <>
       <Rows
-        key={place.file}
         label="Source"
         count={numbers.length}
         chosen={numbers.indexOf(place.line)}
@@ -165,8 +164,8 @@ function CodeList(props: { place: SourcePlace; code: CodeAnswer; rows: Instructi
   );
   const choose = (row: number) => {
     const call = callIn(rows[row], place.file);
-    const line = call?.file ? { file: call.file, line: call.line } : {};
-    move({ address: rows[row]?.address ?? "", ...line });
+    const file = call?.file && call.file !== place.file ? { file: call.file } : {};
+    move({ address: rows[row]?.address ?? "", ...file, ...(call?.file && { line: call.line }) });
   };
   const cells = (row: Instruction, before: Instruction | undefined) => {
     const [inner, earlier] = [row.calls?.[0], before?.calls?.[0]];
@@ -274,8 +273,8 @@ function Places({ given }: { given: SourcePlace }) {
   const [code, instructions] = useCode(given, syntax === "att");
   // An address alone, such as a call's target, opens at its own line.
   const call = instructions[placeIn(instructions, given.address)]?.calls?.at(-1);
-  const place = given.file || !call ? given : { ...given, file: call.file, line: call.line };
-  const { file } = place;
+  const wanted = given.file || !call ? given : { ...given, file: call.file, line: call.line };
+  const { file } = wanted;
   const selection = useSampleSelection();
   const source = useQuery<{ text: string | null }>("/api/source", file ? { file } : null, {
     long: false,
@@ -284,6 +283,8 @@ function Places({ given }: { given: SourcePlace }) {
   const lines = useQuery<LinesAnswer>("/api/hot/lines", file ? { ...selection, file } : null, {
     shape: file,
   });
+  // Instructions may know a site's file by another path.
+  const place = { ...wanted, file: lines.data?.file ?? file };
   const totals = lines.data ?? code.data;
   const isSampled =
     useStore(({ range, process }) => !!(range || process)) || totals?.counters.length;
@@ -316,6 +317,7 @@ function Places({ given }: { given: SourcePlace }) {
             <Query query={source}>
               {({ text }) => (
                 <SourceList
+                  key={file}
                   place={place}
                   text={text}
                   counted={lines.data}

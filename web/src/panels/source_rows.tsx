@@ -5,6 +5,8 @@ import { formatCounted, formatPercent } from "../format";
 import { formatWeight, type Tallied, type Totals } from "./hot_shared";
 
 export const LINE_HEIGHT = 18;
+/** In percent. Text must stay legible on it. */
+const HOTTEST_TINT = 55;
 const SPARE_ROWS = 10;
 /** Marks beside the scroll bar. */
 const MOST_MARKS = 200;
@@ -12,7 +14,7 @@ const MOST_MARKS = 200;
 /** How a list's samples are shown. */
 export interface Heat {
   totals: Totals;
-  /** The total weight of its hottest row, which gets the longest bar. */
+  /** The total weight of its hottest row, which gets the strongest tint. */
   most: number;
 }
 
@@ -33,7 +35,7 @@ export function Shares({ row, heat }: { row: Tallied | undefined; heat: Heat | u
         class="code-share"
         data-column={kind}
         title={`${formatCounted(samples, "sample")}, ${formatWeight(weight, counter)}`}
-        style={{ backgroundSize: `max(2px, ${(100 * weight) / heat.most}%) 14px` }}
+        style={{ "--heat": `${HOTTEST_TINT * Math.sqrt(weight / heat.most)}%` }}
       >
         {formatPercent(weight / whole)}
       </span>
