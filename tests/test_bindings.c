@@ -49,7 +49,7 @@ static void registered_and_one_off_sites_record_alike(void **state) {
 
 static void every_call_ignores_the_invalid_site(void **state) {
     (void)state;
-    assert_exit(RECORD(PROGRAMS "binding", LIBRARY, "invalid"), 0);
+    assert_exit(RECORD("TICKLINE_USAGE=0", PROGRAMS "binding", LIBRARY, "invalid"), 0);
     json_t *info = assert_clean();
     assert_int_equal(number(info, "zones"), 1);
     for (const char *const *key = WORDS("frames", "plot_values", "messages", "fibers", "tracks",

@@ -19,7 +19,7 @@ static long long nanoseconds(const json_t *event, const char *key) {
 
 static void every_macro_arrives(void **state) {
     (void)state;
-    assert_exit(RECORD(subject, "vocabulary"), 0);
+    assert_exit(RECORD("TICKLINE_USAGE=0", subject, "vocabulary"), 0);
     json_t *info = assert_clean(), *events = EXPORTED();
     assert_int_equal(number(info, "zones"), 8);
     assert_int_equal(number(info, "frames"), 2);

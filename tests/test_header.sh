@@ -52,7 +52,7 @@ check_channel_forms() {
     local status=0
     TICKLINE_MASK=0x10 expect_zones 21 ./on || status=$?
     ((status == 5)) || fail "$*: a channel form depends on the default bit"
-    TICKLINE_CHANNELS=-loud expect_zones 0 ./on || fail "$*: a channel form evaluates arguments when masked"
+    TICKLINE_USAGE=0 TICKLINE_CHANNELS=-loud expect_zones 0 ./on || fail "$*: a channel form evaluates arguments when masked"
     grep -E '^"(frames|plot_values|messages|memory_events|instants|flows|async_zones)":[1-9]' info.json &&
         fail "$*: a channel form records when masked"
     return 0

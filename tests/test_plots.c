@@ -173,10 +173,7 @@ static void cpu_use_and_memory_are_plotted(void **state) {
     }
     assert_in_range(area / 100000000, used_ms * 7 / 10, used_ms * 13 / 10);
 
-    assert_int_equal(setenv("TICKLINE_USAGE", "0", 1), 0);
-    process *child = RECORD(subject, "works");
-    assert_int_equal(unsetenv("TICKLINE_USAGE"), 0);
-    assert_exit(child, 0);
+    assert_exit(RECORD("TICKLINE_USAGE=0", subject, "works"), 0);
     assert_int_equal(json_array_size(REPORT("plots", TRACE, "--json")), 0);
 }
 

@@ -309,7 +309,7 @@ void tl_drain_catch_up(tl_drain *drain) {
         drain->writer->settled_ns = horizon_ns;
     end_dead_threads(drain);
     report_drops(drain, drain->swept_ns);
-    if (!drain->sheds)
+    if (!drain->sheds && drain->capture_mask)
         tl_usage_poll(&drain->usage, drain->writer, drain->no_thread, horizon_ns);
     tl_drain_note_work(drain, "sweep threads", start_ns);
     drain->swept_ns = drain->now_ns;
