@@ -45,6 +45,8 @@ foreach(kind static shared)
     set_target_properties(tickline_${kind} PROPERTIES OUTPUT_NAME tickline LINKER_LANGUAGE C)
 endforeach()
 set_target_properties(tickline_static PROPERTIES EXPORT_NAME static)
+# Call stacks need the index of the unwind tables, which GCC leaves out of a fully static program.
+target_link_options(tickline_static INTERFACE LINKER:--eh-frame-hdr)
 set_target_properties(tickline_shared PROPERTIES
     EXPORT_NAME shared VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # Lazy binding would run the loader in signal handlers, on stacks with little room.

@@ -14,7 +14,7 @@ static const tickline_channel tickline_any_channel TICKLINE_UNUSED_ = {TICKLINE_
                                                                        TICKLINE_CHANNEL_ANY_};
 
 /* The request for a stack that the macros in a block make. TICKLINE_WITH_STACKS hides it. */
-enum { tickline_stack_request = 0 };
+enum tickline_stack_default { tickline_stack_request = 0 };
 #define TICKLINE_ASKED_ TICKLINE_CAST_(uint32_t, tickline_stack_request)
 #define TICKLINE_WITH_STACKS_(depth, skip)                                                         \
     TICKLINE_MAY_SHADOW_ enum { tickline_stack_request = TICKLINE_REQUEST_(depth, skip) };         \
