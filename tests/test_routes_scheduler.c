@@ -46,6 +46,9 @@ static void tracks_and_zones_have_the_kernels_records(void **state) {
     assert_string_equal(keep(json_dumps(json_object_get(tile, "functions"), 0)),
                         "[\"work\", \"pack\", \"hash\", \"flush\"]");
 
+    tile = GET(server, "/api/items?shift=4&index=6000&tracks=%lld", id_of(server, "samples", 0));
+    assert_string_equal(rows_of(json_object_get(tile, "labels"), "name"), "hash flush ");
+
     /* At every zoom, the cells of a state add up to its time. */
     for (int shift = 19; shift < 30; shift += 5) {
         tile = GET(server, "/api/items?shift=%d&index=0&tracks=%lld", shift,

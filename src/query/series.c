@@ -272,13 +272,17 @@ static bool meet_for_tile(walk *self, const node *met) {
     return false;
 }
 
+void tl_series_flank(const tl_series *series, const tl_spill *spill, tl_tile_place place,
+                     tl_item_row *row) {
+    (void)tl_series_pick(series, spill, TL_PICK_BEFORE, place.from_ns, &row->cells[0]);
+    (void)tl_series_pick(series, spill, TL_PICK_AFTER, place.to_ns - 1,
+                         &row->cells[TL_TILE_BUCKETS + 1]);
+}
+
 bool tl_series_tile(const tl_series *series, const tl_spill *spill, tl_tile_place place,
                     tl_item_row *row) {
-    if (series->order == TL_SERIES_VALUES) {
-        (void)tl_series_pick(series, spill, TL_PICK_BEFORE, place.from_ns, &row->cells[0]);
-        (void)tl_series_pick(series, spill, TL_PICK_AFTER, place.to_ns - 1,
-                             &row->cells[TL_TILE_BUCKETS + 1]);
-    }
+    if (series->order == TL_SERIES_VALUES)
+        tl_series_flank(series, spill, place, row);
     return walk_series(
         &(walk){series->order, spill, false, false, meet_for_tile, &(tiling){place, row}}, series);
 }

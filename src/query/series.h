@@ -54,6 +54,10 @@ typedef struct {
     tl_item_cell cells[TL_TILE_BUCKETS + 2];
 } tl_item_row;
 
+/* Gives the row those two nearest cells, whatever the series has. */
+void tl_series_flank(const tl_series *series, const tl_spill *spill, tl_tile_place place,
+                     tl_item_row *row);
+
 /* Both add to `row`, which starts as zeros. The first is false if the spill cannot be read. */
 bool tl_series_tile(const tl_series *series, const tl_spill *spill, tl_tile_place place,
                     tl_item_row *row);

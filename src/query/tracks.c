@@ -67,6 +67,8 @@ bool tl_tracks_tile(const tl_tracks *tracks, uint32_t id, uint32_t lane, tl_tile
     memset(row, 0, sizeof *row);
     const tl_item_track *track = tl_tracks_find(tracks, id);
     bool ok = tl_series_tile(lane_of(track, lane), &tracks->spill, place, row);
+    if (track->kind == TL_ITEMS_SAMPLES) /* each stands for the time around it */
+        tl_series_flank(lane_of(track, lane), &tracks->spill, place, row);
     if (track->has_current && lane == first_lane_for(track, &track->current)) {
         tl_item item = track->current;
         uint64_t until_ns = tracks->building ? tracks->built_ns : end_ns;

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
+import { aligned, type Cell } from "../src/timeline/cells";
 import { column, expectSoon, fragment, openPanel } from "./support";
 import { box, indexed, made, Timeline } from "./timeline_support";
 
@@ -48,16 +49,26 @@ test("a sample shows its stack, whose calls lead to their source", async (t) => 
   const timeline = await Timeline.open(t, viewer.url, all);
   const { page } = timeline;
   const [x, y] = [await timeline.x(all, 12 * MS), await timeline.y("worker")];
+  // In place of zones, it has three rows of calls above its strips.
+  await timeline.expectTip(x, (await box(timeline.row("worker"))).y + 24, "pack");
   await timeline.expectTip(x, y, "hash", "1.00 ms on a CPU");
   await expectSoon(() => functions(page, "[role=tooltip]"), ["hash", "mix", "pack", "work"]);
   await page.mouse.click(x, y);
-  await page.keyboard.press("Shift");
   const dialog = page.getByRole("dialog", { name: "hash" });
   await dialog.getByRole("button", { name: "mix inlined game.c:1" }).waitFor();
   await dialog.getByRole("button", { name: "pack game.c:8" }).click();
   await expectSoon(async () => (await fragment(page)).get("panel"), "source");
   await page.keyboard.press("Escape");
   await dialog.waitFor({ state: "detached" });
+});
+
+test("a cut stack is put under the callers of the one before, where it fits", () => {
+  const stacks = ["main run step", "run step add", "step", "other", "run"];
+  const cells = stacks.map((calls) => ({ label: { calls: calls.split(" ") } }) as Cell);
+  assert.deepEqual(
+    aligned(cells).map(({ label }) => label.calls?.join(" ")),
+    ["main run step", "main run step add", "main run step", "other", "run"],
+  );
 });
 
 test("the panels have time on a CPU, and stacks", async (t) => {

@@ -157,10 +157,21 @@ export function joinCells(
 
 /** A series' samples in a stretch, and the nearest one on each side of it. */
 export function joinSamples(pieces: readonly Piece[], fromNs: number, toNs: number): Sample[] {
-  const joined: Sample[] = [];
+  return joinFlanked(pieces, fromNs, toNs, (row) => row.samples());
+}
+
+/** The same for any row whose tiles have the nearest on each side of them. */
+export function joinFlanked<T extends { startNs: number }>(
+  pieces: readonly Piece[],
+  fromNs: number,
+  toNs: number,
+  read: (row: TileRow) => T[],
+): T[] {
+  const joined: T[] = [];
   for (const [place, piece] of pieces.entries()) {
     const isLast = place === pieces.length - 1;
-    for (const sample of piece.rows.get(0)?.samples() ?? []) {
+    const row = piece.rows.get(0);
+    for (const sample of row ? read(row) : []) {
       if (sample.startNs >= piece.toNs && !isLast) break;
       if (sample.startNs <= (joined.at(-1)?.startNs ?? -1)) continue;
       if (sample.startNs < fromNs) joined.length = 0;
@@ -181,4 +192,18 @@ export function lastUpTo(entries: readonly { startNs: number }[], timeNs: number
     else high = middle;
   }
   return low - 1;
+}
+
+/**
+ * A stack that lacks its outermost frames would shift all its others, and break every box. So it
+ * borrows them from the sample before, if that has its first function further in.
+ */
+export function aligned(samples: Cell[]): Cell[] {
+  let before: string[] = [];
+  return samples.map((sample) => {
+    const calls = sample.label.calls ?? [];
+    const missing = before.indexOf(calls[0] ?? "");
+    before = missing > 0 ? [...before.slice(0, missing), ...calls] : calls;
+    return missing > 0 ? { ...sample, label: { ...sample.label, calls: before } } : sample;
+  });
 }

@@ -6,6 +6,7 @@ import type { Store } from "../store";
 import type { Track } from "../types";
 import { type Cell, Fate, Flag, fateOf } from "./cells";
 import type { Hit } from "./hit";
+import { coreColor } from "./looks";
 import { STATES } from "./paintStates";
 import { EDGES, endOf, formatValue, frameName, Problem, SEVERITIES } from "./picture";
 import type { Strip } from "./rows";
@@ -203,7 +204,7 @@ function describeItem(cell: Cell, track: Track, tree: Tree, store: Store): Parti
     case "core":
       return {
         title: thread,
-        color: zoneColor(thread, store.theme),
+        color: coreColor(cell.thread, store.theme),
         facts: [["On", `CPU ${track.cpu}`]],
       };
     case "crashes":

@@ -87,7 +87,7 @@ function crashIn(picture: Picture, tracks: Track[], x: number): Hit | null {
 /** The nearest, which in a box of several may be half a period away. */
 function sampleIn(picture: Picture, track: Track, strip: Strip, x: number): Hit | null {
   const { reader, scale } = picture;
-  const cells = reader.items(track.id, 0);
+  const cells = reader.stackSamples(track.id);
   const periodNs = track.counter === "time" ? (cells[0]?.number ?? 0) : 0;
   const cell = cellAt(picture, cells, x, Math.max(0.75 * periodNs * scale.pixelsPerNs, REACH));
   const isThere = strip.band.kind === "samples" || cell?.label.calls?.[strip.lane] !== undefined;

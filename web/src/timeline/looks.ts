@@ -1,6 +1,7 @@
 // The colours and labels of zones, and of each kind of item that lasts.
 import { zoneColor } from "../colors";
 import { nameMatches } from "../format";
+import type { Theme } from "../store";
 import type { Track } from "../types";
 import type { Cell, Label } from "./cells";
 import { budgetColor, frameName, type Picture } from "./picture";
@@ -67,6 +68,11 @@ export function zoneLook({ store }: Picture, selectedNs?: number): Look {
   };
 }
 
+/** Not by its name, which a pool's threads often share. */
+export function coreColor(thread: number, theme: Theme): string {
+  return zoneColor(`thread ${thread}`, theme);
+}
+
 export function trackLook(picture: Picture, track: Track): Look {
   const { tree, store, palette } = picture;
   const name = (thread: number) => threadName(tree, thread);
@@ -83,7 +89,7 @@ export function trackLook(picture: Picture, track: Track): Look {
       return { color: ({ other }) => colorOf(other), text: ({ other }) => name(other) };
     case "core":
       return {
-        color: ({ thread }) => colorOf(thread),
+        color: ({ thread }) => coreColor(thread, store.theme),
         text: ({ thread }) => placeOf(tree, thread),
       };
     case "holds":

@@ -10,6 +10,8 @@ import type { Picture } from "./picture";
 const NEXT_PERIODS = 1.5;
 /** Closer than this, single samples are not told apart. */
 const TICK_ROOM = 5;
+/** Among calls, a pause of so few pixels is left to the strip of states. */
+const BRIDGED = 8;
 const TEXT_MARGIN = 5;
 const LEAST_TEXT_WIDTH = 20;
 
@@ -28,7 +30,7 @@ function periodNs(track: Track, cell: Cell | undefined): number {
 }
 
 /** With a depth, of the function that is there, under the same callers. */
-function runsOf(track: Track, cells: Cell[], depth?: number): Run[] {
+function runsOf(track: Track, cells: Cell[], depth?: number, gapNs = 0): Run[] {
   const runs: Run[] = [];
   for (const [place, cell] of cells.entries()) {
     const name = depth === undefined ? cell.label.name : cell.label.calls?.[depth];
@@ -39,7 +41,7 @@ function runsOf(track: Track, cells: Cell[], depth?: number): Run[] {
     if (
       run?.name === name &&
       run.last === place - 1 &&
-      fromNs - run.toNs <= NEXT_PERIODS * periodNs(track, cell) &&
+      fromNs - run.toNs <= NEXT_PERIODS * periodNs(track, cell) + gapNs &&
       haveSameCallers(cell, cells[run.last], depth ?? 0)
     )
       Object.assign(run, { last: place, toNs, count: run.count + cell.count });
@@ -63,8 +65,8 @@ export function paintCalls(
   bottom: number,
 ): void {
   const { surface, scale, store } = picture;
-  const cells = picture.reader.items(track.id, 0);
-  for (const run of runsOf(track, cells, depth)) {
+  const cells = picture.reader.stackSamples(track.id);
+  for (const run of runsOf(track, cells, depth, BRIDGED / scale.pixelsPerNs)) {
     const [first, last] = [cells[run.first], cells[run.last]];
     const half = (cell?: Cell) => (cell?.count === 1 ? periodNs(track, cell) / 2 : 0);
     const left = scale.x(run.fromNs - half(first));
@@ -81,7 +83,7 @@ export function paintCalls(
 
 export function paintSamples(picture: Picture, track: Track, top: number, bottom: number): void {
   const { surface, scale, palette, store } = picture;
-  const cells = picture.reader.items(track.id, 0);
+  const cells = picture.reader.stackSamples(track.id);
   const runs = runsOf(track, cells);
   const middle = (top + bottom) / 2;
   for (const [place, run] of runs.entries()) {

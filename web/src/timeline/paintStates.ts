@@ -8,6 +8,7 @@ import { endOf, type Picture } from "./picture";
 export const STATES = ["Unknown", "Running", "Preempted", "Blocked"];
 const [UNKNOWN, RUNNING, PREEMPTED, BLOCKED] = [0, 1, 2, 3];
 const WIDE = 2;
+const NOTCH = 3;
 /** Blocked is the background against which the others are looked for. */
 const STRENGTHS = [0, 1, 1, 0.4];
 
@@ -67,6 +68,19 @@ export function sharesAt(picture: Picture, track: Track, x: number, reach: numbe
   return sums.map((sum) => (whole > 0 ? sum / whole : 0));
 }
 
+/** The heights of running, preempted and blocked in a column; none if only wide spells are in it. */
+function stackAt(x: number, wide: Columns, narrow: Columns, height: number): number[] {
+  if (narrow.sum(x) === 0) return [];
+  // However short, a spell shows if it breaks a long one.
+  if (wide.sum(x) > 0.75)
+    return [RUNNING, PREEMPTED, BLOCKED].map((state) => (narrow.at(x, state) > 0 ? NOTCH : 0));
+  const share = (state: number) =>
+    (wide.at(x, state) + narrow.at(x, state)) / (wide.sum(x) + narrow.sum(x));
+  const upTo = (part: number) => Math.max(Math.round(height * part), Number(share(RUNNING) > 0));
+  const [first, second] = [upTo(share(RUNNING)), upTo(share(RUNNING) + share(PREEMPTED))];
+  return [first, second - first, upTo(1 - share(UNKNOWN)) - second];
+}
+
 export function paintStates(picture: Picture, track: Track, top: number, bottom: number): void {
   const { surface, scale, palette, store } = picture;
   const cells = picture.reader.allItems(track);
@@ -88,28 +102,19 @@ export function paintStates(picture: Picture, track: Track, top: number, bottom:
   const width = Math.ceil(surface.width);
   const [wide, narrow] = [new Columns(width), new Columns(width)];
   spread(picture, cells, wide, narrow);
-  const height = bottom - top;
   let run = { left: 0, heights: [] as number[] };
   for (let x = 0; x <= width; x++) {
-    const [sum, room] = [narrow.sum(x), Math.max(1 - wide.sum(x), 0) * height];
     // Spells may reach a little beyond the bucket that they are counted in.
-    const isSeam = sum === 0 && room > height / 2 && narrow.sum(x + 1) + narrow.sum(x + 2) > 0;
-    if (isSeam && narrow.sum(x - 1) + narrow.sum(x - 2) > 0) continue;
-    const heights =
-      sum > 0
-        ? [RUNNING, PREEMPTED, BLOCKED].map((state) => {
-            const part = narrow.at(x, state);
-            // However short, a spell shows if it breaks a long one.
-            const least = part > 0 && room < height / 2 ? 3 : Number(part > 0 && state === RUNNING);
-            return Math.max(Math.round((room * part) / sum), least);
-          })
-        : [];
+    const isEmpty = narrow.sum(x) === 0 && wide.sum(x) < 0.5;
+    const isNear = (step: number) => narrow.sum(x + step) + narrow.sum(x + 2 * step) > 0;
+    if (isEmpty && isNear(-1) && isNear(1)) continue;
+    const heights = stackAt(x, wide, narrow, bottom - top);
     if (heights.length === run.heights.length && heights.every((h, i) => h === run.heights[i]))
       continue;
     let foot = bottom;
     for (const [place, part] of run.heights.entries()) {
       const [state, head] = [place + RUNNING, Math.max(foot - part, top)];
-      if (head === foot) continue;
+      if (head >= foot) continue;
       if (state === BLOCKED) surface.fill(palette.surface, run.left, head, x, foot);
       surface.fill(stateColor(picture, state), run.left, head, x, foot, STRENGTHS[state]);
       foot = head;

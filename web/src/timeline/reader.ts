@@ -1,9 +1,11 @@
 // One picture's reading of the tiles. It gives the best that is held, at once, and notes which
 // tiles would have been right, so that exactly what was drawn is what gets fetched.
 import {
+  aligned,
   type Cell,
   ITEM_FIELDS,
   joinCells,
+  joinFlanked,
   joinSamples,
   MAX_SHIFT,
   type Piece,
@@ -20,6 +22,7 @@ const FINER_LEVELS = 2;
 
 export class Reader {
   private readonly covers = new Map<string, { source: Source; pieces: Piece[] }>();
+  private readonly sampled = new Map<number, Cell[]>();
 
   constructor(
     private readonly tiles: Tiles,
@@ -40,6 +43,16 @@ export class Reader {
   allItems(track: { id: number; lanes: number }): Cell[] {
     const lanes = Array.from({ length: Math.max(track.lanes, 1) }, (_, lane) => lane);
     return lanes.flatMap((lane) => this.items(track.id, lane));
+  }
+
+  /** Of a `samples` track, with the nearest out of sight on each side. */
+  stackSamples(track: number): Cell[] {
+    const { fromNs, toNs } = this.scale;
+    const cells =
+      this.sampled.get(track) ??
+      aligned(joinFlanked(this.pieces({ track }), fromNs, toNs, (row) => row.cells(ITEM_FIELDS)));
+    this.sampled.set(track, cells);
+    return cells;
   }
 
   samples(track: number): Sample[] {
