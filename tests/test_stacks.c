@@ -11,6 +11,7 @@
 
 static const char plain[] = PROGRAMS "stacked_plain", pointers[] = PROGRAMS "stacked_pointers";
 static const char cpp[] = PROGRAMS "stacked_cpp";
+static const char to_own_file[] = "TICKLINE_OUTPUT=" TRACE;
 #define BY_POINTERS "TICKLINE_UNWINDER=frame-pointers"
 #define BY_LIBUNWIND "TICKLINE_UNWINDER=libunwind"
 #define BY_DEFAULT "TICKLINE_UNWINDER=auto"
@@ -132,7 +133,7 @@ static const char *record(const char *const *words) {
 /* In `mode`'s place, since TICKLINE_ variables go before the whole command. */
 static const char *own_file(const char *setting, const char *other, const char *program,
                             const char *scene) {
-    process *child = RUN("TICKLINE_OUTPUT=" TRACE, setting, other, program, scene);
+    process *child = RUN(to_own_file, setting, other, program, scene);
     assert_string_equal(assert_exit(child, 0)->errors, "");
     return stacks();
 }
@@ -217,8 +218,8 @@ static void bad_choices_are_refused(void **state) {
             assert_exit(RUN(TICKLINE, "run", format("--stacks=%s", bad[i]), plain, "marking"), 2)
                 ->errors,
             "--stacks needs a depth from 1 to 256");
-    process *child = RUN("TICKLINE_OUTPUT=" TRACE, "TICKLINE_STACKS=deep", "TICKLINE_UNWINDER=fast",
-                         plain, "marking");
+    process *child =
+        RUN(to_own_file, "TICKLINE_STACKS=deep", "TICKLINE_UNWINDER=fast", plain, "marking");
     assert_int_equal(count_lines(assert_exit(child, 0)->errors), 2);
     assert_contains(child->errors, "TICKLINE_STACKS must be a depth");
     assert_contains(child->errors, "TICKLINE_UNWINDER must be");
@@ -248,6 +249,42 @@ static void a_stack_has_256_frames_at_most(void **state) {
     (void)state;
     assert_int_equal(occurrences(WALKED(BY_DEFAULT, plain, "deep"), " descend"), 256);
     assert_int_equal(occurrences(WALKED(BY_POINTERS, pointers, "deep"), " descend"), 256);
+}
+
+static void different_stacks_stay_apart(void **state) {
+    (void)state;
+    /* More than the drain keeps in mind, and enough to end a span. */
+    enum { PATHS = 1 << 17 };
+    assert_exit(RECORD(plain, "branching", "17"), 0);
+    const char *line = stacks();
+    for (unsigned path = 0; path < PATHS; path++, line++) {
+        assert_memory_equal(line, "leaf: branch", 12);
+        line += 12;
+        for (unsigned bit = 17; bit--; line += strlen(" go_0 branch"))
+            assert_memory_equal(line, path >> bit & 1 ? " go_1 branch" : " go_0 branch", 12);
+    }
+    assert_string_equal(line, "");
+}
+
+static void a_dropped_event_is_counted_once(void **state) {
+    (void)state;
+    enum { ZONES = 100000 };
+    process *child = start(WORDS(plain, "flooding", "100000"));
+    await_output(child, "ready\n");
+    process *recorder =
+        start(WORDS(TICKLINE, "attach", "--stacks=256", "-o", TRACE, format("%d", child->id)));
+    AWAIT(traced_so_far("processes") >= 1);
+    assert_int_equal(kill(recorder->id, SIGSTOP), 0);
+    assert_int_equal(write(child->input, "g", 1), 1);
+    assert_exit(finish(child), 0);
+    assert_int_equal(kill(recorder->id, SIGCONT), 0);
+    finish(recorder);
+    json_t *info = INFO();
+    long long kept = number(info, "zones");
+    assert_in_range(kept, 1000, ZONES - 1000);
+    assert_int_equal(kept + number(info, "lost_events"), ZONES);
+    assert_int_equal(json_object_size(json_object_get(info, "problems")), 0);
+    assert_in_range(count_lines(stacks()), kept, kept + 1); /* the last may have lost its end */
 }
 
 /* ---- Recordings that start late ---- */
@@ -363,6 +400,16 @@ static void another_library_in_the_same_place_is_told_apart(void **state) {
     (void)place;
 }
 
+static void libunwind_gives_way_after_an_unload(void **state) {
+    (void)state;
+    NEED_X86();
+    assert_exit(RUN(to_own_file, BY_LIBUNWIND, plain, "plugins", PROGRAMS, "./libstacked_a.so",
+                    "./libstacked_b.so"),
+                0);
+    assert_contains(stacks(), "plugin: in_plugin_a plugin_run load\n");
+    assert_contains(stacks(), "plugin: in_plugin_b plugin_run load\n");
+}
+
 static void malloc_and_the_loader_can_take_stacks(void **state) {
     (void)state;
     SKIP_IF_SANITIZED("a sanitizer has a malloc of its own");
@@ -403,7 +450,7 @@ static void assert_unwinds(process *child, const char *libunwind) {
                                   "cancelled: is_cancelled\n");
 }
 
-#define RUN_CPP(...) RUN("TICKLINE_OUTPUT=" TRACE, "TICKLINE_STACKS=1", __VA_ARGS__, cpp)
+#define RUN_CPP(...) RUN(to_own_file, "TICKLINE_STACKS=1", __VA_ARGS__, cpp)
 
 static void exceptions_exits_and_cancellation_go_on_working(void **state) {
     (void)state;
@@ -426,6 +473,8 @@ int main(void) {
         TEST(a_whole_run_has_stacks_with_no_recompiling),
         TEST(bad_choices_are_refused),
         TEST_BOTH(equal_stacks_are_stored_once),
+        TEST_OWN_FILE(different_stacks_stay_apart),
+        TEST(a_dropped_event_is_counted_once),
         TEST(a_stack_has_256_frames_at_most),
         TEST(attach_asks_for_stacks_until_it_leaves),
         TEST(a_snapshot_has_the_modules_of_long_ago),
@@ -433,6 +482,7 @@ int main(void) {
         TEST_UNDER_RUN(threads_and_forks_have_stacks),
         TEST(a_fiber_ends_where_its_stack_does),
         TEST_BOTH(another_library_in_the_same_place_is_told_apart),
+        TEST(libunwind_gives_way_after_an_unload),
         TEST_BOTH(malloc_and_the_loader_can_take_stacks),
         TEST(a_bad_chain_only_ends_the_stack),
         TEST(exceptions_exits_and_cancellation_go_on_working),

@@ -65,9 +65,11 @@ typedef struct {
     uint32_t skip, depth; /* frames to leave out, and then to keep at most; at least 1 */
 } tl_os_walk;
 
-/* The words that `frames` must have room for. libunwind also lists those that are left out. */
+/* The words that `frames` must have room for. libunwind also lists those that are left out, and
+ * up to this many of ours. */
+enum { TL_OWN_FRAMES = 8 };
 static inline size_t tl_os_walk_room(const tl_os_walk *walk) {
-    return walk->depth + (walk->walker == TL_WALK_LIBUNWIND ? 8 + walk->skip : 0);
+    return walk->depth + (walk->walker == TL_WALK_LIBUNWIND ? TL_OWN_FRAMES + walk->skip : 0);
 }
 
 /* Both return the number of frames, innermost first. The second starts from a signal handler's

@@ -143,6 +143,45 @@ static void deep(void) {
     descend(1000);
 }
 
+APART void branch(long depth, unsigned long path);
+
+APART void go_0(long depth, unsigned long path) {
+    branch(depth, path);
+    STAY();
+}
+
+APART void go_1(long depth, unsigned long path) {
+    branch(depth, path);
+    STAY();
+}
+
+APART void branch(long depth, unsigned long path) {
+    if (depth)
+        (path & 1 ? go_1 : go_0)(depth - 1, path >> 1);
+    else
+        TICKLINE_INSTANT_STACK("leaf", 2 * number(0) + 1);
+    STAY();
+}
+
+static void branching(void) {
+    for (unsigned long path = 0; path < 1UL << number(0); path++)
+        branch(number(0), path);
+}
+
+APART void flood(long depth) {
+    if (depth)
+        flood(depth - 1);
+    else
+        make_zones(number(0));
+    STAY();
+}
+
+static void flooding(void) {
+    say("ready");
+    await_input();
+    flood(100);
+}
+
 /* ---- Places ---- */
 
 APART void here(void) {
@@ -373,6 +412,6 @@ APART void allocating(void) {
 #endif
 
 SCENES({"asking", asking}, {"marking", marking}, {"choosing", choosing}, {"serving", serving},
-       {"deep", deep}, {"signalled", signalled}, {"stormed", stormed}, {"threaded", threaded},
-       {"forked", forked}, {"fibers", fibers}, {"plugins", plugins}, {"strays", strays},
-       {"jitted", jitted}, {"allocating", allocating})
+       {"deep", deep}, {"branching", branching}, {"flooding", flooding}, {"signalled", signalled},
+       {"stormed", stormed}, {"threaded", threaded}, {"forked", forked}, {"fibers", fibers},
+       {"plugins", plugins}, {"strays", strays}, {"jitted", jitted}, {"allocating", allocating})

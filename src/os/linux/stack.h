@@ -66,6 +66,7 @@ typedef struct {
     tl_linux_module *_Atomic hints[1 << TL_HINT_BITS]; /* the last that was found, by page */
     tl_linux_module *_Atomic newest;
     _Atomic uint32_t module_count;
+    _Atomic bool has_unloaded;
     tl_linux_module modules[TL_MOST_MODULES];
 } tl_linux_knowledge;
 
@@ -156,7 +157,7 @@ size_t tl_linux_walk_carefully(const tl_os_walk *walk, const tl_os_caller *calle
 
 /* ---- stack_libunwind.c ---- */
 
-/* 0 if it is not loaded, or cannot be used just now. */
+/* It must have been loaded. */
 size_t tl_linux_walk_by_libunwind(const tl_os_walk *walk, const tl_os_caller *caller,
                                   uint64_t *frames);
 

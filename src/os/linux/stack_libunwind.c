@@ -15,7 +15,7 @@ bool tl_os_stack_load_libunwind(void) {
     backtrace_function *found = NULL;
     if (library)
         *(void **)&found = dlsym(library, "unw_backtrace");
-    if (!found) {
+    if (!found || sizeof(void *) != sizeof(uint64_t)) {
         (void)dlerror(); /* or the program would find our error */
         return false;
     }
@@ -28,8 +28,6 @@ size_t tl_linux_walk_by_libunwind(const tl_os_walk *walk, const tl_os_caller *ca
                                   uint64_t *frames) {
     backtrace_function *backtrace = unwind;
     tl_linux_knowledge *known = tl_linux_known;
-    if (!backtrace || sizeof(void *) != sizeof *frames)
-        return 0;
     size_t total = (size_t)backtrace((void **)frames, (int)tl_os_walk_room(walk)), first = 0;
     while (first < total && frames[first] != caller->return_address)
         first++;

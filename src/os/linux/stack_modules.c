@@ -261,8 +261,10 @@ static void sweep(tl_linux_knowledge *known, const tl_os_module_log *log,
         sighting seen;
         if (module != present && !module->is_permanent && module->is_loaded &&
             ((present && module->first < present->last && present->first < module->last) ||
-             !sight(module->start, &seen) || !is_in_its_place(module, &seen)))
+             !sight(module->start, &seen) || !is_in_its_place(module, &seen))) {
+            known->has_unloaded = true;
             set_loaded(module, log, false);
+        }
     }
 }
 

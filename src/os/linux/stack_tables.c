@@ -55,7 +55,7 @@ int64_t tl_linux_take_signed(tl_input *input) {
 
 uint64_t tl_linux_take_fixed(tl_input *input, size_t size, bool is_signed) {
     tl_text bytes = tl_input_take(input, size);
-    uint64_t value = 0, sign = is_signed ? UINT64_C(1) << (8 * size - 1) : 0;
+    uint64_t value = 0, sign = is_signed && size ? UINT64_C(1) << (8 * size - 1) : 0;
     for (size_t i = 0; i < bytes.size; i++)
         value |= (uint64_t)(uint8_t)bytes.data[i] << 8 * i;
     return (value ^ sign) - sign;

@@ -213,8 +213,7 @@ static bool step(progress *at, uint32_t rule) {
 }
 
 static TL_READS_STACKS void walk_quickly(tl_linux_knowledge *known, const tl_os_walk *walk,
-                                         progress *at) {
-    const uint64_t *last = at->next + walk->depth - 1;
+                                         progress *at, const uint64_t *last) {
     const bool uses_tables = walk->walker != TL_WALK_POINTERS;
     for (const tl_linux_module *module = NULL;;) {
         if (!module || at->address - module->start >= module->size) {
@@ -268,13 +267,14 @@ size_t tl_os_stack_walk(const tl_os_walk *walk, const tl_os_caller *caller, uint
         at.memory.start = (at.stack_pointer - WORD) / TL_OS_PAGE_SIZE * TL_OS_PAGE_SIZE;
         at.memory.end = at.memory.start + TL_OS_PAGE_SIZE;
     }
-    walk_quickly(known, walk, &at);
-    /* libunwind reads wherever a frame pointer leads, so it gets only chains that proved sound. */
-    size_t count =
-        TL_UNLIKELY(walk->walker == TL_WALK_LIBUNWIND) && !at.has_strayed && !at.needs_care
-            ? tl_linux_walk_by_libunwind(walk, caller, frames)
-            : 0;
-    return count                        ? count
-           : TL_UNLIKELY(at.needs_care) ? tl_linux_walk_carefully(walk, caller, frames)
-                                        : (size_t)(at.next - frames);
+    /* libunwind trusts frame pointers, and what it has learnt of libraries that have gone. So it
+     * gets only a chain that has proved sound as far as it will go, and only until an unload. */
+    bool asks_libunwind = walk->walker == TL_WALK_LIBUNWIND;
+    walk_quickly(known, walk, &at, frames + walk->depth - 1 + (asks_libunwind ? TL_OWN_FRAMES : 0));
+    if (TL_UNLIKELY(at.needs_care))
+        return tl_linux_walk_carefully(walk, caller, frames);
+    if (TL_UNLIKELY(asks_libunwind) &&
+        (!tl_os_stack_has_tables() || (!at.has_strayed && !known->has_unloaded)))
+        return tl_linux_walk_by_libunwind(walk, caller, frames);
+    return tl_min((size_t)(at.next - frames), walk->depth);
 }
