@@ -102,7 +102,7 @@ add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sourc
     base/heap.c base/text.c os/linux/network_tools.c
     os/linux/browser.c os/linux/child.c os/linux/inbox.c os/linux/interrupts.c
     os/linux/serving.c os/linux/tools.c
-    os/linux/draft.c os/linux/library.c
+    os/linux/draft.c os/linux/library.c os/linux/preload.c
     format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/symbols.c format/trace.c
     format/wants.c)
 tickline_internal(tickline_tools)
@@ -112,6 +112,14 @@ target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG PkgCo
 add_executable(tickline_cli ${command_sources})
 target_link_libraries(tickline_cli PRIVATE tickline_tools)
 set_target_properties(tickline_cli PROPERTIES OUTPUT_NAME tickline)
+
+# The command finds the shim of `run --memory` from its own place, so an installation may be moved.
+file(RELATIVE_PATH shim_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/tickline)
+set_source_files_properties(cli/run_memory.c PROPERTIES COMPILE_DEFINITIONS TL_SHIM_FOLDER="${shim_folder}")
+# A sanitizer brings a malloc of its own, and cannot be preloaded along with ours.
+if(NOT TICKLINE_SANITIZE)
+    add_subdirectory(shim)
+endif()
 
 if(TICKLINE_VIEWER)
     include(${PROJECT_SOURCE_DIR}/cmake/page.cmake)

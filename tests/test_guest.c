@@ -25,7 +25,7 @@ static void an_idle_program_has_no_thread_file_socket_or_handler(void **state) {
     SKIP_IF_SANITIZED("the sanitizers have threads and handlers of their own");
     process *child = assert_exit(RECORD(subject, "look-around"), 0);
     assert_contains(child->output, "Threads:\t1\n");
-    assert_contains(child->output, "handlers: 0\n");
+    assert_contains(child->output, mode == UNDER_RUN ? "handlers: 7\n" : "handlers: 0\n");
     assert_contains(child->output, "ours: /memfd:tickline");
     assert_int_equal(count_parts(child->output, "ours: "), 1);
     assert_null(strstr(child->output, "inheritable: /memfd:tickline"));

@@ -32,6 +32,8 @@ export PKG_CONFIG_PATH
 read -ra flags <<<"$(pkg-config --cflags --libs tickline)"
 cc main.c "${flags[@]}" -o by_pkg_config
 expect_zones 1000 ./by_pkg_config
+prefix/bin/tickline run -q --memory -o heap.tick ls >/dev/null
+[[ $(prefix/bin/tickline memory heap.tick) == malloc:* ]] || fail "the installed command does not find its shim"
 read -ra flags <<<"$(pkg-config --static --cflags --libs tickline)"
 cc -static main.c "${flags[@]}" -Wl,--fatal-warnings -o fully_static
 expect_zones 1000 ./fully_static

@@ -159,6 +159,7 @@ typedef struct {
     _Atomic uint32_t recorder_done, recorder_drops;
     _Atomic uint64_t list_version; /* of `list`; 0 while there is none */
     _Atomic char list[TL_CHANNEL_LIST_SIZE], inbox[TL_INBOX_PATH_SIZE];
+    _Atomic uint32_t heeded; /* tl_heeded, in settings.h */
 
     _Alignas(128) struct {
         _Atomic uint64_t free;  /* a stack: changes in the high half, the top's id in the low */

@@ -53,6 +53,16 @@ bool tl_settings_is_in_mask(const tl_arena *arena, const tl_channel *channel) {
     return (atomic_load(&arena->header->capture_mask) & mask) == mask;
 }
 
+/* For a channel that is wanted. */
+static int32_t state_now(const tl_arena *arena) {
+    uint32_t readers = tl_arena_readers(arena), heeded = atomic_load(&arena->header->heeded);
+    bool is_behind = heeded == TL_HEEDED_RECORDER
+                         ? !readers
+                         : heeded == TL_HEEDED_NO_RECORDER && readers == 1U << TL_READER_RECORDER;
+    int32_t on = tl_stacks_chosen(arena->header) ? TL_STATE_WITH_STACKS : 1;
+    return is_behind ? -1 : readers ? on : 0;
+}
+
 static void refresh(const tl_arena *arena, tl_channel *channel, uint64_t version) {
     tl_arena_header *header = arena->header;
     uint32_t flags = atomic_load(&channel->flags);
@@ -62,8 +72,7 @@ static void refresh(const tl_arena *arena, tl_channel *channel, uint64_t version
     if (!wanted && (flags & TL_CHANNEL_IN_USE))
         atomic_store(&header->has_masked, 1);
     uint64_t start_ns = wanted != tl_channel_is_wanted(channel) ? tl_os_monotonic_ns() : 0;
-    int32_t on = tl_stacks_chosen(header) ? TL_STATE_WITH_STACKS : 1;
-    if (publish(&channel->state, version, wanted, wanted && tl_arena_readers(arena) ? on : 0) &&
+    if (publish(&channel->state, version, wanted, wanted ? state_now(arena) : 0) &&
         (flags & TL_CHANNEL_IN_USE)) {
         atomic_store(&channel->flip_start_ns, start_ns);
         atomic_store(&channel->flip_end_ns, tl_os_monotonic_ns());
@@ -110,6 +119,11 @@ void tl_settings_switch_reader(const tl_arena *arena, tl_reader_kind reader, boo
 
 void tl_settings_set_mask(const tl_arena *arena, uint64_t mask) {
     atomic_store(&arena->header->capture_mask, mask);
+    refresh_all(arena);
+}
+
+void tl_settings_heed(const tl_arena *arena, tl_heeded heeded) {
+    atomic_store(&arena->header->heeded, heeded);
     refresh_all(arena);
 }
 

@@ -23,6 +23,12 @@ void tl_settings_start(const tl_arena *arena);
 void tl_settings_switch_reader(const tl_arena *arena, tl_reader_kind reader, bool on);
 void tl_settings_set_mask(const tl_arena *arena, uint64_t mask);
 
+/* What the program last saw of the recorder, and set its crash handlers for. It runs no code of
+ * ours as one comes or goes, so while this is out of date, sites are sent to be registered again.
+ */
+typedef enum { TL_HEEDS_NOTHING, TL_HEEDED_NO_RECORDER, TL_HEEDED_RECORDER } tl_heeded;
+void tl_settings_heed(const tl_arena *arena, tl_heeded heeded);
+
 /* A null channel stands for all the named ones, present and future. */
 void tl_settings_switch_channel(const tl_arena *arena, tl_channel *channel, bool on);
 

@@ -3,12 +3,13 @@
 
 #include <inttypes.h>
 
-static const char help[] = "usage: tickline info FILE [--json | --csv]\n"
-                           "\n"
-                           "What a trace holds, and what went wrong while it was recorded.\n"
-                           "\n"
-                           "  --json  one object, with every thread and every problem's location\n"
-                           "  --csv   one row of totals\n";
+static const char help[] =
+    "usage: tickline info FILE [--json | --csv]\n"
+    "\n"
+    "What a trace holds, what went wrong while it was recorded, and any crash.\n"
+    "\n"
+    "  --json  one object, with every thread and every problem's location\n"
+    "  --csv   one row of totals\n";
 
 enum { MEMBERS_SHOWN = 20, SITES_SHOWN = 10 }; /* in the text form */
 
@@ -88,6 +89,23 @@ static void add_findings_text(tl_info_page *self) {
     }
 }
 
+static void add_modules_text(tl_info_page *self) {
+    tl_buffer *out = &self->out;
+    size_t count = 0;
+    for (size_t i = 0; i < TL_LENGTH(tl_module_use, &self->modules.list); i++) {
+        const tl_module_use *use = &TL_ITEMS(tl_module_use, &self->modules.list)[i];
+        if (!tl_module_lacks_symbols(use) || count++ >= MEMBERS_SHOWN)
+            continue;
+        if (count == 1)
+            tl_buffer_add_string(out, "\nmodules without symbols (tickline symbolize --search DIR "
+                                      "adds them)\naddresses          named  path\n");
+        tl_text_format(out, "%9" PRIu64 "  %13" PRIu64 "  ", use->addresses, use->named);
+        tl_text_plain(out, use->module.path.size ? use->module.path : tl_text_of("(unknown)"));
+        tl_buffer_add_byte(out, '\n');
+    }
+    add_more(out, count);
+}
+
 static void add_text(tl_info_page *self) {
     const tl_trace *trace = self->trace;
     tl_text_format(&self->out, "%-13s%s\n%-13s", "complete",
@@ -120,7 +138,9 @@ static void add_text(tl_info_page *self) {
     add_tracks_text(self, TL_TRACK_FIBER, "fiber");
     add_tracks_text(self, TL_TRACK_CUSTOM, "track");
     add_channels_text(self);
+    add_modules_text(self);
     add_findings_text(self);
+    tl_crashes_text(&self->out, &self->crashes, "\n");
 }
 
 static void add_csv(tl_info_page *self) {
@@ -154,7 +174,8 @@ static int info(int count, char **arguments) {
         return TL_EXIT_BAD;
 
     tl_info_page self;
-    bool ok = tl_info_page_gather(&self, &trace, &TL_KEEP_ALL, true);
+    bool ok = tl_info_page_gather(&self, &trace, &TL_KEEP_ALL, true) &&
+              (csv || tl_info_page_add_stacks(&self, &trace));
     if (ok && json)
         tl_info_add_json(&self, true);
     else if (ok)

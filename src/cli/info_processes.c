@@ -13,7 +13,9 @@ static const char *const labels[] = {[TL_FACT_APP_INFO] = "app info",
                                      [TL_FACT_TIMER_RESOLUTION] = "resolution",
                                      [TL_FACT_ZONE_COST] = "zone cost",
                                      [TL_FACT_SNAPSHOT] = "snapshot",
-                                     [TL_FACT_ALIGNMENT] = "alignment"};
+                                     [TL_FACT_ALIGNMENT] = "alignment",
+                                     [TL_FACT_TOPOLOGY] = "topology",
+                                     [TL_FACT_SAMPLING] = "sampling"};
 
 static void add_line(tl_buffer *out, const char *label, tl_text text) {
     tl_text_format(out, "%11s%-12s", "", label);
@@ -47,11 +49,16 @@ static void add_facts_of_kind(tl_info_page *self, uint32_t process, tl_fact_kind
         tl_text text = tl_intern_get(&self->trace->names, fact->text);
         uint64_t ps;
         if ((kind == TL_FACT_TIMER_RESOLUTION || kind == TL_FACT_ZONE_COST) &&
-            tl_fact_number(text, &ps))
+            tl_fact_number(text, &ps)) {
             tl_text_format(&self->out, "%11s%-12s%.*f ns\n", "", labels[kind], ps < 10000 ? 2 : 1,
                            (double)ps / 1000);
-        else
+        } else if (kind == TL_FACT_TOPOLOGY) {
+            tl_text_format(&self->out, "%11s%-12s", "", labels[kind]);
+            tl_info_add_topology(&self->out, text);
+            tl_buffer_add_byte(&self->out, '\n');
+        } else {
             add_line(&self->out, labels[kind], text);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 #include "arena/settings.h"
 #include "arena/stacks.h"
 #include "base/text.h"
+#include "query/crashes.h"
 
 /* ---- Progress and summary ---- */
 
@@ -57,7 +58,7 @@ static void draw_progress(const tl_recording *recording) {
     tl_buffer_free(&line);
 }
 
-static void print_summary(const tl_recording *recording) {
+static void print_summary(const tl_recording *recording, bool has_shim) {
     const char *output = recording->output;
     tl_buffer out = tl_buffer_make(&tl_heap), file = out;
     add_harvest(&out, recording);
@@ -91,7 +92,8 @@ static void print_summary(const tl_recording *recording) {
                    (int)file.size, tl_buffer_text(&file).data);
     }
     const tl_sampling *sampling = &recording->sampling;
-    const char *next = sampling->samples                      ? "hot"
+    const char *next = has_shim                               ? "memory"
+                       : sampling->samples                    ? "hot"
                        : sampling->is_on && !recording->zones ? "view"
                                                               : "stats";
     tl_cli_say("next: tickline %s %.*s", next, (int)file.size, tl_buffer_text(&file).data);
@@ -129,6 +131,20 @@ static void warn(const tl_recording *recording) {
                    recording->refusal.message);
 }
 
+static void print_crashes(const char *path) {
+    tl_trace trace;
+    if (tl_os_is_special_file(path) || !tl_trace_open(&trace, path, &(tl_error){0}))
+        return;
+    tl_crashes crashes = tl_crashes_make(&trace);
+    tl_buffer out = tl_buffer_make(&tl_heap);
+    if (tl_crashes_gather(&crashes, &trace))
+        tl_crashes_text(&out, &crashes, "tickline: ");
+    (void)fwrite(tl_buffer_text(&out).data, 1, out.size, stderr);
+    tl_buffer_free(&out);
+    tl_crashes_free(&crashes);
+    tl_trace_close(&trace);
+}
+
 bool tl_cli_recorder_report(const tl_cli_recorder *recorder) {
     const tl_recording *recording = &recorder->recording;
     if (drawn_at && tl_os_status_columns())
@@ -141,10 +157,12 @@ bool tl_cli_recorder_report(const tl_cli_recorder *recorder) {
                              : "nothing was recorded");
         return true;
     }
+    if (recording->has_begun && recording->may_have_crashes)
+        print_crashes(recording->output);
     if (recording->has_begun)
         warn(recording);
     if (recording->has_begun && !recorder->is_quiet)
-        print_summary(recording);
+        print_summary(recording, recorder->has_shim);
     return recording->has_begun;
 }
 

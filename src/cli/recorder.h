@@ -36,6 +36,7 @@ typedef struct {
     tl_recording recording;
     tl_view view;
     bool is_quiet, is_viewed;
+    bool has_shim;      /* run --memory */
     const char *stacks; /* as given */
     tl_recording_setting settings[256];
     char channels[TL_OS_PATH_SIZE], default_output[256];

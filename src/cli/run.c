@@ -1,6 +1,8 @@
 #include "arena/settings.h"
 #include "arena/stacks.h"
 #include "cli/recorder.h"
+#include "cli/run_memory.h"
+#include "os/preload.h"
 #include "record/launch.h"
 
 #include <stdlib.h>
@@ -14,6 +16,8 @@ static const char help[] =
     "\n"
     "  -o, --output FILE  the trace to write (default: PROGRAM's name, with .tick, in this "
     "folder)\n"
+    "  --memory[=N]       record malloc, free and the like in any program, with call stacks of\n"
+    "                     up to N frames (default: 64); see tickline memory\n"
     "  --wait-all         go on until every process under PROGRAM has ended too, or "
     "Ctrl-C\n" TL_RECORDER_HELP;
 
@@ -35,12 +39,22 @@ static bool pass_stacks(tl_cli_recorder *recorder) {
     return setenv(TL_STACKS_VARIABLE, recorder->stacks, 1) == 0 || !tl_cli_say("out of memory");
 }
 
+/* The browser is not to have the shim. */
+static void start_view(void *context) {
+    tl_os_preload_end();
+    tl_view_start(context);
+}
+
 static void report(const tl_cli_recorder *recorder, const tl_launch *launch) {
     uint32_t running = recorder->recording.still_running;
     bool has_reported = tl_cli_recorder_report(recorder);
     if (!has_reported && recorder->recording.sampling.is_on) {
         tl_cli_say("nothing was recorded: the kernel reported nothing of %s, as happens with a "
                    "program that is set-user-id, has capabilities or cannot be read",
+                   launch->arguments[0]);
+    } else if (!has_reported && recorder->has_shim) {
+        tl_cli_say("nothing was recorded: %s did not load the shim of --memory, or could not reach "
+                   "the recorder",
                    launch->arguments[0]);
     } else if (!has_reported) {
         tl_cli_say("nothing was recorded: %s is not instrumented, and no instrumented process "
@@ -49,8 +63,9 @@ static void report(const tl_cli_recorder *recorder, const tl_launch *launch) {
         tl_cli_say(
             "include <tickline/tickline.h>, mark code with TICKLINE_ZONE(\"name\"), and build "
             "with $(pkg-config --cflags --libs tickline), which defines TICKLINE_ENABLE%s",
-            recorder->recording.sampling.is_wanted ? ""
-                                                   : "; or pass --sample, which needs neither");
+            recorder->recording.sampling.is_wanted
+                ? ""
+                : "; or pass --sample or --memory, which need neither");
     } else if (running && !launch->waits_for_all) {
         tl_cli_say("warning: %u recorded %s still running; recording ended with %s, and "
                    "--wait-all would go on",
@@ -59,17 +74,24 @@ static void report(const tl_cli_recorder *recorder, const tl_launch *launch) {
 }
 
 static int run(int count, char **arguments) {
-    static const struct option options[] = {
-        TL_RECORDER_OPTIONS, {"wait-all", no_argument, NULL, 'w'}, {0}};
+    static const struct option options[] = {TL_RECORDER_OPTIONS,
+                                            {"wait-all", no_argument, NULL, 'w'},
+                                            {"memory", optional_argument, NULL, 'm'},
+                                            {0}};
     static tl_cli_recorder recorder;
     tl_recording *recording = &recorder.recording;
     tl_launch launch = {0};
+    const char *memory_depth = NULL;
     for (int option;
          (option = tl_cli_option(&tl_command_run, count, arguments, "+:ho:q", options)) != -1;) {
-        if (option == 'w')
+        if (option == 'w') {
             launch.waits_for_all = true;
-        else if (!tl_cli_recorder_option(&recorder, option))
+        } else if (option == 'm') {
+            recorder.has_shim = true;
+            memory_depth = optarg;
+        } else if (!tl_cli_recorder_option(&recorder, option)) {
             return TL_EXIT_BAD;
+        }
     }
     if (optind == count)
         return tl_cli_say("run needs a program; see tickline run --help");
@@ -77,10 +99,11 @@ static int run(int count, char **arguments) {
     const char *slash = strrchr(launch.arguments[0], '/');
     if ((recording->channels && !pass_channels(recording)) ||
         (recorder.stacks && !pass_stacks(&recorder)) ||
+        (recorder.has_shim && !tl_cli_preload_shim(launch.arguments[0], memory_depth)) ||
         !tl_cli_recorder_prepare(&recorder, slash ? slash + 1 : launch.arguments[0]))
         return TL_EXIT_BAD;
     recording->blocks = true;
-    launch.on_start = recorder.is_viewed ? tl_view_start : NULL;
+    launch.on_start = recorder.is_viewed ? start_view : NULL;
 
     tl_os_child child;
     tl_launch_result result = tl_launch_record(&launch, recording, &child);

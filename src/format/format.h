@@ -258,7 +258,10 @@ static inline uint64_t tl_switch_extra(tl_thread_state state, uint32_t cpu) {
 #define TL_SWITCH_STATE(extra) ((uint32_t)(extra)&7)
 #define TL_SWITCH_CPU(extra) ((uint32_t)((extra) >> 3))
 
-/* Flags go from bit 8 to 15. `code` is the signal's si_code. */
+/* Flags, to add to the extra. With the second, only the signal is known, from the exit status. */
+enum { TL_CRASH_OVERFLOW = 1 << 8, TL_CRASH_UNSEEN = 1 << 9 };
+
+/* `code` is the signal's si_code. */
 static inline uint64_t tl_crash_extra(int signal, int code) {
     return (uint64_t)(uint32_t)code << 16 | (uint8_t)signal;
 }

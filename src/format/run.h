@@ -142,6 +142,10 @@ TL_RUN_INLINE void tl_run_count(tl_writer *writer, tl_tally tally) {
     tl_span_count(&writer->span, tally);
     writer->problems += tally.kind == TL_RECORD_PROBLEM ? tally.count : 0;
     writer->stalls += tally.kind == TL_RECORD_STALL;
+    if (TL_UNLIKELY(tally.kind == TL_RECORD_CRASH)) {
+        writer->crashes++;
+        writer->child.has_crashed |= writer->track->process == writer->child.process;
+    }
     writer->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
 }
 

@@ -272,6 +272,8 @@ static void add_to_roster(tl_writer *writer, unsigned kind, const uint32_t numbe
 uint32_t tl_writer_add_process(tl_writer *writer, uint32_t process_id, tl_text program) {
     add_to_roster(writer, TL_ROSTER_PROCESS, (uint32_t[]){++writer->processes, 0, process_id},
                   program, 0);
+    if (process_id == writer->child.process_id)
+        writer->child.process = writer->processes;
     if (writer->watcher && writer->watcher->process)
         writer->watcher->process(writer->watcher, process_id, program);
     return writer->processes;

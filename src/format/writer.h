@@ -69,10 +69,16 @@ typedef struct {
     tl_allocator *allocator;
     uint64_t stamp;      /* changes with the span and with the selected track; never 0 */
     uint64_t span_stamp; /* the first of this span */
-    uint64_t zones, lost_events, problems, stalls;
+    uint64_t zones, lost_events, problems, stalls, crashes;
     uint32_t threads, processes, last_track;
     uint64_t settled_ns;  /* the caller's word that it has no event left from before then */
     bool has_system_plot; /* the callers': one of them plots the machine's CPU use */
+    struct {
+        uint32_t
+            process_id;   /* the caller's, after tl_writer_start: whose exit status it will get */
+        uint32_t process; /* the last in the file that has that id; or 0 */
+        bool has_crashed;
+    } child;
     /* Where blocks and spans end. Tests lower them. */
     size_t block_events, span_events, span_weight;
 

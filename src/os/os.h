@@ -186,9 +186,16 @@ void tl_os_signals_resume(const tl_os_signal_mask *before);
  * put the next handler's frame over the caller's. */
 void tl_os_on_new_stack(void (*work)(void *), void *context);
 
-/* Has `save` called on a crash, before the program's own handler (`fatal` is false) or its death.
- * Call it again to get in front of handlers that the program has installed since. */
-void tl_os_crash_watch(void (*save)(bool fatal));
+typedef struct {
+    int signal, code;
+    uint64_t address; /* 0 unless the code is a fault's */
+    bool is_overflow;
+    void *context; /* the system's, of the interrupted code; may be null */
+} tl_os_crash;
+
+/* Has `handler` called before the program dies of a crash, and with null before a fault goes to the
+ * program's own handler. Call it again to get in front of those that it has installed since. */
+void tl_os_crash_watch(void (*handler)(const tl_os_crash *crash));
 /* Takes back the handlers that the program has not replaced. */
 void tl_os_crash_unwatch(void);
 /* In a forked child, where another thread may have been in the middle of either. */
@@ -292,6 +299,8 @@ void tl_os_heap_keep_lean(void);
 void tl_os_heap_trim(void);
 
 void tl_os_signal_name(int signal, char name[16]);
+/* What a crash's signal and code mean, in a few words; null if the signal is no crash's. */
+const char *tl_os_crash_cause(int signal, int code, bool *has_address);
 /* Blocks every signal, in this thread and those that it starts. */
 void tl_os_hold_signals(void);
 /* With signals held, waits for Ctrl-C or a request to end. Another after that ends the process. */

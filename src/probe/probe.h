@@ -70,7 +70,7 @@ typedef struct {
     _Atomic uint32_t pens_made, pens_checked;
     _Atomic uint32_t pens_unused; /* roughly */
     _Atomic uint32_t waiting;     /* threads, for a chunk */
-    _Atomic uint64_t collect_after_ns, check_after_ns;
+    _Atomic uint64_t collect_after_ns, check_after_ns, look_after_ns;
     _Atomic uint64_t stuck_at; /* 1 + freed_bytes, when a wait for the drain last timed out */
     struct tl_pen *_Atomic slabs[4096];
 } tl_probe;

@@ -39,7 +39,7 @@ static tl_blame blame_stray(tl_flows *self, uint64_t id, const tl_flow_point *po
     return (tl_blame){is_excused    ? TL_NO_MISTAKE
                       : self->async ? TL_MISTAKE_UNKNOWN_ASYNC
                                     : TL_MISTAKE_UNKNOWN_FLOW,
-                      point->process, point->site, point->thread, point->time_ns};
+                      point->process, point->site, point->thread, .time_ns = point->time_ns};
 }
 
 /* ---- Records that seem to come before their cause ---- */

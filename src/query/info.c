@@ -96,6 +96,8 @@ static bool add_share(tl_info *info, const tl_reader *reader, const share *part)
             info->records[tally.kind] += tally.count;
         info->began_before += tl_tally_began_before(tally) ? tally.count : 0;
         info->lost_events += tally.kind == TL_RECORD_LOSS ? tally.count : 0;
+        if (tally.kind == TL_RECORD_LOSS && tally.cause == TL_LOSS_SAMPLES)
+            info->lost_samples += tally.count;
         ok = add_finding(info, reader, tally);
     }
     return ok;

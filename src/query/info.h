@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
     uint64_t zones, lost_events;
+    uint64_t lost_samples;                /* of those; context switches too */
     uint64_t frames;                      /* marks; each TL_RECORD_FRAME_END is a frame too */
     uint64_t records[TL_RECORD_KINDS];    /* how many there are of each kind */
     uint64_t tracks[TL_TRACK_CUSTOM + 1]; /* by tl_listed_kind */

@@ -64,6 +64,12 @@ static void add_processes(tl_info_page *self) {
         tl_text_json(&self->out, tl_trace_name(self->trace, process));
 #define ADD_FACT(number, symbol, key) add_fact(self, process->id, TL_FACT_##symbol, key);
         TL_FACTS(ADD_FACT)
+        tl_text topology = tl_processes_fact(&self->info.processes, process->id, TL_FACT_TOPOLOGY);
+        tl_text_format(&self->out, ",\"topology_summary\":%s", topology.size ? "\"" : "null");
+        if (topology.size) {
+            tl_info_add_topology(&self->out, topology);
+            tl_buffer_add_byte(&self->out, '"');
+        }
         tl_buffer_add_byte(&self->out, '}');
     }
     tl_buffer_add_byte(&self->out, ']');
@@ -107,6 +113,25 @@ static void add_problems(tl_info_page *self) {
     tl_buffer_add_byte(out, ']');
 }
 
+static void add_modules(tl_info_page *self) {
+    tl_buffer *out = &self->out;
+    tl_buffer_add_string(out, ",\n\"module_list\":[");
+    for (size_t i = 0; i < TL_LENGTH(tl_module_use, &self->modules.list); i++) {
+        const tl_module_use *use = &TL_ITEMS(tl_module_use, &self->modules.list)[i];
+        tl_buffer_add_string(out, i ? ",\n{\"path\":" : "\n{\"path\":");
+        tl_text_json(out, use->module.path);
+        tl_buffer_add_string(out, ",\"build_id\":\"");
+        for (size_t at = 0; at < use->module.build_id.size; at++)
+            tl_text_format(out, "%02x", (uint8_t)use->module.build_id.data[at]);
+        tl_text_format(out,
+                       "\",\"addresses\":%" PRIu64 ",\"named\":%" PRIu64 ",\"with_lines\":%" PRIu64
+                       ",\"has_symbols\":%s}",
+                       use->addresses, use->named, use->with_lines,
+                       tl_module_lacks_symbols(use) ? "false" : "true");
+    }
+    tl_buffer_add_byte(out, ']');
+}
+
 void tl_info_add_json(tl_info_page *self, bool lists) {
     tl_buffer *out = &self->out;
     tl_text_format(out, "{\"complete\":%s,\n\"started\":\"",
@@ -120,6 +145,9 @@ void tl_info_add_json(tl_info_page *self, bool lists) {
     add_causes(self, "problems", TL_RECORD_PROBLEM);
     if (lists)
         add_problems(self);
+    tl_buffer_add_string(out, ",\n\"crash_list\":");
+    tl_crashes_json(out, &self->crashes);
+    add_modules(self);
     add_channels(self);
     add_processes(self);
     if (lists) {

@@ -34,7 +34,11 @@ static void list_totals(tl_info_page *self) {
         {"memory_events", "memory", tl_info_count(info, TL_MEMORY_KINDS), TL_VALUE_COUNT, false},
         {"lock_events", "locking", tl_info_count(info, TL_LOCK_KINDS), TL_VALUE_COUNT, false},
         {"parameter_events", "parameters", records[TL_RECORD_PARAMETER], TL_VALUE_COUNT, false},
-        {"began_before", "began before", info->began_before, TL_VALUE_COUNT, false}};
+        {"began_before", "began before", info->began_before, TL_VALUE_COUNT, false},
+        {"samples", "samples", records[TL_RECORD_SAMPLE], TL_VALUE_COUNT, false},
+        {"context_switches", "switches", records[TL_RECORD_SWITCH], TL_VALUE_COUNT, false},
+        {"lost_samples", "lost samples", info->lost_samples, TL_VALUE_COUNT, false},
+        {"crashes", "crashes", records[TL_RECORD_CRASH], TL_VALUE_COUNT, false}};
     memcpy(self->totals, all, sizeof all);
 }
 
@@ -45,6 +49,33 @@ void tl_info_add_start(tl_info_page *self) {
     if (gmtime_r(&seconds, &fields))
         (void)strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &fields);
     tl_buffer_add_string(&self->out, seconds ? text : "unknown");
+}
+
+static void add_counted(tl_buffer *out, const char *before, size_t count, const char *noun) {
+    tl_text_format(out, "%s%zu %s%s", before, count, noun, count == 1 ? "" : "s");
+}
+
+void tl_info_add_topology(tl_buffer *out, tl_text topology) {
+    tl_intern packages = tl_intern_make(&tl_heap), cores = tl_intern_make(&tl_heap);
+    size_t cpus = 0, off = 0;
+    for (size_t start = 0, end; start < topology.size; start = end + 1) {
+        for (end = start; end < topology.size && topology.data[end] != ' ';)
+            end++;
+        tl_text word = {topology.data + start, end - start};
+        const char *colon = memchr(word.data, ':', word.size);
+        ++*(colon ? &cpus : &off);
+        out->failed |=
+            colon && (tl_intern_add(&cores, word) == TL_INTERN_FAILED ||
+                      tl_intern_add(&packages, (tl_text){word.data, (size_t)(colon - word.data)}) ==
+                          TL_INTERN_FAILED);
+    }
+    add_counted(out, "", tl_intern_count(&packages), "package");
+    add_counted(out, ", ", tl_intern_count(&cores), "core");
+    add_counted(out, ", ", cpus, "CPU");
+    if (off)
+        tl_text_format(out, " (and %zu off)", off);
+    tl_intern_free(&packages);
+    tl_intern_free(&cores);
 }
 
 const tl_finding *tl_info_end_of_cause(const tl_info_page *self, const tl_finding *first,
@@ -58,7 +89,10 @@ const tl_finding *tl_info_end_of_cause(const tl_info_page *self, const tl_findin
 
 bool tl_info_page_gather(tl_info_page *self, tl_trace *trace, const tl_filter *range,
                          bool mistakes) {
-    *self = (tl_info_page){.trace = trace, .out = tl_buffer_make(&tl_heap)};
+    *self = (tl_info_page){.trace = trace,
+                           .crashes = tl_crashes_make(trace),
+                           .modules = tl_modules_make(),
+                           .out = tl_buffer_make(&tl_heap)};
     bool ok = tl_info_gather(&self->info, trace) &&
               tl_info_limit_findings(&self->info, trace, range) &&
               (!mistakes || tl_info_add_mistakes(&self->info, trace));
@@ -70,7 +104,14 @@ bool tl_info_page_gather(tl_info_page *self, tl_trace *trace, const tl_filter *r
     return ok;
 }
 
+bool tl_info_page_add_stacks(tl_info_page *self, tl_trace *trace) {
+    return (!self->info.records[TL_RECORD_CRASH] || tl_crashes_gather(&self->crashes, trace)) &&
+           tl_modules_gather(&self->modules, trace);
+}
+
 void tl_info_page_free(tl_info_page *self) {
+    tl_crashes_free(&self->crashes);
+    tl_modules_free(&self->modules);
     tl_buffer_free(&self->out);
     tl_info_free(&self->info);
 }

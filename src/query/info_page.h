@@ -3,7 +3,9 @@
 #define TL_QUERY_INFO_PAGE_H
 
 #include "base/text.h"
+#include "query/crashes.h"
 #include "query/info.h"
+#include "query/modules.h"
 #include "query/table_listing.h"
 
 typedef struct {
@@ -13,13 +15,15 @@ typedef struct {
     bool always_shown; /* otherwise the text leaves out a 0 */
 } tl_info_total;
 
-enum { TL_INFO_TOTALS = 22 };
+enum { TL_INFO_TOTALS = 26 };
 
 typedef struct {
     const tl_trace *trace;
     tl_info info;
     tl_info_total totals[TL_INFO_TOTALS];
     const tl_finding *findings, *findings_end;
+    tl_crashes crashes; /* these two are empty without tl_info_page_add_stacks */
+    tl_modules modules;
     tl_buffer out;
 } tl_info_page;
 
@@ -27,6 +31,8 @@ typedef struct {
  * out of memory, and tl_info_page_free is needed either way. */
 bool tl_info_page_gather(tl_info_page *self, tl_trace *trace, const tl_filter *range,
                          bool mistakes);
+/* Adds what needs the trace's symbols. False when out of memory. */
+bool tl_info_page_add_stacks(tl_info_page *self, tl_trace *trace);
 void tl_info_page_free(tl_info_page *self);
 
 /* Without `lists` it leaves out the threads and the problems' places, which these two have. */
@@ -36,6 +42,9 @@ extern const tl_columns tl_thread_columns, tl_finding_columns;
 /* Threads, fibers and tracks. The name's `number` is the id in the file. */
 void tl_info_list_threads(const tl_info_page *self, tl_listing *rows);
 void tl_info_list_findings(const tl_info_page *self, tl_listing *rows);
+
+/* A TL_FACT_TOPOLOGY in words, such as "1 package, 4 cores, 8 CPUs". */
+void tl_info_add_topology(tl_buffer *out, tl_text topology);
 
 /* ISO 8601, in UTC. */
 void tl_info_add_start(tl_info_page *self);

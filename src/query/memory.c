@@ -1,6 +1,10 @@
 #include "query/memory.h"
 
+#include "base/text.h"
 #include "query/memory_blocks.h"
+#include "query/memory_callers.h"
+
+#include <inttypes.h>
 
 #define POOL_COLUMNS {"pool", "pool", TL_VALUE_TEXT}, TL_PID_COLUMN, TL_ZONE_COLUMN
 
@@ -14,7 +18,7 @@ static const tl_column usage_columns[] = {
     {"at_pool_peak_bytes", "at pool's peak", TL_VALUE_BYTES},
     {"live_bytes", "live", TL_VALUE_BYTES},
     {"live_blocks", "blocks", TL_VALUE_COUNT},
-    TL_SOURCE_COLUMNS("", "source"),
+    TL_CALLER_COLUMNS,
 };
 
 static const tl_column step_columns[] = {
@@ -27,7 +31,7 @@ static const tl_column step_columns[] = {
     {"peak_bytes", "peak", TL_VALUE_BYTES},
     {"live_bytes", "live", TL_VALUE_BYTES},
     {"live_blocks", "blocks", TL_VALUE_COUNT},
-    TL_SOURCE_COLUMNS("", "source"),
+    TL_CALLER_COLUMNS,
 };
 
 static const tl_column live_columns[] = {
@@ -37,33 +41,41 @@ static const tl_column live_columns[] = {
     {"unsure_bytes", "unsure", TL_VALUE_BYTES},
     {"unsure_blocks", NULL, TL_VALUE_COUNT},
     {"oldest_time_ns", "oldest", TL_VALUE_TIME},
-    TL_SOURCE_COLUMNS("", "source"),
+    TL_CALLER_COLUMNS,
 };
 
 static const tl_column block_columns[] = {
     {"alloc_ns", "allocated", TL_VALUE_TIME}, {"free_ns", "freed", TL_VALUE_TIME},
     {"size_bytes", "size", TL_VALUE_BYTES},   {"address", "address", TL_VALUE_ADDRESS},
     {"state", "state", TL_VALUE_TEXT},        POOL_COLUMNS,
-    TL_THREAD_COLUMNS("thread", "thread"),    TL_SOURCE_COLUMNS("", "source"),
+    TL_THREAD_COLUMNS("thread", "thread"),    TL_CALLER_COLUMNS,
 };
 
+const char *const tl_memory_groupings[] = {"pool", "zone", "site", "stack", "block"};
+
 bool tl_memory_grouping_find(const char *name, tl_memory_grouping *by) {
-    static const char *const names[] = {"pool", "zone", "site", "block"};
-    for (*by = TL_BY_POOL; *by < TL_BY_BLOCK && strcmp(name, names[*by]) != 0;)
+    for (*by = TL_BY_POOL; *by < TL_BY_BLOCK && strcmp(name, tl_memory_groupings[*by]) != 0;)
         ++*by;
-    return strcmp(name, names[*by]) == 0;
+    return strcmp(name, tl_memory_groupings[*by]) == 0;
 }
 
 const char *tl_memory_order(const tl_memory_query *query) {
     static const char *const orders[] = {[TL_MEMORY_USAGE] = "peak", [TL_MEMORY_LIVE] = "live"};
-    return query->by == TL_BY_BLOCK ? NULL : orders[query->view];
+    return query->view == TL_MEMORY_MISTAKES ? "count"
+           : query->by == TL_BY_BLOCK        ? NULL
+                                             : orders[query->view];
 }
 
 tl_columns tl_memory_columns(const tl_memory_query *query) {
     static const tl_columns by_view[] = {TL_COLUMNS_OF(usage_columns), TL_COLUMNS_OF(step_columns),
                                          TL_COLUMNS_OF(live_columns)};
-    return query->by == TL_BY_BLOCK ? (tl_columns)TL_COLUMNS_OF(block_columns)
-                                    : by_view[query->view];
+    if (query->view == TL_MEMORY_MISTAKES)
+        return tl_memory_mistake_columns;
+    if (query->by == TL_BY_BLOCK)
+        return (tl_columns)TL_COLUMNS_OF(block_columns);
+    tl_columns columns = by_view[query->view];
+    columns.count -= tl_min(TL_BY_STACK - query->by, 2); /* the stack, and the function */
+    return columns;
 }
 
 typedef struct {
@@ -75,11 +87,12 @@ typedef struct {
     bool met, kept;
     level level;
     uint64_t peak_change; /* the number of the change that made its peak */
+    uint64_t allocations, allocated_bytes, live_blocks;
 } pool_totals;
 
 /* A row. A period is the range, or one step of it. */
 typedef struct {
-    uint32_t pool, zone_site, site;
+    uint32_t pool, zone_site, caller, stack;
     level level;
     uint64_t live_blocks;
     uint64_t allocations, frees, allocated_bytes; /* in the period */
@@ -95,9 +108,9 @@ typedef struct {
 
 typedef struct {
     const tl_memory_query *query;
-    tl_listing *rows;
     tl_replay replay;
     tl_blocks blocks;
+    tl_callers callers;
     tl_buffer pools, groups;
     tl_keyed places;
     tl_buffer changed; /* size_t: the groups that changed in this step */
@@ -116,9 +129,8 @@ static void add_pool_cells(const gatherer *self, tl_row *row, uint32_t pool, uin
     tl_row_zone(row, zone_site);
 }
 
-static void add_row(gatherer *self, tl_row *row, uint32_t site) {
-    tl_row_source(row, site);
-    self->replay.stopped |= !tl_listing_add(self->rows, row->values);
+static void add_row(gatherer *self, tl_row *row, uint32_t caller, uint32_t stack) {
+    self->replay.stopped |= !tl_callers_list(&self->callers, row, caller, stack);
 }
 
 static void list_block(gatherer *self, uint32_t pool, const tl_block *block, tl_block_fate fate) {
@@ -133,7 +145,7 @@ static void list_block(gatherer *self, uint32_t pool, const tl_block *block, tl_
     tl_row_add(&row, tl_text_value(tl_text_of(states[fate])));
     add_pool_cells(self, &row, pool, block->zone_site);
     tl_row_thread(&row, block->thread);
-    add_row(self, &row, block->site);
+    add_row(self, &row, tl_callers_find(&self->callers, block->site, block->stack), block->stack);
 }
 
 /* A group's share is noted at its first change after the peak, so a new peak costs nothing. */
@@ -169,7 +181,7 @@ static void list_group(gatherer *self, const group *totals) {
         tl_row_number(&row, totals->unsure_blocks);
         tl_row_time(&row, totals->oldest_ns);
     }
-    add_row(self, &row, totals->site);
+    add_row(self, &row, totals->caller, totals->stack);
 }
 
 /* ---- Adding up ---- */
@@ -191,12 +203,21 @@ static pool_totals *pool_for(gatherer *self, const tl_memory_pool *pool) {
 }
 
 static group *group_for(gatherer *self, uint32_t pool, const tl_block *block) {
-    uint32_t site = self->query->by == TL_BY_SITE ? block->site : block->zone_site;
+    tl_memory_grouping by = self->query->by;
+    /* A stack is a site too, so its number is no other's. */
+    uint32_t stack = by == TL_BY_STACK ? block->stack : 0;
+    uint32_t site = stack              ? stack
+                    : by >= TL_BY_SITE ? tl_callers_find(&self->callers, block->site, block->stack)
+                                       : block->zone_site;
     group_key *key =
         tl_keyed_put(&self->places, pool,
                      (uint64_t)tl_replay_name_of(&self->replay, block->zone_site) << 32 | site);
     if (key && !key->place) {
-        group added = {pool, block->zone_site, site, .level.peak_ns = self->replay.now_ns,
+        group added = {pool,
+                       block->zone_site,
+                       stack ? tl_callers_find(&self->callers, block->site, stack) : site,
+                       stack,
+                       .level.peak_ns = self->replay.now_ns,
                        .oldest_ns = block->start_ns};
         tl_buffer_add(&self->groups, &added, sizeof added);
         key->place = TL_LENGTH(group, &self->groups);
@@ -246,6 +267,9 @@ static void change(gatherer *self, const tl_memory_pool *pool, const tl_block *b
     totals->allocations += began;
     totals->frees += !began;
     totals->allocated_bytes += began ? block->size : 0;
+    whole->live_blocks += began ? 1 : UINT64_MAX;
+    whole->allocations += began && self->in_range;
+    whole->allocated_bytes += began && self->in_range ? block->size : 0;
 }
 
 static void count_began(void *context, const tl_memory_pool *pool, const tl_block *block) {
@@ -329,6 +353,39 @@ static uint64_t round_step(uint64_t range_ns) {
     return step_ns;
 }
 
+static void add_pool_text(const gatherer *self, const pool_totals *pool) {
+    tl_buffer *out = self->query->pools_text;
+    tl_text name = tl_replay_name(&self->replay, pool->name);
+    tl_text_plain(out, name.size ? name : tl_text_of("(default)"));
+    if (tl_roster_count(&self->replay.trace->processes) > 1)
+        tl_text_format(out, " in process %" PRIu32,
+                       tl_trace_process_id(self->replay.trace, pool->process));
+    tl_buffer_add_string(out, ": ");
+    tl_text_size(out, pool->allocated_bytes);
+    tl_buffer_add_string(out, " in ");
+    tl_text_grouped(out, pool->allocations);
+    tl_text_format(out, " allocation%s, peak ", pool->allocations == 1 ? "" : "s");
+    tl_text_size(out, pool->level.peak_bytes);
+    tl_buffer_add_string(out, ", live at the end ");
+    tl_text_size(out, pool->level.live_bytes);
+    tl_buffer_add_string(out, " in ");
+    tl_text_grouped(out, pool->live_blocks);
+    tl_text_format(out, " block%s\n", pool->live_blocks == 1 ? "" : "s");
+}
+
+static void add_pools_text(const gatherer *self) {
+    enum { POOLS_SHOWN = 10 };
+    size_t count = 0;
+    for (size_t i = 0; i < TL_LENGTH(pool_totals, &self->pools); i++) {
+        const pool_totals *pool = &TL_ITEMS(pool_totals, &self->pools)[i];
+        if (pool->kept && (pool->allocations || pool->live_blocks) && count++ < POOLS_SHOWN)
+            add_pool_text(self, pool);
+    }
+    if (count > POOLS_SHOWN)
+        tl_text_format(self->query->pools_text, "and %zu more; --by pool lists all\n",
+                       count - POOLS_SHOWN);
+}
+
 static void list_groups(gatherer *self) {
     if (self->query->view != TL_MEMORY_LIVE && !self->in_range)
         enter_range(self);
@@ -341,16 +398,20 @@ static void list_groups(gatherer *self) {
         if (totals->changed || totals->live_blocks)
             list_group(self, totals);
     }
+    if (self->query->pools_text && self->query->view == TL_MEMORY_USAGE)
+        add_pools_text(self);
 }
 
 bool tl_memory_list(tl_trace *trace, const tl_memory_query *query, tl_listing *rows,
                     tl_remarks *remarks) {
     const tl_filter *filter = &query->filter;
+    if (query->view == TL_MEMORY_MISTAKES)
+        return tl_memory_list_mistakes(trace, query, rows, remarks);
     bool picks = query->view == TL_MEMORY_LIVE || query->by == TL_BY_BLOCK;
     *remarks = (tl_remarks){0};
     if (filter->from_ns >= filter->to_ns)
         return true;
-    gatherer self = {query, rows, .places = TL_KEYED(group_key),
+    gatherer self = {query, .places = TL_KEYED(group_key),
                      .from_ns = tl_on_file_clock(trace, filter->from_ns),
                      .last_ns = tl_on_file_clock(trace, picks ? query->at_ns : filter->to_ns - 1)};
     self.pools = self.groups = self.changed = tl_buffer_make(&tl_heap);
@@ -364,7 +425,9 @@ bool tl_memory_list(tl_trace *trace, const tl_memory_query *query, tl_listing *r
     tl_replay_start(&self.replay, trace, TL_MEMORY_KINDS);
     self.replay.processes = filter->processes;
     self.replay.with_zones = query->by != TL_BY_POOL;
+    self.replay.with_stacks = query->by >= TL_BY_SITE;
     self.replay.until_ns = self.last_ns;
+    tl_callers_start(&self.callers, &self.replay, rows, query->most_lines);
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
     tl_blocks_start(
         &self.blocks, &mistakes,
@@ -378,6 +441,7 @@ bool tl_memory_list(tl_trace *trace, const tl_memory_query *query, tl_listing *r
     if (!self.replay.failed)
         list_groups(&self);
 
+    tl_callers_free(&self.callers);
     bool ok = !self.replay.failed;
     tl_mistakes_free(&mistakes);
     tl_replay_free(&self.replay);

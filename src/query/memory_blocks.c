@@ -66,9 +66,8 @@ static void allocate(tl_blocks *self, tl_memory_pool *pool, const tl_event *even
                             tl_blame_on(event, TL_MISTAKE_DOUBLE_ALLOC));
         announce_end(self, pool, block, TL_BLOCK_FREED);
     }
-    *block = (tl_block){
-        block->key, record->extra, record->time_ns, record->site, record->zone_site, event->thread,
-        0};
+    *block = (tl_block){block->key,        record->extra, record->time_ns, record->site,
+                        record->zone_site, record->stack, event->thread,   0};
     self->live++;
     pool->bytes += block->size;
     self->changed = pool;

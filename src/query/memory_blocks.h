@@ -14,7 +14,7 @@
 typedef struct {
     tl_key key; /* its id is the address */
     uint64_t size, start_ns;
-    uint32_t site, zone_site, thread;
+    uint32_t site, zone_site, stack, thread;
     uint32_t mover; /* the thread that is reallocating it, if any */
 } tl_block;
 

@@ -43,12 +43,13 @@ typedef struct {
     tl_mistake mistake;
     uint32_t process, site;
     uint32_t thread; /* may be TL_ANY_THREAD */
+    uint32_t stack;  /* the replay's; 0 if there is none */
     uint64_t time_ns;
 } tl_blame;
 
 static inline tl_blame tl_blame_on(const tl_event *event, tl_mistake mistake) {
-    return (tl_blame){mistake, event->process, event->record.site, event->thread,
-                      event->record.time_ns};
+    return (tl_blame){mistake,       event->process,      event->record.site,
+                      event->thread, event->record.stack, event->record.time_ns};
 }
 
 typedef struct {

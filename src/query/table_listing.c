@@ -126,8 +126,12 @@ static bool is_sought(const tl_keeping *keeping, const tl_value *row) {
                           : tl_text_contains(text, keeping->search);
 }
 
+bool tl_listing_passes_over(const tl_listing *listing, const tl_value *row) {
+    return listing->has_cutoff && key_of(listing, row) > listing->cutoff;
+}
+
 static void add_sorted(tl_listing *self, const tl_value *row) {
-    if (self->has_cutoff && key_of(self, row) > self->cutoff)
+    if (tl_listing_passes_over(self, row))
         return;
     hold(self, row);
     size_t held = held_rows(self);

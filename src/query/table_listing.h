@@ -40,6 +40,9 @@ bool tl_listing_sort_by(tl_listing *listing, const char *sort, tl_error *error);
 
 /* Takes a value for each column, and copies what it keeps. False once no more rows are of use. */
 bool tl_listing_add(tl_listing *listing, const tl_value *row);
+/* Whether a sorted listing will only count this row, so that its costly values may be left absent.
+ */
+bool tl_listing_passes_over(const tl_listing *listing, const tl_value *row);
 void tl_listing_add_table(tl_listing *listing, const tl_table *table);
 
 /* Ends a listing that keeps its rows, and gives them in order. The table points to the listing, and

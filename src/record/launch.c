@@ -12,8 +12,10 @@ static void follow_program(const tl_launch *launch, tl_recording *recording,
     tl_local local;
     tl_local_start(&local, recording, inbox, sampler);
     local.launched = (uint32_t)child->process_id;
+    local.child = child;
     while (tl_os_child_wait(child, inbox, tl_local_poll(&local)))
         tl_recording_attend(recording);
+    local.child_ended_ns = tl_os_monotonic_ns();
     local.launched = local.family.root = 0; /* the id is free for another process */
     while (launch->waits_for_all && !child->was_told_to_end && !recording->failure.message[0] &&
            tl_os_child_wait_for_orphans(child, inbox, tl_local_poll(&local)))

@@ -46,6 +46,7 @@ static bool begin(void *context) {
     uint64_t wall_ns = tl_os_wall_ns() - (tl_os_monotonic_ns() - recording->origin_ns);
     (void)tl_writer_start(&self->writer, &self->heap.allocator, tl_recording_write, recording,
                           recording->origin_ns, wall_ns);
+    self->writer.child.process_id = self->child ? (uint32_t)self->child->process_id : 0;
     tl_symbolizer_start(&self->symbolizer, &self->writer, &recording->symbols);
     return true;
 }
@@ -92,6 +93,7 @@ static void take_stock(const tl_local *self) {
     recording->lost_events = writer->lost_events;
     recording->problems = writer->problems;
     recording->stalls = writer->stalls;
+    recording->may_have_crashes = writer->crashes > 0;
     recording->threads = writer->threads;
     recording->processes = writer->processes;
     recording->was_swamped = self->family.late >= INBOX_ROOM;
@@ -126,6 +128,28 @@ uint64_t tl_local_poll(tl_local *local) {
     return wait_ns;
 }
 
+/* A program may have no handler of ours, or put its own in our place. */
+static void add_unseen_crash(tl_local *self) {
+    tl_writer *writer = &self->writer;
+    if (!self->child || !tl_os_crash_cause(self->child->signal, 0, &(bool){0}))
+        return;
+    tl_family_seal_for_now(&self->family);
+    uint32_t process = writer->child.process;
+    if (!process || writer->child.has_crashed)
+        return;
+    tl_track *track = writer->tracks;
+    while (track && track->id != tl_thread_of_process(process))
+        track = track->next;
+    if (!track)
+        track = tl_writer_add_process_track(writer, process);
+    if (!track || !tl_writer_select(writer, track))
+        return;
+    tl_writer_rewind(writer, self->child_ended_ns);
+    tl_writer_record(
+        writer, &(tl_record){TL_RECORD_CRASH, .time_ns = self->child_ended_ns,
+                             .extra = tl_crash_extra(self->child->signal, 0) | TL_CRASH_UNSEEN});
+}
+
 void tl_local_finish(tl_local *local) {
     tl_recording *recording = local->recording;
     tl_family *family = lock(&local->controls);
@@ -135,6 +159,7 @@ void tl_local_finish(tl_local *local) {
         tl_os_inbox_close(&local->inbox);
     }
     family->still_running += tl_sampler_finish(local->sampler);
+    add_unseen_crash(local);
     tl_family_finish(family, TL_SEAL_STOPPED);
     (void)unlock(&local->controls, true);
     recording->refusal = family->refusal;

@@ -11,9 +11,11 @@
 typedef struct {
     tl_controls controls;
     tl_recording *recording;
-    uint32_t launched; /* the caller's: its child, while that runs; or 0 */
-    tl_os_inbox inbox; /* without one, its descriptor is negative */
-    tl_os_heap heap;   /* so that the drain never waits for a viewer's thread inside malloc */
+    uint32_t launched;        /* the caller's: its child, while that runs; or 0 */
+    tl_os_inbox inbox;        /* without one, its descriptor is negative */
+    const tl_os_child *child; /* the caller's too, and its end; or null */
+    uint64_t child_ended_ns;
+    tl_os_heap heap; /* so that the drain never waits for a viewer's thread inside malloc */
     tl_writer writer;
     tl_symbolizer symbolizer; /* starts with the writer */
     pthread_mutex_t lock;     /* of the family and the heap, which the controls use */

@@ -49,6 +49,7 @@ typedef struct tl_recording {
     uint32_t left_out, still_running; /* processes, as in tl_family */
     tl_error refusal;                 /* why the last one was left out */
     bool was_swamped;                 /* new processes may have given up waiting for it */
+    bool may_have_crashes;            /* false only if the trace is known to have none */
     bool program_ended;               /* that is why the recording did */
     tl_error symbol_warning;          /* empty if there is none */
     tl_error failure;                 /* why it could not begin or go on; empty if it could */

@@ -75,6 +75,7 @@ static void take_status(tl_recording *recording, tl_input status) {
 
 static void take_ending(tl_remote *self, uint64_t ending) {
     const char *target = self->options->target;
+    self->recording->may_have_crashes = true; /* its children's too */
     self->recording->program_ended = ending == TL_ENDED_BY_EXIT || ending == TL_ENDED_BY_CRASH;
     if (ending == TL_ENDED_BY_FAILURE || !self->recording->has_begun)
         tl_remote_fail(self, "the program at %s has no memory for the recording", target);

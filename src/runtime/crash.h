@@ -1,5 +1,5 @@
-/* The crash handlers, which are there only while something has a trace to save. All of this is
- * async-signal-safe. */
+/* The crash handlers, which record the crash and have the trace saved. They are there only while
+ * the program is recorded. All of this is async-signal-safe. */
 #ifndef TL_RUNTIME_CRASH_H
 #define TL_RUNTIME_CRASH_H
 
@@ -14,8 +14,14 @@ typedef struct {
     void (*on_thread)(void); /* before each thread's first event; may be null */
 } tl_crash_saver;
 
+/* Before any of the rest. */
+void tl_crash_open_at_birth(tl_probe *probe);
+
 /* `saver` lasts for ever. Null takes it away. */
-void tl_crash_watch(tl_probe *probe, tl_saver_kind kind, const tl_crash_saver *saver);
+void tl_crash_watch(tl_saver_kind kind, const tl_crash_saver *saver);
+
+/* Puts the handlers in if a recorder has come, and takes them out if it has gone. */
+void tl_crash_follow_recorder(const tl_probe *probe);
 
 /* Gets in front of handlers that the program has installed since. */
 void tl_crash_step_in_front(void);

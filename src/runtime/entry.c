@@ -13,8 +13,6 @@ static tickline_thread no_pen;
 __thread tickline_thread *tickline_abi_thread_v1 __attribute__((tls_model("initial-exec"))) =
     &no_pen;
 
-static const tickline_runtime own_runtime;
-
 /* The note in os/linux/module.c names it. */
 __attribute__((used)) const tickline_runtime *tl_runtime_elected(void) {
     static const tickline_runtime *_Atomic elected;
@@ -22,7 +20,7 @@ __attribute__((used)) const tickline_runtime *tl_runtime_elected(void) {
     if (TL_LIKELY(known))
         return known;
     TL_KEEP_ERRNO;
-    known = tl_os_module_elect(&own_runtime);
+    known = tl_os_module_elect(&tl_runtime_own);
     atomic_store(&elected, known);
     return known;
 }
@@ -47,7 +45,7 @@ uint32_t tickline_abi_bind(tickline_site *site) {
 static __attribute__((noinline)) uint32_t stack(tickline_site *site, uint32_t request) {
     const tickline_runtime *runtime = tl_runtime_elected();
     const tl_os_caller caller = TL_OS_CALLER();
-    if (TL_LIKELY(runtime == &own_runtime))
+    if (TL_LIKELY(runtime == &tl_runtime_own))
         return tl_runtime_stack(site, request, &caller);
     uint32_t tag = runtime->size > offsetof(tickline_runtime, stack)
                        ? runtime->stack(site, request + TICKLINE_ONE_FRAME_)
@@ -153,8 +151,8 @@ EXPORT(put_event);   /* NOLINT(readability-redundant-declaration) */
 EXPORT(put_format);  /* NOLINT(readability-redundant-declaration) */
 EXPORT(put_message); /* NOLINT(readability-redundant-declaration) */
 
-static const tickline_runtime own_runtime = {
-    .size = sizeof own_runtime,
+const tickline_runtime tl_runtime_own = {
+    .size = sizeof tl_runtime_own,
     .load = tl_runtime_load,
     .record = tl_runtime_record,
     .thread_offset = thread_offset,

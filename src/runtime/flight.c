@@ -192,7 +192,7 @@ static int start_ring(tl_probe *probe, uint64_t size, moment when) {
         if (when != AT_FORK) /* most children only go on to exec */
             tl_arena_warm(&probe->arena, size);
         flight.size = size;
-        tl_crash_watch(probe, TL_SAVER_RING, &saver);
+        tl_crash_watch(TL_SAVER_RING, &saver);
     }
     return result;
 }
@@ -226,7 +226,7 @@ void tl_runtime_ring_stop(void) {
         return;
     if (tl_ring_stop(probe) == 0) {
         flight.size = 0;
-        tl_crash_watch(probe, TL_SAVER_RING, NULL);
+        tl_crash_watch(TL_SAVER_RING, NULL);
     }
     end_turn();
     tl_service_ring();

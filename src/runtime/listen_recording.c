@@ -68,7 +68,7 @@ void tl_served_begin(tl_listener *self, const char *channels, uint32_t stacks,
                                                          .stacks = stacks,
                                                          .is_in_program = true});
     served->is_running = true;
-    tl_crash_watch(self->probe, TL_SAVER_LISTENER, &tl_listen_saver);
+    tl_crash_watch(TL_SAVER_LISTENER, &tl_listen_saver);
     tl_drain_options own = {TL_READER_REMOTE, from_birth, .thread_is_gone = thread_is_gone};
     if (!tl_family_take_own(&served->family, arena, own))
         tl_sink_out_of_memory(&served->writer.sink);
@@ -133,7 +133,7 @@ void tl_served_discard(tl_listener *self) {
     if (served->writer.allocator) {
         tl_writer_free(&served->writer);
         /* Not at the seal: a second thread may crash while the first waits for the recorder. */
-        tl_crash_watch(self->probe, TL_SAVER_LISTENER, NULL);
+        tl_crash_watch(TL_SAVER_LISTENER, NULL);
     }
     tl_backlog_free(&served->backlog);
     memset(served, 0, sizeof *served);

@@ -173,8 +173,10 @@ static void open_probe(void) {
     *is_ours = true;
     tl_os_hide_from_race_detector(probe, sizeof *probe);
     probe->arena_file.descriptor = -1;
+    tl_crash_open_at_birth(probe);
     if (!choose_reader(probe))
         return;
+    tl_crash_follow_recorder(probe);
     read_channels(probe);
     read_mask(probe);
     tl_stacks_open_at_birth(probe);
@@ -217,7 +219,12 @@ uint32_t tl_runtime_bind(tickline_site *site) {
     if (tag)
         return tag;
     TL_KEEP_ERRNO;
-    return ensure_open() ? tl_site_bind(tl_runtime_open_probe(), site) : 0;
+    if (!ensure_open())
+        return 0;
+    tl_probe *probe = tl_runtime_open_probe();
+    if (probe)
+        tl_crash_follow_recorder(probe);
+    return tl_site_bind(probe, site);
 }
 
 /* ---- Fork ---- */
@@ -270,6 +277,7 @@ static void in_child(void) {
         *is_ours = true;
         if (!tl_arena_is_shut_down(&probe->arena))
             join_recorder(probe);
+        tl_crash_follow_recorder(probe);
     } else {
         tl_probe_detach(probe);
         opened = NULL;

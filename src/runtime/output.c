@@ -105,7 +105,7 @@ static void give_up(void) {
     tl_settings_switch_reader(&output.probe->arena, TL_READER_FILE, false);
     tl_arena_evict(&output.probe->arena, TL_READER_FILE);
     tl_os_file_close(&output.place.file);
-    tl_crash_watch(output.probe, TL_SAVER_FILE, NULL);
+    tl_crash_watch(TL_SAVER_FILE, NULL);
     output.stage = CLOSED;
 }
 
@@ -144,7 +144,7 @@ static void close_file(bool was_asked_for) {
     tl_drain_free(&output.drain);
     tl_writer_free(&output.writer);
     tl_os_file_close(&output.place.file);
-    tl_crash_watch(output.probe, TL_SAVER_FILE, NULL);
+    tl_crash_watch(TL_SAVER_FILE, NULL);
     output.stage = CLOSED;
     tl_service_ring(); /* for the watches */
 }
@@ -215,7 +215,7 @@ static int open_file(tl_probe *probe, const char *pattern, bool from_birth) {
     output.error = 0;
     output.stopping = output.crashing = output.is_unwanted = false;
     if (result == 0)
-        tl_crash_watch(probe, TL_SAVER_FILE, &saver);
+        tl_crash_watch(TL_SAVER_FILE, &saver);
     else
         output.stage = CLOSED;
     return result;
@@ -289,7 +289,7 @@ void tl_output_leave_parent(tl_probe *probe) {
     if (!goes_on)
         return;
     output.is_unwanted = true;
-    tl_crash_watch(probe, TL_SAVER_FILE, &saver);
+    tl_crash_watch(TL_SAVER_FILE, &saver);
     tl_settings_switch_reader(&probe->arena, TL_READER_FILE, true);
     (void)hand_to_service();
 }

@@ -18,6 +18,7 @@ static inline void tl_restore_errno(const int *kept) {
 
 /* ---- entry.c ---- */
 
+extern const tickline_runtime tl_runtime_own; /* this copy's */
 const tickline_runtime *tl_runtime_elected(void);
 
 /* ---- open.c ---- */

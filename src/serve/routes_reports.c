@@ -112,21 +112,27 @@ static bool gather_memory(const tl_list *list, tl_trace *trace, tl_listing *rows
     tl_remarks remarks;
     bool ok = tl_memory_list(trace, &query, rows, &remarks);
     add_remarks(members, remarks);
+    tl_text_format(members, ",\"by\":\"%s\"", tl_memory_groupings[query.by]);
     return ok;
 }
 
 static bool answer_memory(tl_request *request, tl_memory_view view) {
     tl_memory_query query = {view, .at_ns = UINT64_MAX};
     const char *by = tl_request_text(request, "by");
-    if (by && !tl_memory_grouping_find(by, &query.by))
-        return tl_request_fail(request, 400, "by must be pool, zone, site or block");
+    if (by && strcmp(by, "auto") == 0)
+        query.by = tl_memory_has_stacks(request->trace) ? TL_BY_STACK : TL_BY_POOL;
+    else if (by && !tl_memory_grouping_find(by, &query.by))
+        return tl_request_fail(request, 400, "by must be pool, zone, site, stack, block or auto");
+    const char *searched = query.by == TL_BY_POOL    ? "pool"
+                           : query.by == TL_BY_STACK ? "function"
+                                                     : "zone";
     return tl_request_number(request, "at_ns", UINT64_MAX, &query.at_ns) &&
            tl_list_answer(request,
                           (tl_list){gather_memory,
                                     {[VIEW] = view, [GROUPING] = query.by, [AT_NS] = query.at_ns},
                                     tl_memory_columns(&query),
                                     tl_memory_order(&query),
-                                    .searched = query.by == TL_BY_POOL ? "pool" : "zone"});
+                                    .searched = searched});
 }
 
 static bool answer_memory_usage(tl_request *request) {
@@ -135,6 +141,10 @@ static bool answer_memory_usage(tl_request *request) {
 
 static bool answer_memory_live(tl_request *request) {
     return answer_memory(request, TL_MEMORY_LIVE);
+}
+
+static bool answer_memory_mistakes(tl_request *request) {
+    return answer_memory(request, TL_MEMORY_MISTAKES);
 }
 
 /* ---- Locks ---- */
@@ -172,12 +182,25 @@ static bool answer_lock_waits(tl_request *request) {
 static bool answer_info(tl_request *request) {
     request->trace->skips_checks = true;
     tl_info_page page;
-    bool ok = tl_info_page_gather(&page, request->trace, &TL_KEEP_ALL, false);
+    bool ok = tl_info_page_gather(&page, request->trace, &TL_KEEP_ALL, false) &&
+              tl_info_page_add_stacks(&page, request->trace);
     if (ok)
         tl_info_add_json(&page, false);
     ok = ok && !page.out.failed;
     tl_buffer_add(&request->body, page.out.data, page.out.size);
     tl_info_page_free(&page);
+    return ok || tl_request_fail(request, 500, "out of memory");
+}
+
+static bool answer_crashes(tl_request *request) {
+    tl_crashes crashes = tl_crashes_make(request->trace);
+    bool ok = tl_crashes_gather(&crashes, request->trace);
+    if (ok) {
+        tl_text_format(&request->body, "{\"crashes\":%" PRIu64 ",\"crash_list\":", crashes.count);
+        tl_crashes_json(&request->body, &crashes);
+        tl_buffer_add_string(&request->body, "}\n");
+    }
+    tl_crashes_free(&crashes);
     return ok || tl_request_fail(request, 500, "out of memory");
 }
 
@@ -221,10 +244,12 @@ const tl_route tl_report_routes[] = {
     {"/api/messages", RANGED " search severity", answer_messages, .is_long = true},
     {"/api/memory", RANGED " search by", answer_memory_usage, .is_long = true},
     {"/api/memory/live", RANGED " search by at_ns", answer_memory_live, .is_long = true},
+    {"/api/memory/mistakes", RANGED " search", answer_memory_mistakes, .is_long = true},
     {"/api/locks", RANGED " search", answer_lock_contention, .is_long = true},
     {"/api/locks/holders", RANGED " search", answer_lock_holders, .is_long = true},
     {"/api/locks/waits", RANGED " search", answer_lock_waits, .is_long = true},
     {"/api/info", "", answer_info, .is_long = true},
+    {"/api/crashes", "", answer_crashes, .is_long = true},
     {"/api/threads", TL_LIST_PARAMETERS " search", answer_threads, .is_long = true},
     {"/api/problems", RANGED " search quick", answer_problems, .is_long = true},
     {0},

@@ -7,8 +7,8 @@
 
 #include <signal.h>
 #include <sys/mman.h>
-#if defined(__GLIBC__) && !defined(TL_SANITIZED)
 #include <ucontext.h>
+#if defined(__GLIBC__) && !defined(TL_SANITIZED)
 #define HAS_CONTEXTS
 #endif
 
@@ -18,8 +18,102 @@ enum { SIGNALS = TL_COUNT(crash_signals), LAYERS = 8 };
 /* Each is written once, before its layer is installed. */
 static struct sigaction behind[SIGNALS][LAYERS];
 static size_t layers_used[SIGNALS];
-static void (*_Atomic save_trace)(bool fatal);
+static void (*_Atomic on_fault)(const tl_os_crash *crash);
 static atomic_flag changing = ATOMIC_FLAG_INIT;
+static _Atomic bool is_watching, is_dying;
+
+/* The fault that the program's handler has, or has given up on. Many such handlers end by raising
+ * the signal again, which says nothing of its cause. */
+static _Thread_local struct {
+    int signal, code;
+    uintptr_t address;
+} passed_on __attribute__((tls_model("initial-exec")));
+
+static void step_in_front(size_t index);
+
+static uintptr_t stack_pointer_in(const ucontext_t *context) {
+#if defined(__x86_64__)
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+#elif defined(__aarch64__)
+    return context->uc_mcontext.sp;
+#else
+    (void)context;
+    return 0;
+#endif
+}
+
+/* The kernel reads the set before it looks at the request, which is no valid one. */
+static bool is_readable(uintptr_t address) {
+    return syscall(SYS_rt_sigprocmask, -1, address, NULL, _NSIG / 8) == 0 || errno != EFAULT;
+}
+
+/* A push or a probe faults just below the stack pointer. A frame that was made in one step faults
+ * anywhere inside itself, and then the pointer is already off the stack. */
+static bool is_overflow(uintptr_t address, uintptr_t pointer) {
+    enum { BELOW = 64 << 10, LARGEST_FRAME = 1 << 30 };
+    if (!pointer || is_readable(address))
+        return false;
+    return address < pointer ? pointer - address <= BELOW
+                             : address - pointer <= LARGEST_FRAME && !is_readable(pointer);
+}
+
+/* A handler that calls the one before it may pass on no more than the signal. */
+static tl_os_crash describe(int signal, const siginfo_t *info, void *context) {
+    tl_os_crash crash = {signal, info ? info->si_code : SI_USER, .context = context};
+    if (info && crash.code > 0) {
+        crash.address = (uintptr_t)info->si_addr;
+    } else if (passed_on.signal == signal && (!info || info->si_pid == getpid())) {
+        crash.code = passed_on.code;
+        crash.address = passed_on.address;
+    }
+    crash.is_overflow = signal == SIGSEGV && crash.code > 0 && context &&
+                        is_overflow(crash.address, stack_pointer_in(context));
+    return crash;
+}
+
+static void die(int signal, siginfo_t *info, void *context) {
+    tl_os_crash crash = describe(signal, info, context);
+    atomic_load (&on_fault)(&crash);
+    is_dying = true;
+    /* The signal is blocked until we return, so it strikes again at the faulting instruction, and a
+     * core dump shows the original fault. */
+    (void)sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (!info || syscall(SYS_rt_tgsigqueueinfo, getpid(), tl_os_thread_id(), signal, info) != 0)
+        (void)raise(signal);
+}
+
+/* A handler gives up by bringing the default back, and the signal then comes once more. Returns
+ * whether the default is there. */
+static bool await_death(size_t index) {
+    struct sigaction current;
+    if (sigaction(crash_signals[index], NULL, &current) != 0 || current.sa_handler != SIG_DFL)
+        return false;
+    if (is_watching && !atomic_flag_test_and_set(&changing)) {
+        step_in_front(index);
+        atomic_flag_clear(&changing);
+    }
+    return true;
+}
+
+static void pass_on(size_t index, const struct sigaction *next, siginfo_t *info, void *context) {
+    int saved_errno = errno, signal = crash_signals[index];
+    atomic_load (&on_fault)(NULL);
+    if (info && info->si_code > 0) {
+        passed_on.signal = signal;
+        passed_on.code = info->si_code;
+        passed_on.address = (uintptr_t)info->si_addr;
+    }
+    bool is_last = ((unsigned)next->sa_flags & SA_RESETHAND) && await_death(index);
+    errno = saved_errno;
+    if (next->sa_flags & SA_SIGINFO)
+        next->sa_sigaction(signal, info, context);
+    else
+        next->sa_handler(signal);
+    saved_errno = errno;
+    if (!await_death(index) && !is_last)
+        passed_on.signal = 0;
+    errno = saved_errno;
+}
 
 static void on_crash(size_t layer, int signal, siginfo_t *info, void *context) {
     int saved_errno = errno;
@@ -27,22 +121,12 @@ static void on_crash(size_t layer, int signal, siginfo_t *info, void *context) {
     while (index < SIGNALS - 1 && crash_signals[index] != signal)
         index++;
     const struct sigaction *next = &behind[index][layer];
-    bool fatal = next->sa_handler == SIG_DFL;
-    atomic_load (&save_trace)(fatal);
-    if (fatal) {
-        /* The signal is blocked until we return, so it strikes again at the faulting instruction,
-         * and a core dump shows the original fault. */
-        (void)sigaction(signal, next, NULL);
-        if (!info || syscall(SYS_rt_tgsigqueueinfo, getpid(), tl_os_thread_id(), signal, info) != 0)
-            (void)raise(signal);
-    }
-    errno = saved_errno;
-    if (fatal || next->sa_handler == SIG_IGN)
+    if (next->sa_handler != SIG_DFL) {
+        pass_on(index, next, info, context);
         return;
-    if (next->sa_flags & SA_SIGINFO)
-        next->sa_sigaction(signal, info, context);
-    else
-        next->sa_handler(signal);
+    }
+    die(signal, info, context);
+    errno = saved_errno;
 }
 
 #define LAYER(n)                                                                                   \
@@ -68,7 +152,7 @@ static bool same_action(const struct sigaction *a, const struct sigaction *b) {
 static void step_in_front(size_t index) {
     int signal = crash_signals[index];
     struct sigaction current, replaced;
-    if (sigaction(signal, NULL, &current) != 0 || current.sa_handler == SIG_IGN)
+    if (is_dying || sigaction(signal, NULL, &current) != 0 || current.sa_handler == SIG_IGN)
         return;
     size_t used = layers_used[index], layer = used;
     for (size_t i = 0; i < used; i++) {
@@ -91,10 +175,11 @@ static void step_in_front(size_t index) {
         (void)sigaction(signal, &replaced, NULL);
 }
 
-void tl_os_crash_watch(void (*save)(bool fatal)) {
+void tl_os_crash_watch(void (*handler)(const tl_os_crash *crash)) {
     if (atomic_flag_test_and_set(&changing))
         return;
-    atomic_store(&save_trace, save);
+    on_fault = handler;
+    is_watching = true;
     for (size_t index = 0; index < SIGNALS; index++)
         step_in_front(index);
     atomic_flag_clear(&changing);
@@ -103,6 +188,7 @@ void tl_os_crash_watch(void (*save)(bool fatal)) {
 void tl_os_crash_unwatch(void) {
     if (atomic_flag_test_and_set(&changing))
         return;
+    is_watching = false;
     for (size_t index = 0; index < SIGNALS; index++) {
         struct sigaction current, replaced;
         if (sigaction(crash_signals[index], NULL, &current) != 0)
@@ -117,6 +203,7 @@ void tl_os_crash_unwatch(void) {
 }
 
 void tl_os_crash_forget(void) {
+    is_dying = false;
     atomic_flag_clear(&changing);
 }
 
@@ -135,9 +222,9 @@ void tl_os_signals_resume(const tl_os_signal_mask *before) {
 /* Roomy, since the program's SA_ONSTACK handlers will use it too. Untouched pages are free. */
 enum { STACK_SIZE = 256 * 1024, GUARD_SIZE = 64 * 1024 };
 
-static void *make_stack(void) {
+static void *make_stack(bool is_guarded) {
     void *stack = tl_os_map(GUARD_SIZE + STACK_SIZE);
-    if (stack)
+    if (stack && is_guarded)
         (void)mprotect(stack, GUARD_SIZE, PROT_NONE);
     return stack;
 }
@@ -157,7 +244,7 @@ static __attribute__((noinline)) bool run_on(char *stack, void (*work)(void *), 
 
 void tl_os_on_new_stack(void (*work)(void *), void *context) {
 #ifdef HAS_CONTEXTS
-    char *stack = make_stack();
+    char *stack = make_stack(true);
     bool has_run = stack && run_on(stack + GUARD_SIZE, work, context);
     if (stack)
         tl_os_unmap(stack, GUARD_SIZE + STACK_SIZE);
@@ -168,11 +255,14 @@ void tl_os_on_new_stack(void (*work)(void *), void *context) {
 }
 
 void tl_os_crash_prepare_thread(void **stack) {
+    /* A guard takes one more of the process's mappings, and those limit its threads. */
+    enum { MOST_GUARDED = 1024 };
+    static _Atomic uint32_t made;
     stack_t current;
     if (sigaltstack(NULL, &current) != 0 || !(current.ss_flags & SS_DISABLE))
         return;
     if (!*stack)
-        *stack = make_stack();
+        *stack = make_stack(made++ < MOST_GUARDED);
     if (*stack)
         (void)sigaltstack(&(stack_t){.ss_sp = (char *)*stack + GUARD_SIZE, .ss_size = STACK_SIZE},
                           NULL);

@@ -11,7 +11,8 @@
 enum { NOTE_TYPE = 1 };
 static const char note_name[] = "Tickline";
 
-__attribute__((used, visibility("hidden"))) const void *_Atomic tl_linux_elected;
+/* Weak, so that the shim can have its own, which is set from the start. */
+__attribute__((used, weak, visibility("hidden"))) const void *_Atomic tl_linux_elected;
 
 __asm__(".pushsection .note.tickline, \"a\", %note\n"
         ".balign 4\n"

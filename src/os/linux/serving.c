@@ -142,6 +142,35 @@ void tl_os_signal_name(int signal, char name[16]) {
         (void)snprintf(name, 16, "signal %u", (unsigned char)signal);
 }
 
+const char *tl_os_crash_cause(int signal, int code, bool *has_address) {
+    static const struct {
+        int signal, code; /* 0 is any other code */
+        const char *cause;
+    } causes[] = {{SIGSEGV, SEGV_MAPERR, "nothing is mapped there"},
+                  {SIGSEGV, SEGV_ACCERR, "that access is not allowed there"},
+                  {SIGSEGV, SI_KERNEL, "a protection fault, as from a wild or misaligned pointer"},
+                  {SIGSEGV, 0, "a bad memory access"},
+                  {SIGBUS, BUS_ADRALN, "a misaligned access"},
+                  {SIGBUS, BUS_ADRERR, "the mapped file ends before there"},
+                  {SIGBUS, 0, "a bad memory access"},
+                  {SIGFPE, FPE_INTDIV, "an integer division by zero, or one that overflows"},
+                  {SIGFPE, FPE_FLTDIV, "a floating-point division by zero"},
+                  {SIGFPE, 0, "an arithmetic error"},
+                  {SIGILL, 0, "an illegal instruction"},
+                  {SIGTRAP, 0, "a breakpoint or trap"},
+                  {SIGSYS, 0, "a forbidden system call"},
+                  {SIGABRT, 0, "the program aborted"}};
+    *has_address = code > 0 && code != SI_KERNEL;
+    for (size_t i = 0; i < TL_COUNT(causes); i++) {
+        if (causes[i].signal != signal || (causes[i].code && causes[i].code != code))
+            continue;
+        if (code > 0 || (code == SI_TKILL && signal == SIGABRT))
+            return causes[i].cause;
+        return code == SI_TKILL ? "the signal was raised" : "the signal was sent to the process";
+    }
+    return NULL;
+}
+
 void tl_os_hold_signals(void) {
     sigset_t all;
     sigfillset(&all);

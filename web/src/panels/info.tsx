@@ -1,11 +1,12 @@
 // What the trace holds and what went wrong in it, as `tickline info` gives them.
 import type { ComponentChildren } from "preact";
 import { useQuery, useSelection } from "../api";
-import { formatBytes, formatCount, formatDuration, formatTime } from "../format";
+import { formatBytes, formatCount, formatCounted, formatDuration, formatTime } from "../format";
 import { store, useStore } from "../store";
 import { Segments, useSetting } from "../ui/fields";
 import { Empty, Query } from "../ui/Query";
 import type { Column } from "../ui/Table";
+import { type Crashes, CrashFacts } from "./crash";
 import {
   ABSENT,
   countColumn,
@@ -38,6 +39,9 @@ const COUNTS = {
   memory_events: "Memory events",
   lock_events: "Lock events",
   parameter_events: "Parameter events",
+  samples: "Samples",
+  context_switches: "Context switches",
+  lost_samples: "Lost samples",
 };
 const ALWAYS_SHOWN = 4;
 
@@ -56,9 +60,18 @@ interface ProcessFacts {
   parent_pid: number | null;
   snapshot: string | null;
   alignment: string[];
+  topology_summary: string | null;
+  sampling: string | null;
 }
 
-interface Info extends Record<keyof typeof COUNTS, number> {
+interface Module {
+  path: string;
+  addresses: number;
+  named: number;
+  has_symbols: boolean;
+}
+
+interface Info extends Crashes, Record<keyof typeof COUNTS, number> {
   complete: boolean;
   started: string;
   joined_late: boolean;
@@ -68,6 +81,7 @@ interface Info extends Record<keyof typeof COUNTS, number> {
   file_bytes: number;
   channel_list: { name: string; on: boolean }[];
   process_list: ProcessFacts[];
+  module_list: Module[];
 }
 
 interface ProblemRow extends Source {
@@ -114,7 +128,7 @@ function TraceFacts({ info }: { info: Info }) {
   const counts = (Object.keys(COUNTS) as (keyof typeof COUNTS)[])
     .filter((name, place) => info[name] || place < ALWAYS_SHOWN)
     .map((name): [string, ComponentChildren] => {
-      const bad = info[name] && (name === "lost_events" || name === "stalls");
+      const bad = info[name] && (name.startsWith("lost_") || name === "stalls");
       return [
         COUNTS[name],
         <span key={name} class={bad ? "warning" : undefined}>
@@ -163,7 +177,7 @@ function ProgramFacts({ info }: { info: Info }) {
     .filter(({ name, on }) => name || !on)
     .map(({ name, on }) => (name || "(default)") + (on ? "" : " (off)"));
   return (
-    <section>
+    <section class="info-program">
       <h3>{info.processes > 1 && place === -1 ? "First process" : "Program"}</h3>
       <Facts
         label="Program"
@@ -180,11 +194,36 @@ function ProgramFacts({ info }: { info: Info }) {
           ["System", process.system],
           ["CPU", process.cpu],
           ["Cores", process.cores],
+          ["Topology", process.topology_summary],
+          ["Sampling", process.sampling],
           ["Timer", process.timer],
           ["Resolution", nanoseconds(process.timer_resolution_ps)],
           ["Zone cost", nanoseconds(process.zone_cost_ps)],
         ]}
       />
+    </section>
+  );
+}
+
+function BareModules({ info }: { info: Info }) {
+  const bare = info.module_list.filter(({ has_symbols }) => !has_symbols);
+  if (!bare.length) return null;
+  return (
+    <section class="info-modules" aria-label="Modules without symbols">
+      <h3>Modules without symbols</h3>
+      <ul>
+        {bare.map(({ path, addresses, named }, place) => (
+          <li key={place}>
+            {path || "(unknown)"}{" "}
+            <span class="muted">
+              {formatCount(named)} of {formatCounted(addresses, "address", "addresses")} named
+            </span>
+          </li>
+        ))}
+      </ul>
+      <p class="muted">
+        <code>tickline symbolize --search DIR</code> adds them.
+      </p>
     </section>
   );
 }
@@ -292,8 +331,10 @@ export function InfoPanel() {
         <Query query={info}>
           {(info) => (
             <section class="scroll padded info-facts" aria-label="Facts">
+              <CrashFacts {...info} />
               <TraceFacts info={info} />
               <ProgramFacts info={info} />
+              <BareModules info={info} />
             </section>
           )}
         </Query>

@@ -1,7 +1,9 @@
 // What is wrong with, or special about, the connection or the file, across the top of the page.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { formatDuration } from "../format";
+import { useQuery } from "../api";
+import { formatCounted, formatDuration } from "../format";
+import { type Crashes, describeSignal, showCrash } from "../panels/crash";
 import { store, useStore } from "../store";
 import { coveredView } from "../timeline/view";
 import { Icon, IconButton } from "./Icon";
@@ -46,6 +48,30 @@ function Snapshot() {
   );
 }
 
+function Crashed() {
+  const isOver = useStore(({ state }) => !!state && !state.waiting && !state.growing);
+  const { data } = useQuery<Crashes>("/api/crashes", isOver ? {} : null);
+  const crash = data?.crash_list[0];
+  if (!data || !crash) return null;
+  const show = () => {
+    showCrash(crash);
+    store.set({ panel: "info" });
+  };
+  const action = (
+    <button type="button" class="button" onClick={show}>
+      Show the crash
+    </button>
+  );
+  const call = crash.stack.find(({ has_source }) => has_source) ?? crash.stack[0];
+  return (
+    <Banner tone="danger" title={`Crash: ${describeSignal(crash)}.`} action={action}>
+      {crash.cause.charAt(0).toUpperCase() + crash.cause.slice(1)}
+      {call && `; in ${call.function}`}.
+      {data.crashes > 1 && ` The trace has ${formatCounted(data.crashes, "crash", "crashes")}.`}
+    </Banner>
+  );
+}
+
 export function Banners() {
   const lost = useStore((store) => store.connection === "lost");
   const damaged = useStore(({ state }) => state?.damaged);
@@ -68,6 +94,7 @@ export function Banners() {
           The recording was not closed, so its last moments may be missing.
         </Banner>
       )}
+      <Crashed />
       <Snapshot />
       {indexError && (
         <Banner tone="warning" title="Some tracks stop early.">

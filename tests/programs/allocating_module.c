@@ -1,0 +1,60 @@
+/* For `run --memory`: a plugin; with OWN_ALLOCATOR, an allocator to preload; with WITH_MAIN, a
+ * program to link statically. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef OWN_ALLOCATOR
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+/* The C library's free would abort on these blocks. calloc and realloc are built on malloc. */
+static _Alignas(16) char heap[1 << 30];
+static _Atomic size_t used;
+
+void *malloc(size_t size) {
+    char *block = heap + (used += size / 16 * 16 + 32) - size / 16 * 16 - 16;
+    memcpy(block - 16, &size, sizeof size);
+    return block;
+}
+
+void free(void *block) {
+    (void)block;
+}
+
+void *calloc(size_t count, size_t size) {
+    return malloc(count * size);
+}
+
+void *realloc(void *old, size_t size) {
+    size_t before = 0;
+    if (old)
+        memcpy(&before, (char *)old - 16, sizeof before);
+    void *block = memcpy(malloc(size), old ? old : heap, before < size ? before : size);
+    free(old);
+    return block;
+}
+
+__attribute__((destructor)) static void say_if_used(void) {
+    if (used && strcmp(program_invocation_short_name, "allocating") == 0)
+        (void)!write(STDOUT_FILENO, "own allocator\n", 14);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+#else
+
+void *allocate_in_plugin(void) {
+    char *block = malloc(6001);
+    if (block)
+        *block = 1;
+    return block;
+}
+
+#endif
+
+#ifdef WITH_MAIN
+int main(void) {
+    free(allocate_in_plugin());
+    return 7;
+}
+#endif
