@@ -119,13 +119,16 @@ static tl_stack_frame places[PLACES];
 static unsigned long lines[PLACES];
 static tl_track *main_thread;
 
-static void start_local_trace(void) {
+static void claim_this_machine(void) {
     tl_os_machine machine;
     tl_os_machine_describe(&machine);
-    unlink(TRACE);
-    trace_start();
     trace_fact(TL_FACT_HOST, machine.host);
     trace_fact(TL_FACT_CLOCK, machine.clock);
+}
+
+static void start_local_trace(void) {
+    trace_start();
+    claim_this_machine();
     main_thread = trace_thread(10, "main");
 }
 
@@ -393,7 +396,7 @@ static const char *finish_with(tl_symbolizer *symbolizer) {
     tl_writer_seal(&trace_writer, 10, true);
     tl_symbolizer_finish(symbolizer, &warning);
     assert_true(json_is_true(json_object_get(INFO(), "complete")));
-    trace_finish(10);
+    finish_now();
     return format("%s", warning.message);
 }
 
@@ -518,19 +521,22 @@ static void root_reads_only_what_the_program_could(void **state) {
     start_local_trace();
     tl_symbolizer_start(&symbolizer, &trace_writer, &options);
     (void)tl_writer_add_process(&trace_writer, (uint32_t)other->id, tl_text_of("sh"));
+    claim_this_machine();
     static const char *const names[] = {"open.c", "secret.c", "closed/a.c"};
     for (size_t i = 0; i < TL_COUNT(names); i++)
         PUT(main_thread, 9, INSTANT, (tl_site){.file = tl_text_of(names[i])}, .value = 0);
     find_places(symbolic, here("closed/game"));
     put_places();
     (void)finish_with(&symbolizer);
+    assert_exit(RUN(TICKLINE, "cut", TRACE, "--from", "1ns", "-o", "cut.tick"), 0);
+    assert_exit(RUN(TICKLINE, "symbolize", "cut.tick", "-o", TRACE), 0);
     assert_string_equal(entries_of(TL_SYMBOL_SOURCE), "open.c\n");
     assert_string_equal(calls_at(places[METHOD]), "");
     assert_string_equal(read_file("closed/a.c").data, "secret\n"); /* its own rights are back */
     finish(other);
 }
 
-/* ---- merge and cut ---- */
+/* ---- Records, and what merge and cut make of them ---- */
 
 typedef struct {
     opened file;
@@ -572,6 +578,34 @@ static const char *records_of(tl_record_kind kind) {
     assert_true(tl_reader_free(&self.reader));
     assert_false(self.file.trace.damaged);
     return close_symbols(&self.file, &self.out);
+}
+
+static void real_stacks_get_their_symbols_in_every_way(void **state) {
+    (void)state;
+    static const char *const callers = "log_last < inner < middle < outer < serving";
+    SHELL("mkdir debug; objcopy --only-keep-debug " PROGRAMS "stacked_plain debug/file;"
+          "objcopy -S " PROGRAMS "stacked_plain stripped");
+    process *program = start(WORDS("TICKLINE_STACKS=5", "TICKLINE_OUTPUT=own.tick",
+                                   "TICKLINE_RING=1M", "./stripped", "serving"));
+    await_output(program, "ready");
+    const char *pid = format("%d", program->id);
+    process *recorder = start(WORDS(TICKLINE, "attach", pid, "--search", "debug", "-o", TRACE));
+    AWAIT(traced_so_far("processes") == 1);
+    assert_int_equal(write(program->input, "!", 1), 1);
+    AWAIT(strstr(records_of(TL_RECORD_MESSAGE), callers));
+    kill(recorder->id, SIGKILL);
+    finish(recorder);
+
+    assert_contains(assert_exit(RUN(TICKLINE, "snapshot", pid, "-o", TRACE), 0)->errors,
+                    "/stripped: it is stripped");
+    assert_contains(records_of(TL_RECORD_MESSAGE), " stripped+0x");
+    assert_exit(RUN(TICKLINE, "snapshot", pid, "--search", "debug", "-o", TRACE), 0);
+    assert_contains(records_of(TL_RECORD_MESSAGE), callers);
+
+    assert_exit(finish(program), 0);
+    assert_exit(RUN(TICKLINE, "symbolize", "own.tick", "--search", "debug", "-o", TRACE), 0);
+    assert_contains(records_of(TL_RECORD_MESSAGE), callers);
+    assert_true(json_is_true(json_object_get(INFO(), "complete")));
 }
 
 #define SWITCH(time, thread, state, cpu)                                                           \
@@ -676,6 +710,7 @@ int main(void) {
         TEST(the_vdso_stubs_and_a_running_deleted_program_have_names),
         TEST(recorders_store_the_source_of_sites),
         TEST(root_reads_only_what_the_program_could),
+        TEST(real_stacks_get_their_symbols_in_every_way),
         TEST(a_cut_has_what_its_own_events_need),
         TEST(a_merge_has_everything_once),
     };

@@ -82,7 +82,7 @@ static void copy_if_used(void *context, uint64_t kind, tl_text entry) {
                    tl_map_find(self->used, function_of(&symbol)))
             : tl_map_find(self->used, subject) ||
                   (kind == TL_SYMBOL_SOURCE && tl_wants_reason(self->wants, subject));
-    if (is_used)
+    if (is_used || kind == TL_SYMBOL_FOREIGN)
         copy_entry(self->copy, kind, entry);
 }
 

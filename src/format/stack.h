@@ -48,8 +48,9 @@ static inline size_t tl_stack_decode(tl_text stack, tl_stack_frame *frames) {
 typedef enum {
     TL_SYMBOL_MODULE = 1,
     TL_SYMBOL_ADDRESS = 2,
-    TL_SYMBOL_SOURCE = 3, /* two texts: the path and the contents */
-    TL_SYMBOL_CODE = 4,   /* two numbers and a text: module, address and bytes */
+    TL_SYMBOL_SOURCE = 3,  /* two texts: the path and the contents */
+    TL_SYMBOL_CODE = 4,    /* two numbers and a text: module, address and bytes */
+    TL_SYMBOL_FOREIGN = 5, /* nothing: as TL_FILE_FOREIGN, once the header has been written */
 } tl_symbol_kind;
 
 enum { TL_SYMBOL_BLOCK_SIZE = 512 << 10 }; /* a block ends with the entry that passes this */

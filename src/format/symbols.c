@@ -98,6 +98,7 @@ static void keep_entry(void *context, uint64_t kind, tl_text entry) {
         value = self->offset;
         map = &symbols->files;
     } else {
+        symbols->is_foreign |= kind == TL_SYMBOL_FOREIGN;
         return;
     }
     self->failed |= symbols->numbers.failed;

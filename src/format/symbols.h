@@ -9,6 +9,7 @@
 
 typedef struct {
     size_t blocks_read;
+    bool is_foreign; /* it has a TL_SYMBOL_FOREIGN */
     tl_intern texts;
     tl_buffer numbers; /* the modules and addresses, with ids of `texts` for their texts */
     tl_map modules;    /* by key: where it is in `numbers` */

@@ -52,8 +52,8 @@ typedef struct {
     uint64_t first_ns, last_ns;
 } tl_interval;
 
-/* Is told what the trace names, so that symbols and source can be found for it. It must not call
- * the writer. The first two may be null. */
+/* Is told what the trace names, so that symbols and source can be found for it. The first two may
+ * be null, and may add symbols; the others must not call the writer. */
 typedef struct tl_watcher {
     void (*process)(struct tl_watcher *self, uint32_t process_id, tl_text program);
     void (*module)(struct tl_watcher *self, const tl_module *module);

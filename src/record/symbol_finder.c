@@ -268,9 +268,10 @@ void tl_finder_explain(const tl_finder *finder, const tl_finder_module *module, 
     } else if (!module->named) {
         tl_buffer_add_string(out, "no file was found with its build id, ");
         add_build_id(out, &module->build_id);
-        tl_buffer_add_string(out, finder->trusts_modules
-                                      ? ""
-                                      : "; the paths in a trace from elsewhere are not opened");
+        tl_buffer_add_string(
+            out, finder->trusts_modules
+                     ? ""
+                     : "; the paths in a trace of another machine or user are not opened");
     }
     int error = module->server_error;
     if (error)

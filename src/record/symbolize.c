@@ -154,15 +154,16 @@ static bool all_have(const tl_trace *trace, tl_fact_kind kind, const char *value
 }
 
 /* A binary must also have the right build id, but nothing can confirm a source file. So those need
- * what a stranger's trace cannot have: this boot's clock, and this user as its owner. */
+ * what a stranger's trace cannot have: this boot's clock. */
 static void prepare(tl_finder *finder, tl_trace *trace, const tl_symbols *known) {
     tl_os_machine machine;
     tl_os_machine_describe(&machine);
     finder->known = known;
-    finder->trusts_modules =
-        !(trace->header.flags & TL_FILE_FOREIGN) && all_have(trace, TL_FACT_HOST, machine.host);
-    finder->trusts_sources = finder->trusts_modules && tl_os_input_is_own(trace->descriptor) &&
-                             all_have(trace, TL_FACT_CLOCK, machine.clock);
+    finder->trusts_modules = !(trace->header.flags & TL_FILE_FOREIGN) && !known->is_foreign &&
+                             tl_os_input_is_own(trace->descriptor) &&
+                             all_have(trace, TL_FACT_HOST, machine.host);
+    finder->trusts_sources =
+        finder->trusts_modules && all_have(trace, TL_FACT_CLOCK, machine.clock);
     finder->until_wall_ns =
         tl_max(1, trace->header.wall_ns + tl_trace_since_start(trace, trace->last_ns));
     for (size_t i = 0; i < tl_roster_count(&trace->processes); i++)

@@ -32,8 +32,13 @@ static bool on_file(tl_wants *wants, tl_text path) {
 
 static void on_process(tl_watcher *watcher, uint32_t process_id, tl_text program) {
     tl_symbolizer *self = (tl_symbolizer *)watcher;
-    tl_os_user_limit_to(&self->owners.user, process_id);
-    self->owners.has_other_root |= tl_os_process_has_other_root(process_id);
+    tl_symbol_owners *owners = &self->owners;
+    bool was_foreign = owners->user.id || owners->has_other_root;
+    tl_os_user_limit_to(&owners->user, process_id);
+    owners->has_other_root |= tl_os_process_has_other_root(process_id);
+    /* Or tickline symbolize would later open what is refused now. */
+    if (!was_foreign && (owners->user.id || owners->has_other_root))
+        tl_writer_add_symbol(self->writer, TL_SYMBOL_FOREIGN, tl_text_of(""));
     if (has_room(self))
         (void)tl_symbol_queue_process(&self->pending, process_id, program);
 }
