@@ -3,10 +3,14 @@
 
 #include <sys/stat.h>
 
-#define ALLOCATING PROGRAMS "allocating"
+#define ALLOCATING built("allocating")
 #define NEEDS_SHIM() SKIP_IF_SANITIZED("the shim is not built with sanitizers")
 #define WITH_MEMORY TICKLINE, "run", "-q", "-o", TRACE, "--memory"
 #define MEMORY(...) REPORT("memory", TRACE, "--json", __VA_ARGS__)
+
+static const char *built(const char *name) {
+    return format("%s%s", PROGRAMS, name);
+}
 
 static json_t *run_cleanly(const char *const *words) {
     process *child = finish(start(words));
@@ -84,21 +88,21 @@ static void children_and_plugins_are_recorded(void **state) {
     assert_string_equal(sized(blocks, 4002), "live,children live,children ");
     assert_string_equal(sized(blocks, 5002), "live,after_main live,after_main ");
     assert_string_equal(
-        sized(BLOCKS_OF(ALLOCATING, "plugin", PROGRAMS "liballocating_plugin.so"), 6001),
+        sized(BLOCKS_OF(ALLOCATING, "plugin", built("liballocating_plugin.so")), 6001),
         "live,allocate_in_plugin ");
 }
 
 static void other_allocators_keep_working(void **state) {
     (void)state;
     NEEDS_SHIM();
-    const char *preload = "LD_PRELOAD=" PROGRAMS "liballocating_allocator.so";
+    const char *preload = format("LD_PRELOAD=%s", built("liballocating_allocator.so"));
     process *child = assert_exit(
-        RUN(preload, WITH_MEMORY, ALLOCATING, "plugin", PROGRAMS "liballocating_plugin.so"), 0);
+        RUN(preload, WITH_MEMORY, ALLOCATING, "plugin", built("liballocating_plugin.so")), 0);
     assert_contains(child->output, "own allocator\n");
     assert_clean();
     assert_string_equal(sized(MEMORY("--by", "block"), 6001), "live,allocate_in_plugin ");
 
-    child = assert_exit(RUN(WITH_MEMORY, PROGRAMS "own_malloc"), 0);
+    child = assert_exit(RUN(WITH_MEMORY, built("own_malloc")), 0);
     assert_contains(child->errors, "has a malloc of its own");
     assert_true(number(assert_clean(), "zones") > 200000);
 }
@@ -106,7 +110,7 @@ static void other_allocators_keep_working(void **state) {
 static void an_instrumented_program_shares_the_runtime(void **state) {
     (void)state;
     NEEDS_SHIM();
-    assert_contains(rows_of(BLOCKS_OF(PROGRAMS "subject_cpp"), "zone,state"), "thrower,freed ");
+    assert_contains(rows_of(BLOCKS_OF(built("subject_cpp")), "zone,state"), "thrower,freed ");
     assert_int_equal(number(INFO(), "processes"), 1);
     assert_int_equal(json_array_size(BLOCKS_OF(subject, "units", "5")), 0);
     assert_int_equal(number(INFO(), "zones"), 5);
@@ -125,7 +129,7 @@ static void a_double_free_has_its_stack_and_its_crash(void **state) {
 static void it_says_when_it_cannot_work(void **state) {
     (void)state;
     NEEDS_SHIM();
-    assert_contains(assert_exit(RUN(WITH_MEMORY, PROGRAMS "allocating_static"), 7)->errors,
+    assert_contains(assert_exit(RUN(WITH_MEMORY, built("allocating_static")), 7)->errors,
                     "is linked statically, so --memory cannot");
 
     /* Moved away from its shim, and then with it, to a folder that LD_PRELOAD cannot name. */
@@ -134,7 +138,7 @@ static void it_says_when_it_cannot_work(void **state) {
     const char *const *moved =
         WORDS("a b:c/tickline", "run", "-qo", TRACE, "--memory", ALLOCATING, "none");
     assert_contains(assert_exit(finish(start(moved)), 2)->errors, "needs libtickline-memory.so");
-    assert_exit(RUN("cp", PROGRAMS "../libtickline-memory.so", "a b:c"), 0);
+    assert_exit(RUN("cp", built("../libtickline-memory.so"), "a b:c"), 0);
     assert_string_equal(sized(run_cleanly(moved), 5002), "live,after_main ");
 
     assert_exit(RUN("cp", ALLOCATING, "privileged"), 0);

@@ -19,7 +19,7 @@
 // NOLINTBEGIN(clang-analyzer-unix.Malloc, clang-analyzer-cplusplus.NewDeleteLeaks): on purpose
 
 static void *volatile kept;
-static volatile size_t too_much = SIZE_MAX / 2;
+static volatile size_t too_much = SIZE_MAX / 2, nothing;
 
 static void *keep(void *block, uintptr_t alignment = 16) {
     REQUIRE(block && reinterpret_cast<uintptr_t>(block) % alignment == 0);
@@ -47,7 +47,7 @@ FRAME void whole_family() {
     keep(new wide, 256);
     delete[] static_cast<char *>(keep(new char[1013]));
     std::free(keep(std::malloc(1014)));
-    REQUIRE(!std::realloc(keep(std::malloc(1015)), 0));
+    REQUIRE(!std::realloc(keep(std::malloc(1015)), nothing));
     std::free(nullptr);
     REQUIRE(*static_cast<volatile int *>(&errno) == EDOM);
 

@@ -1,6 +1,7 @@
 /* For `run --memory`: a plugin; with OWN_ALLOCATOR, an allocator to preload; with WITH_MAIN, a
  * program to link statically. */
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@ static _Alignas(16) char heap[1 << 30];
 static _Atomic size_t used;
 
 void *malloc(size_t size) {
-    char *block = heap + (used += size / 16 * 16 + 32) - size / 16 * 16 - 16;
+    char *block = heap + atomic_fetch_add(&used, size / 16 * 16 + 32) + 16;
     memcpy(block - 16, &size, sizeof size);
     return block;
 }
