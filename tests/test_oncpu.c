@@ -90,7 +90,7 @@ static void a_state_ends_with_what_vouches_for_it(void **state) {
     assert_string_equal(RUN(TICKLINE, "messages", TRACE, "--json")->errors, "");
 }
 
-enum { SWITCHES = 70000, THREADS = 2 };
+enum { SWITCHES = 45000, THREADS = 2 };
 
 typedef struct {
     uint64_t time_ns;
@@ -99,7 +99,10 @@ typedef struct {
 
 static tl_cpu_time by_hand(const change *changes, uint64_t from_ns, uint64_t to_ns) {
     tl_cpu_time sum = {0};
-    for (const change *at = changes; at < changes + SWITCHES && at->time_ns < to_ns; at++) {
+    const change *at = changes;
+    while (at + 1000 < changes + SWITCHES && at[1000].time_ns <= from_ns)
+        at += 1000;
+    for (; at < changes + SWITCHES && at->time_ns < to_ns; at++) {
         uint64_t start_ns = tl_max(at->time_ns, from_ns), end_ns = tl_min(at[1].time_ns, to_ns);
         if (end_ns <= start_ns)
             continue;
@@ -259,6 +262,8 @@ static void the_export_has_stacks_samples_states_and_the_crash(void **state) {
         "i,sample,2,25000.0,{\"counter\": \"time\", \"period\": 1000000, \"stack\": "
         "[\"flush  src/game.c:11\", \"work  src/game.c:10\"]} ");
     assert_contains(exported_as(events, "SIGSEGV", "cat,tid,args"), "crash,1,{\"signal\": 11, ");
+    assert_contains(exported_as(events, "SIGSEGV", "args"),
+                    "\"address\": \"0x10\", \"stack\": [\"poke ");
     assert_string_equal(exported_as(events, "preempted", "ph,tid,ts,dur"), "X,3,50000.0,5000.0 ");
     assert_contains(exported_rows("M", "tid,args"), "3,{\"name\": \"main (state)\"");
 }

@@ -2,6 +2,7 @@
 
 #include "os/os.h"
 #include "query/calls.h"
+#include "query/crashes.h"
 #include "query/hot_samples.h"
 #include "query/info.h"
 #include "query/messages.h"
@@ -78,9 +79,13 @@ static void add_sample(tl_chrome *chrome, const tl_record *record, tl_text stack
 static void add_crash(tl_chrome *chrome, tl_chrome_row row, const tl_record *record) {
     char name[16];
     tl_os_signal_name((uint8_t)record->extra, name);
-    tl_chrome_open(chrome, TL_CHROME_ON_THREAD("crash"), tl_text_of(name), row, record->time_ns);
+    tl_chrome_open(chrome, row.tid ? TL_CHROME_ON_THREAD("crash") : TL_CHROME_ON_PROCESS("crash"),
+                   tl_text_of(name), row, record->time_ns);
     tl_chrome_number(chrome, "signal", (uint8_t)record->extra);
-    tl_chrome_hex(chrome, "address", record->value);
+    bool has_address;
+    tl_chrome_text(chrome, "cause", tl_text_of(tl_crash_cause(record->extra, &has_address)));
+    if (has_address)
+        tl_chrome_hex(chrome, "address", record->value);
 }
 
 void tl_chrome_add_record(tl_chrome *chrome, uint32_t thread, const tl_record *record,

@@ -35,6 +35,8 @@ void tl_crashes_free(tl_crashes *crashes);
 
 /* ---- crashes_print.c ---- */
 
+/* In words, from a crash record's `extra`. Only some causes give its address a meaning. */
+const char *tl_crash_cause(uint64_t extra, bool *has_address);
 /* A paragraph for each of the first few, each starting with `prefix`. */
 void tl_crashes_text(tl_buffer *out, const tl_crashes *crashes, const char *prefix);
 /* An array of objects. */

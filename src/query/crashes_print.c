@@ -24,6 +24,14 @@ static tl_site site_of(const tl_crashes *crashes, uint32_t site) {
     return tl_site_decode(tl_intern_get(&crashes->sites, site));
 }
 
+const char *tl_crash_cause(uint64_t extra, bool *has_address) {
+    const char *cause = tl_os_crash_cause((uint8_t)extra, (int32_t)(extra >> 16), has_address);
+    return extra & TL_CRASH_UNSEEN     ? "no handler of Tickline's saw it"
+           : extra & TL_CRASH_OVERFLOW ? "stack overflow"
+           : cause                     ? cause
+                                       : "the cause is not known";
+}
+
 static facts facts_of(const tl_crashes *crashes, const tl_crash *crash) {
     const tl_trace *trace = crashes->trace;
     facts self = {(uint8_t)crash->extra,
@@ -35,11 +43,7 @@ static facts facts_of(const tl_crashes *crashes, const tl_crash *crash) {
                   .stack = site_of(crashes, crash->stack).stack,
                   .zone_count = tl_min(crash->depth, TL_CRASH_ZONE_LIMIT)};
     tl_os_signal_name(self.signal, self.name);
-    const char *cause = tl_os_crash_cause(self.signal, self.code, &self.has_address);
-    self.cause = self.is_unseen                     ? "no handler of Tickline's saw it"
-                 : crash->extra & TL_CRASH_OVERFLOW ? "stack overflow"
-                 : cause                            ? cause
-                                                    : "the cause is not known";
+    self.cause = tl_crash_cause(crash->extra, &self.has_address);
     return self;
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "format/outline_read.h"
 #include "os/os.h"
+#include "query/crashes.h"
 #include "query/info.h"
 #include "query/messages.h"
 #include "query/parameters.h"
@@ -139,7 +140,11 @@ static void add_crash(tl_builder *self, const tl_event *event) {
     const tl_record *record = &event->record;
     char name[16];
     tl_os_signal_name((uint8_t)record->extra, name);
+    bool has_address;
     self->text.size = 0;
+    tl_buffer_add_string(&self->text, tl_crash_cause(record->extra, &has_address));
+    if (has_address)
+        tl_text_format(&self->text, " (0x%" PRIx64 ")", record->value);
     tl_builder_add(
         self, (tl_track_key){TL_ITEMS_CRASHES, event->process, .thread = event->thread},
         (tl_item){record->time_ns, .number = (uint8_t)record->extra,

@@ -34,7 +34,7 @@ test("states, cores and the crash are drawn where they were", async (t) => {
   await timeline.expectTip(await x(25), y, "Blocked", "10.0 ms");
   await timeline.expectTip(await x(65), y, "Unknown");
   await timeline.expectTip(await x(57), await timeline.y("CPU 2"), "main", "5.00 ms");
-  await timeline.expectTip(await x(96), await timeline.notesY("main"), "Crash: SIGSEGV");
+  await timeline.expectTip(await x(96), await timeline.notesY("main"), "Crash: SIGSEGV", /0x10/);
   await expectSoon(() => functions(timeline.page, "[role=tooltip]"), ["poke", "main"]);
 
   // Thousands of spells: a quarter of the strip's height is running, all along.
