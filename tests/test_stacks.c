@@ -254,6 +254,7 @@ static void a_stack_has_256_frames_at_most(void **state) {
 static void different_stacks_stay_apart(void **state) {
     (void)state;
     /* More than the drain keeps in mind, and enough to end a span. */
+    SKIP_IF_SANITIZED("the drain would fall so far behind that events are dropped");
     enum { PATHS = 1 << 17 };
     assert_exit(RECORD(plain, "branching", "17"), 0);
     const char *line = stacks();
@@ -456,8 +457,10 @@ static void exceptions_exits_and_cancellation_go_on_working(void **state) {
     (void)state;
     NEED_X86();
     assert_unwinds(RUN_CPP(BY_DEFAULT), "absent");
+#ifndef SANITIZED /* libunwind takes a lock as a thread ends, after ThreadSanitizer has let it go */
     if (has_libunwind())
         assert_unwinds(RUN_CPP(BY_LIBUNWIND), "loaded");
+#endif
     /* A library of that name that cannot be loaded hides the system's. */
     write_file("libunwind.so.8", tl_text_of("not a library"));
     process *child = RUN_CPP(BY_LIBUNWIND, "LD_LIBRARY_PATH=.");
@@ -473,7 +476,7 @@ int main(void) {
         TEST(a_whole_run_has_stacks_with_no_recompiling),
         TEST(bad_choices_are_refused),
         TEST_BOTH(equal_stacks_are_stored_once),
-        TEST_OWN_FILE(different_stacks_stay_apart),
+        TEST_UNDER_RUN(different_stacks_stay_apart),
         TEST(a_dropped_event_is_counted_once),
         TEST(a_stack_has_256_frames_at_most),
         TEST(attach_asks_for_stacks_until_it_leaves),
