@@ -350,7 +350,15 @@ static void a_drain_and_the_sampler_agree_on_who_is_who(void **state) {
     assert_int_equal(number(info, "threads"), 43 + 151);
     load();
     check_zones_have_their_samples(193);
+    size_t samples = samples_in(0, "");
     assert_true(samples_in(0, "spin < light < help") && samples_in(0, "spin < light < child"));
+
+    /* A copy has each process's two runs of records on one track. */
+    assert_int_equal(rename(TRACE, "whole.tick"), 0);
+    assert_exit(RUN(TICKLINE, "cut", "whole.tick", "--from", "0s", "-o", TRACE), 0);
+    load();
+    check_zones_have_their_samples(193);
+    assert_int_equal(samples_in(0, ""), samples);
 }
 
 static void they_agree_in_a_container_too(void **state) {
@@ -421,7 +429,7 @@ static void dwarf_unwinds_code_without_frame_pointers(void **state) {
     assert_true(samples_in(1, "spin < deep"));
 
     /* By frame pointers, the same code gives nonsense, which is left out. */
-    SAMPLE("--sample", bare, "split", "10");
+    assert_contains(SAMPLE("--sample", bare, "split", "10")->errors, "or pass --unwind dwarf");
     load();
     assert_about(samples_in(1, "spin"), 40);
     EACH(at)
@@ -492,6 +500,28 @@ static void lost_samples_are_counted_and_states_unknown_meanwhile(void **state) 
         assert_int_equal(time_in(thread_named("sleeper"), TL_STATE_UNKNOWN, end_ns - 1, end_ns), 1);
         assert_int_equal(samples_in(1, "work_in_two") > 0, goes_on);
     }
+}
+
+/* The most that the kernel allows is more than it lets through, on most machines. */
+static void throttled_samples_are_counted(void **state) {
+    (void)state;
+    need_perf();
+    SAMPLE("--sample=100000", framed, "heavy", "50");
+    json_t *info = INFO();
+    assert_int_equal(number(info, "processes"), 1);
+    load();
+    const item *zone = zone_named("heavy");
+    uint64_t taken = 0, lost = 0, period_ns = 0, end_ns = zone->time_ns + zone->duration_ns;
+    EACH(at) {
+        if (at->time_ns < zone->time_ns || at->time_ns > end_ns)
+            continue;
+        taken += at->kind == TL_RECORD_SAMPLE;
+        lost += at->kind == TL_RECORD_LOSS ? at->thread : 0; /* that is its value */
+        period_ns = at->kind == TL_RECORD_SAMPLE ? TL_SAMPLE_PERIOD(at->extra) : period_ns;
+    }
+    /* A timer that cannot keep up skips its turns unannounced, so the least is lenient. */
+    assert_true(taken && lost <= (uint64_t)losses(info, "samples"));
+    assert_in_range((taken + lost) * period_ns, 17 * TL_MILLISECOND, zone->duration_ns + 11 * TL_MILLISECOND);
 }
 
 /* ---- attach ---- */
@@ -587,6 +617,15 @@ static void an_ordinary_user_samples_within_their_limits(void **state) {
     load();
     assert_about(samples_in(1, "spin < heavy < main"), 30);
 
+    /* With the kernel's default allowance, one recorder has it all. */
+    if (strcmp(RUN("cat", "/proc/sys/kernel/perf_event_mlock_kb")->output, "516\n") == 0) {
+        process *both =
+            RUN("prlimit", "--memlock=0", AS_NOBODY, "./tickline", "run", "--switches",
+                "./tickline", "run", "-o", TRACE, "--sample", "./sampled_framed", "heavy", "1");
+        assert_contains(assert_exit(both, 0)->errors, "raise ulimit -l");
+        assert_int_equal(number(INFO(), "zones"), 1);
+    }
+
     process *child =
         await_step(start(WORDS(AS_NOBODY, "./sampled_framed", "sleepers", "100", "wait", "1")), 1);
     const char *limit = format("--nofile=%ld", 100 + 3 * sysconf(_SC_NPROCESSORS_ONLN));
@@ -679,6 +718,7 @@ int main(void) {
         TEST(dwarf_unwinds_code_without_frame_pointers),
         TEST(other_counters_are_sampled_or_explained),
         TEST(lost_samples_are_counted_and_states_unknown_meanwhile),
+        TEST(throttled_samples_are_counted),
         TEST(attach_takes_what_is_there_and_what_comes),
         TEST(attach_can_leave_children_out),
         TEST(threads_that_start_meanwhile_are_reported_once),

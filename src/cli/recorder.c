@@ -92,6 +92,9 @@ static void print_summary(const tl_recording *recording, bool has_shim) {
                    (int)file.size, tl_buffer_text(&file).data);
     }
     const tl_sampling *sampling = &recording->sampling;
+    if (!sampling->terms.stack_size && sampling->shallow > 10 + sampling->samples / 2)
+        tl_cli_say("most samples have no callers; build with -fno-omit-frame-pointer, or pass "
+                   "--unwind dwarf");
     const char *next = has_shim                               ? "memory"
                        : sampling->samples                    ? "hot"
                        : sampling->is_on && !recording->zones ? "view"

@@ -291,7 +291,7 @@ enum { TL_CHANNEL_ON = 1, TL_CHANNEL_SWITCHED = 2 };
     X(2, NESTED, "nested_event", "raised inside another event, as by a signal handler")            \
     X(3, CATALOG_FULL, "catalog_full", "there was no room for another site")                       \
     X(4, TOO_DEEP, "too_deep", "65,536 zones were open at once; is an end missing?")               \
-    X(5, SAMPLES, "samples", "the kernel's buffer of samples or switches was full")
+    X(5, SAMPLES, "samples", "the kernel had no room for samples or switches, or throttled them")
 
 #define TL_AS_PROBLEM(number, symbol, name, why) TL_PROBLEM_##symbol = (number),
 #define TL_AS_LOSS(number, symbol, name, why) TL_LOSS_##symbol = (number),

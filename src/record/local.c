@@ -194,6 +194,7 @@ int tl_local_attach(tl_recording *recording, uint32_t process_id, uint32_t *othe
     } else if (result < 0) {
         tl_sampler_free(local.sampler); /* before it begins the trace */
         local.sampler = NULL;
+        local.family.options.census = NULL;
     }
     while (result == 0 && !recording->program_ended &&
            (sampling->is_on || !local.family.root_has_shut_down || local.family.count) &&

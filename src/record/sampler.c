@@ -59,6 +59,7 @@ static void take_sample(tl_sampler *self, tl_sampled_process *process, tl_sample
         return;
     tl_stack_frame frames[TL_STACK_LIMIT];
     size_t count = tl_sampler_frames(self, process, event, frames);
+    self->sampling->shallow += count <= 1U + event->sample.is_in_kernel;
     tl_sampler_write(self, process,
                      (tl_record){TL_RECORD_SAMPLE, .time_ns = event->time_ns,
                                  .value = thread->in_file, .extra = extra},
@@ -189,7 +190,7 @@ static void take_of_thread(tl_sampler *self, const tl_os_perf_event *event) {
                              event->cpu, event->time_ns);
     } else if (event->kind == TL_OS_PERF_MAPPING) {
         /* An exec maps the program before its loader. */
-        if (event->mapping.path[0] == '/')
+        if (process->born_ns && event->mapping.path[0] == '/')
             tl_sampler_set_program(self, process, event->mapping.path);
         if (self->terms.counters)
             tl_sampler_map(self, process, &event->mapping, event->time_ns);
@@ -204,13 +205,14 @@ static void take(void *context, const tl_os_perf_event *event) {
     tl_sampler *self = context;
     self->now_ns = tl_max(self->now_ns, event->time_ns);
     if (event->kind == TL_OS_PERF_EXEC) {
+        self->awaits_exec = false;
         take_exec(self, event);
     } else if (event->kind == TL_OS_PERF_LOSS) {
         take_loss(self, event);
     } else if (event->kind == TL_OS_PERF_BLIND) {
         self->blind_until_ns = tl_max(self->blind_until_ns, event->until_ns);
         forget_states(self, event->cpu, event->time_ns);
-    } else {
+    } else if (!self->awaits_exec) {
         take_of_thread(self, event);
     }
 }

@@ -18,6 +18,7 @@ typedef struct {
     /* The sampler keeps these up to date. */
     bool is_on;
     uint64_t samples, switches, lost;
+    uint64_t shallow; /* samples whose function has no known caller */
 } tl_sampling;
 
 typedef struct tl_sampler tl_sampler;

@@ -67,6 +67,7 @@ struct tl_sampler {
     uint32_t root, root_parent;
     uint64_t start_ns; /* of an attach: what came before it has been read from the system instead */
     bool has_read_start;
+    bool awaits_exec;        /* the events go on a moment before the child takes its new name */
     uint64_t now_ns;         /* all reports up to then have been taken */
     uint64_t blind_until_ns; /* some reports before then may be missing */
     uint64_t tended_ns, swept_ns;

@@ -108,6 +108,7 @@ tl_sampler *tl_sampler_for_child(tl_sampling *sampling, uint32_t process_id) {
     tl_sampler *self = open_sampler(sampling, process_id);
     if (!self || !self->perf)
         return self;
+    self->awaits_exec = true;
     tl_os_process child;
     if (tl_os_process_describe(process_id, &child) == 0)
         self->root_parent = child.parent;
