@@ -365,7 +365,6 @@ static void they_agree_in_a_container_too(void **state) {
     (void)state;
     need_perf();
     skip_without_containers();
-    SKIP_IF_SANITIZED("the leak checker cannot find its threads there");
     process *child =
         await_step(start(WORDS(TICKLINE, "run", "-o", TRACE, "--sample", "unshare", "-rpf", framed,
                                "heavy", "20", "wait", "1", "thread", "200")),
@@ -521,7 +520,8 @@ static void throttled_samples_are_counted(void **state) {
     }
     /* A timer that cannot keep up skips its turns unannounced, so the least is lenient. */
     assert_true(taken && lost <= (uint64_t)losses(info, "samples"));
-    assert_in_range((taken + lost) * period_ns, 17 * TL_MILLISECOND, zone->duration_ns + 11 * TL_MILLISECOND);
+    assert_in_range((taken + lost) * period_ns, 17 * TL_MILLISECOND,
+                    zone->duration_ns + 11 * TL_MILLISECOND);
 }
 
 /* ---- attach ---- */

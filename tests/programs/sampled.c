@@ -28,6 +28,12 @@
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (perror(#condition), _exit(90)))
 
+/* The leak checker works from a process of its own, which would be sampled too. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+int __lsan_is_turned_off(void) {
+    return 1;
+}
+
 static long cpu_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
