@@ -1,5 +1,5 @@
 /* Samples and context switches of real processes, as they are in the file. */
-#include "format/reader.h"
+#include "format/outline_read.h"
 #include "os/perf.h"
 #include "query/calls.h"
 #include "support_remote.h"
@@ -224,6 +224,27 @@ static void check_zones_have_their_samples(size_t zones) {
     }
 }
 
+static void check_record_is_due(void *settled_ns, uint32_t track, const tl_record *record) {
+    (void)track;
+    if (record->kind == TL_RECORD_SAMPLE || record->kind == TL_RECORD_SWITCH)
+        assert_true(record->time_ns >= *(uint64_t *)settled_ns);
+}
+
+/* A live view takes each block's word for the time before which nothing more will come. */
+static void check_blocks_keep_their_word(void) {
+    uint64_t settled_ns = 0;
+    tl_outline_head head;
+    tl_reader_enter(&seen.reader, TL_ITEMS(tl_span, &seen.trace.spans));
+    for (tl_events_block block = {0}; tl_reader_next_events(&seen.reader, 0, &block);) {
+        assert_true(tl_reader_visit_records(
+            &seen.reader, block.offset, block.outline, TL_KIND(SAMPLE) | TL_KIND(SWITCH),
+            &(tl_visitor){.record = check_record_is_due, .context = &settled_ns}));
+        assert_true(tl_reader_load_outline(&seen.reader, block.outline, TL_OUTLINE_HEAD, &head));
+        settled_ns = head.settled_ns;
+    }
+    assert_true(settled_ns > seen.trace.header.origin_ns);
+}
+
 static void need_perf(void) {
     tl_error why;
     tl_os_perf *perf = tl_os_perf_open(&(tl_os_perf_terms){0}, &why);
@@ -337,6 +358,7 @@ static void threads_children_and_execs_of_a_plain_program_are_followed(void **st
     assert_about(samples_in(thread_named("sampled_old"), "spin < heavy < main"), 30);
     assert_contains(facts(TL_FACT_ARGUMENT), "sampled_bare thread 30 child");
     assert_true(*facts(TL_FACT_HOST));
+    check_blocks_keep_their_word();
 }
 
 /* Those that are over in a moment reach the sampler first, and the others the drain. */
