@@ -87,6 +87,26 @@ static void functions_are_told_apart_by_module_name_and_file(void **state) {
     assert_contains(SAID(0, "hot", TRACE), "lost 7 samples");
 }
 
+static void long_names_lose_what_does_not_say_which_function_it_is(void **state) {
+    (void)state;
+    static const char *const names[][2] = {
+        {"std::pair<int, T<(a)1> > a::b<c<d> >::run<int>(void (*)(int)) const", "a::b::run"},
+        {"(anonymous namespace)::step(int)::{lambda(int)#1}::operator()(int) const",
+         "(anonymous namespace)::step::{lambda#1}::operator()"},
+        {"bool a::operator< <int>(b const&)", "a::operator<"},
+        {"operator new(unsigned long)", "operator new"},
+        {"a::cooperator<b>(int)", "a::cooperator"},
+        {"<T as core::fmt::Debug>::fmt", "<T as core::fmt::Debug>::fmt"},
+        {"a>(b", "a>(b"}};
+    tl_buffer scratch = tl_buffer_make(&tl_heap);
+    for (size_t i = 0; i < TL_COUNT(names); i++) {
+        tl_text bare = tl_hot_bare_name(&scratch, tl_text_of(names[i][0]));
+        assert_string_equal(format("%.*s", (int)bare.size, bare.data), names[i][1]);
+        assert_true(tl_hot_name_fits((tl_patterns){&names[i][1], 1}, tl_text_of(names[i][0])));
+    }
+    tl_buffer_free(&scratch);
+}
+
 static void recursion_counts_once_and_flame_graphs_go_both_ways(void **state) {
     (void)state;
     trace_start();
@@ -358,6 +378,7 @@ int main(void) {
         TEST(functions_have_self_and_total_samples),
         TEST(a_trace_without_samples_says_so),
         TEST(functions_are_told_apart_by_module_name_and_file),
+        TEST(long_names_lose_what_does_not_say_which_function_it_is),
         TEST(recursion_counts_once_and_flame_graphs_go_both_ways),
         TEST(samples_are_joined_with_zones_across_blocks_spans_and_fibers),
         TEST(very_many_stacks_still_add_up),

@@ -127,13 +127,22 @@ static void show_function(question *self, uint32_t function) {
     }
 }
 
+/* Unasked, the command passes over the kernel, and libraries that it has nothing to show of. */
+static bool is_stored(const question *self, tl_hot_shown function) {
+    const tl_symbols *symbols = &self->samples.hot.all.symbols;
+    tl_symbol symbol;
+    if (!self->disassembles)
+        return tl_symbols_has_source(symbols, function.file);
+    return tl_symbols_find(symbols, function.frame, &symbol) &&
+           tl_symbols_has_code(symbols, (tl_stack_frame){function.frame.module, symbol.code_start});
+}
+
 static void show_hottest(question *self) {
     const tl_hot *hot = &self->samples.hot;
     tl_patterns names = self->report.filter.names;
     for (size_t place = 0; place < tl_hot_function_count(&hot->all); place++) {
         tl_hot_shown shown = tl_hot_show(&hot->all, tl_hot_ranked(hot, place));
-        /* Unasked, it passes over the kernel and libraries that it could show nothing of. */
-        if (names.count ? tl_patterns_keep(names, shown.name) : shown.file.size > 0) {
+        if (names.count ? tl_hot_name_fits(names, shown.name) : is_stored(self, shown)) {
             show_function(self, tl_hot_ranked(hot, place));
             return;
         }

@@ -44,7 +44,8 @@ static bool add_row(walk *self, tl_text name, tl_value *row, uint64_t own) {
             self->path.data[at] = ',';
     tl_text path = tl_buffer_text(&self->path);
     row[self->paths->hot ? SAMPLE_PATH : PATH] = tl_text_value(path);
-    return !tl_patterns_keep(self->paths->names, name) || self->take(self->context, row, path, own);
+    return !(self->paths->hot ? tl_hot_name_fits : tl_patterns_keep)(self->paths->names, name) ||
+           self->take(self->context, row, path, own);
 }
 
 static tl_text name_thread(walk *self, uint32_t id) {

@@ -102,30 +102,39 @@ void tl_tallied_fill(tl_tallied_row *row, const tl_hot *hot, const tl_tallied *t
     }
 }
 
-enum { NAME = TL_TALLIED_COLUMN_COUNT, MODULE, FILE_NAME, LINE, ADDRESS, INLINED, COLUMNS };
+enum {
+    NAME = TL_TALLIED_COLUMN_COUNT,
+    MODULE,
+    FILE_NAME,
+    LINE,
+    ADDRESS,
+    INLINED,
+    SHORT_NAME,
+    COLUMNS
+};
 
 static const tl_column columns[COLUMNS] = {TL_TALLIED_COLUMNS,
                                            {"name", "function", TL_VALUE_TEXT},
                                            {"module", "module", TL_VALUE_TEXT},
                                            TL_SOURCE_COLUMNS("", "hottest line"),
                                            {"address", NULL, TL_VALUE_ADDRESS},
-                                           {"inlined", NULL, TL_VALUE_BOOLEAN}};
+                                           {"inlined", NULL, TL_VALUE_BOOLEAN},
+                                           {"short_name", NULL, TL_VALUE_TEXT}};
 
 const tl_columns tl_hot_columns = TL_COLUMNS_OF(columns);
 
 void tl_hot_list(const tl_hot *hot, tl_patterns names, tl_listing *listing) {
-    tl_buffer marked = tl_buffer_make(&tl_heap);
+    tl_buffer marked = tl_buffer_make(&tl_heap), scratch = marked;
     for (size_t place = 0; place < tl_hot_function_count(&hot->all); place++) {
         uint32_t id = tl_hot_ranked(hot, place);
         const tl_hot_function *function = tl_hot_function_at(&hot->all, id);
         tl_hot_shown shown = tl_hot_show(&hot->all, id);
-        if (!tl_patterns_keep(names, shown.name))
+        if (!tl_hot_name_fits(names, shown.name))
             continue;
+        tl_text short_name = tl_hot_short_name(&scratch, shown.name);
         marked.size = 0;
-        if (!function->has_own_code) {
-            tl_buffer_add(&marked, shown.name.data, shown.name.size);
-            tl_buffer_add_string(&marked, " (inlined)");
-        }
+        tl_buffer_add(&marked, short_name.data, short_name.size);
+        tl_buffer_add_string(&marked, function->has_own_code ? "" : " (inlined)");
         tl_tallied_row row;
         tl_tallied_fill(&row, hot, &function->tallied, false);
         row.values[NAME] = (tl_value){.text = shown.name, .shown = tl_buffer_text(&marked)};
@@ -134,10 +143,12 @@ void tl_hot_list(const tl_hot *hot, tl_patterns names, tl_listing *listing) {
         row.values[LINE] = shown.file.size ? tl_number_value(shown.line) : TL_ABSENT;
         row.values[ADDRESS] = shown.module.size ? tl_number_value(shown.frame.address) : TL_ABSENT;
         row.values[INLINED] = tl_number_value(!function->has_own_code);
+        row.values[SHORT_NAME] = tl_text_value(short_name);
         if (!tl_listing_add(listing, row.values))
             break;
     }
     tl_buffer_free(&marked);
+    tl_buffer_free(&scratch);
 }
 
 tl_text tl_hot_sampling_note(const tl_trace *trace) {

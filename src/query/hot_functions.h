@@ -105,4 +105,14 @@ typedef struct {
 
 tl_hot_shown tl_hot_show(const tl_hot_functions *all, uint32_t function);
 
+/* ---- Names (hot_names.c) ---- */
+
+/* A C++ name without its return type, template arguments and parameters; any other as it is. The
+ * second leaves short ones as they are too. The result may point into `scratch`. */
+tl_text tl_hot_bare_name(tl_buffer *scratch, tl_text name);
+tl_text tl_hot_short_name(tl_buffer *scratch, tl_text name);
+
+/* Whether the name or its bare form fits. */
+bool tl_hot_name_fits(tl_patterns patterns, tl_text name);
+
 #endif

@@ -63,7 +63,7 @@ bool tl_source_files_list(const tl_hot *hot, tl_patterns paths, tl_listing *list
 
 static bool ends_in(tl_text path, tl_text name) {
     return path.size > name.size && path.data[path.size - name.size - 1] == '/' &&
-           memcmp(path.data + path.size - name.size, name.data, name.size) == 0;
+           tl_text_equal((tl_text){path.data + path.size - name.size, name.size}, name);
 }
 
 static tl_text without_dots(tl_text path) {

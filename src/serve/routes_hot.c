@@ -109,17 +109,20 @@ static void add_node(tl_buffer *out, const tl_flame_tree *tree, const tl_flame_n
 }
 
 static void add_tree(tl_buffer *out, const tl_flame_tree *tree, tl_hot *hot) {
+    tl_buffer scratch = tl_buffer_make(&tl_heap);
     tl_buffer_add_string(out, "{\"functions\":[");
     for (uint32_t site = 0; site < tl_intern_count(&tree->sites); site++) {
         tl_hot_shown shown = tl_flame_function(tree, hot, site);
         tl_text_format(out, "%s{\"id\":%" PRIu64, site ? "," : "",
                        tl_site_number(tl_intern_get(&tree->sites, site)));
         add_text(out, ",\"name\":", shown.name);
+        add_text(out, ",\"short_name\":", tl_hot_short_name(&scratch, shown.name));
         add_text(out, ",\"file\":", shown.file);
         tl_text_format(out, ",\"line\":%" PRIu32, shown.line);
         add_frame(out, hot, shown.frame);
         tl_buffer_add_byte(out, '}');
     }
+    tl_buffer_free(&scratch);
     tl_buffer_add_string(out, "],\"nodes\":[");
     for (uint32_t node = 0; node < tl_flame_count(tree); node++) {
         tl_buffer_add_string(out, node ? "," : "");

@@ -115,7 +115,7 @@ function Tooltip({ box, graph, x, y }: { box: Box; graph: Shown; x: number; y: n
   };
   return (
     <div class="tooltip flame-tooltip" role="tooltip" style={style}>
-      <h3>{box.name}</h3>
+      <h3>{box.call?.name ?? box.name}</h3>
       {box.site && <p class="muted">{formatLocation(box.site.file, box.site.line)}</p>}
       {box.call && (
         <p class="muted">

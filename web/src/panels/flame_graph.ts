@@ -22,8 +22,14 @@ export interface FlameAnswer {
   }[];
 }
 
+interface SampledFunction extends SourcePlace {
+  id: number;
+  name: string;
+  short_name: string;
+}
+
 export interface SamplesAnswer extends Totals {
-  functions: (SourcePlace & { id: number; name: string })[];
+  functions: SampledFunction[];
   nodes: (Tallied & {
     level: number;
     function?: number;
@@ -40,8 +46,7 @@ export interface Box {
   key: string;
   name: string;
   site?: Site;
-  /** A function's hottest line. */
-  call?: SourcePlace;
+  call?: SampledFunction;
   /** Its own, or that of the thread above it. */
   thread?: number;
   level: number;
@@ -129,7 +134,7 @@ export function layOutSamples(answer: SamplesAnswer, nameOf: (thread: number) =>
     return {
       kind: call ? "function" : thread === undefined ? "all" : "thread",
       key: call ? `f${call.id}` : `t${thread}`,
-      name: call?.name ?? (thread === undefined ? "All samples" : nameOf(thread)),
+      name: call?.short_name ?? (thread === undefined ? "All samples" : nameOf(thread)),
       call,
       thread,
       level: node.level,

@@ -17,6 +17,7 @@ import { countColumn, List, Nothing, type Source, textColumn, useReport } from "
 
 export interface HotRow extends Tallied, Source {
   name: string;
+  short_name: string;
   self_percent: number;
   total_percent: number;
   module: string | null;
@@ -40,7 +41,7 @@ function columnsOf(counter: string): Column<HotRow>[] {
       heading: "Function",
       cell: (row) => (
         <>
-          <ZoneName name={row.name} />
+          <ZoneName name={row.short_name} />
           {row.inlined && <span class="muted"> (inlined)</span>}
         </>
       ),
