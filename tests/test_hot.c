@@ -210,7 +210,7 @@ static void samples_are_joined_with_zones_across_blocks_spans_and_fibers(void **
 /* More than a core holds at once, with more paths than a tree does. */
 static void very_many_stacks_still_add_up(void **state) {
     (void)state;
-    SKIP_IF_SANITIZED("it is slow there, and takes no path of its own but the limits");
+    SKIP_IF_SANITIZED("it takes too long there");
     enum { SAMPLES = 140000, FUNCTIONS = 200, DEPTH = 4 };
     trace_start();
     tl_track *main = trace_thread(10, "main");
@@ -331,15 +331,46 @@ static void any_bytes_are_disassembled_to_their_end(void **state) {
     }
 }
 
-static double percent(const json_t *rows, const char *name, const char *column) {
-    return json_number_value(json_object_get(named(rows, name), column));
-}
-
 static long long sum_of(const json_t *rows, const char *column) {
     long long sum = 0;
     for (size_t i = 0; i < json_array_size(rows); i++)
         sum += number(json_array_get(rows, i), column);
     return sum;
+}
+
+static uint64_t odd_number(void) {
+    return random_below(2) ? random_below(4) : UINT64_MAX - random_below(4);
+}
+
+static void nonsense_with_sound_checksums_does_no_harm(void **state) {
+    (void)state;
+    static const char *const texts[] = {"", "a", "/", "../", "a(", "operator", "/a"};
+    trace_start();
+    tl_track *main = trace_thread(10, "main");
+    uint64_t game =
+        tl_writer_add_module(&trace_writer, &(tl_module){tl_text_of("/g"), .machine = 62});
+#define TEXT texts[random_below(TL_COUNT(texts))]
+    for (uint64_t i = 0; i < 300; i++) {
+        tl_stack_frame frames[2] = {{game, odd_number()}, {odd_number(), odd_number()}};
+        put_symbol(frames[i % 2], odd_number(), odd_number(),
+                   CALLS(CALL(TEXT, TEXT, (uint32_t)odd_number()),
+                         CALL(TEXT, TEXT, (uint32_t)odd_number())));
+        put_code(frames[i % 2], tl_text_of("\x90\x90\x90\x90\x90\x62"));
+        put_source(TEXT, tl_text_of(TEXT));
+        put_frames(main, i, i % 2 ? odd_number() : odd_number() << 8, frames, random_below(3));
+    }
+    trace_finish(300);
+    assert_true(sum_of(HOT("--inlined"), "self_samples") >= 150);
+    assert_true(json_array_size(REPORT("flame", TRACE, "--bottom-up", "--json")));
+    static const char *const options[] = {"--asm", "--list", "--file=/a", "--inlined"};
+    for (size_t i = 0; i < TL_COUNT(options); i++) {
+        int status = RUN(TICKLINE, "source", TRACE, options[i])->status;
+        assert_true(status == 0 || status == W_EXITCODE(2, 0));
+    }
+}
+
+static double percent(const json_t *rows, const char *name, const char *column) {
+    return json_number_value(json_object_get(named(rows, name), column));
 }
 
 static void a_real_program_is_explained_down_to_its_instructions(void **state) {
@@ -385,6 +416,7 @@ int main(void) {
         TEST(source_lines_have_their_samples),
         TEST(a_site_and_a_frame_may_have_two_paths_for_one_file),
         TEST(instructions_have_their_lines_and_samples),
+        TEST(nonsense_with_sound_checksums_does_no_harm),
         TEST(a_real_program_is_explained_down_to_its_instructions),
         TEST(any_bytes_are_disassembled_to_their_end),
     };

@@ -278,7 +278,7 @@ function Footer({ graph, box }: { graph: Shown; box: Box }) {
     <div class="toolbar flame-footer">
       <div class="flame-figures" role="status">
         <b class="ellipsis">
-          {source ? <ZoneName name={box.name} color={site?.color} /> : box.name}
+          {source ? <ZoneName name={source.name} shown={box.name} color={site?.color} /> : box.name}
         </b>
         {figuresOf(box, graph).map(([label, text]) => (
           <span key={label} data-figure={label}>

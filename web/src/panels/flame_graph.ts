@@ -224,14 +224,14 @@ export function draw(context: CanvasRenderingContext2D, scale: number, scene: Sc
   const paint = (box: Box) => {
     const [left, top, across, tall] = frameOf(box);
     if (top + tall < 0 || top > height) return;
-    const isNamed = box.site || box.call;
-    const lit = isNamed && (search ? nameMatches(box.name, search) : box.level >= focus.level);
-    const fill = lit ? zoneColor(box.name, scene.theme, box.site?.color) : undefined;
+    const named = box.site ?? box.call;
+    const lit = named && (search ? nameMatches(named.name, search) : box.level >= focus.level);
+    const fill = lit ? zoneColor(named.name, scene.theme, box.site?.color) : undefined;
     context.fillStyle = fill ?? palette.plain;
     context.fillRect(left, top, across, tall);
     const room = across - 2 * PADDING * scale;
     if (room < NARROWEST_LABEL * scale) return;
-    context.fillStyle = fill ? textColorOn(fill) : isNamed ? palette.muted : palette.text;
+    context.fillStyle = fill ? textColorOn(fill) : named ? palette.muted : palette.text;
     const label = fitted(context, box.name, room);
     const middle = Math.round(top + tall / 2 + scale / 2);
     context.fillText(label, left + PADDING * scale, middle);

@@ -41,7 +41,7 @@ function columnsOf(counter: string): Column<HotRow>[] {
       heading: "Function",
       cell: (row) => (
         <>
-          <ZoneName name={row.short_name} />
+          <ZoneName name={row.name} shown={row.short_name} />
           {row.inlined && <span class="muted"> (inlined)</span>}
         </>
       ),

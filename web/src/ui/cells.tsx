@@ -4,12 +4,20 @@ import { formatLocation, formatPercent } from "../format";
 import { openSource, type SourceGiven, useStore } from "../store";
 
 /** A zone's name after its colour. `color` is the program's own, if it gave one. */
-export function ZoneName({ name, color }: { name: string; color?: number }) {
+export function ZoneName({
+  name,
+  color,
+  shown = name,
+}: {
+  name: string;
+  color?: number;
+  shown?: string;
+}) {
   const theme = useStore((store) => store.theme);
   return (
     <>
       <span class="swatch" style={{ background: zoneColor(name, theme, color) }} />
-      {name}
+      {shown}
     </>
   );
 }
