@@ -170,11 +170,11 @@ static void write_random_zones(uint64_t counts[2], bool is_sealed) {
             late[taken].thread = thread;
             late[taken++].inside = stacks[thread] || stacks[own];
         }
-        for (bool writes = now == STEPS || !random_below(200); writes && taken--;) {
+        for (bool writes = now == STEPS || !random_below(200); writes && taken;) {
+            taken--;
             put_sample(NULL, tracks[late[taken].thread], late[taken].time_ns,
                        late[taken].inside ? "inside" : "outside");
             counts[late[taken].inside]++;
-            writes = taken > 0;
         }
     }
     tl_writer_flush(&trace_writer);
