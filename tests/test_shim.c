@@ -105,6 +105,12 @@ static void other_allocators_keep_working(void **state) {
     child = assert_exit(RUN(WITH_MEMORY, built("own_malloc")), 0);
     assert_contains(child->errors, "has a malloc of its own");
     assert_true(number(assert_clean(), "zones") > 200000);
+
+    /* Clang links the sanitizer into the executable. LeakSanitizer needs ptrace. */
+    child = assert_exit(
+        RUN("ASAN_OPTIONS=detect_leaks=0", WITH_MEMORY, built("allocating_sanitized")), 7);
+    if (!strstr(child->errors, "has a malloc of its own"))
+        assert_string_equal(sized(MEMORY("--by", "block"), 6001), "freed,allocate_in_plugin ");
 }
 
 static void an_instrumented_program_shares_the_runtime(void **state) {
@@ -124,6 +130,14 @@ static void a_double_free_has_its_stack_and_its_crash(void **state) {
     assert_string_equal(rows_of(MEMORY("--mistakes"), "kind,pool,count,function"),
                         "unknown_free,malloc,1,main ");
     assert_int_equal(number(INFO(), "crashes"), 1);
+}
+
+static void the_program_does_not_see_the_crash_handlers(void **state) {
+    (void)state;
+    NEEDS_SHIM();
+    process *child = assert_killed(RUN(WITH_MEMORY, ALLOCATING, "crash"), SIGSEGV);
+    assert_contains(child->errors, "crash: SIGSEGV at address 0x1234");
+    assert_contains(child->errors, "    crash_with_handler  ");
 }
 
 static void it_says_when_it_cannot_work(void **state) {
@@ -210,6 +224,7 @@ int main(void) {
         TEST(other_allocators_keep_working),
         TEST(an_instrumented_program_shares_the_runtime),
         TEST(a_double_free_has_its_stack_and_its_crash),
+        TEST(the_program_does_not_see_the_crash_handlers),
         TEST(it_says_when_it_cannot_work),
         TEST(reports_go_by_stack),
     };

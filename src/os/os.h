@@ -198,6 +198,10 @@ typedef struct {
 void tl_os_crash_watch(void (*handler)(const tl_os_crash *crash));
 /* Takes back the handlers that the program has not replaced. */
 void tl_os_crash_unwatch(void);
+bool tl_os_crash_is_signal(int signal);
+/* If this `struct sigaction` is one of ours, changes it to the program's that it stands in front
+ * of. */
+void tl_os_crash_look_behind(int signal, void *action);
 /* In a forked child, where another thread may have been in the middle of either. */
 void tl_os_crash_forget(void);
 /* Gives the calling thread a stack to handle its own overflow on, unless it has one. `*stack` is

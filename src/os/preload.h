@@ -12,6 +12,8 @@ typedef void tl_os_function(void);
 tl_os_function *tl_os_preloaded_next(const char *name);
 /* Whether the executable defines its own, which then comes before ours. */
 bool tl_os_preloaded_is_hidden(const char *name);
+/* Whether the next allocator is a sanitizer's. */
+bool tl_os_preloaded_has_sanitizer(void);
 
 /* ---- In the recorder ---- */
 

@@ -393,11 +393,18 @@ static void list_groups(gatherer *self) {
         end_step(self);
         return;
     }
-    for (size_t i = 0; i < TL_LENGTH(group, &self->groups); i++) {
-        const group *totals = &TL_ITEMS(group, &self->groups)[i];
-        if (totals->changed || totals->live_blocks)
-            list_group(self, totals);
+    const group *all = TL_ITEMS(group, &self->groups);
+    size_t count = TL_LENGTH(group, &self->groups);
+    bool has_zones = false, has_stacks = false;
+    for (size_t i = 0; i < count; i++) {
+        has_zones |= all[i].zone_site != 0;
+        has_stacks |= all[i].stack != 0;
     }
+    if (has_stacks && !has_zones) /* the program is not instrumented */
+        self->callers.rows->printer.hidden |= TL_COLUMNS_MASK(self->callers.rows->columns, "zone");
+    for (size_t i = 0; i < count; i++)
+        if (all[i].changed || all[i].live_blocks)
+            list_group(self, &all[i]);
     if (self->query->pools_text && self->query->view == TL_MEMORY_USAGE)
         add_pools_text(self);
 }

@@ -1,4 +1,4 @@
-add_library(tickline_shim MODULE malloc.c own.c ../os/linux/preloaded.c
+add_library(tickline_shim MODULE malloc.c own.c signals.c ../os/linux/preloaded.c
     $<TARGET_OBJECTS:tickline_core> $<TARGET_OBJECTS:tickline_inside>)
 tickline_internal(tickline_shim)
 # Or the compiler might make a call to one of the family out of the code of another.
@@ -6,6 +6,7 @@ target_compile_options(tickline_shim PRIVATE -fno-builtin-malloc -fno-builtin-ca
 target_link_libraries(tickline_shim PRIVATE ${system_libraries})
 target_link_options(tickline_shim PRIVATE LINKER:-z,now LINKER:-z,nodelete
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+    LINKER:--wrap=sigaction
     LINKER:--wrap=tl_os_service_start LINKER:--wrap=tl_os_stack_load_libunwind LINKER:--wrap=tl_os_module_pin)
 set_target_properties(tickline_shim PROPERTIES
     OUTPUT_NAME tickline-memory LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -33,21 +33,13 @@ const void *_Atomic tl_linux_elected = &tl_runtime_own;
 int __real_tl_os_service_start(tl_os_service *service);
 bool __real_tl_os_stack_load_libunwind(void);
 
-static void go_back(const tl_shim_place *before) {
-    tl_shim_thread_place = *before;
-}
-
-#define AS_TICKLINE                                                                                \
-    const tl_shim_place before __attribute__((cleanup(go_back), unused)) = tl_shim_thread_place;   \
-    tl_shim_thread_place = TL_SHIM_IN_TICKLINE
-
 int __wrap_tl_os_service_start(tl_os_service *service) {
-    AS_TICKLINE;
+    TL_SHIM_AS_TICKLINE;
     return __real_tl_os_service_start(service);
 }
 
 bool __wrap_tl_os_stack_load_libunwind(void) {
-    AS_TICKLINE;
+    TL_SHIM_AS_TICKLINE;
     return __real_tl_os_stack_load_libunwind();
 }
 

@@ -5,6 +5,8 @@
 
 #include "base/bytes.h"
 
+#define TL_SHIM_EXPORTED __attribute__((visibility("default"))) /* and named in exports.map */
+
 typedef enum {
     TL_SHIM_IN_PROGRAM,
     TL_SHIM_IN_ALLOCATOR, /* which may build one function on another, and so come back here */
@@ -12,6 +14,16 @@ typedef enum {
 } tl_shim_place;
 
 extern _Thread_local tl_shim_place tl_shim_thread_place __attribute__((tls_model("initial-exec")));
+
+static inline void tl_shim_go_back(const tl_shim_place *before) {
+    tl_shim_thread_place = *before;
+}
+
+/* Until the end of the block. */
+#define TL_SHIM_AS_TICKLINE                                                                        \
+    const tl_shim_place tl_place_before __attribute__((cleanup(tl_shim_go_back), unused)) =        \
+        tl_shim_thread_place;                                                                      \
+    tl_shim_thread_place = TL_SHIM_IN_TICKLINE
 
 enum { TL_SHIM_OWN_SIZE = 256 << 10 };
 extern char tl_shim_own_heap[TL_SHIM_OWN_SIZE];

@@ -1,5 +1,5 @@
 /* The shared object that `tickline run --memory` preloads: the malloc family, in front of whichever
- * allocator the program has, and a copy of the library. It exports only the former. */
+ * allocator the program has, and a copy of the library, of which it exports nothing. */
 #ifndef TL_SHIM_SHIM_H
 #define TL_SHIM_SHIM_H
 

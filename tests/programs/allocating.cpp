@@ -1,6 +1,7 @@
 // A program that knows nothing of Tickline, for `run --memory`. It has no frame pointers. Each size
 // is used once, so that a test can tell the blocks apart.
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -106,6 +107,26 @@ FRAME void plugin(const char *path) {
     REQUIRE(dlclose(module) == 0);
 }
 
+static void give_up(int number) {
+    struct sigaction own;
+    REQUIRE(sigaction(number, nullptr, &own) == 0 && own.sa_handler == give_up);
+    REQUIRE((own.sa_flags & (SA_SIGINFO | SA_NODEFER)) == SA_NODEFER);
+    REQUIRE(signal(number, SIG_DFL) == give_up);
+    (void)raise(number);
+}
+
+// It must find only its own handlers.
+FRAME void crash_with_handler() {
+    struct sigaction action = {}, before;
+    action.sa_handler = give_up;
+    action.sa_flags = SA_NODEFER;
+    REQUIRE(signal(SIGBUS, SIG_IGN) == SIG_DFL);
+    REQUIRE(sigaction(SIGSEGV, &action, &before) == 0 && before.sa_handler == SIG_DFL);
+    REQUIRE(!(before.sa_flags & (SA_SIGINFO | SA_ONSTACK)));
+    kept = reinterpret_cast<void *>(0x1234);
+    *static_cast<volatile char *>(kept) = 1;
+}
+
 FRAME void before_everything() {
     keep(std::malloc(5001));
 }
@@ -125,6 +146,8 @@ int main(int, char **words) {
         children(words[0]);
     if (std::strcmp(words[1], "plugin") == 0)
         plugin(words[2]);
+    if (std::strcmp(words[1], "crash") == 0)
+        crash_with_handler();
     if (std::strcmp(words[1], "twice") == 0) {
         std::free(keep(std::malloc(60)));
         std::free(kept);

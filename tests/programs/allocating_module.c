@@ -1,5 +1,5 @@
 /* For `run --memory`: a plugin; with OWN_ALLOCATOR, an allocator to preload; with WITH_MAIN, a
- * program to link statically. */
+ * program to link statically, or with a sanitizer. */
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -115,11 +115,16 @@ static void pass_on(size_t index, const struct sigaction *next, siginfo_t *info,
     errno = saved_errno;
 }
 
-static void on_crash(size_t layer, int signal, siginfo_t *info, void *context) {
-    int saved_errno = errno;
+static size_t index_of(int signal) {
     size_t index = 0;
     while (index < SIGNALS - 1 && crash_signals[index] != signal)
         index++;
+    return index;
+}
+
+static void on_crash(size_t layer, int signal, siginfo_t *info, void *context) {
+    int saved_errno = errno;
+    size_t index = index_of(signal);
     const struct sigaction *next = &behind[index][layer];
     if (next->sa_handler != SIG_DFL) {
         pass_on(index, next, info, context);
@@ -200,6 +205,24 @@ void tl_os_crash_unwatch(void) {
                 (void)sigaction(crash_signals[index], &replaced, NULL);
     }
     atomic_flag_clear(&changing);
+}
+
+bool tl_os_crash_is_signal(int signal) {
+    return crash_signals[index_of(signal)] == signal;
+}
+
+void tl_os_crash_look_behind(int signal, void *action) {
+    struct sigaction *found = action;
+    for (size_t layer = 0; layer < LAYERS && tl_os_crash_is_signal(signal); layer++) {
+        if (found->sa_sigaction != layers[layer])
+            continue;
+        const struct sigaction *own = &behind[index_of(signal)][layer];
+        found->sa_sigaction = own->sa_sigaction;
+        found->sa_flags = own->sa_handler == SIG_DFL
+                              ? own->sa_flags
+                              : (found->sa_flags & ~SA_SIGINFO) | (own->sa_flags & SA_SIGINFO);
+        return;
+    }
 }
 
 void tl_os_crash_forget(void) {

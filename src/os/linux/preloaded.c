@@ -24,3 +24,10 @@ bool tl_os_preloaded_is_hidden(const char *name) {
     return false;
 #endif
 }
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): each sanitizer that has an allocator defines it */
+extern size_t __sanitizer_get_allocated_size(const void *block) __attribute__((weak));
+
+bool tl_os_preloaded_has_sanitizer(void) {
+    return __sanitizer_get_allocated_size != NULL;
+}
