@@ -116,6 +116,8 @@ static void a_handler_that_gives_up_leaves_the_first_fault(void **state) {
     }
     assert_killed(RECORD(subject, "crashes", "recurse", "handler-raises"), SIGSEGV);
     assert_true(json_is_true(json_object_get(only_crash(INFO()), "stack_overflow")));
+    assert_killed(RECORD(subject, "crashes", "abort", "chained"), SIGABRT);
+    assert_string_equal(listed(only_crash(INFO()), "zones"), "inner outer ");
     for (const char *const *how = WORDS("chain", "once"); *how; how++) {
         assert_killed(RECORD(subject, "handled-crash", *how), SIGSEGV);
         assert_contains(string(only_crash(INFO()), "cause"), "not allowed");

@@ -44,7 +44,8 @@ static uintptr_t stack_pointer_in(const ucontext_t *context) {
 
 /* The kernel reads the set before it looks at the request, which is no valid one. */
 static bool is_readable(uintptr_t address) {
-    return syscall(SYS_rt_sigprocmask, -1, address, NULL, _NSIG / 8) == 0 || errno != EFAULT;
+    return address &&
+           (syscall(SYS_rt_sigprocmask, -1, address, NULL, _NSIG / 8) == 0 || errno != EFAULT);
 }
 
 /* A push or a probe faults just below the stack pointer. A frame that was made in one step faults
@@ -57,7 +58,13 @@ static bool is_overflow(uintptr_t address, uintptr_t pointer) {
                              : address - pointer <= LARGEST_FRAME && !is_readable(pointer);
 }
 
-/* A handler that calls the one before it may pass on no more than the signal. */
+/* A handler that calls the one before it may pass on only the signal, and the rest is then garbage.
+ */
+static bool is_genuine(int signal, const siginfo_t *info) {
+    return (uintptr_t)info % _Alignof(siginfo_t) == 0 && is_readable((uintptr_t)info) &&
+           info->si_signo == signal;
+}
+
 static tl_os_crash describe(int signal, const siginfo_t *info, void *context) {
     tl_os_crash crash = {signal, info ? info->si_code : SI_USER, .context = context};
     if (info && crash.code > 0) {
@@ -72,7 +79,9 @@ static tl_os_crash describe(int signal, const siginfo_t *info, void *context) {
 }
 
 static void die(int signal, siginfo_t *info, void *context) {
-    tl_os_crash crash = describe(signal, info, context);
+    if (!is_genuine(signal, info))
+        info = context = NULL;
+    tl_os_crash crash = describe(signal, info, is_readable((uintptr_t)context) ? context : NULL);
     atomic_load (&on_fault)(&crash);
     is_dying = true;
     /* The signal is blocked until we return, so it strikes again at the faulting instruction, and a
@@ -98,7 +107,7 @@ static bool await_death(size_t index) {
 static void pass_on(size_t index, const struct sigaction *next, siginfo_t *info, void *context) {
     int saved_errno = errno, signal = crash_signals[index];
     atomic_load (&on_fault)(NULL);
-    if (info && info->si_code > 0) {
+    if (is_genuine(signal, info) && info->si_code > 0) {
         passed_on.signal = signal;
         passed_on.code = info->si_code;
         passed_on.address = (uintptr_t)info->si_addr;

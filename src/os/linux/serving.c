@@ -166,7 +166,7 @@ const char *tl_os_crash_cause(int signal, int code, bool *has_address) {
             continue;
         if (code > 0 || (code == SI_TKILL && signal == SIGABRT))
             return causes[i].cause;
-        return code == SI_TKILL ? "the signal was raised" : "the signal was sent to the process";
+        return code == SI_TKILL ? "the signal was raised" : "the signal was sent or passed on";
     }
     return NULL;
 }

@@ -105,12 +105,21 @@ static void install_handler(void) {
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = give_up_on, .sa_flags = flags}, NULL);
 }
 
+static struct sigaction before_ours;
+
+/* As a handler from signal() does, which leaves anything in the other arguments' registers. */
+static void call_the_one_before(int number) {
+    before_ours.sa_sigaction(number, (siginfo_t *)(void *)(wild + 1), (void *)(wild + 1));
+}
+
 /* crashes HOW [WHERE] */
 static void crashes(void) {
     const char *where = argument(1);
     pthread_t threads[2];
     if (strncmp(where, "handler", strlen("handler")) == 0)
         install_handler();
+    if (strcmp(where, "chained") == 0)
+        sigaction(SIGABRT, &(struct sigaction){.sa_handler = call_the_one_before}, &before_ours);
     if (strcmp(where, "later") == 0) {
         for (; !tickline_is_recording(); sleep_ms(1))
             make_zones(1);
