@@ -173,21 +173,11 @@ bool tl_event_put(tl_probe *probe, tl_pen *pen, const tickline_event *event) {
 }
 
 uint64_t *tl_event_begin_stack(tl_probe *probe, tl_pen *pen, size_t frames) {
-    /* Room for most events too, so that a ring seldom keeps one and lets go of its stack. */
-    enum { EVENT_SIZE = 320 };
     if (!close_gate(probe, pen, 1))
         return NULL;
-    if (TL_LIKELY(make_room(probe, pen, LONG_HEAD_SIZE + frames * TL_WORD + EVENT_SIZE, 0)))
+    if (make_room(probe, pen, LONG_HEAD_SIZE + (frames + TL_WORDS_AFTER_STACK) * TL_WORD, 0))
         return pen->abi.cursor + 1;
     count_no_room(probe, pen, 1, false);
     open_gate(pen);
     return NULL;
-}
-
-void tl_event_end_stack(tl_pen *pen, uint32_t tag, uint32_t bit, size_t count) {
-    memcpy(pen->abi.cursor, &(tl_extent){(uint32_t)count * TL_WORD, bit}, sizeof(tl_extent));
-    if (count)
-        tickline_inline_publish(&pen->abi, pen->abi.cursor, 1 + count, tag + TICKLINE_KIND_STACK,
-                                0);
-    open_gate(pen);
 }

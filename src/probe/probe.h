@@ -156,12 +156,37 @@ void tl_event_lay_out(const tickline_event *event, tl_event_bytes *bytes);
 /* Records the event, whose tag has its site. False if it was dropped and counted. */
 bool tl_event_put(tl_probe *probe, tl_pen *pen, const tickline_event *event);
 
-enum { TL_STACK_ROOM = 400 }; /* frames that fit in any chunk */
+enum {
+    TL_STACK_ROOM = 400, /* frames that fit in any chunk */
+    /* Room for most events, so that a ring seldom keeps one and lets go of its stack. */
+    TL_WORDS_AFTER_STACK = 40
+};
 
-/* Where to put up to this many frames, before the second is called. Null if the event that they are
+/* Closes the gate, and returns where to put up to this many frames. Null if the event that they are
  * for has been counted as dropped. */
 uint64_t *tl_event_begin_stack(tl_probe *probe, tl_pen *pen, size_t frames);
-void tl_event_end_stack(tl_pen *pen, uint32_t tag, uint32_t bit, size_t count);
+
+/* The same, where that needs no more than the inline path does. Null changes nothing. */
+static inline uint64_t *tl_event_begin_stack_quickly(tickline_thread *thread, size_t frames) {
+#ifdef TICKLINE_HAS_INLINE_PATH_
+    uint32_t gate = tickline_inline_enter(thread);
+    if (TL_LIKELY(gate != TICKLINE_GATE_BUSY &&
+                  (uintptr_t)thread->cursor + (frames + TL_WORDS_AFTER_STACK) * TL_WORD <
+                      (uintptr_t)thread->limit))
+        return thread->cursor + 1;
+    tickline_inline_leave(thread, gate);
+#endif
+    (void)thread, (void)frames;
+    return NULL;
+}
+
+static inline void tl_event_end_stack(tl_pen *pen, uint32_t tag, uint32_t bit, size_t count) {
+    memcpy(pen->abi.cursor, &(tl_extent){(uint32_t)count * TL_WORD, bit}, sizeof(tl_extent));
+    if (count)
+        tickline_inline_publish(&pen->abi, pen->abi.cursor, 1 + count, tag + TICKLINE_KIND_STACK,
+                                0);
+    __atomic_store_n(&pen->abi.gate, pen->epoch, __ATOMIC_RELEASE);
+}
 
 /* ---- declare.c ---- */
 

@@ -62,29 +62,37 @@ __attribute__((destructor)) static void sweep_at_end(void) {
 
 /* ---- Events ---- */
 
+static uint32_t depth_of_run(uint32_t bit) {
+    const tl_probe *probe = tl_runtime_open_probe();
+    uint32_t choice = probe ? tl_stacks_chosen(probe->arena.header) : 0;
+    return choice & bit ? tl_stacks_depth(choice) : 0;
+}
+
 uint32_t tl_runtime_stack(tickline_site *site, uint32_t request, const tl_os_caller *caller) {
     uint32_t tag = tl_site_known_tag(site), bit = tl_stacks_bits[request & TL_KIND_MASK];
     if (TL_UNLIKELY(!tag))
         tag = tl_runtime_bind(site);
-    tl_probe *probe = tag && bit ? tl_runtime_open_probe() : NULL;
-    if (!probe)
+    if (!tag || !bit)
         return tag;
     tl_os_walk walk = {&module_log, atomic_load_explicit(&walker, memory_order_relaxed),
                        request % (1U << TICKLINE_DEPTH_SHIFT_) >> TICKLINE_SKIP_SHIFT_,
                        (uint32_t)tl_min(request >> TICKLINE_DEPTH_SHIFT_, TICKLINE_STACK_LIMIT)};
-    uint32_t choice = walk.depth ? 0 : tl_stacks_chosen(probe->arena.header);
-    if (choice & bit)
-        walk.depth = tl_stacks_depth(choice);
-    if (!walk.depth)
+    if (!walk.depth && !(walk.depth = depth_of_run(bit)))
         return tag;
     if (tl_os_walk_room(&walk) > TL_STACK_ROOM)
         walk.walker = TL_WALK_TABLES;
 
     TL_KEEP_ERRNO;
-    tl_pen *pen = tl_runtime_pen(probe);
-    uint64_t *frames = pen ? tl_event_begin_stack(probe, pen, tl_os_walk_room(&walk)) : NULL;
-    if (!frames)
-        return 0;
+    tickline_thread *thread = tickline_abi_thread_v1;
+    uint64_t *frames = tl_event_begin_stack_quickly(thread, tl_os_walk_room(&walk));
+    tl_pen *pen = frames ? (tl_pen *)(void *)thread : NULL; /* only a real one has room */
+    if (TL_UNLIKELY(!frames)) {
+        tl_probe *probe = tl_runtime_open_probe();
+        if (!probe || !(pen = tl_runtime_pen(probe)) ||
+            !(frames = tl_event_begin_stack(probe, pen, tl_os_walk_room(&walk))))
+            return 0;
+        tickline_abi_thread_v1 = &pen->abi; /* the event itself may go through another copy */
+    }
     sweep_if_due(pen->epoch);
     tl_event_end_stack(pen, tag, bit, tl_os_stack_walk(&walk, caller, frames));
     return tag;

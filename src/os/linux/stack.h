@@ -61,8 +61,8 @@ enum { TL_HINT_BITS = 12, TL_RULE_BITS = 16, TL_MOST_MODULES = 1 << 14 };
 
 /* What all threads have learnt. Only the pages that they touch take memory. */
 typedef struct {
-    _Atomic uint64_t rules[1 << TL_RULE_BITS]; /* these two are stack_walk.c's */
-    _Atomic uint64_t usual[1 << 15];
+    _Atomic uint64_t usual[1 << 15]; /* these two are stack_walk.c's */
+    _Atomic uint64_t rules[1 << TL_RULE_BITS];
     tl_linux_module *_Atomic hints[1 << TL_HINT_BITS]; /* the last that was found, by page */
     tl_linux_module *_Atomic newest;
     _Atomic uint32_t module_count;
@@ -83,14 +83,19 @@ static inline tl_linux_module *_Atomic *tl_linux_hint(tl_linux_knowledge *known,
 const tl_linux_module *tl_linux_find_module(tl_linux_knowledge *known, const tl_os_module_log *log,
                                             uintptr_t address);
 
-static inline const tl_linux_module *
-tl_linux_module_at(tl_linux_knowledge *known, const tl_os_module_log *log, uintptr_t address) {
+/* The same if it is permanent and has been found there before, else null. */
+static inline const tl_linux_module *tl_linux_permanent_module_at(tl_linux_knowledge *known,
+                                                                  uintptr_t address) {
     /* Acquire pairs with the store in tl_linux_find_module. */
     const tl_linux_module *hint =
         atomic_load_explicit(tl_linux_hint(known, address), memory_order_acquire);
-    return TL_LIKELY(hint && address - hint->start < hint->size && hint->is_permanent)
-               ? hint
-               : tl_linux_find_module(known, log, address);
+    return hint && address - hint->start < hint->size && hint->is_permanent ? hint : NULL;
+}
+
+static inline const tl_linux_module *
+tl_linux_module_at(tl_linux_knowledge *known, const tl_os_module_log *log, uintptr_t address) {
+    const tl_linux_module *module = tl_linux_permanent_module_at(known, address);
+    return TL_LIKELY(module) ? module : tl_linux_find_module(known, log, address);
 }
 
 /* ---- stack_tables.c. Registers have DWARF's numbers for x86-64. ---- */

@@ -252,29 +252,54 @@ static TL_READS_STACKS void walk_quickly(tl_linux_knowledge *known, const tl_os_
     }
 }
 
-size_t tl_os_stack_walk(const tl_os_walk *walk, const tl_os_caller *caller, uint64_t *frames) {
+/* Goes on from `at`. */
+static __attribute__((noinline)) size_t walk_on(const tl_os_walk *walk, const tl_os_caller *caller,
+                                                uint64_t *frames, progress *at) {
     const struct tl_own_stack *own = &tl_linux_own_stack;
     tl_linux_knowledge *known = atomic_load_explicit(&tl_linux_known, memory_order_acquire);
     if (TL_UNLIKELY(!known) && !(known = tl_linux_know()))
         return 0;
-    progress at = {caller->return_address - 1, caller->stack_pointer, caller->frame_pointer, frames,
-                   .skip = walk->skip};
-    if (TL_UNLIKELY(at.stack_pointer < own->start || !own->end))
-        tl_linux_explore_stack(at.stack_pointer);
-    if (TL_LIKELY(at.stack_pointer >= own->start && at.stack_pointer < own->end)) {
-        at.memory = (tl_readable){own->start, own->end, true};
+    if (TL_UNLIKELY(at->stack_pointer < own->start || !own->end))
+        tl_linux_explore_stack(at->stack_pointer);
+    if (TL_LIKELY(at->stack_pointer >= own->start && at->stack_pointer < own->end)) {
+        at->memory = (tl_readable){own->start, own->end, true};
     } else { /* the page of our own return address is certainly there */
-        at.memory.start = (at.stack_pointer - WORD) / TL_OS_PAGE_SIZE * TL_OS_PAGE_SIZE;
-        at.memory.end = at.memory.start + TL_OS_PAGE_SIZE;
+        at->memory.start = (at->stack_pointer - WORD) / TL_OS_PAGE_SIZE * TL_OS_PAGE_SIZE;
+        at->memory.end = at->memory.start + TL_OS_PAGE_SIZE;
     }
     /* libunwind trusts frame pointers, and what it has learnt of libraries that have gone. So it
      * gets only a chain that has proved sound as far as it will go, and only until an unload. */
     bool asks_libunwind = walk->walker == TL_WALK_LIBUNWIND;
-    walk_quickly(known, walk, &at, frames + walk->depth - 1 + (asks_libunwind ? TL_OWN_FRAMES : 0));
-    if (TL_UNLIKELY(at.needs_care))
+    walk_quickly(known, walk, at, frames + walk->depth - 1 + (asks_libunwind ? TL_OWN_FRAMES : 0));
+    if (TL_UNLIKELY(at->needs_care))
         return tl_linux_walk_carefully(walk, caller, frames);
     if (TL_UNLIKELY(asks_libunwind) &&
-        (!tl_os_stack_has_tables() || (!at.has_strayed && !known->has_unloaded)))
+        (!tl_os_stack_has_tables() || (!at->has_strayed && !known->has_unloaded)))
         return tl_linux_walk_by_libunwind(walk, caller, frames);
-    return tl_min((size_t)(at.next - frames), walk->depth);
+    return tl_min((size_t)(at->next - frames), walk->depth);
+}
+
+/* It takes the first run itself, which with frame pointers is often the only one. */
+TL_READS_STACKS size_t tl_os_stack_walk(const tl_os_walk *walk, const tl_os_caller *caller,
+                                        uint64_t *frames) {
+    const struct tl_own_stack *own = &tl_linux_own_stack;
+    tl_linux_knowledge *known = atomic_load_explicit(&tl_linux_known, memory_order_acquire);
+    progress at = {caller->return_address - 1, caller->stack_pointer, caller->frame_pointer, frames,
+                   .memory.end = own->end};
+    const tl_linux_module *module = known ? tl_linux_permanent_module_at(known, at.address) : NULL;
+    if (TL_LIKELY(module && !walk->skip && walk->walker != TL_WALK_LIBUNWIND &&
+                  at.stack_pointer >= own->start && at.stack_pointer < at.memory.end)) {
+        uint64_t *last = frames + walk->depth - 1;
+        if (walk->walker == TL_WALK_POINTERS)
+            run_usual(known, module, &at, last, true);
+        else
+            run_usual(known, module, &at, last, false);
+        if (at.next == last && at.address - module->start < module->size) {
+            *last = at.address + module->to_frame;
+            return walk->depth;
+        }
+    }
+    return walk_on(
+        walk, caller, frames,
+        &(progress){at.address, at.stack_pointer, at.frame_pointer, at.next, .skip = walk->skip});
 }
