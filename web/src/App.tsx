@@ -2,7 +2,7 @@
 import { useEffect } from "preact/hooks";
 import { token } from "./api";
 import { useKeys } from "./keys";
-import { hasZones } from "./panels/hot_shared";
+import { hasSamples, hasZones } from "./panels/hot_shared";
 import { clearRange, INITIAL, type Store, store, useStore } from "./store";
 import { Timeline } from "./timeline/Timeline";
 import { Banners } from "./ui/Banners";
@@ -64,9 +64,7 @@ function dismiss(): void {
 
 /** A program that was only sampled has no statistics to start with. */
 function hasOnlySamples({ layout, state }: Store): boolean {
-  return (
-    !state?.growing && !!layout?.tracks.some(({ kind }) => kind === "samples") && !hasZones(layout)
-  );
+  return !state?.growing && hasSamples(layout) && !hasZones(layout);
 }
 
 export function App() {

@@ -227,9 +227,9 @@ export function narrowSamples(change: Partial<Sampled>): void {
   store.set({ sampled: { ...current.sampled, ...change } });
 }
 
-/** Lists the functions that were sampled inside zones of a name, on a thread, or anywhere. */
-export function showHot({ zone = "", thread }: { zone?: string; thread?: number }): void {
-  store.set({ sampled: { ...current.sampled, zone, thread: thread ?? null }, panel: "hot" });
+/** Lists the functions sampled inside zones of a name; or inside one, given its range and thread. */
+export function showHot(zone: string, range: Range | null = null, thread: number | null = null) {
+  store.set({ sampled: { ...current.sampled, zone, thread }, range, frame: null, panel: "hot" });
 }
 
 export function clearRange(): void {

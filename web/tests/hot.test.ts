@@ -40,6 +40,9 @@ test("hot functions follow the range and the filters, which the address keeps", 
   await expectSoon(async () => (await hot(page, "name")).length, 5);
   await page.evaluate(() => location.assign("#panel=hot&range=88000000,92000000"));
   await expectSoon(() => hot(page, "total_samples"), ["2", "2", "2", "2"]);
+  await page.evaluate(() => location.assign("#panel=zone&zone=1,0,70000000,5000000"));
+  await page.getByRole("button", { name: "in this zone" }).click();
+  await expectSoon(() => hot(page, "self_samples"), ["5", "0", "0"]);
 });
 
 test("lines and instructions choose each other, and hostile source stays text", async (t) => {

@@ -1,13 +1,14 @@
 // What the panels that count samples share. docs/routes-hot.md explains the answers.
 import { type Parameters, useSelection } from "../api";
 import { formatCount, formatCounted, formatDuration } from "../format";
-import { threadName } from "../processes";
-import { INITIAL, narrowSamples, store, useStore } from "../store";
+import { familyOf, threadName } from "../processes";
+import { INITIAL, narrowSamples, showHot, store, useStore } from "../store";
 import type { Layout } from "../types";
 import { SearchField, Select } from "../ui/fields";
 import { Icon } from "../ui/Icon";
 import { Empty } from "../ui/Query";
 import { Nothing } from "./report";
+import type { Place } from "./zone_shared";
 import "./hot.css";
 
 export interface Totals {
@@ -37,6 +38,34 @@ const counterName = (counter: string) => counter.replaceAll("_", " ");
 
 export function hasZones(layout: Layout | null): boolean {
   return !!layout?.threads.some(({ depths, kind }) => depths > 0 || kind === "custom");
+}
+
+export function hasSamples(layout: Layout | null): boolean {
+  return !!layout?.tracks.some(({ kind }) => kind === "samples");
+}
+
+/** Part of a zone's facts: the ways to what was sampled inside it. */
+export function HotFacts({ name, place }: { name: string; place: Place }) {
+  const layout = useStore((store) => store.layout);
+  const kind = familyOf(layout).threads.get(place.thread)?.kind;
+  if (!hasSamples(layout) || (kind !== "thread" && kind !== "fiber")) return null;
+  const range = { fromNs: place.start_ns, toNs: place.start_ns + place.duration_ns };
+  // Samples are of real threads, and a fiber may have run on any.
+  const thread = kind === "thread" ? place.thread : null;
+  return (
+    <>
+      <dt>Hot code</dt>
+      <dd>
+        <button type="button" class="link" onClick={() => showHot(name, range, thread)}>
+          in this zone
+        </button>
+        {", "}
+        <button type="button" class="link" onClick={() => showHot(name)}>
+          in all of its name
+        </button>
+      </dd>
+    </>
+  );
 }
 
 /** 12.5 ms; 1,200 cache misses */

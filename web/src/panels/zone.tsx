@@ -10,6 +10,7 @@ import { Empty, Query } from "../ui/Query";
 import { type Column, Table, usePaging } from "../ui/Table";
 import { Histogram } from "./find_histogram";
 import { findSite } from "./find_state";
+import { HotFacts } from "./hot_shared";
 import { durationColumn } from "./report";
 import { type Call, Stack } from "./stack";
 import { CpuFacts, hasSchedule } from "./zone_cpu";
@@ -127,6 +128,7 @@ function Facts({ zone }: { zone: Details }) {
         </>
       )}
       {isScheduled && <CpuFacts key={`${indexing} ${zone.thread} ${zone.start_ns}`} place={zone} />}
+      <HotFacts name={zone.name} place={zone} />
       <dt>Start</dt>
       <dd>{formatTime(zone.start_ns, 9)}</dd>
       <dt>Thread</dt>
