@@ -199,7 +199,7 @@ tl_stack_frame tl_sampler_kernel_frame(tl_sampler *self) {
         tl_buffer entry = tl_buffer_make(&tl_heap);
         tl_symbol_encode(
             &entry,
-            &(tl_symbol){.frame = {self->kernel_key}, .count = 1, .calls = {{.function = name}}});
+            &(tl_symbol){.frame = {self->kernel_key, 0}, .count = 1, .calls = {{.function = name}}});
         tl_writer_add_symbol(self->writer, TL_SYMBOL_ADDRESS, tl_buffer_text(&entry));
         tl_buffer_free(&entry);
     }
