@@ -1,5 +1,6 @@
 add_executable(game game/game.c game/overlay.c game/script.c game/sounds.c)
 target_link_libraries(game PRIVATE tickline::tickline Threads::Threads m)
+target_compile_options(game PRIVATE -fno-omit-frame-pointer) # for the callers in run --sample
 
 add_executable(prefork prefork.c)
 target_link_libraries(prefork PRIVATE tickline::tickline Threads::Threads)
