@@ -1,5 +1,6 @@
 #include "shim/own.h"
 
+#include "os/stack.h"
 #include "runtime/runtime.h"
 
 _Thread_local tl_shim_place tl_shim_thread_place __attribute__((tls_model("initial-exec")));
@@ -31,16 +32,19 @@ const void *_Atomic tl_linux_elected = &tl_runtime_own;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 int __real_tl_os_service_start(tl_os_service *service);
-bool __real_tl_os_stack_load_libunwind(void);
+void __real_tl_stacks_load(void);
 
 int __wrap_tl_os_service_start(tl_os_service *service) {
     TL_SHIM_AS_TICKLINE;
     return __real_tl_os_service_start(service);
 }
 
-bool __wrap_tl_os_stack_load_libunwind(void) {
+/* libunwind is the last resort here. It takes the loader's lock, which a forked child may find held
+ * for ever, and nearly every child allocates. */
+void __wrap_tl_stacks_load(void) {
     TL_SHIM_AS_TICKLINE;
-    return __real_tl_os_stack_load_libunwind();
+    if (!tl_os_stack_has_tables())
+        __real_tl_stacks_load();
 }
 
 /* What is preloaded is never unloaded. */

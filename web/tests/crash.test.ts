@@ -38,10 +38,7 @@ test("the memory panel goes by call stack when there are some", async (t) => {
   tickline("run", "-o", path, "--memory", built("tests/allocating"), "threads");
   const page = await openPage(t, (await serve(path)).url);
   await openPanel(page, "Memory");
-  await page
-    .getByRole("button", { name: "Leaks" })
-    .or(page.getByRole("radio", { name: "Leaks" }))
-    .click();
+  await page.getByText("Leaks", { exact: true }).click();
   await page.getByLabel("Filter by caller").fill("drop");
   await expectSoon(() => column(page, "Memory", "live_blocks"), ["4"]);
   const innermost = () => page.locator(".memory-stack .stack-function").first().textContent();
@@ -51,4 +48,14 @@ test("the memory panel goes by call stack when there are some", async (t) => {
   await page.getByRole("cell", { name: /^after_main/ }).click();
   await expectSoon(innermost, "after_main");
   assert.equal(await page.getByRole("alert").count(), 0);
+});
+
+test("a wrong free has its stack", async (t) => {
+  const path = scratch("twice.tick");
+  spawnSync(built("tickline"), ["run", "-o", path, "--memory", built("tests/allocating"), "twice"]);
+  const page = await openPage(t, (await serve(path)).url);
+  await openPanel(page, "Memory");
+  await page.getByText("Mistakes", { exact: true }).click();
+  await expectSoon(() => column(page, "Memory", "kind"), ["unknown_free"]);
+  assert.equal(await page.locator(".memory-stack .stack-function").first().textContent(), "main");
 });
