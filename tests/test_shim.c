@@ -111,6 +111,9 @@ static void other_allocators_keep_working(void **state) {
         RUN("ASAN_OPTIONS=detect_leaks=0", WITH_MEMORY, built("allocating_sanitized")), 7);
     if (!strstr(child->errors, "has a malloc of its own"))
         assert_string_equal(sized(MEMORY("--by", "block"), 6001), "freed,allocate_in_plugin ");
+    /* It unmaps a thread's signal stack as the thread ends, so that must not be ours. */
+    assert_string_equal(child->output,
+                        RUN("ASAN_OPTIONS=detect_leaks=0", built("allocating_sanitized"))->output);
 }
 
 static void an_instrumented_program_shares_the_runtime(void **state) {

@@ -6,7 +6,7 @@ target_compile_options(tickline_shim PRIVATE -fno-builtin-malloc -fno-builtin-ca
 target_link_libraries(tickline_shim PRIVATE ${system_libraries})
 target_link_options(tickline_shim PRIVATE LINKER:-z,now LINKER:-z,nodelete
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-    LINKER:--wrap=sigaction
+    LINKER:--wrap=sigaction LINKER:--wrap=tl_os_crash_prepare_thread
     LINKER:--wrap=tl_os_service_start LINKER:--wrap=tl_stacks_load LINKER:--wrap=tl_os_module_pin)
 set_target_properties(tickline_shim PROPERTIES
     OUTPUT_NAME tickline-memory LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

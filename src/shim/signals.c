@@ -41,11 +41,8 @@ TL_SHIM_EXPORTED int sigaction(int number, const struct sigaction *action,
     return result;
 }
 
-static tl_os_function *_Atomic next_signal;
-
-TL_SHIM_EXPORTED sighandler_t signal(int number, sighandler_t handler) {
-    struct sigaction before = {
-        .sa_handler = ((__typeof__(&signal))find_next(&next_signal, "signal"))(number, handler)};
+static sighandler_t install(tl_os_function *next, int number, sighandler_t handler) {
+    struct sigaction before = {.sa_handler = ((__typeof__(&signal))next)(number, handler)};
     if (before.sa_handler != SIG_ERR) {
         tl_os_crash_look_behind(number, &before);
         step_in_front(number);
@@ -53,11 +50,38 @@ TL_SHIM_EXPORTED sighandler_t signal(int number, sighandler_t handler) {
     return before.sa_handler;
 }
 
+static tl_os_function *_Atomic next_signal;
+
+TL_SHIM_EXPORTED sighandler_t signal(int number, sighandler_t handler) {
+    return install(find_next(&next_signal, "signal"), number, handler);
+}
+
+#ifdef __GLIBC__
+static tl_os_function *_Atomic next_strict_signal;
+
+/* What `signal` means in a program that is compiled as strict ISO C. */
+TL_SHIM_EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler) {
+    return install(find_next(&next_strict_signal, "__sysv_signal"), number, handler);
+}
+#endif
+
+void __real_tl_os_crash_prepare_thread(void **stack);
+
+/* AddressSanitizer allocates on a new thread before it gives that a signal stack. It would take
+ * ours for its own, and unmap it as the thread ends. */
+void __wrap_tl_os_crash_prepare_thread(void **stack) {
+    if (!tl_os_preloaded_has_sanitizer())
+        __real_tl_os_crash_prepare_thread(stack);
+}
+
 /* NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name) */
 
 /* A handler may be the first to call them, and must not have to look them up. */
-__attribute__((constructor)) static void find_both(void) {
+__attribute__((constructor)) static void find_all(void) {
     TL_KEEP_ERRNO;
     (void)__wrap_sigaction(SIGSEGV, NULL, NULL);
     (void)find_next(&next_signal, "signal");
+#ifdef __GLIBC__
+    (void)find_next(&next_strict_signal, "__sysv_signal");
+#endif
 }

@@ -121,8 +121,19 @@ FRAME void crash_with_handler() {
     action.sa_handler = give_up;
     action.sa_flags = SA_NODEFER;
     REQUIRE(signal(SIGBUS, SIG_IGN) == SIG_DFL);
+#ifdef __GLIBC__
+    REQUIRE(__sysv_signal(SIGFPE, give_up) == SIG_DFL);
+#endif
     REQUIRE(sigaction(SIGSEGV, &action, &before) == 0 && before.sa_handler == SIG_DFL);
     REQUIRE(!(before.sa_flags & (SA_SIGINFO | SA_ONSTACK)));
+
+    // The handlers are taken out and put back in a child, which must have the latest flags.
+    REQUIRE(signal(SIGILL, give_up) == SIG_DFL && sigaction(SIGILL, &action, nullptr) == 0);
+    if (fork() == 0)
+        _exit(sigaction(SIGILL, nullptr, &before) != 0 || !(before.sa_flags & SA_NODEFER));
+    int status;
+    REQUIRE(wait(&status) > 0 && status == 0);
+
     kept = reinterpret_cast<void *>(0x1234);
     *static_cast<volatile char *>(kept) = 1;
 }

@@ -1,7 +1,10 @@
 /* For `run --memory`: a plugin; with OWN_ALLOCATOR, an allocator to preload; with WITH_MAIN, a
  * program to link statically, or with a sanitizer. */
 #include <errno.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -54,7 +57,17 @@ void *allocate_in_plugin(void) {
 #endif
 
 #ifdef WITH_MAIN
+static void *look_at_signal_stack(void *stack) {
+    return sigaltstack(NULL, stack) == 0 ? stack : NULL;
+}
+
 int main(void) {
+    pthread_t thread;
+    stack_t stack = {0};
+    if (pthread_create(&thread, NULL, look_at_signal_stack, &stack) != 0 ||
+        pthread_join(thread, NULL) != 0)
+        return 1;
+    printf("signal stack of %zu bytes\n", stack.ss_size);
     free(allocate_in_plugin());
     return 7;
 }

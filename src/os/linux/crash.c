@@ -207,11 +207,14 @@ void tl_os_crash_unwatch(void) {
         struct sigaction current, replaced;
         if (sigaction(crash_signals[index], NULL, &current) != 0)
             continue;
-        for (size_t i = 0; i < layers_used[index]; i++)
-            if (current.sa_sigaction == layers[i] &&
-                sigaction(crash_signals[index], &behind[index][i], &replaced) == 0 &&
-                replaced.sa_sigaction != layers[i]) /* another thread installed one just now */
-                (void)sigaction(crash_signals[index], &replaced, NULL);
+        /* The mask and flags are the present ones, for the program may have changed them. */
+        struct sigaction own = current;
+        tl_os_crash_look_behind(crash_signals[index], &own);
+        if (own.sa_sigaction != current.sa_sigaction &&
+            sigaction(crash_signals[index], &own, &replaced) == 0 &&
+            replaced.sa_sigaction !=
+                current.sa_sigaction) /* another thread installed one just now */
+            (void)sigaction(crash_signals[index], &replaced, NULL);
     }
     atomic_flag_clear(&changing);
 }
