@@ -88,6 +88,9 @@ static void a_child_s_and_a_silent_thread_s_are_recorded(void **state) {
     NO_SANITIZERS();
     assert_contains(assert_exit(RECORD(subject, "crashes", "write", "child"), 0)->errors, "crash:");
     assert_wild_write(only_crash(INFO()));
+    /* One that dies in its parent's memory must not pass for the parent. */
+    assert_killed(RECORD(subject, "crashes", "write", "vforked"), SIGSEGV);
+    assert_wild_write(only_crash(INFO()));
     assert_killed(RECORD(subject, "crashes", "write", "silent"), SIGSEGV);
     json_t *crash = only_crash(INFO());
     assert_contains(listed(crash, "stack"), "write_wildly silent_victim ");

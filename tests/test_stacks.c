@@ -411,6 +411,14 @@ static void libunwind_gives_way_after_an_unload(void **state) {
     assert_contains(stacks(), "plugin: in_plugin_b plugin_run load\n");
 }
 
+static void libunwind_gives_way_in_a_forked_child(void **state) {
+    (void)state;
+    NEED_X86();
+    SKIP_IF_SANITIZED("a sanitizer cannot follow a fork among threads");
+    assert_exit(RUN(BY_LIBUNWIND, TICKLINE, "run", "-o", TRACE, plain, "locked"), 0);
+    assert_contains(stacks(), "here: here inner middle outer fork_in_thread -\n");
+}
+
 static void malloc_and_the_loader_can_take_stacks(void **state) {
     (void)state;
     SKIP_IF_SANITIZED("a sanitizer has a malloc of its own");
@@ -457,7 +465,8 @@ static void exceptions_exits_and_cancellation_go_on_working(void **state) {
     (void)state;
     NEED_X86();
     assert_unwinds(RUN_CPP(BY_DEFAULT), "absent");
-#ifndef SANITIZED /* libunwind takes a lock as a thread ends, after ThreadSanitizer has let it go */
+#ifndef SANITIZED /* libunwind takes a lock as a thread ends, after ThreadSanitizer has let it go  \
+                   */
     if (has_libunwind())
         assert_unwinds(RUN_CPP(BY_LIBUNWIND), "loaded");
 #endif
@@ -486,6 +495,7 @@ int main(void) {
         TEST(a_fiber_ends_where_its_stack_does),
         TEST_BOTH(another_library_in_the_same_place_is_told_apart),
         TEST(libunwind_gives_way_after_an_unload),
+        TEST(libunwind_gives_way_in_a_forked_child),
         TEST_BOTH(malloc_and_the_loader_can_take_stacks),
         TEST(a_bad_chain_only_ends_the_stack),
         TEST(exceptions_exits_and_cancellation_go_on_working),

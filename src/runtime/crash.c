@@ -40,7 +40,15 @@ static void record(tl_os_crash crash) {
         tl_os_sleep(TL_MILLISECOND);
 }
 
+/* A child of vfork has its parent's memory and handlers, but its crash is not the parent's. */
+static bool is_in_parent_s_memory(void) {
+    const tl_probe *probe = tl_runtime_open_probe();
+    return probe && probe->arena.layout.process_id != tl_os_process_id();
+}
+
 static void on_fault(const tl_os_crash *crash) {
+    if (crash && is_in_parent_s_memory())
+        return;
     if (crash)
         record(*crash);
     for (size_t i = 0; i < TL_SAVERS; i++) {

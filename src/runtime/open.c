@@ -273,6 +273,7 @@ static void in_child(void) {
     tl_monitor_leave_parent();
     tl_listen_leave_parent();
     tl_crash_leave_parent();
+    tl_stacks_leave_parent();
     if (has_arena) {
         *is_ours = true;
         if (!tl_arena_is_shut_down(&probe->arena))

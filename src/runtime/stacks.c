@@ -161,3 +161,10 @@ void tl_stacks_load(void) {
             "cannot load libunwind.so.8 (Debian, Ubuntu: libunwind8); call stacks come from ",
             tl_os_stack_has_tables() ? "Tickline's own unwinder" : "frame pointers alone", NULL);
 }
+
+/* libunwind takes the loader's lock, and one of its own. A thread that is not in the child may hold
+ * either. */
+void tl_stacks_leave_parent(void) {
+    if (walker == TL_WALK_LIBUNWIND && tl_os_stack_has_tables())
+        walker = TL_WALK_TABLES;
+}

@@ -8,6 +8,8 @@
 /* Reads the environment. The first is part of the opening, and the second of tl_runtime_load. */
 void tl_stacks_open_at_birth(const tl_probe *probe);
 void tl_stacks_load(void);
+/* In a forked child. */
+void tl_stacks_leave_parent(void);
 
 /* These two are tickline_runtime's `stack` and `stacks_set`. */
 uint32_t tl_runtime_stack(tickline_site *site, uint32_t request, const tl_os_caller *caller);

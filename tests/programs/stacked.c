@@ -4,6 +4,7 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <ucontext.h>
@@ -261,6 +262,18 @@ APART void *fork_in_thread(void *unused) {
     return unused;
 }
 
+static int fork_elsewhere(struct dl_phdr_info *module, size_t size, void *unused) {
+    pthread_t thread;
+    (void)module, (void)size;
+    start_thread(&thread, fork_in_thread, unused);
+    return pthread_join(thread, NULL) == 0;
+}
+
+/* The child finds the loader's lock held for ever. */
+APART void locked(void) {
+    REQUIRE(dl_iterate_phdr(fork_elsewhere, NULL) == 1);
+}
+
 APART void threaded(void) {
     pthread_t threads[8];
     for (size_t i = 0; i < 8; i++)
@@ -413,5 +426,6 @@ APART void allocating(void) {
 
 SCENES({"asking", asking}, {"marking", marking}, {"choosing", choosing}, {"serving", serving},
        {"deep", deep}, {"branching", branching}, {"flooding", flooding}, {"signalled", signalled},
-       {"stormed", stormed}, {"threaded", threaded}, {"forked", forked}, {"fibers", fibers},
-       {"plugins", plugins}, {"strays", strays}, {"jitted", jitted}, {"allocating", allocating})
+       {"stormed", stormed}, {"threaded", threaded}, {"forked", forked}, {"locked", locked},
+       {"fibers", fibers}, {"plugins", plugins}, {"strays", strays}, {"jitted", jitted},
+       {"allocating", allocating})

@@ -20,7 +20,8 @@ static struct sigaction behind[SIGNALS][LAYERS];
 static size_t layers_used[SIGNALS];
 static void (*_Atomic on_fault)(const tl_os_crash *crash);
 static atomic_flag changing = ATOMIC_FLAG_INIT;
-static _Atomic bool is_watching, is_dying;
+static _Atomic bool is_watching;
+static _Atomic pid_t dying; /* the process, which may be a child of vfork; or 0 */
 
 /* The fault that the program's handler has, or has given up on. Many such handlers end by raising
  * the signal again, which says nothing of its cause. */
@@ -83,7 +84,7 @@ static void die(int signal, siginfo_t *info, void *context) {
         info = context = NULL;
     tl_os_crash crash = describe(signal, info, is_readable((uintptr_t)context) ? context : NULL);
     atomic_load (&on_fault)(&crash);
-    is_dying = true;
+    dying = getpid();
     /* The signal is blocked until we return, so it strikes again at the faulting instruction, and a
      * core dump shows the original fault. */
     (void)sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -166,7 +167,8 @@ static bool same_action(const struct sigaction *a, const struct sigaction *b) {
 static void step_in_front(size_t index) {
     int signal = crash_signals[index];
     struct sigaction current, replaced;
-    if (is_dying || sigaction(signal, NULL, &current) != 0 || current.sa_handler == SIG_IGN)
+    if ((dying && dying == getpid()) || sigaction(signal, NULL, &current) != 0 ||
+        current.sa_handler == SIG_IGN)
         return;
     size_t used = layers_used[index], layer = used;
     for (size_t i = 0; i < used; i++) {
@@ -238,7 +240,7 @@ void tl_os_crash_look_behind(int signal, void *action) {
 }
 
 void tl_os_crash_forget(void) {
-    is_dying = false;
+    dying = 0;
     atomic_flag_clear(&changing);
 }
 

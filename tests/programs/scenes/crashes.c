@@ -120,6 +120,10 @@ static void crashes(void) {
         install_handler();
     if (strcmp(where, "chained") == 0)
         sigaction(SIGABRT, &(struct sigaction){.sa_handler = call_the_one_before}, &before_ours);
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
+    if (strcmp(where, "vforked") == 0 && vfork() == 0)
+        __builtin_trap();
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
     if (strcmp(where, "later") == 0) {
         for (; !tickline_is_recording(); sleep_ms(1))
             make_zones(1);
