@@ -156,7 +156,10 @@ export function SampleRemarks({ totals }: { totals: Totals | undefined }) {
   return (
     <>
       {totals.lost > 0 && (
-        <span class="remark" title="The kernel's buffer of samples and switches was full.">
+        <span
+          class="remark"
+          title="The kernel had no room for samples or switches, or throttled them."
+        >
           <Icon name="warning" />
           {formatCount(totals.lost)} lost
         </span>
