@@ -436,6 +436,33 @@ static void a_module_may_be_deleted_or_rebuilt_meanwhile(void **state) {
     assert_string_equal(calls_at(places[PLAIN]), "");
 }
 
+/* A large folder can take minutes. */
+static void ctrl_c_ends_a_search(void **state) {
+    (void)state;
+    SHELL("mkdir many; for i in 1 2 3; do cp %s many/$i; done", fixed);
+    const tl_symbol_options options = {.search = {{"many"}, 1}};
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    size_t indexed[2];
+    for (int heeds = 0; heeds < 2; heeds++) {
+        tl_finder finder;
+        tl_module module = {tl_text_of("/gone"), tl_text_of("its id"), 0};
+        tl_finder_start(&finder, &options);
+        tl_finder_add_module(&finder, &module, -1);
+        finder.heeds_interrupts = heeds;
+        pthread_sigmask(SIG_BLOCK, &interrupt, NULL);
+        assert_int_equal(raise(SIGINT), 0);
+        tl_finder_take_frame(&finder, (tl_stack_frame){tl_module_key(&module), 1}, TL_WANT_HOT);
+        assert_int_equal(sigwaitinfo(&interrupt, NULL), SIGINT);
+        pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
+        assert_int_equal(finder.has_given_up, heeds);
+        indexed[heeds] = finder.index.size;
+        tl_finder_free(&finder);
+    }
+    assert_true(indexed[1] && indexed[0] == 3 * indexed[1]);
+}
+
 static void the_vdso_stubs_and_a_running_deleted_program_have_names(void **state) {
     (void)state;
     static const tl_symbol_options options;
@@ -707,6 +734,7 @@ int main(void) {
         TEST(a_peers_paths_only_choose_among_the_users_files),
         TEST(servers_are_asked_only_on_request),
         TEST(a_module_may_be_deleted_or_rebuilt_meanwhile),
+        TEST(ctrl_c_ends_a_search),
         TEST(the_vdso_stubs_and_a_running_deleted_program_have_names),
         TEST(recorders_store_the_source_of_sites),
         TEST(root_reads_only_what_the_program_could),

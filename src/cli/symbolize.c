@@ -170,6 +170,8 @@ void tl_cli_symbolize_remote(const char *path, const tl_symbol_options *options,
     bool is_open = tl_trace_open(&trace, path, &error);
     if (!is_open || !tl_symbolize(&trace, options, path, true, &result, &error)) {
         tl_cli_say("warning: no symbols were added: %s", error.message);
+    } else if (result.finder.has_given_up) {
+        tl_cli_say("warning: some symbols were not looked for; tickline symbolize finds them");
     } else {
         (void)explain_modules(&result.finder, is_quiet);
         if (!is_quiet)

@@ -28,8 +28,9 @@ bool tl_os_input_is_own(int descriptor);
 /* 0, or why it cannot be read. */
 int tl_os_path_check(const char *path, bool *is_folder);
 
-/* Visits the regular files at or under a path, and follows no link to a folder below it. */
-void tl_os_folder_walk(const char *path, void (*visit)(void *context, const char *file),
+/* Visits the regular files at or under a path, and follows no link to a folder below it. It ends
+ * when `visit` returns false. */
+void tl_os_folder_walk(const char *path, bool (*visit)(void *context, const char *file),
                        void *context);
 
 /* Whether paths mean something else to it than to the caller, as in a container. */

@@ -80,6 +80,11 @@ void tl_finder_add_module(tl_finder *finder, const tl_module *module, int descri
     entry->pointer = kept;
 }
 
+bool tl_finder_gives_up(tl_finder *finder) {
+    finder->has_given_up |= finder->heeds_interrupts && tl_os_interrupt_is_pending();
+    return finder->has_given_up;
+}
+
 bool tl_finder_is_new(tl_finder *finder, uint64_t key, tl_want want) {
     tl_map_entry *entry = finder->done.count < DONE_LIMIT ? tl_map_put(&finder->done, key) : NULL;
     if (!entry || entry->number >= want)

@@ -42,6 +42,8 @@ typedef struct {
     const tl_symbols *known; /* what need not be given again; may be null */
     bool defers_large;       /* source files wait in `deferred` for tl_finder_take_deferred */
     tl_buffer out;           /* as for tl_writer_add_symbols; the caller empties it */
+    _Atomic bool heeds_interrupts; /* any thread may set this */
+    bool has_given_up;
 
     tl_map modules;         /* by key: a tl_finder_module */
     uint32_t processes[16]; /* the first, and the latest */
@@ -71,6 +73,9 @@ void tl_finder_take_frame(tl_finder *finder, tl_stack_frame frame, tl_want want)
 void tl_finder_take_file(tl_finder *finder, tl_text path, tl_want want);
 /* One at a time. False if none was left. */
 bool tl_finder_take_deferred(tl_finder *finder);
+
+/* Whether the user has asked for an end. The caller then asks for nothing more. */
+bool tl_finder_gives_up(tl_finder *finder);
 
 /* Appends, in words, why the module's frames lack names or lines; nothing if they do not. */
 void tl_finder_explain(const tl_finder *finder, const tl_finder_module *module, tl_buffer *out);

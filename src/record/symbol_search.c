@@ -126,9 +126,9 @@ static void try_debug_link(const search *self) {
 
 /* ---- The folders to search ---- */
 
-static void add_to_index(void *context, const char *path) {
+static bool add_to_index(void *context, const char *path) {
     enum { INDEX_LIMIT = 32 << 20 };
-    tl_buffer *index = context;
+    tl_buffer *index = &((tl_finder *)context)->index;
     tl_os_elf *file =
         index->size < INDEX_LIMIT ? tl_os_elf_open(tl_os_regular_open(path, NULL)) : NULL;
     if (file) {
@@ -136,6 +136,7 @@ static void add_to_index(void *context, const char *path) {
         tl_buffer_add_text(index, (tl_text){path, strlen(path) + 1});
     }
     tl_os_elf_close(file);
+    return !tl_finder_gives_up(context);
 }
 
 /* The module's own name, or that with ".debug", or its debug link. */
@@ -151,7 +152,7 @@ static void try_index(const search *self) {
     tl_finder *finder = self->finder;
     const tl_folders *folders = &finder->options->search;
     for (size_t i = 0; !finder->has_index && i < folders->count; i++)
-        tl_os_folder_walk(folders->items[i], add_to_index, &finder->index);
+        tl_os_folder_walk(folders->items[i], add_to_index, finder);
     finder->has_index = true;
     for (tl_input input = tl_input_of(tl_buffer_text(&finder->index));
          !finder->index.failed && tl_input_more(&input) &&

@@ -104,7 +104,8 @@ static bool on_file(tl_wants *wants, tl_text path) {
 
 static void answer_queue(job *self) {
     fail(self, self->queue.notes.failed || self->queue.frames.failed ? -ENOMEM : 0);
-    while (!self->sink.error && tl_symbol_queue_step(&self->queue, self->finder))
+    while (!self->sink.error && !tl_finder_gives_up(self->finder) &&
+           tl_symbol_queue_step(&self->queue, self->finder))
         if (self->finder->out.size >= TL_SYMBOL_BLOCK_SIZE)
             write_found(self);
 }
@@ -159,6 +160,7 @@ static void prepare(tl_finder *finder, tl_trace *trace, const tl_symbols *known)
     tl_os_machine machine;
     tl_os_machine_describe(&machine);
     finder->known = known;
+    finder->heeds_interrupts = true; /* which are held back after a remote recording */
     finder->trusts_modules = !(trace->header.flags & TL_FILE_FOREIGN) && !known->is_foreign &&
                              tl_os_input_is_own(trace->descriptor) &&
                              all_have(trace, TL_FACT_HOST, machine.host);

@@ -173,7 +173,7 @@ static void warn(const tl_symbolizer *self, tl_error *warning) {
     tl_buffer why = tl_buffer_make(&tl_heap);
     if (worst)
         tl_finder_explain(&self->finder, worst, &why);
-    if (self->has_skipped)
+    if (self->has_skipped || self->finder.has_given_up)
         tl_error_set(warning, "some symbols were not looked for; tickline symbolize finds them");
     else if (worst)
         tl_error_set(warning, "no symbols for %s: %.*s; see tickline symbolize --help", worst->path,
@@ -184,7 +184,7 @@ static void warn(const tl_symbolizer *self, tl_error *warning) {
 /* The caller does the rest itself, at its own priority. */
 void tl_symbolizer_finish(tl_symbolizer *self, tl_error *warning) {
     tl_finder *finder = &self->finder;
-    bool was_interrupted = tl_os_interrupt_is_pending();
+    finder->heeds_interrupts = !tl_os_interrupt_is_pending();
     self->writer->watcher = NULL;
     if (self->has_thread) {
         pthread_mutex_lock(&self->lock);
@@ -195,16 +195,12 @@ void tl_symbolizer_finish(tl_symbolizer *self, tl_error *warning) {
     }
     write_out(self, &self->ready);
     obey(finder, &self->owners);
-    while (!self->writer->sink.error &&
+    while (!self->writer->sink.error && !tl_finder_gives_up(finder) &&
            (tl_symbol_queue_step(&self->working, finder) ||
             tl_symbol_queue_step(&self->posted, finder) ||
             tl_symbol_queue_step(&self->pending, finder) || tl_finder_take_deferred(finder))) {
         if (finder->out.size >= READY_LIMIT)
             write_out(self, &finder->out);
-        if (!was_interrupted && tl_os_interrupt_is_pending()) {
-            self->has_skipped = true;
-            break;
-        }
     }
     write_out(self, &finder->out);
     warn(self, warning);

@@ -121,16 +121,17 @@ int tl_os_path_check(const char *path, bool *is_folder) {
 }
 
 typedef struct {
-    void (*visit)(void *context, const char *file);
+    bool (*visit)(void *context, const char *file);
     void *context;
     char path[TL_OS_PATH_SIZE];
+    bool has_ended;
 } walk;
 
 static void walk_folder(walk *self, unsigned depth) {
     DIR *folder = depth < DEPTH_LIMIT ? opendir(self->path) : NULL;
     size_t size = strlen(self->path), room = sizeof self->path - size;
     const char *slash = size && self->path[size - 1] == '/' ? "" : "/";
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+    for (const struct dirent *entry; folder && !self->has_ended && (entry = readdir(folder));) {
         struct stat status;
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0 ||
             strcmp(entry->d_name, ".git") == 0 ||
@@ -140,18 +141,18 @@ static void walk_folder(walk *self, unsigned depth) {
         if (S_ISDIR(status.st_mode))
             walk_folder(self, depth + 1);
         else if (stat(self->path, &status) == 0 && S_ISREG(status.st_mode))
-            self->visit(self->context, self->path);
+            self->has_ended = !self->visit(self->context, self->path);
     }
     if (folder)
         (void)closedir(folder);
 }
 
-void tl_os_folder_walk(const char *path, void (*visit)(void *context, const char *file),
+void tl_os_folder_walk(const char *path, bool (*visit)(void *context, const char *file),
                        void *context) {
-    walk self = {visit, context, ""};
+    walk self = {visit, context, "", false};
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        visit(context, path);
+        (void)visit(context, path);
     else if (snprintf(self.path, sizeof self.path, "%s", path) < (int)sizeof self.path)
         walk_folder(&self, 0);
 }
