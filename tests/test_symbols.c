@@ -423,6 +423,13 @@ static void a_module_may_be_deleted_or_rebuilt_meanwhile(void **state) {
     assert_contains(finish_with(&symbolizer), "/game: its build id is ");
     assert_string_equal(calls_at(places[METHOD]), "");
 
+    SHELL("cp %s old; touch -d 1990-01-01 old", symbolic);
+    start_local_trace();
+    tl_symbolizer_start(&symbolizer, &trace_writer, &options);
+    find_places(here("old"), here("old"));
+    put_places();
+    assert_contains(finish_with(&symbolizer), format(" is newer than %s,", here("old")));
+
     /* One this large is mapped. Overwritten in place, it must give nothing rather than nonsense. */
     SHELL("cp %s large; truncate -s 40M large", symbolic);
     start_local_trace();
@@ -501,6 +508,15 @@ static void recorders_store_the_source_of_sites(void **state) {
     const char *file = string(json_array_get(STATS(), 0), "file");
     assert_contains(source_of(file), "TICKLINE_");
     assert_clean();
+    SHELL("cp %s built", subject);
+    for (int is_old = 0; is_old < 2; is_old++) { /* in the build's folder, for a relative `file` */
+        const char *errors = RUN("env", "-C", format("%s..", PROGRAMS), TICKLINE, "run", "-o",
+                                 here(TRACE), here("built"), "brief")
+                                 ->errors;
+        assert_int_equal(
+            strstr(errors, format("%s is newer than %s,", file, here("built"))) != NULL, is_old);
+        SHELL("touch -d 1990-01-01 built");
+    }
 
     process *servant = await_servant(start(WORDS("TICKLINE_RING=1M", subject, "servant")));
     order(servant, "w");

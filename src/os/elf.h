@@ -16,6 +16,7 @@ typedef struct {
     bool has_lines;
     char debug_link[256]; /* the name of its debug file, with no folder; or empty */
     uint32_t debug_checksum;
+    uint64_t modified_ns; /* since 1970; 0 if it is no file */
 } tl_os_elf_facts;
 
 /* Takes the descriptor, or an error in its place. Null unless it is a file of that sort. */

@@ -20,6 +20,7 @@ _Static_assert((int)TL_OS_PLACE_CALLS <= (int)TL_INLINE_LIMIT, "a place fits in 
 
 void tl_finder_start(tl_finder *finder, const tl_symbol_options *options) {
     *finder = (tl_finder){.options = options, .program_folders = tl_intern_make(&tl_heap)};
+    finder->programs = tl_intern_make(&tl_heap);
     finder->modules = finder->done = tl_map_make(&tl_heap);
     finder->out = finder->index = finder->entry = finder->bytes = finder->deferred =
         tl_buffer_make(&tl_heap);
@@ -40,6 +41,9 @@ void tl_finder_free(tl_finder *finder) {
     tl_map_free(&finder->modules);
     tl_map_free(&finder->done);
     tl_intern_free(&finder->program_folders);
+    tl_intern_free(&finder->programs);
+    free(finder->newer_source);
+    free(finder->older_binary);
     tl_buffer_free(&finder->out);
     tl_buffer_free(&finder->index);
     tl_buffer_free(&finder->entry);
@@ -48,7 +52,7 @@ void tl_finder_free(tl_finder *finder) {
 }
 
 void tl_finder_add_process(tl_finder *finder, uint32_t process_id, tl_text program) {
-    enum { FOLDER_LIMIT = 16 };
+    enum { FOLDER_LIMIT = 16, PROGRAM_LIMIT = 64 };
     size_t others = TL_COUNT(finder->processes) - 1, count = finder->process_count;
     if (process_id) {
         finder->processes[count ? 1 + (count - 1) % others : 0] = process_id;
@@ -58,6 +62,8 @@ void tl_finder_add_process(tl_finder *finder, uint32_t process_id, tl_text progr
     if (slash && tl_intern_count(&finder->program_folders) < FOLDER_LIMIT)
         (void)tl_intern_add(&finder->program_folders,
                             (tl_text){program.data, (size_t)(slash - program.data)});
+    if (slash && tl_intern_count(&finder->programs) < PROGRAM_LIMIT)
+        (void)tl_intern_add(&finder->programs, program);
 }
 
 void tl_finder_add_module(tl_finder *finder, const tl_module *module, int descriptor) {
@@ -239,7 +245,7 @@ void tl_finder_take_frame(tl_finder *finder, tl_stack_frame frame, tl_want want)
     module->named += best->calls[best->count - 1].function.size > 0;
     module->with_lines += best->calls[0].file.size > 0;
     for (size_t i = 0; i < best->count; i++)
-        tl_finder_take_file(finder, best->calls[i].file, want);
+        tl_finder_take_file(finder, best->calls[i].file, want, module);
 }
 
 /* ---- Words ---- */

@@ -53,7 +53,9 @@ typedef struct {
     tl_buffer index; /* of what is under the folders to search: two texts each, build id and path */
 
     tl_map done; /* source files and functions, by key: the tl_want that they were tried for */
-    tl_intern program_folders;
+    tl_intern program_folders, programs;
+    char *newer_source, *older_binary; /* the first such pair that was noticed, or null */
+    size_t program_bytes;              /* read to find it */
     tl_buffer entry, bytes, deferred;
     size_t source_bytes, code_bytes, line_bytes;
     tl_source_counts sources;
@@ -70,7 +72,9 @@ void tl_finder_add_module(tl_finder *finder, const tl_module *module, int descri
 
 /* These add to `out`. */
 void tl_finder_take_frame(tl_finder *finder, tl_stack_frame frame, tl_want want);
-void tl_finder_take_file(tl_finder *finder, tl_text path, tl_want want);
+/* `module` is the one that names the file, or null for a site's. */
+void tl_finder_take_file(tl_finder *finder, tl_text path, tl_want want,
+                         const tl_finder_module *module);
 /* One at a time. False if none was left. */
 bool tl_finder_take_deferred(tl_finder *finder);
 

@@ -93,7 +93,7 @@ bool tl_symbol_queue_step(tl_symbol_queue *queue, tl_finder *finder) {
             tl_finder_add_module(finder, &(tl_module){one.path, one.build_id, 0},
                                  (int)one.number - 1);
         else
-            tl_finder_take_file(finder, one.path, TL_WANT_FIRST);
+            tl_finder_take_file(finder, one.path, TL_WANT_FIRST, NULL);
         return true;
     }
     request *all = TL_ITEMS(request, &queue->frames);

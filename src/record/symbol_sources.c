@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     FILE_LIMIT = 16 << 20,
@@ -90,6 +91,46 @@ static int open_in_folders(const tl_finder *finder, const char *path) {
     return result;
 }
 
+/* ---- Edited after the build ---- */
+
+/* A site has no module, and may be a library's. The binary that has it has its file's name. */
+static bool has_string(tl_finder *finder, int binary, const char *string) {
+    enum { STEP = 1 << 16, READ_LIMIT = 256 << 20 };
+    char bytes[STEP + TL_OS_PATH_SIZE];
+    size_t size = sizeof bytes;
+    for (uint64_t at = 0; size == sizeof bytes && finder->program_bytes < READ_LIMIT; at += STEP) {
+        size = tl_os_read_at(binary, bytes, sizeof bytes, at);
+        finder->program_bytes += size;
+        if (memmem(bytes, size, string, strlen(string) + 1))
+            return true;
+    }
+    return false;
+}
+
+static void note_if_newer(tl_finder *finder, int source, const char *path,
+                          const tl_finder_module *module) {
+    if (source < 0 || finder->until_wall_ns || finder->older_binary)
+        return;
+    uint64_t edited_ns = tl_os_input_modified_ns(source);
+    if (module && module->debug && !tl_finder_is_systems(module) &&
+        tl_os_elf_about(module->debug)->modified_ns < edited_ns)
+        finder->older_binary = strdup(module->path);
+    for (uint32_t i = 0; !module && !finder->older_binary && i < tl_intern_count(&finder->programs);
+         i++) {
+        tl_text text = tl_intern_get(&finder->programs, i);
+        char *program = strndup(text.data, text.size);
+        int binary = program ? tl_os_regular_open(program, &finder->user) : -1;
+        if (binary >= 0 && tl_os_input_modified_ns(binary) < edited_ns &&
+            has_string(finder, binary, path))
+            finder->older_binary = program;
+        else
+            free(program);
+        tl_os_close(binary);
+    }
+    if (finder->older_binary)
+        finder->newer_source = strdup(path);
+}
+
 /* ---- Storing ---- */
 
 /* False if it is not text. */
@@ -109,7 +150,8 @@ static bool store(tl_finder *finder, tl_text path, int descriptor, size_t size) 
 }
 
 /* False if a stronger reason may yet find room for it. */
-static bool find_and_store(tl_finder *finder, tl_text path, tl_want want) {
+static bool find_and_store(tl_finder *finder, tl_text path, tl_want want,
+                           const tl_finder_module *module) {
     char string[TL_OS_PATH_SIZE];
     memcpy(string, path.data, path.size);
     string[path.size] = '\0';
@@ -118,6 +160,9 @@ static bool find_and_store(tl_finder *finder, tl_text path, tl_want want) {
     int descriptor = first >= 0       ? first
                      : *string == '/' ? open_in_folders(finder, string)
                                       : open_recorded(finder, string);
+    /* A copy under the user's folders has the date of its copying. */
+    if ((first >= 0) == (*string == '/'))
+        note_if_newer(finder, descriptor, string, module);
     size_t size = descriptor < 0 ? 0 : tl_os_input_size(descriptor);
     bool has_room = finder->source_bytes + size <= budget_for(want);
     if (size > FILE_LIMIT || (size && !has_room)) {
@@ -136,7 +181,8 @@ static bool find_and_store(tl_finder *finder, tl_text path, tl_want want) {
     return has_room || !size || size > FILE_LIMIT;
 }
 
-void tl_finder_take_file(tl_finder *finder, tl_text path, tl_want want) {
+void tl_finder_take_file(tl_finder *finder, tl_text path, tl_want want,
+                         const tl_finder_module *module) {
     if (finder->options->without_source || !path.size || path.size >= TL_OS_PATH_SIZE ||
         memchr(path.data, 0, path.size) ||
         (finder->known && tl_symbols_has_source(finder->known, path)))
@@ -146,7 +192,7 @@ void tl_finder_take_file(tl_finder *finder, tl_text path, tl_want want) {
     if (!tl_finder_is_new(finder, key, want))
         return;
     finder->sources.too_large -= lacked_room;
-    if (find_and_store(finder, path, want))
+    if (find_and_store(finder, path, want, module))
         tl_map_find(&finder->done, key)->number = TL_WANT_FIRST;
 }
 
@@ -157,7 +203,7 @@ bool tl_finder_take_deferred(tl_finder *finder) {
         return false;
     tl_input input = tl_input_of(tl_buffer_text(deferred));
     tl_want want = (tl_want)tl_input_number(&input);
-    (void)find_and_store(finder, tl_input_text(&input), want);
+    (void)find_and_store(finder, tl_input_text(&input), want, NULL);
     deferred->size = (size_t)(input.end - input.at);
     memmove(deferred->data, input.at, deferred->size);
     return true;

@@ -178,6 +178,9 @@ static void warn(const tl_symbolizer *self, tl_error *warning) {
     else if (worst)
         tl_error_set(warning, "no symbols for %s: %.*s; see tickline symbolize --help", worst->path,
                      (int)why.size, tl_buffer_text(&why).data);
+    else if (self->finder.newer_source)
+        tl_error_set(warning, "%s is newer than %s, so the stored source may not be what ran",
+                     self->finder.newer_source, self->finder.older_binary);
     tl_buffer_free(&why);
 }
 

@@ -1,4 +1,5 @@
 /* Opening a file, and keeping look-ups safe from one that changes meanwhile. */
+#include "os/elf_files.h"
 #include "os/linux/elf_internal.h"
 #include "os/linux/linux.h"
 
@@ -169,7 +170,8 @@ static tl_os_elf *adopt(tl_os_elf given) {
 }
 
 tl_os_elf *tl_os_elf_open(int descriptor) {
-    tl_os_elf given = {.descriptor = descriptor};
+    tl_os_elf given = {.facts.modified_ns = tl_os_input_modified_ns(descriptor),
+                       .descriptor = descriptor};
     char magic[SELFMAG];
     if (descriptor >= 0 && tl_os_read_at(descriptor, magic, SELFMAG, 0) == SELFMAG &&
         memcmp(magic, ELFMAG, SELFMAG) == 0 && fstat(descriptor, &given.status) == 0)
