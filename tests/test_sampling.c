@@ -361,6 +361,24 @@ static void threads_children_and_execs_of_a_plain_program_are_followed(void **st
     check_blocks_keep_their_word();
 }
 
+static void a_programs_plots_end_at_its_exec(void **state) {
+    (void)state;
+    need_perf();
+    SAMPLE("--switches", framed, "nap", "20", "exec", bare, "heavy", "450");
+    load();
+    uint64_t exec_ns = 0;
+    EACH(at) {
+        if (at->kind == TL_RECORD_SWITCH && at->thread == 1)
+            exec_ns = tl_trace_since_start(&seen.trace, at->time_ns);
+    }
+    json_t *plots = REPORT("plots", TRACE, "--json", "--name", "CPU use, process", "--from",
+                           format("%lluns", (unsigned long long)exec_ns));
+    size_t going_on = 0; /* one value may be on its way at the exec */
+    for (size_t i = 0; i < json_array_size(plots); i++)
+        going_on += number(json_array_get(plots, i), "count") > 1;
+    assert_in_range(going_on, 0, 1);
+}
+
 /* Those that are over in a moment reach the sampler first, and the others the drain. */
 static void a_drain_and_the_sampler_agree_on_who_is_who(void **state) {
     (void)state;
@@ -733,6 +751,7 @@ int main(void) {
         TEST(a_zone_that_sleeps_for_half_is_half_on_a_cpu),
         TEST(two_threads_on_one_core_preempt_each_other),
         TEST(threads_children_and_execs_of_a_plain_program_are_followed),
+        TEST(a_programs_plots_end_at_its_exec),
         TEST(a_drain_and_the_sampler_agree_on_who_is_who),
         TEST(they_agree_in_a_container_too),
         TEST(times_are_the_traces_in_a_time_namespace),

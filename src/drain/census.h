@@ -25,6 +25,8 @@ typedef struct tl_census {
      * caller's, and so is the naming of the thread from then on. */
     tl_track *(*thread)(struct tl_census *self, uint32_t process, uint32_t own_id,
                         uint64_t time_ns);
+    /* Whether it has exited, or gone on to another program, which a drain may not notice. */
+    bool (*has_ended)(struct tl_census *self, uint32_t process);
     /* The other source has nothing left to write from before then. */
     uint64_t settled_ns;
 } tl_census;

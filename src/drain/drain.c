@@ -309,6 +309,9 @@ void tl_drain_catch_up(tl_drain *drain) {
         drain->writer->settled_ns = horizon_ns;
     end_dead_threads(drain);
     report_drops(drain, drain->swept_ns);
+    tl_census *census = drain->options.census;
+    if (census && census->has_ended(census, drain->process)) /* its successor has its own plots */
+        tl_usage_stop(&drain->usage, drain->writer);
     if (!drain->sheds && drain->capture_mask)
         tl_usage_poll(&drain->usage, drain->writer, drain->no_thread, horizon_ns);
     tl_drain_note_work(drain, "sweep threads", start_ns);

@@ -331,6 +331,11 @@ static tl_track *take_thread(tl_census *census, uint32_t in_file, uint32_t own_i
     return track;
 }
 
+static bool has_ended(tl_census *census, uint32_t in_file) {
+    const tl_sampled_process *process = find(&((tl_sampler *)census)->drained, in_file);
+    return process && process->ended_ns;
+}
+
 /* ---- Upkeep ---- */
 
 /* The end of a thread that only a drain has met is never reported, and any other's may be lost. */
@@ -408,7 +413,7 @@ void tl_sampler_tend(tl_sampler *self) {
 }
 
 void tl_sampler_start_census(tl_sampler *self) {
-    self->census = (tl_census){take_process, take_thread, UINT64_MAX};
+    self->census = (tl_census){take_process, take_thread, has_ended, UINT64_MAX};
     self->processes = self->drained = tl_map_make(&tl_heap);
 }
 
