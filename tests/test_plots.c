@@ -156,7 +156,8 @@ static void a_programs_series_arrive(void **state) {
 static void cpu_use_and_memory_are_plotted(void **state) {
     (void)state;
     long long used_ms = strtoll(assert_exit(RECORD(subject, "works"), 0)->output, NULL, 10);
-    assert_clean();
+    json_t *first = json_array_get(json_object_get(assert_clean(), "process_list"), 0);
+    assert_contains(string(first, "topology_summary"), " CPU");
     json_t *series = REPORT("plots", TRACE, "--json"), *point;
     json_t *memory = named(series, "Resident memory"), *system = named(series, "CPU use, system");
     assert_string_equal(string(memory, "format"), "bytes");

@@ -30,6 +30,20 @@ static void it_can_be_recorded_again_and_again(void **state) {
     assert_ends_quietly(program);
 }
 
+static void the_machine_and_its_use_come_along(void **state) {
+    (void)state;
+    served *program = SERVE(ANY_PORT, subject, "served");
+    process *recorder = attach(program);
+    AWAIT(traced_so_far("plot_values") > 0);
+    detach(recorder);
+    json_t *first = json_array_get(json_object_get(assert_clean(), "process_list"), 0);
+    assert_contains(string(first, "topology_summary"), " CPU");
+    json_t *plots = REPORT("plots", TRACE, "--json");
+    assert_true(number(named(plots, "CPU use, process"), "count") > 0);
+    assert_true(number(named(plots, "Resident memory"), "min") > 0);
+    assert_ends_quietly(program);
+}
+
 static void the_recorder_ends_with_the_program(void **state) {
     (void)state;
     static const struct {
@@ -379,6 +393,7 @@ static void a_full_disk_lets_the_program_go(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(it_can_be_recorded_again_and_again),
+        TEST(the_machine_and_its_use_come_along),
         TEST(the_recorder_ends_with_the_program),
         TEST(a_killed_program_leaves_a_file_that_opens),
         TEST(a_second_recorder_is_refused_until_the_first_is_killed),
