@@ -186,7 +186,7 @@ static void reports_go_by_stack(void **state) {
     put_memory(main, 50, 0x40, 7, "tiny:3 main");
     put_memory(main, 60, 0x99, 0, "drop:5 main");
     put_memory(main, 70, 0x98, 0, "drop:5 main");
-    put_memory(main, 80, 0x40, 7, "tiny:3 main");
+    put_memory(main, 80, 0x40, 7, "tiny:03 main"); /* another address of that line */
     PUT(main, 90, ALLOC, site_at("pool", 77), .value = 0x50, .extra = 1);
     trace_finish(5 * TL_SECOND);
 

@@ -205,7 +205,7 @@ static pool_totals *pool_for(gatherer *self, const tl_memory_pool *pool) {
 static group *group_for(gatherer *self, uint32_t pool, const tl_block *block) {
     tl_memory_grouping by = self->query->by;
     /* A stack is a site too, so its number is no other's. */
-    uint32_t stack = by == TL_BY_STACK ? block->stack : 0;
+    uint32_t stack = by == TL_BY_STACK ? tl_callers_stack(&self->callers, block->stack) : 0;
     uint32_t site = stack              ? stack
                     : by >= TL_BY_SITE ? tl_callers_find(&self->callers, block->site, block->stack)
                                        : block->zone_site;

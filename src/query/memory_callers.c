@@ -1,5 +1,6 @@
 #include "query/memory_callers.h"
 
+#include "base/hash.h"
 #include "format/outline_read.h"
 #include "query/calls.h"
 #include "query/memory.h"
@@ -10,6 +11,7 @@
 void tl_callers_start(tl_callers *callers, tl_replay *replay, tl_listing *rows, size_t most_lines) {
     *callers = (tl_callers){replay, rows, most_lines, .callers = tl_intern_make(&tl_heap),
                             .by_stack = tl_map_make(&tl_heap)};
+    callers->alike = callers->by_calls = callers->by_stack;
     if (replay->with_stacks)
         tl_stack_cell_start(&callers->cell, replay->trace, rows);
 }
@@ -19,6 +21,8 @@ void tl_callers_free(tl_callers *callers) {
         callers->replay->with_stacks && !tl_stack_cell_finish(&callers->cell);
     tl_intern_free(&callers->callers);
     tl_map_free(&callers->by_stack);
+    tl_map_free(&callers->alike);
+    tl_map_free(&callers->by_calls);
 }
 
 static bool starts_with_any(tl_text text, const char *const *prefixes) {
@@ -74,6 +78,42 @@ uint32_t tl_callers_find(tl_callers *callers, uint32_t site, uint32_t stack) {
     }
     replay->failed |= !known || !known->number;
     return known && known->number ? FROM_STACK + (uint32_t)known->number - 1 : site;
+}
+
+/* A frame with no line is like no other. */
+static uint64_t hash_calls(const tl_symbols *symbols, tl_text stack) {
+    uint64_t hash = 0;
+    tl_stack_frame frames[TL_STACK_LIMIT];
+    tl_symbol symbol;
+    for (size_t i = 0, count = tl_stack_decode(stack, frames); i < count; i++) {
+        if (!tl_symbols_find(symbols, frames[i], &symbol) || !symbol.calls[0].file.size) {
+            uint64_t words[] = {hash, frames[i].module, frames[i].address};
+            hash = tl_hash(words, sizeof words);
+            continue;
+        }
+        for (const tl_call *call = symbol.calls; call < symbol.calls + symbol.count; call++) {
+            uint64_t words[] = {hash, frames[i].module,
+                                tl_hash(call->function.data, call->function.size),
+                                tl_hash(call->file.data, call->file.size), call->line};
+            hash = tl_hash(words, sizeof words);
+        }
+    }
+    return hash >> 1; /* for a key */
+}
+
+uint32_t tl_callers_stack(tl_callers *callers, uint32_t stack) {
+    if (!stack)
+        return 0;
+    tl_map_entry *known = tl_map_put(&callers->alike, stack);
+    if (known && !known->number) {
+        tl_text frames = tl_replay_site(callers->replay, stack).stack;
+        tl_map_entry *first =
+            tl_map_put(&callers->by_calls, hash_calls(&callers->cell.symbols, frames));
+        if (first && !first->number)
+            first->number = stack;
+        known->number = first ? first->number : stack;
+    }
+    return known ? (uint32_t)known->number : stack;
 }
 
 static tl_text after_lines(tl_text text, size_t count) {

@@ -12,6 +12,8 @@ typedef struct {
     tl_stack_cell cell;
     tl_intern callers; /* each encoded as a site */
     tl_map by_stack;   /* 1 + its id there; above bit 32, how many calls are inside it */
+    tl_map alike;      /* by stack: the first that has the same calls */
+    tl_map by_calls;   /* the same, by their hash */
 } tl_callers;
 
 /* Out of memory, these set the replay's `failed`. */
@@ -20,6 +22,10 @@ void tl_callers_free(tl_callers *callers);
 
 /* For the replay's `site` and `stack`: a number that is equal where the caller is. */
 uint32_t tl_callers_find(tl_callers *callers, uint32_t site, uint32_t stack);
+
+/* A stack that is equal where the calls and their lines are. A compiler makes copies of a call, as
+ * when it unrolls a loop, or follows the two ways out of a zone's start. */
+uint32_t tl_callers_stack(tl_callers *callers, uint32_t stack);
 
 #define TL_CALLER_COLUMNS                                                                          \
     TL_SOURCE_COLUMNS("", "source"), {"function", "function", TL_VALUE_TEXT}, TL_STACK_COLUMN
