@@ -126,7 +126,7 @@ static void bad_usage_gets_one_line(void **state) {
         {WORDS(TICKLINE, "stats", TRACE, "--limit", "-1"), "whole number"},
         {WORDS(TICKLINE, "stats", TRACE, "--thread", "nobody"), "no thread has"},
         {WORDS(TICKLINE, "stats", TRACE, "--json", "--csv"), "choose one"},
-        {WORDS(TICKLINE, "memory", TRACE, "--by", "thread"), "pool, zone, site or block"},
+        {WORDS(TICKLINE, "memory", TRACE, "--by", "thread"), "pool, zone, site, stack or block"},
         {WORDS(TICKLINE, "memory", TRACE, "--leaks", "--at", "1s"), "choose one"},
         {WORDS(TICKLINE, "memory", TRACE, "--step", "0s"), "longer than 0"},
         {WORDS(TICKLINE, "memory", TRACE, "--over-time", "--by", "block"), "not by block"},

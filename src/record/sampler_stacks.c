@@ -197,9 +197,9 @@ tl_stack_frame tl_sampler_kernel_frame(tl_sampler *self) {
         tl_text name = tl_text_of("[kernel]");
         self->kernel_key = tl_writer_add_module(self->writer, &(tl_module){.path = name});
         tl_buffer entry = tl_buffer_make(&tl_heap);
-        tl_symbol_encode(
-            &entry,
-            &(tl_symbol){.frame = {self->kernel_key, 0}, .count = 1, .calls = {{.function = name}}});
+        tl_symbol_encode(&entry, &(tl_symbol){.frame = {self->kernel_key, 0},
+                                              .count = 1,
+                                              .calls = {{.function = name}}});
         tl_writer_add_symbol(self->writer, TL_SYMBOL_ADDRESS, tl_buffer_text(&entry));
         tl_buffer_free(&entry);
     }
