@@ -2,6 +2,8 @@
  * sites, custom tracks, plugins that link nothing, and the C++ header. */
 #include "support.h"
 
+static const char binding[] = PROGRAMS "binding";
+
 static json_t *only_row(const char *command, const char *name) {
     json_t *rows = REPORT(command, TRACE, "--json", "--name", name);
     assert_int_equal(json_array_size(rows), 1);
@@ -9,7 +11,7 @@ static json_t *only_row(const char *command, const char *name) {
 }
 
 static void check_every_kind(const char *name) {
-    assert_exit(RECORD(PROGRAMS "binding", LIBRARY, name), 0);
+    assert_exit(RECORD(binding, LIBRARY, name), 0);
     json_t *info = assert_clean(), *zones = only_row("stats", name);
     assert_int_equal(number(zones, "count"), 5);
     assert_string_equal(string(zones, "file"), "game.lua");
@@ -49,7 +51,7 @@ static void registered_and_one_off_sites_record_alike(void **state) {
 
 static void every_call_ignores_the_invalid_site(void **state) {
     (void)state;
-    assert_exit(RECORD("TICKLINE_USAGE=0", PROGRAMS "binding", LIBRARY, "invalid"), 0);
+    assert_exit(RECORD("TICKLINE_USAGE=0", binding, LIBRARY, "invalid"), 0);
     json_t *info = assert_clean();
     assert_int_equal(number(info, "zones"), 1);
     for (const char *const *key = WORDS("frames", "plot_values", "messages", "fibers", "tracks",

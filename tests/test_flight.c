@@ -336,11 +336,12 @@ static void a_forked_child_has_a_ring_of_its_own(void **state) {
 
 static void forked_children_write_files_of_their_own(void **state) {
     (void)state;
+    static const char to_own_file[] = "TICKLINE_OUTPUT=" TRACE;
     SKIP_IF_SANITIZED("a sanitized child of a program with threads cannot start one");
     /* Under the limit, the arena is private memory. */
     for (const char *const *limit = WORDS("unlimited", "1000"); *limit; limit++) {
         process *parent =
-            assert_exit(RUN("TICKLINE_OUTPUT=" TRACE, "sh", "-c",
+            assert_exit(RUN(to_own_file, "sh", "-c",
                             "rm -f *.tick; ulimit -f $0; exec $1 has-heirs", *limit, subject),
                         0);
         assert_string_equal(parent->errors, "");

@@ -159,6 +159,9 @@ int tl_os_service_start(tl_os_service *service);
  * second says whether all the program's own threads have ended. */
 void tl_os_service_finish(tl_os_service *service);
 bool tl_os_service_is_alone(tl_os_service *service);
+/* Before a fork. A thread's start-up may allocate, and an allocator with no fork handler (that of
+ * older sanitizers) would stay locked in the child. It waits a quarter of a second at most. */
+void tl_os_service_await_starts(void);
 void tl_os_on_fork(void (*before)(void), void (*in_child)(void));
 /* In a forked child, which has none of those threads. False if it must not start any. */
 bool tl_os_service_forget(tl_os_service *service);

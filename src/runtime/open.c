@@ -230,8 +230,10 @@ uint32_t tl_runtime_bind(tickline_site *site) {
 /* ---- Fork ---- */
 
 static void before_fork(void) {
+    TL_KEEP_ERRNO;
     tl_probe *probe = tl_runtime_open_probe();
     if (probe) {
+        tl_os_service_await_starts();
         tl_probe_pack(probe);
         tl_callbacks_pack();
         tl_runtime_pack_pen();

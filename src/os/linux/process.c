@@ -103,6 +103,8 @@ void tl_os_setting_replace(char *assignment) {
 
 /* Each counts itself once it runs and until it is done, so this is never too high. */
 static _Atomic int services;
+/* Created, and yet to reach their first line of ours. */
+static _Atomic uint32_t starting;
 
 /* Kept open: opening it later would take the program's next number. */
 static void open_status(tl_os_service *service) {
@@ -114,6 +116,8 @@ static void *service_main(void *argument) {
     tl_os_service *service = argument;
     (void)prctl(PR_SET_NAME, "tickline", 0, 0, 0);
     services++;
+    starting--;
+    tl_os_wake_all(&starting);
     service->run(service);
     return NULL;
 }
@@ -124,7 +128,10 @@ int tl_os_service_start(tl_os_service *service) {
     sigfillset(&all);
     (void)pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
+    starting++;
     int error = pthread_create(&thread, NULL, service_main, service);
+    if (error)
+        starting--;
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         tl_os_file_close(&service->status);
@@ -153,6 +160,13 @@ bool tl_os_service_is_alone(tl_os_service *service) {
     return field && strtol(field, NULL, 10) == 1 + ours && services == ours;
 }
 
+void tl_os_service_await_starts(void) {
+    /* The caller may hold a lock that the start needs, such as the loader's. */
+    uint64_t end_ns = tl_os_monotonic_ns() + TL_SECOND / 4;
+    for (uint32_t count; (count = starting) && tl_os_monotonic_ns() < end_ns;)
+        tl_os_wait_while(&starting, count, 10 * TL_MILLISECOND);
+}
+
 void tl_os_on_fork(void (*before)(void), void (*in_child)(void)) {
     (void)pthread_atfork(before, NULL, in_child);
 }
@@ -162,6 +176,7 @@ extern void __tsan_init(void) __attribute__((weak));
 
 bool tl_os_service_forget(tl_os_service *service) {
     services = 0;
+    starting = 0;
     if (service)
         tl_os_file_close(&service->status);
     /* That sanitizer ends a child that starts a thread if its parent had several. */

@@ -96,7 +96,8 @@ static void requests(void) {
 static void works(void) {
     TICKLINE_MESSAGE("rests");
     sleep_ms(500);
-    volatile char *memory = malloc(64 << 20);
+    static volatile char *volatile memory; /* held to the end, which is no leak */
+    memory = malloc(64 << 20);
     REQUIRE(memory);
     for (size_t at = 0; at < 64 << 20; at += 4096)
         memory[at] = 1;
