@@ -241,8 +241,9 @@ test("a growing trace is followed until the view is moved", async (t) => {
     built("tests/subject"),
     "live",
   );
-  t.after(() => viewer.stop());
   const page = await openPage(t, `${viewer.url}#panel=none`);
+  // Hooks run in order, and a page that outlived its server would log errors.
+  t.after(() => viewer.stop());
   const timeline = new Timeline(page);
   const endNs = async () => (await viewer.get<ServerState>("/api/state")).end_ns;
   await page.locator(".ruler-corner", { hasText: /\d s in view/ }).waitFor();

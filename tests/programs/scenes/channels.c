@@ -193,6 +193,9 @@ static atomic_bool flipping = true;
 static void *use_everything(void *unused) {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     for (int round = 0; flipping && round < 100000; round++) {
+        /* With everything off, all rounds would otherwise fit in one of flip()'s sleeps. */
+        if (round % 2000 == 0)
+            sleep_ms(1);
         TICKLINE_ZONE_IN(gfx, "outer");
         TICKLINE_PUSH_IN(net, "pushed");
         TICKLINE_ZONE_INT("round", round);
@@ -234,6 +237,7 @@ static void flip_from_many_threads(void) {
     }
     REQUIRE(tickline_channel_is_on(&gfx) && !tickline_channel_is_on(&net) &&
             !tickline_channel_is_on(NULL));
+    TICKLINE_ZONE_IN(gfx, "afterwards");
 }
 
 static void many_channels(void) {
