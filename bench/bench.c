@@ -1,7 +1,7 @@
 /* Measures each speed and memory target, and says whether it is met. docs/performance.md has the
  * method. Exits with 1 if any is missed.
  *
- * usage: bench [events] [workload] [start] [soak] [sampling] [memory] [viewer] [billion]
+ * usage: bench [sampling] [events] [workload] [start] [soak] [memory] [viewer] [billion]
  * All but the last are the default.
  */
 #include "events.h"
@@ -335,9 +335,9 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*measure)(void);
-    } parts[] = {{"events", events}, {"workload", workload}, {"start", start},
-                 {"soak", soak},     {"sampling", sampling}, {"memory", memory},
-                 {"viewer", viewer}, {"billion", billion}};
+    } parts[] = {{"sampling", sampling}, {"events", events},  {"workload", workload},
+                 {"start", start},       {"soak", soak},      {"memory", memory},
+                 {"viewer", viewer},     {"billion", billion}};
     enum { PARTS = sizeof parts / sizeof *parts };
     bool chosen[PARTS] = {false};
     for (int part = 0; part < PARTS; part++)
@@ -347,20 +347,23 @@ int main(int count, char **arguments) {
             part++;
         if (part == PARTS) {
             (void)fprintf(stderr,
-                          "bench: '%s' is none of events, workload, start, soak, sampling, memory, "
+                          "bench: '%s' is none of sampling, events, workload, start, soak, memory, "
                           "viewer, billion\n",
                           arguments[i]);
             return 2;
         }
         chosen[part] = true;
     }
-    if (with_tracy)
-        leave_network();
     if (chdir(BUILD_DIR) != 0)
         return 2;
-    for (int part = 0; part < PARTS; part++)
+    for (int part = 0; part < PARTS; part++) {
         if (chosen[part])
             parts[part].measure();
+        /* Sampling runs no Tracy, and goes first: leaving the network gives up the privileges that
+         * some kernels want for perf_event_open. */
+        if (with_tracy && parts[part].measure == sampling)
+            leave_network();
+    }
     unlink(TRACE);
     unlink(TRACY_TRACE);
     printf("\n%d %s missed\n", misses, misses == 1 ? "target" : "targets");

@@ -25,7 +25,8 @@ static APART uint64_t allocate(uint64_t state) {
     state = compute(state);
     char **block = &blocks[state >> 52];
     free(*block);
-    *block = malloc(16 + state % 500);
+    /* Few sizes: with 500 of them at each stack, heaptrack 1.4 runs out of memory. */
+    *block = malloc(16 + state % 32 * 16);
     if (!*block)
         abort();
     **block = 1;
