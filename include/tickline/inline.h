@@ -126,6 +126,14 @@ TICKLINE_INLINE_ void tickline_inline_leave(tickline_thread *thread, uint32_t ga
     __atomic_store_n(&thread->gate, gate, __ATOMIC_RELEASE);
 }
 
+/* Asks for the cache line that will be written TICKLINE_AHEAD_ bytes after `at`. The recorder's
+ * core had it last, and the program's next atomic instruction would wait for a store that has to
+ * fetch it. A read prefetch does not help. It cannot fault, so it may pass the chunk's end. */
+#define TICKLINE_AHEAD_ 1024
+TICKLINE_INLINE_ void tickline_inline_claim(const void *at) {
+    __asm__ volatile("{prefetchw %c1(%0)|prefetchw [%0+%c1]}" : : "r"(at), "i"(TICKLINE_AHEAD_));
+}
+
 /* Before the pen is looked up, so that it waits for the program's instructions and not for ours. */
 TICKLINE_INLINE_ void tickline_inline_fence(uint32_t kind) {
     if (kind >= TICKLINE_KINDS_FENCED)
@@ -145,6 +153,7 @@ TICKLINE_INLINE_ int tickline_inline_write(tickline_thread *thread, uint32_t wor
         tickline_inline_leave(thread, gate);
         return 0;
     }
+    tickline_inline_claim(cursor);
     if (words > 0)
         cursor[0] = value;
     if (words > 1)

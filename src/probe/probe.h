@@ -166,6 +166,15 @@ enum {
  * for has been counted as dropped. */
 uint64_t *tl_event_begin_stack(tl_probe *probe, tl_pen *pen, size_t frames);
 
+/* tickline_inline_claim for a longer event. Only for a pen that has a `limit`. */
+static inline void tl_claim_words(const uint64_t *at, size_t words) {
+#ifdef TICKLINE_HAS_INLINE_PATH_
+    for (size_t word = 0; word < words; word += 64 / TL_WORD)
+        tickline_inline_claim(at + word);
+#endif
+    (void)at, (void)words;
+}
+
 /* The same, where that needs no more than the inline path does. Null changes nothing. */
 static inline uint64_t *tl_event_begin_stack_quickly(tickline_thread *thread, size_t frames) {
 #ifdef TICKLINE_HAS_INLINE_PATH_
@@ -181,6 +190,8 @@ static inline uint64_t *tl_event_begin_stack_quickly(tickline_thread *thread, si
 }
 
 static inline void tl_event_end_stack(tl_pen *pen, uint32_t tag, uint32_t bit, size_t count) {
+    if (pen->abi.limit)
+        tl_claim_words(pen->abi.cursor, count + 2);
     memcpy(pen->abi.cursor, &(tl_extent){(uint32_t)count * TL_WORD, bit}, sizeof(tl_extent));
     if (count)
         tickline_inline_publish(&pen->abi, pen->abi.cursor, 1 + count, tag + TICKLINE_KIND_STACK,

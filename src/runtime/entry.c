@@ -131,6 +131,7 @@ static uint32_t put_message(uint32_t tag, const char *text, size_t size) {
         size_t words = 1 + tl_padded(size) / TL_WORD;
         if (TL_LIKELY((uintptr_t)cursor + words * TL_WORD < (uintptr_t)thread->limit) &&
             TL_LIKELY(tickline_inline_tick(gate, &tick))) {
+            tl_claim_words(cursor, words + 1);
             *cursor = size; /* a tl_extent at offset 0 */
             copy_short((char *)(cursor + 1), text, size);
             tickline_inline_publish(thread, cursor, words, tag + TICKLINE_KIND_SHORT_MESSAGE, tick);

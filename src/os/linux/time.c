@@ -35,6 +35,12 @@ uint64_t tl_os_counter_in_order(void) {
 }
 
 bool tl_os_counter_is_trusted(void) {
+    /* Events that read the counter also run prefetchw, which is illegal on some processors before
+     * Nehalem, the first with popcnt. Its own flag came years after it was harmless. */
+    unsigned a, b, c, d;
+    __cpuid(1, a, b, c, d);
+    if (!(c & bit_POPCNT))
+        return false;
     char sources[256];
     tl_linux_read_text(CLOCK_SOURCES "current_clocksource", sources, sizeof sources);
     if (strcmp(sources, "tsc\n") == 0)
@@ -42,7 +48,6 @@ bool tl_os_counter_is_trusted(void) {
     /* A guest may prefer its hypervisor's clock. The kernel stops offering a counter that it has
      * found unstable, and bit 8 says that the rate never changes. */
     tl_linux_read_text(CLOCK_SOURCES "available_clocksource", sources, sizeof sources);
-    unsigned a, b, c, d;
     return (strncmp(sources, "tsc ", 4) == 0 || strstr(sources, " tsc ")) &&
            __get_cpuid(0x80000007, &a, &b, &c, &d) && (d & 1U << 8);
 }
