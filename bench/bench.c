@@ -226,7 +226,7 @@ static void soak(void) {
         row("the program's memory, early (MiB)", 2, result.early_mib, NONE, NONE);
         row("the same at the end", 2, result.late_mib, result.early_mib + 0.5, NONE);
         row("descriptors gained", 0, result.more_descriptors, 0, NONE);
-        row("mappings gained", 0, result.more_mappings, 0, NONE);
+        row("mappings gained in the second half", 0, result.more_mappings, 0, NONE);
         row("threads gained", 0, result.more_threads, 0, NONE);
         row("files not whole, or with a problem", 0, result.bad_files, 0, NONE);
         row("events lost in all of them", 0, result.lost_events, kind == SOAK_SNAPSHOTS ? 0 : NONE,

@@ -110,7 +110,9 @@ soak_result soak_run(soak_kind kind) {
     result.late_mib = late(figures[MEMORY]);
     result.more_descriptors = late(figures[DESCRIPTORS]) - early(figures[DESCRIPTORS]);
     result.more_threads = late(figures[THREADS]) - early(figures[THREADS]);
-    result.more_mappings = late(figures[MAPPINGS]) - early(figures[MAPPINGS]);
+    /* From the middle: a table doubles, and may move, for some 60 snapshots while a ring fills. */
+    result.more_mappings =
+        late(figures[MAPPINGS]) - median(figures[MAPPINGS] + SOAK_CYCLES / 2, SOAK_CYCLES / 10);
     result.zones = median(figures[ZONES], SOAK_CYCLES);
     result.cycle_ms = median(figures[TIME], SOAK_CYCLES);
     return result;
