@@ -63,6 +63,15 @@ static void the_programs_own_handler_still_runs(void **state) {
     }
 }
 
+static void a_slow_death_does_not_take_the_seal_back(void **state) {
+    (void)state;
+    SKIP_IF_SANITIZED("the sanitizers wrap signal handlers themselves");
+    assert_killed(RECORD(subject, "slow-death"), SIGSEGV);
+    json_t *info = INFO();
+    assert_true(is_complete(info));
+    assert_true(number(info, "zones") >= 1);
+}
+
 static void a_kill_at_any_moment_loses_no_finished_zone(void **state) {
     (void)state;
     for (int round = 0; round < 30; round++) {
@@ -213,6 +222,7 @@ int main(void) {
         TEST_BOTH(a_crash_saves_everything_and_keeps_its_signal),
         TEST_BOTH(a_stack_overflow_is_saved_too),
         TEST_BOTH(the_programs_own_handler_still_runs),
+        TEST_BOTH(a_slow_death_does_not_take_the_seal_back),
         TEST_UNDER_RUN(a_kill_at_any_moment_loses_no_finished_zone),
         TEST_BOTH(a_killed_writer_leaves_a_file_that_opens),
         TEST_BOTH(the_earliest_death_leaves_a_file_that_opens),

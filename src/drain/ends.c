@@ -118,6 +118,8 @@ void tl_drain_seal(tl_drain *drain, tl_seal why) {
     tl_drain_close(drain, why);
     if (!drain->writer->sink.error)
         tl_writer_seal(drain->writer, drain->now_ns, why != TL_SEAL_FOR_NOW);
+    /* A flush that fell due just now would take the seal back before a handler could exit. */
+    drain->flushed_ns = drain->now_ns;
 }
 
 void tl_drain_leave(tl_drain *drain) {

@@ -362,6 +362,7 @@ void tl_family_seal_for_now(tl_family *family) {
     catch_up(family);
     if (family->has_begun)
         tl_writer_seal(family->options.writer, tl_os_monotonic_ns(), false);
+    family->flushed_ns = tl_os_monotonic_ns(); /* as in tl_drain_seal */
 }
 
 void tl_family_finish(tl_family *family, tl_seal own) {

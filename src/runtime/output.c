@@ -17,6 +17,10 @@
 #endif
 #define CHECK_NS (50 * TL_MILLISECOND)
 
+/* Any further block would take a crash's seal back, so none is written while the process dies.
+ * There is a bound because a debugger can let it live on. */
+#define DYING_NS (2 * TL_SECOND)
+
 /* Some runtimes take faults all the time, and handle them. Those must stay cheap. */
 enum { HANDLED_SAVES_PER_CHECK = 4 };
 
@@ -28,6 +32,7 @@ static struct {
     _Atomic uint32_t process_id; /* 0 until the service thread is there */
     /* Any change of these is followed by a ticket, which is answered once it has been acted on. */
     _Atomic bool stopping, exiting, crashing;
+    _Atomic bool is_fatal; /* set before `crashing` */
     _Atomic uint32_t asked, answered;
     _Atomic int error; /* the last file's */
     _Atomic uint32_t writes;
@@ -39,7 +44,7 @@ static struct {
     bool from_birth;
     char for_forks[TL_OS_PATH_SIZE];
     _Atomic bool is_unwanted; /* a forked child that has had no event, and so has no file yet */
-    uint64_t checked_ns;
+    uint64_t checked_ns, still_until_ns;
     tl_os_heap heap;
     tl_writer writer;
     tl_drain drain;
@@ -86,6 +91,8 @@ static void ask_for_seal(void) {
 static void save_on_crash(bool fatal) {
     if (is_running() && !output.exiting &&
         (fatal || atomic_fetch_add(&output.handled_saves, 1) < HANDLED_SAVES_PER_CHECK)) {
+        if (fatal)
+            output.is_fatal = true;
         output.crashing = true;
         ask_for_seal();
     }
@@ -132,6 +139,7 @@ static void start_draining(void) {
                           origin_ns, tl_os_wall_ns() - (now_ns - origin_ns));
     tl_drain_start(&output.drain, arena, &output.writer,
                    (tl_drain_options){.reader = TL_READER_FILE, .from_birth = output.from_birth});
+    output.still_until_ns = 0;
     output.stage = DRAINING;
 }
 
@@ -162,6 +170,10 @@ static uint64_t work(void) {
         tl_drain_seal(&output.drain, stopping ? TL_SEAL_STOPPED : TL_SEAL_ENDED);
     } else if (atomic_exchange(&output.crashing, false)) {
         tl_drain_seal(&output.drain, TL_SEAL_FOR_NOW);
+        if (atomic_exchange(&output.is_fatal, false))
+            output.still_until_ns = tl_os_monotonic_ns() + DYING_NS;
+    } else if (output.still_until_ns && tl_os_monotonic_ns() < output.still_until_ns) {
+        wait_ns = CHECK_NS;
     } else if (!is_new) {
         wait_ns = tl_drain_poll(&output.drain);
     }
@@ -213,7 +225,7 @@ static int open_file(tl_probe *probe, const char *pattern, bool from_birth) {
     output.probe = probe;
     output.from_birth = from_birth;
     output.error = 0;
-    output.stopping = output.crashing = output.is_unwanted = false;
+    output.stopping = output.crashing = output.is_fatal = output.is_unwanted = false;
     if (result == 0)
         tl_crash_watch(TL_SAVER_FILE, &saver);
     else
@@ -284,7 +296,7 @@ void tl_output_leave_parent(tl_probe *probe) {
     output.stage = CLOSED;
     output.process_id = 0;
     output.error = 0;
-    output.crashing = false;
+    output.crashing = output.is_fatal = false;
     output.answered = output.asked;
     if (!goes_on)
         return;

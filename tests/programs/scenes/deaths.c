@@ -137,6 +137,22 @@ static void exit_while_busy(void) {
     exit(3);
 }
 
-SCENES({"crash", crash}, {"handled-crash", handled_crash}, {"until-killed", until_killed},
-       {"report-signals", report_signals}, {"main-leaves", main_leaves},
-       {"exit-while-busy", exit_while_busy})
+static void linger(int signal, siginfo_t *info, void *context) {
+    before_ours.sa_sigaction(signal, info, context);
+    sleep_ms(300);
+}
+
+/* The signal strikes only when the handler returns, and the other thread records until then. */
+static void slow_death(void) {
+    make_zones(1);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = linger, .sa_flags = SA_SIGINFO},
+              &before_ours);
+    REQUIRE(before_ours.sa_handler != SIG_DFL);
+    pthread_t thread;
+    start_thread(&thread, record_forever, NULL);
+    touch_forbidden();
+}
+
+SCENES({"crash", crash}, {"slow-death", slow_death}, {"handled-crash", handled_crash},
+       {"until-killed", until_killed}, {"report-signals", report_signals},
+       {"main-leaves", main_leaves}, {"exit-while-busy", exit_while_busy})
