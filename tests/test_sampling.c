@@ -550,17 +550,21 @@ static void throttled_samples_are_counted(void **state) {
     assert_int_equal(number(info, "processes"), 1);
     load();
     const item *zone = zone_named("heavy");
-    uint64_t taken = 0, lost = 0, period_ns = 0, end_ns = zone->time_ns + zone->duration_ns;
+    uint64_t taken_ns = 0, lost = 0, period_ns = UINT64_MAX;
+    uint64_t end_ns = zone->time_ns + zone->duration_ns;
     EACH(at) {
         if (at->time_ns < zone->time_ns || at->time_ns > end_ns)
             continue;
-        taken += at->kind == TL_RECORD_SAMPLE;
         lost += at->kind == TL_RECORD_LOSS ? at->thread : 0; /* that is its value */
-        period_ns = at->kind == TL_RECORD_SAMPLE ? TL_SAMPLE_PERIOD(at->extra) : period_ns;
+        if (at->kind != TL_RECORD_SAMPLE)
+            continue;
+        /* Some kernels let a late sample stand for several periods. */
+        taken_ns += TL_SAMPLE_PERIOD(at->extra);
+        period_ns = tl_min(period_ns, TL_SAMPLE_PERIOD(at->extra));
     }
-    /* A timer that cannot keep up skips its turns unannounced, so the least is lenient. */
-    assert_true(taken && lost <= (uint64_t)losses(info, "samples"));
-    assert_in_range((taken + lost) * period_ns, 17 * TL_MILLISECOND,
+    /* A timer that cannot keep up may skip its turns unannounced, so the least is lenient. */
+    assert_true(taken_ns && lost <= (uint64_t)losses(info, "samples"));
+    assert_in_range(taken_ns + lost * period_ns, 17 * TL_MILLISECOND,
                     zone->duration_ns + 11 * TL_MILLISECOND);
 }
 
