@@ -27,12 +27,14 @@ enum { HANDLED_SAVES_PER_CHECK = 4 };
 /* One thread takes it from CLOSED to OPEN, and the service thread from there round to CLOSED. */
 enum { CLOSED, OPENING, OPEN, DRAINING };
 
+enum { FAULT_HANDLED = 1, FAULT_FATAL = 2 };
+
 static struct {
     _Atomic uint32_t stage;
     _Atomic uint32_t process_id; /* 0 until the service thread is there */
     /* Any change of these is followed by a ticket, which is answered once it has been acted on. */
-    _Atomic bool stopping, exiting, crashing;
-    _Atomic bool is_fatal; /* set before `crashing` */
+    _Atomic bool stopping, exiting;
+    _Atomic uint32_t faults; /* the FAULT_ bits of those that await a seal */
     _Atomic uint32_t asked, answered;
     _Atomic int error; /* the last file's */
     _Atomic uint32_t writes;
@@ -91,9 +93,7 @@ static void ask_for_seal(void) {
 static void save_on_crash(bool fatal) {
     if (is_running() && !output.exiting &&
         (fatal || atomic_fetch_add(&output.handled_saves, 1) < HANDLED_SAVES_PER_CHECK)) {
-        if (fatal)
-            output.is_fatal = true;
-        output.crashing = true;
+        atomic_fetch_or(&output.faults, fatal ? FAULT_FATAL : FAULT_HANDLED);
         ask_for_seal();
     }
 }
@@ -164,13 +164,14 @@ static uint64_t work(void) {
     if (is_new)
         start_draining();
     bool stopping = output.stopping || tl_arena_is_shut_down(&output.probe->arena);
+    uint32_t faults = atomic_exchange(&output.faults, 0);
     uint64_t wait_ns = 0;
     if (stopping || exiting) {
         tl_settings_switch_reader(&output.probe->arena, TL_READER_FILE, false);
         tl_drain_seal(&output.drain, stopping ? TL_SEAL_STOPPED : TL_SEAL_ENDED);
-    } else if (atomic_exchange(&output.crashing, false)) {
+    } else if (faults) {
         tl_drain_seal(&output.drain, TL_SEAL_FOR_NOW);
-        if (atomic_exchange(&output.is_fatal, false))
+        if (faults & FAULT_FATAL)
             output.still_until_ns = tl_os_monotonic_ns() + DYING_NS;
     } else if (output.still_until_ns && tl_os_monotonic_ns() < output.still_until_ns) {
         wait_ns = CHECK_NS;
@@ -225,7 +226,8 @@ static int open_file(tl_probe *probe, const char *pattern, bool from_birth) {
     output.probe = probe;
     output.from_birth = from_birth;
     output.error = 0;
-    output.stopping = output.crashing = output.is_fatal = output.is_unwanted = false;
+    output.faults = 0;
+    output.stopping = output.is_unwanted = false;
     if (result == 0)
         tl_crash_watch(TL_SAVER_FILE, &saver);
     else
@@ -296,7 +298,7 @@ void tl_output_leave_parent(tl_probe *probe) {
     output.stage = CLOSED;
     output.process_id = 0;
     output.error = 0;
-    output.crashing = output.is_fatal = false;
+    output.faults = 0;
     output.answered = output.asked;
     if (!goes_on)
         return;
