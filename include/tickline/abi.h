@@ -68,6 +68,14 @@ enum tickline_kind {
     TICKLINE_KIND_ALLOC = 0x60,
     TICKLINE_KIND_REALLOC_END = 0x61,
     TICKLINE_KIND_PARAMETER = 0x62,
+    /* For these, value: the context, shifted past the query's 32 bits; extra: the stream. */
+    TICKLINE_KIND_GPU_BEGIN = 0x63,
+    TICKLINE_KIND_GPU_SKIP = 0x64, /* the begin of a zone that is masked off */
+    TICKLINE_KIND_GPU_END = 0x65,
+    TICKLINE_KIND_GPU_TIMESTAMP = 0x66, /* extra: the GPU's counter */
+    TICKLINE_KIND_GPU_CANCEL = 0x67,
+    TICKLINE_KIND_GPU_SUBMIT = 0x68,
+    TICKLINE_KIND_GPU_DROP = 0x69,
 
     /* 0x80-0xff add a length and that many bytes (src/arena/arena.h). */
     TICKLINE_KINDS_LONG = 0x80,
@@ -93,7 +101,8 @@ enum tickline_kind {
     TICKLINE_KIND_PLOT_SETTINGS = 0x93, /* value: a colour; extra: format plus style */
     TICKLINE_KIND_LOCK_CREATE = 0x94,
     TICKLINE_KIND_LOCK_NAME = 0x95,
-    TICKLINE_KIND_LOCK_DESTROY = 0x96
+    TICKLINE_KIND_LOCK_DESTROY = 0x96,
+    TICKLINE_KIND_GPU_CONTEXT = 0x97 /* see src/runtime/gpu.c */
 };
 
 typedef struct tickline_text {
@@ -191,6 +200,12 @@ typedef struct tickline_runtime {
 
     uint32_t (*stack)(tickline_site *site, uint32_t request); /* tickline_abi_stack */
     void (*stacks_set)(uint32_t depth, uint32_t kinds);
+
+    tickline_gpu (*gpu_create)(const char *name, tickline_gpu_api api, uint64_t cpu_ns,
+                               uint64_t ticks, double period_ns, uint32_t valid_bits);
+    void (*gpu_name)(tickline_gpu gpu, const char *text, size_t size);
+    void (*gpu_calibrate)(tickline_gpu gpu, uint64_t cpu_ns, uint64_t ticks);
+    void (*gpu_destroy)(tickline_gpu gpu);
 } tickline_runtime;
 
 /* plugin.h has these in its own way. */

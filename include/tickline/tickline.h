@@ -9,13 +9,14 @@
  * are evaluated once if the event is recorded, and not at all otherwise.
  *
  * Each macro that is defined by an _IN form has that form too, which takes a channel first
- * (channels.h). functions.h has the same as functions, and those that control recording. The manual
- * is docs/instrumenting.md. */
+ * (channels.h). functions.h has the same as functions, and those that control recording, and
+ * gpu.h has GPU zones. The manual is docs/instrumenting.md. */
 #ifndef TICKLINE_H
 #define TICKLINE_H
 
 #include "channels.h"
 #include "functions.h"
+#include "gpu.h"
 
 #define TICKLINE_VERSION_MAJOR 0
 #define TICKLINE_VERSION_MINOR 1

@@ -121,6 +121,18 @@ typedef enum tickline_plot_style {
 typedef void tickline_watch_callback(void *context, uint64_t mask, int is_recording);
 typedef void tickline_parameter_callback(void *context, const char *name, int64_t value);
 
+typedef enum tickline_gpu_api {
+    TICKLINE_GPU_OTHER = 0,
+    TICKLINE_GPU_OPENGL = 1,
+    TICKLINE_GPU_VULKAN = 2,
+    TICKLINE_GPU_OPENCL = 3,
+    TICKLINE_GPU_DIRECT3D_12 = 4,
+    TICKLINE_GPU_DIRECT3D_11 = 5,
+    TICKLINE_GPU_METAL = 6,
+    TICKLINE_GPU_CUDA = 7
+} tickline_gpu_api;
+
+typedef uint32_t tickline_gpu; /* a context */
 typedef uint32_t tickline_watch;
 typedef struct tickline_parameter tickline_parameter;
 
@@ -128,6 +140,7 @@ typedef struct tickline_parameter tickline_parameter;
 #define TICKLINE_INVALID_SITE TICKLINE_CAST_(tickline_site *, TICKLINE_NULL_)
 #define TICKLINE_INVALID_PARAMETER TICKLINE_CAST_(tickline_parameter *, TICKLINE_NULL_)
 #define TICKLINE_INVALID_WATCH 0u
+#define TICKLINE_INVALID_GPU 0u
 
 /* A finished frame, from tickline_monitor_acquire. Times are those of tickline_now_ns. The two
  * structures that come in arrays never change size. */

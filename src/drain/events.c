@@ -27,6 +27,12 @@ const tl_plain_kind tl_drain_plain_kinds[TL_KIND_MASK + 1] = {
     [TICKLINE_KIND_SHARED_RELEASED] = {TL_RECORD_LOCK_RELEASED, 1},
     [TICKLINE_KIND_LOCK_FAILED] = {TL_RECORD_LOCK_FAILED, 0},
     [TICKLINE_KIND_SHARED_FAILED] = {TL_RECORD_LOCK_FAILED, 1},
+    [TICKLINE_KIND_GPU_BEGIN] = {TL_RECORD_GPU_BEGIN, 0},
+    [TICKLINE_KIND_GPU_SKIP] = {TL_RECORD_GPU_SKIP, 0},
+    [TICKLINE_KIND_GPU_END] = {TL_RECORD_GPU_END, 0},
+    [TICKLINE_KIND_GPU_TIMESTAMP] = {TL_RECORD_GPU_TIMESTAMP, 0},
+    [TICKLINE_KIND_GPU_CANCEL] = {TL_RECORD_GPU_CANCEL, 0},
+    [TICKLINE_KIND_GPU_SUBMIT] = {TL_RECORD_GPU_SUBMIT, 0},
 };
 
 void tl_drain_problem(tl_drain *drain, tl_problem problem, uint32_t site, uint64_t time_ns) {
@@ -148,6 +154,8 @@ bool tl_drain_declare(tl_drain *drain, tl_drain_thread *thread, const tl_drain_e
         return write_as(drain, event, TL_RECORD_LOCK_NAME);
     case TICKLINE_KIND_LOCK_DESTROY:
         return write_as(drain, event, TL_RECORD_LOCK_DESTROY);
+    case TICKLINE_KIND_GPU_CONTEXT:
+        return write_as(drain, event, TL_RECORD_GPU_CONTEXT);
     default: /* from a later version */
         return true;
     }
@@ -241,6 +249,10 @@ static bool take_unwrapped(tl_drain *drain, tl_drain_thread *thread, tl_drain_ev
         return tl_drain_switch_fiber(drain, thread, event);
     case TICKLINE_KIND_TRACK_ZONE:
         return tl_drain_place_zone(drain, event);
+    case TICKLINE_KIND_GPU_DROP:
+        event->value = 1;
+        event->extra = TL_LOSS_GPU_QUERIES;
+        return write_as(drain, event, TL_RECORD_LOSS);
     case TICKLINE_KIND_CRASH:
         return take_crash(drain, event);
     case TICKLINE_KIND_PARAMETER:

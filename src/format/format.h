@@ -212,6 +212,13 @@ typedef enum {
     TL_RECORD_CRASH = 50,       /* the faulting address; stack; extra: tl_crash_extra */
     TL_RECORD_MODULE = 51, /* its load bias; the site's name: its path; text: build id; extra: 1 if
                               it is unloaded */
+    TL_RECORD_GPU_CONTEXT = 52, /* for this and the next six, see format/gpu.h */
+    TL_RECORD_GPU_BEGIN = 53,   /* extra: the stream, or 0 for the thread's own */
+    TL_RECORD_GPU_SKIP = 54,    /* the same, of a zone that is masked off */
+    TL_RECORD_GPU_END = 55,
+    TL_RECORD_GPU_TIMESTAMP = 56, /* extra: the counter */
+    TL_RECORD_GPU_CANCEL = 57,
+    TL_RECORD_GPU_SUBMIT = 58, /* extra: the stream */
     TL_RECORD_KINDS = 64,
 } tl_record_kind;
 
@@ -291,7 +298,8 @@ enum { TL_CHANNEL_ON = 1, TL_CHANNEL_SWITCHED = 2 };
     X(2, NESTED, "nested_event", "raised inside another event, as by a signal handler")            \
     X(3, CATALOG_FULL, "catalog_full", "there was no room for another site")                       \
     X(4, TOO_DEEP, "too_deep", "65,536 zones were open at once; is an end missing?")               \
-    X(5, SAMPLES, "samples", "the kernel had no room for samples or switches, or throttled them")
+    X(5, SAMPLES, "samples", "the kernel had no room for samples or switches, or throttled them")  \
+    X(6, GPU_QUERIES, "gpu_queries", "a GPU zone found its pool of queries full")
 
 #define TL_AS_PROBLEM(number, symbol, name, why) TL_PROBLEM_##symbol = (number),
 #define TL_AS_LOSS(number, symbol, name, why) TL_LOSS_##symbol = (number),

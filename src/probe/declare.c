@@ -1,5 +1,5 @@
-/* Keeping the latest declaration of each thread, plot and lock in the catalog. A slot is used again
- * once its lock is destroyed or its thread is found dead. */
+/* Keeping the latest declaration of each thread, plot, lock and GPU context in the catalog. A slot
+ * is used again once its lock is destroyed or its thread is found dead. */
 #include "base/hash.h"
 #include "probe/probe.h"
 
@@ -85,41 +85,62 @@ static void fill(tl_declaration_entry *slot, uint32_t tag, const tl_event_bytes 
     atomic_store(&slot->sequence, sequence + 1);
 }
 
+static uint64_t key_for(uint64_t kind, uint64_t value) {
+    return tl_hash((const uint64_t[]){kind, value}, 2 * sizeof value) >> 1;
+}
+
 /* Equal for two declarations if the later replaces the earlier. */
 static uint64_t key_of(const tickline_event *event, const tl_event_bytes *bytes) {
-    uint64_t both[2] = {bytes->detail.kind, bytes->detail.value};
+    uint64_t kind = bytes->detail.kind, value = bytes->detail.value;
     tl_text name =
         event->name.data || !event->site ? bytes->pieces[2] : tl_text_of(event->site->name);
-    if (both[0] == TICKLINE_KIND_PLOT_SETTINGS)
-        both[1] = tl_hash(name.data, name.size);
-    else if (both[0] == TICKLINE_KIND_APP_INFO)
-        both[1] = tl_hash(bytes->pieces[5].data, bytes->pieces[5].size);
-    return tl_hash(both, sizeof both) >> 1;
+    if (kind == TICKLINE_KIND_PLOT_SETTINGS)
+        value = tl_hash(name.data, name.size);
+    else if (kind == TICKLINE_KIND_APP_INFO)
+        value = tl_hash(bytes->pieces[5].data, bytes->pieces[5].size);
+    return key_for(kind, value);
+}
+
+static void release(tl_declarations *shard) {
+    atomic_store_explicit(&shard->count, (uint32_t)shard->slots.count, memory_order_relaxed);
+    tl_latch_release(&shard->latch);
+}
+
+void tl_declaration_forget(tl_probe *probe, uint32_t kind, uint64_t value) {
+    uint64_t key = key_for(kind, value);
+    tl_declarations *shard = &probe->declarations[key % TL_DECLARATION_SHARDS];
+    if (!shard->count || !tl_latch_take(&shard->latch))
+        return;
+    forget(probe, shard, key);
+    release(shard);
 }
 
 void tl_declaration_keep(tl_probe *probe, const tickline_event *event) {
+    if ((event->tag & TL_KIND_MASK) == TICKLINE_KIND_LOCK_DESTROY) {
+        tl_declaration_forget(probe, TICKLINE_KIND_LOCK_NAME, event->value);
+        return;
+    }
     tl_event_bytes bytes;
     tl_event_lay_out(event, &bytes);
     tl_detail *detail = &bytes.detail;
-    bool forgets = detail->kind == TICKLINE_KIND_LOCK_DESTROY;
     bool of_thread =
         detail->kind == TICKLINE_KIND_THREAD_NAME || detail->kind == TICKLINE_KIND_THREAD_GROUP;
     /* To a reader that comes later, the lock was not created just then. */
-    if (forgets || detail->kind == TICKLINE_KIND_LOCK_CREATE)
+    if (detail->kind == TICKLINE_KIND_LOCK_CREATE)
         detail->kind = TICKLINE_KIND_LOCK_NAME;
     if (of_thread && !detail->value)
         detail->value = tl_os_thread_id();
 
     uint64_t key = key_of(event, &bytes);
     tl_declarations *shard = &probe->declarations[key % TL_DECLARATION_SHARDS];
-    if ((forgets && !shard->count) || !tl_latch_take(&shard->latch))
+    if (!tl_latch_take(&shard->latch))
         return;
     shard->slots.allocator = &tl_os_pages;
     forget(probe, shard, key);
     if (of_thread)
         forget_dead_threads(probe, shard);
     uint32_t id = 0;
-    tl_declaration_entry *slot = forgets ? NULL : take_slot(probe, shard, bytes.size, &id);
+    tl_declaration_entry *slot = take_slot(probe, shard, bytes.size, &id);
     tl_map_entry *entry = slot ? tl_map_put(&shard->slots, key) : NULL;
     if (entry) {
         entry->number = (of_thread ? detail->value << 32 : 0) | id;
@@ -128,8 +149,7 @@ void tl_declaration_keep(tl_probe *probe, const tickline_event *event) {
     } else if (slot) {
         free_slot(probe, shard, id);
     }
-    atomic_store_explicit(&shard->count, (uint32_t)shard->slots.count, memory_order_relaxed);
-    tl_latch_release(&shard->latch);
+    release(shard);
 }
 
 void tl_declarations_inherit(tl_probe *probe) {

@@ -203,6 +203,8 @@ static inline void tl_event_end_stack(tl_pen *pen, uint32_t tag, uint32_t bit, s
 
 /* Keeps a declaration in the catalog for readers that come later, if there is room. */
 void tl_declaration_keep(tl_probe *probe, const tickline_event *event);
+/* Frees the slot of one that is told from others of its kind by its value. */
+void tl_declaration_forget(tl_probe *probe, uint32_t kind, uint64_t value);
 
 /* In a forked child: finds the slots again, and frees those of the parent's threads. */
 void tl_declarations_inherit(tl_probe *probe);

@@ -195,4 +195,8 @@ const tickline_runtime tl_runtime_own = {
     .listen = tl_runtime_listen,
     .stack = stack,
     .stacks_set = tl_runtime_stacks_set,
+    .gpu_create = tl_runtime_gpu_create,
+    .gpu_name = tl_runtime_gpu_name,
+    .gpu_calibrate = tl_runtime_gpu_calibrate,
+    .gpu_destroy = tl_runtime_gpu_destroy,
 };

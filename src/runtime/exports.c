@@ -1,5 +1,5 @@
-/* The inline functions of tickline/functions.h, compiled once more so that other languages can call
- * them. */
+/* The inline functions of tickline/functions.h and gpu.h, compiled once more so that other
+ * languages can call them. */
 #define TICKLINE_ENABLE
 #define TICKLINE_EXPORTING_
-#include <tickline/functions.h>
+#include <tickline/gpu.h>

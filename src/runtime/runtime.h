@@ -77,6 +77,14 @@ int64_t tl_runtime_parameter_get(const tickline_parameter *parameter, int64_t ot
 void tl_callbacks_pack(void);
 void tl_callbacks_leave_parent(bool has_arena);
 
+/* ---- gpu.c ---- */
+
+tickline_gpu tl_runtime_gpu_create(const char *name, tickline_gpu_api api, uint64_t cpu_ns,
+                                   uint64_t ticks, double period_ns, uint32_t valid_bits);
+void tl_runtime_gpu_name(tickline_gpu gpu, const char *text, size_t size);
+void tl_runtime_gpu_calibrate(tickline_gpu gpu, uint64_t cpu_ns, uint64_t ticks);
+void tl_runtime_gpu_destroy(tickline_gpu gpu);
+
 /* ---- listen.c ---- */
 
 int tl_runtime_listen(const char *address, const char *token);
