@@ -95,6 +95,7 @@ static void add_pairs(tl_chrome *chrome, uint64_t kinds) {
                  {TL_FLOW_KINDS | TL_ASYNC_KINDS, tl_chrome_add_flows},
                  {TL_MEMORY_KINDS, tl_chrome_add_memory},
                  {TL_LOCK_KINDS, tl_chrome_add_locks},
+                 {TL_KIND(GPU_BEGIN), tl_chrome_add_gpu},
                  {TL_KIND(SWITCH), tl_chrome_add_states}};
     for (size_t i = 0; i < TL_COUNT(parts) && !ferror(chrome->file); i++)
         if (kinds & parts[i].kinds)

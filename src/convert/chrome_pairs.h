@@ -10,6 +10,7 @@ void tl_chrome_add_frames(tl_chrome *chrome);
 void tl_chrome_add_flows(tl_chrome *chrome);  /* and async zones */
 void tl_chrome_add_memory(tl_chrome *chrome); /* a counter for each pool */
 void tl_chrome_add_locks(tl_chrome *chrome);  /* waits and holds */
+void tl_chrome_add_gpu(tl_chrome *chrome);    /* rows for each context */
 void tl_chrome_add_states(tl_chrome *chrome); /* running, preempted and blocked */
 
 #endif

@@ -4,6 +4,8 @@
  * brings the input's along, which is how zones that began before the range, or in a damaged block,
  * come to be there. */
 #include "convert/copy.h"
+
+#include "format/gpu.h"
 #include "format/run.h"
 
 enum { END_TAG = 1 }; /* the input has paired its ends already */
@@ -243,6 +245,11 @@ static void write_record(tl_source *source, tl_copy_thread *thread, tl_record re
     record.time_ns = tl_source_time(source, record.time_ns);
     if (source->map && record.duration_ns)
         record.duration_ns = tl_source_time(source, end_ns) - record.time_ns;
+    int64_t calibrated_ns;
+    if (source->map && tl_gpu_calibration_time(&record, &calibrated_ns)) {
+        calibrated_ns = tl_time_map_at(source->map, tl_time_add(calibrated_ns, 0));
+        record.text = (tl_text){(const char *)&calibrated_ns, sizeof calibrated_ns};
+    }
     thread->has_ended |= record.kind == TL_RECORD_STOPPED || record.kind == TL_RECORD_EXITED;
     if (thread->is_loose)
         tl_writer_rewind(writer, record.time_ns);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "convert/cut_internal.h"
+#include "format/gpu.h"
 #include "query/flows_follow.h"
 #include "query/frames.h"
 #include "query/locks_follow.h"
@@ -9,7 +10,8 @@
 
 /* Those that often pair across threads, and those that only now and then do. */
 #define TRAVELLING_KINDS (TL_FLOW_KINDS | TL_ASYNC_KINDS | TL_MEMORY_KINDS)
-#define PAIRED_KINDS (TRAVELLING_KINDS | TL_LOCK_KINDS | TL_KIND(FRAME_BEGIN) | TL_KIND(FRAME_END))
+#define PAIRED_KINDS                                                                               \
+    (TRAVELLING_KINDS | TL_LOCK_KINDS | TL_KIND(FRAME_BEGIN) | TL_KIND(FRAME_END) | TL_GPU_KINDS)
 
 typedef struct {
     tl_wants wants; /* watches the copy's writer */
@@ -23,6 +25,7 @@ typedef struct {
     tl_map missing;       /* by process: the kinds of record that its left-out threads had */
     uint64_t all_missing; /* the same, for all that is left out */
     uint64_t own_records; /* copied from no-threads, which alone are not worth a file */
+    bool has_gpu;
 } cutter;
 
 static bool keeps_thread(void *context, uint32_t thread) {
@@ -73,6 +76,9 @@ static bool keeps_record(void *context, const tl_copy_thread *thread, const tl_r
     cutter *self = context;
     uint32_t process = tl_trace_process_of(self->source.trace, thread->input_id);
     bool has_no_thread = tl_process_of_no_thread(thread->input_id);
+    self->has_gpu |= tl_cut_kinds_have(TL_GPU_KINDS, record);
+    if (record->kind == TL_RECORD_GPU_CONTEXT)
+        return false;
     if (thread->is_left_out) {
         leave_out(self, process, record);
         return false;
@@ -176,6 +182,8 @@ static bool write_cut(cutter *self, tl_trace *trace, uint64_t from_ns, uint64_t 
     tl_past_write_fibers(&past);
     tl_declared_write_states(&self->declared);
     copy_range(source);
+    if (self->has_gpu)
+        tl_cut_complete_gpu(source, self->start_ns);
     tl_past_write_resting(&past);
     excuse_left_out(self);
     tl_source_finish(source);

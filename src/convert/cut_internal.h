@@ -64,6 +64,12 @@ void tl_past_write_fibers(tl_past *self);
 /* After: the open zones of the threads that had no event in it. */
 void tl_past_write_resting(tl_past *self);
 
+/* ---- cut_gpu.c ---- */
+
+/* After the range is copied, but for its TL_RECORD_GPU_CONTEXTs: writes those that it needs, and
+ * the timestamps that it lacks. */
+void tl_cut_complete_gpu(tl_source *source, uint64_t start_ns);
+
 /* ---- cut_order.c ---- */
 
 /* Adds the processes and threads that the cut will have, in the input's order. After the survey. */

@@ -25,7 +25,7 @@ static inline uint64_t tl_gpu_id(uint32_t context, uint32_t query) {
 
 /* False if the record is no calibration. Its time is not the record's own: it may have been made
  * long before the trace. */
-static inline bool tl_gpu_calibration_time(const tl_record *record, uint64_t *cpu_ns) {
+static inline bool tl_gpu_calibration_time(const tl_record *record, int64_t *cpu_ns) {
     if (record->kind != TL_RECORD_GPU_CONTEXT || TL_GPU_QUERY(record->value) != TL_GPU_CALIBRATED ||
         record->text.size < sizeof *cpu_ns)
         return false;

@@ -146,11 +146,7 @@ static void list_group(gatherer *self, const group *sum) {
         tl_row_number(&row, sum->hops);
     }
     tl_row_number(&row, total_ns);
-    tl_row_number_if(&row, count, measure->min_ns);
-    tl_row_number_if(&row, count, (total_ns + count / 2) / tl_max(count, 1));
-    tl_row_number_if(&row, count, tl_measure_percentile(measure, 50));
-    tl_row_number_if(&row, count, tl_measure_percentile(measure, 99));
-    tl_row_number_if(&row, count, measure->max_ns);
+    tl_row_spread(&row, measure);
     tl_row_number(&row, sum->unfinished);
     tl_row_number(&row, sum->across_gap);
     tl_row_source(&row, sum->site);

@@ -31,6 +31,7 @@ static void list_totals(tl_info_page *self) {
         {"instants", "instants", records[TL_RECORD_INSTANT], TL_VALUE_COUNT, false},
         {"flows", "flows", records[TL_RECORD_FLOW_BEGIN], TL_VALUE_COUNT, false},
         {"async_zones", "async zones", records[TL_RECORD_ASYNC_BEGIN], TL_VALUE_COUNT, false},
+        {"gpu_zones", "GPU zones", records[TL_RECORD_GPU_BEGIN], TL_VALUE_COUNT, false},
         {"memory_events", "memory", tl_info_count(info, TL_MEMORY_KINDS), TL_VALUE_COUNT, false},
         {"lock_events", "locking", tl_info_count(info, TL_LOCK_KINDS), TL_VALUE_COUNT, false},
         {"parameter_events", "parameters", records[TL_RECORD_PARAMETER], TL_VALUE_COUNT, false},

@@ -15,7 +15,7 @@ typedef struct {
     bool always_shown; /* otherwise the text leaves out a 0 */
 } tl_info_total;
 
-enum { TL_INFO_TOTALS = 26 };
+enum { TL_INFO_TOTALS = 27 };
 
 typedef struct {
     const tl_trace *trace;

@@ -25,7 +25,14 @@
     X(DOUBLE_ASYNC, "double_async", "an async zone began with the id of one still open")           \
     X(UNFINISHED_ASYNC, "unfinished_async", "an async zone began and never ended")                 \
     X(UNKNOWN_FRAME, "unknown_frame", "a frame ended that had not begun")                          \
-    X(DOUBLE_FRAME, "double_frame", "a frame began while another of its set was open")
+    X(DOUBLE_FRAME, "double_frame", "a frame began while another of its set was open")             \
+    X(REUSED_GPU_QUERY, "reused_gpu_query", "a query was used again before its timestamp came")    \
+    X(UNKNOWN_GPU_QUERY, "unknown_gpu_query", "a timestamp was for no query that awaited one")     \
+    X(UNMATCHED_GPU_END, "unmatched_gpu_end", "a GPU zone ended, and its stream had none open")    \
+    X(MISSING_GPU_TIMESTAMP, "missing_gpu_timestamp", "a GPU zone's timestamp never came")         \
+    X(UNFINISHED_GPU_ZONE, "unfinished_gpu_zone", "a GPU zone began and never ended")              \
+    X(BAD_GPU_TIMES, "bad_gpu_times", "a GPU zone's timestamps were the wrong way round")          \
+    X(UNKNOWN_GPU_CONTEXT, "unknown_gpu_context", "a GPU context was destroyed, or never made")
 
 #define TL_AS_MISTAKE(symbol, name, why) TL_MISTAKE_##symbol,
 typedef enum { TL_NO_MISTAKE, TL_MISTAKES(TL_AS_MISTAKE) } tl_mistake;

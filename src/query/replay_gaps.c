@@ -77,8 +77,9 @@ void tl_replay_note_gap(tl_replay *replay, const tl_event *event) {
     const tl_record *record = &event->record;
     if (record->kind == TL_RECORD_CHANNEL && !(record->extra & TL_CHANNEL_SWITCHED))
         return;
-    /* The kernel's losses take none of the program's own events. */
-    if (record->kind == TL_RECORD_LOSS && record->extra == TL_LOSS_SAMPLES)
+    /* The kernel's losses take none of the program's own events, and a GPU zone goes whole. */
+    if (record->kind == TL_RECORD_LOSS &&
+        (record->extra == TL_LOSS_SAMPLES || record->extra == TL_LOSS_GPU_QUERIES))
         return;
     tl_gaps *gaps = tl_replay_put_gaps(replay, event->process);
     uint64_t end_ns = record->time_ns + tl_min(record->duration_ns, UINT64_MAX - record->time_ns);

@@ -13,6 +13,15 @@ void tl_row_zone(tl_row *row, uint32_t site) {
     tl_row_add(row, site ? name : (tl_value){.shown = tl_text_of("(none)"), .absent = true});
 }
 
+void tl_row_spread(tl_row *row, const tl_measure *measure) {
+    uint64_t count = measure->count;
+    tl_row_number_if(row, count, measure->min_ns);
+    tl_row_number_if(row, count, (measure->total_ns + count / 2) / tl_max(count, 1));
+    tl_row_number_if(row, count, tl_measure_percentile(measure, 50));
+    tl_row_number_if(row, count, tl_measure_percentile(measure, 99));
+    tl_row_number_if(row, count, measure->max_ns);
+}
+
 void tl_row_source(tl_row *row, uint32_t site) {
     tl_site place = tl_replay_site(row->replay, site);
     tl_row_add(row, place.file.size ? tl_text_value(place.file) : TL_ABSENT);

@@ -2,6 +2,7 @@
 #ifndef TL_QUERY_TABLE_CELLS_H
 #define TL_QUERY_TABLE_CELLS_H
 
+#include "format/measure.h"
 #include "format/symbols.h"
 #include "query/replay.h"
 #include "query/table_listing.h"
@@ -65,6 +66,8 @@ static inline void tl_row_pid(tl_row *row, uint32_t process) {
 
 /* The name of a zone's site, whose colour is its `number`; absent for site 0. */
 void tl_row_zone(tl_row *row, uint32_t site);
+/* Five columns: minimum, mean, 50th and 99th percentiles, maximum. Absent if there is nothing. */
+void tl_row_spread(tl_row *row, const tl_measure *measure);
 /* TL_SOURCE_COLUMNS; absent for a site that has no file. */
 void tl_row_source(tl_row *row, uint32_t site);
 /* TL_THREAD_COLUMNS; absent for no thread. A fiber has no id. At most twice in a row. The name's

@@ -158,10 +158,15 @@ static bool have_lane(tl_tracks *self, tl_item_track *track, size_t lane) {
 }
 
 bool tl_tracks_add_item(tl_tracks *tracks, uint32_t id, const tl_item *item) {
+    return tl_tracks_add_item_from(tracks, id, item,
+                                   first_lane_for(tl_tracks_find(tracks, id), item));
+}
+
+bool tl_tracks_add_item_from(tl_tracks *tracks, uint32_t id, const tl_item *item, size_t lane) {
     tl_item_track *track = tl_tracks_find(tracks, id);
     tl_stretch wanted = {item->start_ns, item->start_ns + item->duration_ns};
     tracks->items_version++;
-    for (size_t lane = first_lane_for(track, item); have_lane(tracks, track, lane); lane++)
+    for (; have_lane(tracks, track, lane); lane++)
         if (!kinds[track->kind].may_overlap || lane + 1 == TL_MOST_LANES ||
             tl_busy_lane_take(&TL_ITEMS(tl_busy_lane, &track->busy)[lane], wanted))
             return tl_series_add(lane_of(track, lane), &tracks->spill, item);

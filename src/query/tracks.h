@@ -17,6 +17,7 @@
     X(IMAGES, "images", LONGEST, false)                                                            \
     X(ASYNC, "async", LONGEST, true)                                                               \
     X(CUSTOM, "custom", LONGEST, true)                                                             \
+    X(GPU, "gpu", LONGEST, true)                                                                   \
     X(FIBERS, "fibers", LONGEST, false)                                                            \
     X(FLOWS, "flows", LONGEST, true)                                                               \
     X(MARKS, "marks", RANKED, false)                                                               \
@@ -49,11 +50,11 @@ typedef struct {
     uint32_t process, thread;
     uint32_t name;            /* in the tracks' `names` */
     uint32_t lock;            /* the same for a lock's holds and waits */
-    uint32_t color, settings; /* of a plot, as in its record */
+    uint32_t color, settings; /* of a plot, as in its record; the second is also a GPU's API */
     tl_buffer lanes;          /* tl_series */
     tl_buffer busy;           /* tl_busy_lane for each, if items may overlap */
     tl_series images;         /* by frame, in the place of time */
-    uint32_t number;          /* the CPU of a core, or the counter of samples */
+    uint32_t number;          /* the CPU of a core, the counter of samples, or a GPU context */
     uint32_t depths;          /* of samples: the most frames that any has charted */
     bool has_current;         /* a thread or a core always has something under way */
     tl_item current;
@@ -140,6 +141,8 @@ static inline tl_error *tl_tracks_fall_short(tl_tracks *tracks) {
 uint32_t tl_tracks_add_track(tl_tracks *tracks, tl_item_kind kind, uint32_t process,
                              uint32_t thread, tl_text name);
 bool tl_tracks_add_item(tl_tracks *tracks, uint32_t id, const tl_item *item);
+/* The same, on no lane before this one. */
+bool tl_tracks_add_item_from(tl_tracks *tracks, uint32_t id, const tl_item *item, size_t lane);
 /* Stays until `open` is emptied. */
 bool tl_tracks_add_open_item(tl_tracks *tracks, uint32_t id, const tl_item *item);
 /* Stays until it is replaced, or the track's `has_current` is cleared. */

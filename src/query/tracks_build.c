@@ -198,8 +198,8 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     replay->stored_kinds = TL_KIND(MESSAGE) | TL_KIND(INSTANT) | TL_KIND(SAMPLE) | TL_KIND(CRASH);
     replay->store_stack = store_stack;
     replay->with_zones = true;
-    replay->expendable_names =
-        TL_KIND(LONE_ZONE) | TL_KIND(INSTANT) | TL_FLOW_KINDS | TL_ASYNC_KINDS | TL_LOCK_KINDS;
+    replay->expendable_names = TL_KIND(LONE_ZONE) | TL_KIND(INSTANT) | TL_FLOW_KINDS |
+                               TL_ASYNC_KINDS | TL_LOCK_KINDS | TL_GPU_KINDS;
     replay->budget /= 2;
     replay->wait = wait ? pause_for_news : NULL;
     self.mistakes = tl_mistakes_make(replay);
@@ -218,7 +218,7 @@ void tl_tracks_build(tl_tracks *tracks, tl_trace *trace, tl_replay_news (*wait)(
     tracks->layout_version += tracks->lives.count > 1; /* for their last times */
     uint64_t built_ns = tracks->built_ns;
     note_caught_up(&self);
-    if (wait && replay->misordered) {
+    if (wait && (replay->misordered || self.gpu.is_revised)) {
         tracks->are_inexact = tracks->building = true;
         tracks->has_ended = false;
     }

@@ -4,6 +4,7 @@
 
 #include "query/flows_follow.h"
 #include "query/frames.h"
+#include "query/gpu_follow.h"
 #include "query/locks_follow.h"
 #include "query/memory_blocks.h"
 #include "query/processes.h"
@@ -28,7 +29,9 @@ typedef struct {
     tl_flows flows, async_zones;
     tl_locks locks;
     tl_blocks blocks;
-    uint64_t given_up; /* kinds that had too much under way at once */
+    tl_gpu gpu;
+    tl_buffer gpu_zones; /* that are yet to go on a track */
+    uint64_t given_up;   /* kinds that had too much under way at once */
 
     tl_switches switches;
     tl_processes processes;
@@ -72,13 +75,20 @@ void tl_builder_add_mistake(void *builder, tl_blame blame);
 
 #define TL_PAIRED_KINDS                                                                            \
     (TL_FRAME_KINDS | TL_KIND(FRAME_IMAGE) | TL_KIND(FIBER) | TL_FLOW_KINDS | TL_ASYNC_KINDS |     \
-     TL_MEMORY_KINDS | TL_LOCK_KINDS)
+     TL_MEMORY_KINDS | TL_LOCK_KINDS | TL_GPU_KINDS)
 
 void tl_builder_start_pairs(tl_builder *self);
 void tl_builder_take_pair(tl_builder *self, const tl_event *event);
 /* Adds what is open, and leaves it so. */
 void tl_builder_show_open_pairs(tl_builder *self);
 void tl_builder_finish_pairs(tl_builder *self);
+
+/* ---- tracks_gpu.c, for those above ---- */
+
+void tl_builder_start_gpu(tl_builder *self);
+void tl_builder_take_gpu(tl_builder *self, const tl_event *event);
+void tl_builder_flush_gpu(tl_builder *self);
+void tl_builder_finish_gpu(tl_builder *self);
 
 /* ---- tracks_kernel.c: samples, and the records of TL_SWITCH_KINDS ---- */
 

@@ -163,6 +163,7 @@ void tl_builder_start_pairs(tl_builder *self) {
     tl_locks_start(&self->locks, &self->mistakes,
                    (tl_lock_visitor){.waited = add_wait, .held = add_hold, .context = self});
     tl_blocks_start(&self->blocks, &self->mistakes, (tl_block_visitor){0});
+    tl_builder_start_gpu(self);
 }
 
 /* Pairing takes memory for all that is under way, and nobody asked for these tracks. With a live
@@ -175,6 +176,7 @@ static void give_up_if_crowded(tl_builder *self) {
     } parts[] = {{TL_MEMORY_KINDS, self->blocks.live, 3000000, "live allocations"},
                  {TL_FLOW_KINDS, self->flows.live.count, 190000, "unended flows"},
                  {TL_ASYNC_KINDS, self->async_zones.live.count, 190000, "open async zones"},
+                 {TL_GPU_KINDS, self->gpu.held, 500000, "GPU zones and queries in flight"},
                  {TL_LOCK_KINDS, self->locks.locks.count, 190000, "locks"}};
     for (size_t i = 0; i < TL_COUNT(parts); i++) {
         if (parts[i].count <= parts[i].most || (self->given_up & parts[i].kinds))
@@ -198,6 +200,8 @@ void tl_builder_take_pair(tl_builder *self, const tl_event *event) {
         tl_locks_take(&self->locks, event);
     else if (kind & (TL_FLOW_KINDS | TL_ASYNC_KINDS))
         tl_flows_take(kind & TL_FLOW_KINDS ? &self->flows : &self->async_zones, event);
+    else if (kind & TL_GPU_KINDS)
+        tl_builder_take_gpu(self, event);
     else if (kind & TL_KIND(FIBER))
         switch_fiber(self, event);
     else
@@ -207,6 +211,7 @@ void tl_builder_take_pair(tl_builder *self, const tl_event *event) {
 void tl_builder_show_open_pairs(tl_builder *self) {
     if (!(self->given_up & TL_LOCK_KINDS))
         tl_locks_visit_open(&self->locks);
+    tl_builder_flush_gpu(self);
     add_all_runs(self);
     for (tl_flow *zone = NULL; !(self->given_up & TL_ASYNC_KINDS) &&
                                (zone = tl_keyed_next(&self->async_zones.live, zone));)
@@ -225,6 +230,8 @@ void tl_builder_finish_pairs(tl_builder *self) {
     tl_locks_finish(&self->locks);
     self->replay.stopped = stopped || (self->given_up & TL_MEMORY_KINDS);
     tl_blocks_finish(&self->blocks);
+    self->replay.stopped = stopped || (self->given_up & TL_GPU_KINDS);
+    tl_builder_finish_gpu(self);
     tl_named_free(&self->frame_sets);
     tl_keyed_free(&self->fibers);
 }

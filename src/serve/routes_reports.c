@@ -1,5 +1,6 @@
 /* The routes that answer as the report commands do. docs/routes-reports.md describes them. */
 #include "query/frames_report.h"
+#include "query/gpu.h"
 #include "query/info_page.h"
 #include "query/locks.h"
 #include "query/memory.h"
@@ -177,6 +178,38 @@ static bool answer_lock_waits(tl_request *request) {
     return answer_locks(request, TL_LOCKS_WAITS);
 }
 
+/* ---- The GPU ---- */
+
+static bool gather_gpu(const tl_list *list, tl_trace *trace, tl_listing *rows, tl_buffer *members) {
+    tl_gpu_query query = {(tl_gpu_view)list->options[0], .filter = list->filter};
+    tl_remarks remarks;
+    bool ok = tl_gpu_list(trace, &query, rows, &remarks);
+    add_remarks(members, remarks);
+    return ok;
+}
+
+static bool answer_gpu(tl_request *request, tl_gpu_view view, const char *sort) {
+    bool of_zones = view != TL_GPU_CONTEXTS;
+    return tl_list_answer(request, (tl_list){gather_gpu,
+                                             {view},
+                                             tl_gpu_columns(view),
+                                             sort,
+                                             .searched = of_zones ? "name" : "context",
+                                             .name_number = of_zones ? "color" : NULL});
+}
+
+static bool answer_gpu_sites(tl_request *request) {
+    return answer_gpu(request, TL_GPU_SITES, "total");
+}
+
+static bool answer_gpu_zones(tl_request *request) {
+    return answer_gpu(request, TL_GPU_ZONES, "duration");
+}
+
+static bool answer_gpu_contexts(tl_request *request) {
+    return answer_gpu(request, TL_GPU_CONTEXTS, "total");
+}
+
 /* ---- The trace as a whole ---- */
 
 static bool answer_info(tl_request *request) {
@@ -248,6 +281,9 @@ const tl_route tl_report_routes[] = {
     {"/api/locks", RANGED " search", answer_lock_contention, .is_long = true},
     {"/api/locks/holders", RANGED " search", answer_lock_holders, .is_long = true},
     {"/api/locks/waits", RANGED " search", answer_lock_waits, .is_long = true},
+    {"/api/gpu", RANGED " search", answer_gpu_sites, .is_long = true},
+    {"/api/gpu/zones", RANGED " search", answer_gpu_zones, .is_long = true},
+    {"/api/gpu/contexts", RANGED " search", answer_gpu_contexts, .is_long = true},
     {"/api/info", "", answer_info, .is_long = true},
     {"/api/crashes", "", answer_crashes, .is_long = true},
     {"/api/threads", TL_LIST_PARAMETERS " search", answer_threads, .is_long = true},

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "query/calls.h"
+#include "query/gpu_contexts.h"
 #include "query/hot_samples.h"
 #include "query/topology.h"
 #include "query/tracks.h"
@@ -124,6 +125,10 @@ static void add_track(tl_buffer *out, const tl_tracks *tracks, const tl_processe
     if (track->kind == TL_ITEMS_SAMPLES) {
         add_text_member(out, "counter", tl_text_of(tl_counter_name((tl_counter)track->number)));
         add_member(out, "depths", track->depths);
+    }
+    if (track->kind == TL_ITEMS_GPU) {
+        add_member(out, "context", track->number);
+        add_text_member(out, "api", tl_text_of(tl_gpu_api_name(track->settings)));
     }
     if (track->kind == TL_ITEMS_CORE)
         add_core(out, all, track);
