@@ -80,8 +80,10 @@ static void add_record(model *self, tl_writer *writer, model_thread *thread, uin
                          .value = random_below(3) ? random_ns() : random_below(UINT64_MAX),
                          .extra = random_below(4)};
     event.kind += event.kind == TL_RECORD_ZONE_NAME; /* it would change a zone */
-    if (model_is_for_copying && (event.kind == TL_RECORD_SAMPLE || event.kind == TL_RECORD_SWITCH ||
-                                 event.kind == TL_RECORD_MODULE))
+    if (model_is_for_copying &&
+        (event.kind == TL_RECORD_SAMPLE || event.kind == TL_RECORD_SWITCH ||
+         event.kind == TL_RECORD_MODULE ||
+         (event.kind >= TL_RECORD_GPU_CONTEXT && event.kind <= TL_RECORD_GPU_SUBMIT)))
         event.kind += TL_RECORD_KINDS;
     if (event.kind == TL_RECORD_PROBLEM || event.kind == TL_RECORD_LOSS)
         event.value %= 1000;

@@ -19,4 +19,10 @@ void put_calibration(tl_track *track, uint64_t time_ns, uint32_t context, uint64
 void put_gpu_zone(tl_track *track, const char *name, uint64_t issued_ns, uint64_t stamped_ns,
                   uint64_t begin_ticks, uint64_t end_ticks);
 
+/* Five frames of 16 ms. In each, "render" issues "scene" and "shadows" at 3 ms, inside "record"
+ * inside "draw", and submits them at 5 ms. They run from 7 to 13 ms and from 8 to 10 ms. "upload"
+ * is issued in no zone at 7 ms, on another stream, and runs from 11 to 15 ms. All the timestamps
+ * come at the end, the last first. */
+void write_gpu_frames(void);
+
 #endif

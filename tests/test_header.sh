@@ -139,7 +139,7 @@ for switch in -UTICKLINE_ENABLE -DTICKLINE_ENABLE; do
 done
 
 exported=$(nm -D --defined-only "$build_dir/libtickline.so")
-grep -oE '^TICKLINE_CALL_ [^(]+' "$source_dir/include/tickline/functions.h" | grep -oE '[a-z_]+$' |
+grep -ohE '^TICKLINE_CALL_ [^(]+' "$source_dir"/include/tickline/{functions,gpu}.h | grep -oE '[a-z_]+$' |
     while read -r name; do
         grep -q " T $name$" <<<"$exported" || fail "libtickline.so does not export $name"
     done

@@ -64,10 +64,12 @@ static uint32_t track_of(tl_builder *self, const tl_gpu_context *context) {
 static void take_zone(void *context, const tl_gpu_zone *zone) {
     tl_builder *self = context;
     const tl_trace *trace = self->replay.trace;
+    tl_site site = tl_replay_site(&self->replay, zone->site);
     waiting added = {{tl_trace_since_start(trace, zone->start_ns),
                       zone->duration_ns,
                       {tl_trace_since_start(trace, zone->issued_ns)},
-                      tl_builder_label(self, zone->site),
+                      tl_tracks_add_label(self->tracks, &site,
+                                          tl_replay_site(&self->replay, zone->zone_site).name),
                       zone->thread,
                       .other = (uint32_t)tl_min(zone->submitted_ns - zone->issued_ns, UINT32_MAX)},
                      track_of(self, zone->context),

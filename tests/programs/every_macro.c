@@ -111,6 +111,10 @@ int use_all(const char *words, unsigned long bytes, long long big, float share) 
     TICKLINE_LOCK_SHARED_OBTAINED(&calls);
     TICKLINE_LOCK_SHARED_RELEASED(&calls);
     TICKLINE_LOCK_SHARED_TRIED(&calls, 0);
+    TICKLINE_GPU_BEGIN(TICKLINE_INVALID_GPU, "pass", 1);
+    TICKLINE_GPU_BEGIN_DYNAMIC(TICKLINE_INVALID_GPU, words, bytes);
+    TICKLINE_GPU_END(TICKLINE_INVALID_GPU, bytes);
+    TICKLINE_GPU_TIMESTAMP(TICKLINE_INVALID_GPU, bytes, big);
     TICKLINE_PUSH("pushed");
     TICKLINE_PUSH_DYNAMIC(words);
     TICKLINE_POP();

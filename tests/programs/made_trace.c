@@ -4,6 +4,7 @@
  *
  * It writes TRACE in that folder. */
 #include "base/text.h"
+#include "support_gpu.h"
 #include "support_hot.h"
 #include "support_schedule.h"
 
@@ -182,6 +183,7 @@ int main(int count, char **arguments) {
                   {"everything", everything},
                   {"build", build},
                   {"snapshot", snapshot},
+                  {"gpu", write_gpu_frames},
                   {"hot", write_sampled_program},
                   {"scheduled", write_scheduled}};
     for (size_t i = 0; count == 3 && i < sizeof traces / sizeof *traces; i++) {

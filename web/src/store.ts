@@ -80,6 +80,7 @@ export const PANELS = [
   "locks",
   "hot",
   "source",
+  "gpu",
   "info",
   "controls",
 ] as const;

@@ -53,6 +53,7 @@ export type TrackKind =
   | "images"
   | "async"
   | "custom"
+  | "gpu"
   | "fibers"
   | "flows"
   | "marks"
@@ -80,6 +81,8 @@ export interface Track {
   color?: number;
   counter?: string;
   depths?: number;
+  context?: number;
+  api?: string;
   cpu?: number;
   package?: number;
   core?: number;

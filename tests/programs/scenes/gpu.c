@@ -103,6 +103,19 @@ static void masked(void) {
     play(create("queue"), 12, switch_detail);
 }
 
+/* Its GPU runs 10% fast, which only the second calibration shows. */
+static void drifting(void) {
+    uint64_t start_ns = tickline_now_ns();
+    tickline_gpu gpu = tickline_gpu_create("queue", TICKLINE_GPU_OTHER, start_ns, 0, 1, 64);
+    TICKLINE_GPU_BEGIN(gpu, "pass", 0);
+    TICKLINE_GPU_END(gpu, 1);
+    sleep_ms(20);
+    TICKLINE_GPU_TIMESTAMP(gpu, 0, 11000000);
+    TICKLINE_GPU_TIMESTAMP(gpu, 1, 12100000);
+    await_input();
+    tickline_gpu_calibrate(gpu, start_ns + 20000000, 22000000);
+}
+
 #define EXPECT(kind) printf(kind ",%d,1 ", __LINE__ + 1)
 
 /* Prints what info is to list, in its order. */
@@ -151,4 +164,4 @@ static void mistakes(void) {
 }
 
 SCENES({"gpu-frames", frames}, {"gpu-late", late}, {"gpu-snapshot", snapshot},
-       {"gpu-masked", masked}, {"gpu-mistakes", mistakes})
+       {"gpu-masked", masked}, {"gpu-drifting", drifting}, {"gpu-mistakes", mistakes})

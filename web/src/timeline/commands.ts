@@ -37,7 +37,7 @@ let steps = Promise.resolve();
 let waitingSteps = 0;
 
 /** Each step starts from where the last one ended. A held key cannot run far ahead of the server. */
-function inTurn(scene: Scene, step: () => Promise<void>): void {
+export function inTurn(scene: Scene, step: () => Promise<void>): void {
   if (waitingSteps > 3) return;
   waitingSteps++;
   steps = steps

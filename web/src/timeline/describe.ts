@@ -5,6 +5,7 @@ import { processName } from "../processes";
 import type { Store } from "../store";
 import type { Track } from "../types";
 import { type Cell, Fate, Flag, fateOf } from "./cells";
+import { delayOf } from "./gpu";
 import type { Hit } from "./hit";
 import { coreColor } from "./looks";
 import { STATES } from "./paintStates";
@@ -143,6 +144,20 @@ function describeItem(cell: Cell, track: Track, tree: Tree, store: Store): Parti
           ["Id", `${number}`],
         ],
       };
+    case "gpu": {
+      const delayNs = delayOf(cell);
+      return {
+        color: zoneColor(label.name, store.theme, label.color),
+        text: undefined,
+        facts: [
+          ["Context", trackName(track)],
+          ["Issued by", thread],
+          ["In zone", label.text ?? ""],
+          ["Issued at", formatTime(number, 9)],
+          ["Delay", delayNs === undefined ? "" : formatDuration(delayNs)],
+        ],
+      };
+    }
     case "fibers":
       return { title: `Fiber ${other}`, facts: [["Run by", thread]] };
     case "flows":

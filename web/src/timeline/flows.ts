@@ -56,7 +56,7 @@ export function findArrows(picture: Picture, panes: Pane[], zones: Zone[]): Arro
 }
 
 /** In the innermost zone at that time, or on whichever header the thread is folded into. */
-function endAt(picture: Picture, panes: Pane[], thread: number, timeNs: number): End | null {
+export function endAt(picture: Picture, panes: Pane[], thread: number, timeNs: number): End | null {
   const { scale, reader, tree, store } = picture;
   const x = Math.min(Math.max(scale.x(timeNs), -FARTHEST), scale.width + FARTHEST);
   let node: Node | null | undefined = tree.nodes.get(threadKey(thread));
@@ -94,15 +94,15 @@ export function paintArrows(
   const flows = new Set([...own.map(({ cell }) => cell.number), pointed?.number]);
   const alpha = Math.max(0.7 * Math.sqrt(Math.min(MOST_PLAIN / arrows.length, 1)), 0.2);
   for (const arrow of arrows)
-    if (!flows.has(arrow.cell.number)) paintArrow(picture, arrow, palette.muted, 1, alpha);
+    if (!flows.has(arrow.cell.number)) paintArrow(picture, arrow.ends, palette.muted, 1, alpha);
   const strong = arrows.filter(({ cell }) => flows.has(cell.number));
   for (const arrow of strong)
-    paintArrow(picture, arrow, palette.accent, strong.length > MOST_PLAIN ? 1 : 1.75, 1);
+    paintArrow(picture, arrow.ends, palette.accent, strong.length > MOST_PLAIN ? 1 : 1.75, 1);
 }
 
-function paintArrow(
+export function paintArrow(
   { surface }: Picture,
-  { ends: [from, to] }: Arrow,
+  [from, to]: [End, End],
   color: string,
   width: number,
   alpha: number,

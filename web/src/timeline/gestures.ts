@@ -2,7 +2,9 @@
 import { goTo, type Panel, selectZone, showFrame, store } from "../store";
 import type { TrackKind } from "../types";
 import { endNs } from "./camera";
+import { inTurn } from "./commands";
 import { type Drag, followDrag, type Point, pointIn, wheelPixels, wheelZoom } from "./drag";
+import { showIssuer } from "./gpu";
 import type { Hit } from "./hit";
 import { endOf } from "./picture";
 import { RULER_HEIGHT } from "./scene";
@@ -142,6 +144,8 @@ export class Gestures {
     if (hit?.kind === "item" && hit.cell.label.has_stack) stage.hold({ hit, point });
     if (hit?.kind === "item" && hit.track.kind === "core")
       stage.scene.reveal({ thread: hit.cell.thread });
+    else if (hit?.kind === "item" && hit.track.kind === "gpu")
+      inTurn(stage.scene, () => showIssuer(stage.scene, hit.cell));
     else select(hit);
   }
 

@@ -60,3 +60,21 @@ export async function neighbourOf(zone: Zone, direction: Direction): Promise<Zon
   const search = { thread, ...searches[direction] };
   return search.depth < 0 || search.fromNs > search.toNs ? null : searchRow(search);
 }
+
+/** The innermost of a thread's zones that was open at a time. It has `depths` rows of them. */
+export async function innermostAt(
+  thread: number,
+  timeNs: number,
+  depths: number,
+): Promise<Zone | null> {
+  let found: Zone | null = null;
+  // Every depth above that zone's has one open too, and none below it has.
+  for (let [low, high] = [0, depths]; low < high; ) {
+    const depth = (low + high) >> 1;
+    const fromNs: number = found?.startNs ?? 0;
+    const zone = await searchRow({ thread, depth, fromNs, toNs: timeNs, last: true });
+    if (zone && zone.startNs + zone.durationNs >= timeNs) [found, low] = [zone, depth + 1];
+    else high = depth;
+  }
+  return found;
+}

@@ -2,6 +2,7 @@
 import type { Zone } from "../store";
 import type { Point } from "./drag";
 import { type Arrow, findArrows, paintArrows } from "./flows";
+import { paintGpuLinks } from "./gpu";
 import { type Hit, hitAt } from "./hit";
 import { lifetimesIn, paintLifetime } from "./lifetimes";
 import { trackLook, zoneLook } from "./looks";
@@ -88,6 +89,8 @@ export class Stage {
     const arrows = zones === selected ? this.last.arrows : findArrows(picture, scene.panes, zones);
     const isFlow = hovered?.kind === "item" && hovered.track.kind === "flows";
     paintArrows(picture, arrows, zones, isFlow ? hovered.cell : undefined);
+    const isGpu = hovered?.kind === "item" && hovered.track.kind === "gpu";
+    paintGpuLinks(picture, scene.panes, zones, isGpu ? hovered.cell : undefined);
 
     paintRuler(picture, ticks);
     const range = scene.draft ?? store.range;

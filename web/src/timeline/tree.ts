@@ -73,6 +73,7 @@ const SECTION = 1e7;
 /** Fibers can be thousands, so they come last. */
 const SECTIONS = [
   "Frames",
+  "GPU",
   "Threads",
   "Custom tracks",
   "Async",
@@ -116,6 +117,7 @@ export function placeOf(tree: Tree, thread: number): string {
 export function trackName(track: Track): string {
   if (track.name) return track.name;
   if (track.kind === "frames") return "Frames";
+  if (track.kind === "gpu") return track.context ? `GPU ${track.context}` : "Further GPU contexts";
   return track.kind === "memory" ? "Default pool" : "Unnamed";
 }
 
@@ -299,12 +301,14 @@ function addTrack(tree: Tree, track: Track): void {
   const process = tree.nodes.get(processKey(track.process));
   const isSystem = track.kind === "plot" && SYSTEM_PLOTS.includes(track.name);
   const section = isSystem ? "System" : SECTION_OF[track.kind];
-  if (!process || (!section && track.kind !== "frames")) return;
+  if (!process || (!section && track.kind !== "frames" && track.kind !== "gpu")) return;
   const parent = section ? sectionOf(tree, process, section) : process;
   const key = section === "Locks" ? `l${track.lock}` : `k${track.id}`;
   const title = track.kind === "custom" ? threadName(tree, track.thread) : trackName(track);
   const isMainSet = track.kind === "frames" && !track.name;
-  const node = add(tree, parent, key, "track", title, isMainSet ? 0 : track.id);
+  const rank = track.kind === "gpu" ? rankIn("GPU", track.id) : isMainSet ? 0 : track.id;
+  const node = add(tree, parent, key, "track", title, rank);
+  if (track.kind === "gpu") node.detail = track.api === "other" ? "GPU" : (track.api ?? "");
   if (track.kind === "frames" && !isMainSet) node.detail = "frames";
   tree.ofTrack.set(track.id, node);
   if (track.kind === "plot" || track.kind === "memory")

@@ -7,6 +7,7 @@ import { Controls } from "../live/Controls";
 import { FindPanel } from "../panels/find";
 import { FlamePanel } from "../panels/flame";
 import { FramesPanel } from "../panels/frames";
+import { GpuPanel } from "../panels/gpu";
 import { HotPanel } from "../panels/hot";
 import { InfoPanel } from "../panels/info";
 import { LocksPanel } from "../panels/locks";
@@ -31,6 +32,7 @@ const TABS: Record<Panel, [string, ComponentType]> = {
   locks: ["Locks", LocksPanel],
   hot: ["Hot functions", HotPanel],
   source: ["Source", SourcePanel],
+  gpu: ["GPU", GpuPanel],
   controls: ["Controls", Controls],
   info: ["Info", InfoPanel],
 };
@@ -111,10 +113,12 @@ function Grip({ height, resize }: { height: number; resize(height: number): void
 export function Dock() {
   const panel = useStore((store) => store.panel);
   const controllable = useStore((store) => store.state?.controllable);
+  const hasGpu = useStore(({ layout }) => !!layout?.tracks.some(({ kind }) => kind === "gpu"));
   const [height, setHeight] = useState(() => Number(recall("dock")) || HEIGHT.first);
   const last = useRef<Panel>("statistics");
   if (panel) last.current = panel;
-  const tabs = PANELS.filter((id) => id !== "controls" || controllable || id === last.current);
+  const applies: Partial<Record<Panel, boolean>> = { controls: !!controllable, gpu: hasGpu };
+  const tabs = PANELS.filter((id) => (applies[id] ?? true) || id === last.current);
   const toggle = () => store.set({ panel: panel ? null : last.current });
 
   useKeys([
