@@ -85,6 +85,12 @@ static void reused_descriptors_are_never_touched(void **state) {
         assert_int_equal(number(assert_clean(), "zones"), 2000);
 }
 
+static void nothing_is_opened_just_after_the_program_closed_ours(void **state) {
+    (void)state;
+    assert_string_equal(assert_exit(RECORD(subject, "close-descriptors"), 0)->errors, "");
+    assert_int_equal(number(assert_clean(), "zones"), 2000);
+}
+
 static void resource_limits_never_kill(void **state) {
     (void)state;
     SKIP_IF_SANITIZED("the sanitizers need far more than these limits");
@@ -284,6 +290,7 @@ int main(void) {
         TEST(closed_standard_streams_stay_closed),
         TEST_BOTH(closed_standard_streams_stay_closed),
         TEST(reused_descriptors_are_never_touched),
+        TEST_OWN_FILE(nothing_is_opened_just_after_the_program_closed_ours),
         TEST_BOTH(reused_descriptors_are_never_touched),
         TEST(resource_limits_never_kill),
         TEST_BOTH(resource_limits_never_kill),

@@ -84,11 +84,16 @@ extern tl_allocator tl_os_pages;
 typedef struct {
     int descriptor;
     uint64_t device, inode;
+    uint64_t lost_ns; /* when tl_os_file_may_reopen was first asked */
 } tl_os_file;
 
 int tl_os_file_adopt(tl_os_file *file, int descriptor);
 bool tl_os_file_is_intact(const tl_os_file *file);
-/* Opens the same file again by its path, to append. */
+/* For one that is not intact; false for the first fifth of a second. Opening takes the lowest free
+ * number for a moment, and a program that has just closed ours is rearranging its own: its dup2
+ * would fail with EBUSY, or give us a file of its own to close. */
+bool tl_os_file_may_reopen(tl_os_file *file);
+/* Waits for that, and opens the same file again by its path, to append. */
 int tl_os_file_reopen(tl_os_file *file, const char *path);
 /* Closes it only if it is still ours. */
 void tl_os_file_close(tl_os_file *file);

@@ -41,7 +41,7 @@ int tl_os_file_adopt(tl_os_file *file, int descriptor) {
         return descriptor;
     if (fstat(descriptor, &status) != 0)
         return -errno;
-    *file = (tl_os_file){descriptor, status.st_dev, status.st_ino};
+    *file = (tl_os_file){descriptor, status.st_dev, .inode = status.st_ino};
     return 0;
 }
 
@@ -49,6 +49,24 @@ bool tl_os_file_is_intact(const tl_os_file *file) {
     tl_os_file now;
     return tl_os_file_adopt(&now, file->descriptor) == 0 && now.device == file->device &&
            now.inode == file->inode;
+}
+
+bool tl_os_file_may_reopen(tl_os_file *file) {
+    uint64_t now_ns = tl_os_monotonic_ns();
+    file->lost_ns = file->lost_ns ? file->lost_ns : now_ns;
+    return now_ns - file->lost_ns >= TL_SECOND / 5;
+}
+
+bool tl_linux_keep_open(tl_os_file *file, const char *path) {
+    return tl_os_file_adopt(file, tl_linux_move_up(tl_linux_open(path, O_RDONLY))) == 0;
+}
+
+void tl_linux_read_kept(tl_os_file *file, const char *path, char *text, size_t size) {
+    bool is_open =
+        file->descriptor >= 0 && (tl_os_file_is_intact(file) ||
+                                  (tl_os_file_may_reopen(file) && tl_linux_keep_open(file, path)));
+    long got = is_open ? syscall(SYS_pread64, file->descriptor, text, size - 1, 0) : 0;
+    text[got > 0 ? got : 0] = '\0';
 }
 
 void tl_os_file_close(tl_os_file *file) {
@@ -85,6 +103,8 @@ int tl_os_output_empty(const tl_os_file *file) {
 }
 
 int tl_os_file_reopen(tl_os_file *file, const char *path) {
+    while (!tl_os_file_may_reopen(file))
+        tl_os_sleep(10 * TL_MILLISECOND);
     tl_os_file again;
     int result = open_locked(&again, path, 0);
     if (result < 0)

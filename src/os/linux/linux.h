@@ -31,6 +31,11 @@ int tl_linux_move_up(int descriptor);
 /* Reads the start of a small file as a string; empty if it cannot be read. */
 void tl_linux_read_text(const char *path, char *text, size_t size);
 
+/* The same for a file that is read again and again inside the program, where each opening would
+ * take the program's next number. */
+bool tl_linux_keep_open(tl_os_file *file, const char *path);
+void tl_linux_read_kept(tl_os_file *file, const char *path, char *text, size_t size);
+
 /* For the tools only: a connected pair of sockets, for reports between parent and child. */
 int tl_linux_open_pair(int pair[2]);
 /* For the tools only: closes what a child would inherit, or else everything, but for `keep`. */

@@ -106,11 +106,7 @@ static _Atomic int services;
 /* Created, and yet to reach their first line of ours. */
 static _Atomic uint32_t starting;
 
-/* Kept open: opening it later would take the program's next number. */
-static void open_status(tl_os_service *service) {
-    (void)tl_os_file_adopt(&service->status,
-                           tl_linux_move_up(tl_linux_open("/proc/self/stat", O_RDONLY)));
-}
+#define STATUS_PATH "/proc/self/stat"
 
 static void *service_main(void *argument) {
     tl_os_service *service = argument;
@@ -123,7 +119,7 @@ static void *service_main(void *argument) {
 }
 
 int tl_os_service_start(tl_os_service *service) {
-    open_status(service);
+    (void)tl_linux_keep_open(&service->status, STATUS_PATH);
     sigset_t all, before;
     sigfillset(&all);
     (void)pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -144,12 +140,9 @@ void tl_os_service_finish(tl_os_service *service) {
 }
 
 bool tl_os_service_is_alone(tl_os_service *service) {
-    if (service->status.descriptor >= 0 && !tl_os_file_is_intact(&service->status))
-        open_status(service);
     char text[512];
     int ours = services;
-    long got = syscall(SYS_pread64, service->status.descriptor, text, sizeof text - 1, 0);
-    text[got > 0 ? got : 0] = '\0';
+    tl_linux_read_kept(&service->status, STATUS_PATH, text, sizeof text);
     /* proc(5): after the name come the main thread's state and, 17 fields on, the number of
      * threads, which counts a main thread that has ended. */
     const char *field = strrchr(text, ')');

@@ -7,17 +7,6 @@
 
 enum { MOST_CPUS = 8192 };
 
-static void keep_open(tl_os_file *file, const char *path) {
-    (void)tl_os_file_adopt(file, tl_linux_move_up(tl_linux_open(path, O_RDONLY)));
-}
-
-static void read_kept(tl_os_file *file, const char *path, char *text, size_t size) {
-    if (file->descriptor >= 0 && !tl_os_file_is_intact(file))
-        keep_open(file, path);
-    long got = syscall(SYS_pread64, file->descriptor, text, size - 1, 0);
-    text[got > 0 ? got : 0] = '\0';
-}
-
 static void read_numbered(const char *before, uint32_t number, const char *after, char *text,
                           size_t size) {
     char path[96], digits[10];
@@ -35,8 +24,8 @@ static void read_numbered(const char *before, uint32_t number, const char *after
 void tl_os_usage_open(tl_os_usage *usage, uint32_t process_id) {
     *usage = (tl_os_usage){process_id, {.descriptor = -1}, {.descriptor = -1}};
     if (!process_id) {
-        keep_open(&usage->memory, "/proc/self/statm");
-        keep_open(&usage->system, "/proc/stat");
+        (void)tl_linux_keep_open(&usage->memory, "/proc/self/statm");
+        (void)tl_linux_keep_open(&usage->system, "/proc/stat");
     }
 }
 
@@ -60,7 +49,7 @@ uint64_t tl_os_usage_resident_bytes(tl_os_usage *usage) {
     if (usage->process_id)
         read_numbered("/proc/", usage->process_id, "/statm", text, sizeof text);
     else
-        read_kept(&usage->memory, "/proc/self/statm", text, sizeof text);
+        tl_linux_read_kept(&usage->memory, "/proc/self/statm", text, sizeof text);
     /* proc(5): the second number, in pages. */
     return strtoull(text + strcspn(text, " "), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
@@ -72,7 +61,7 @@ bool tl_os_usage_system(tl_os_usage *usage, tl_os_system_time *time) {
     if (usage->process_id)
         tl_linux_read_text("/proc/stat", text, sizeof text);
     else
-        read_kept(&usage->system, "/proc/stat", text, sizeof text);
+        tl_linux_read_kept(&usage->system, "/proc/stat", text, sizeof text);
     if (strncmp(text, "cpu ", 4) != 0)
         return false;
     *time = (tl_os_system_time){0};

@@ -88,7 +88,8 @@ static void take_descriptors(void) {
     sleep_ms(20);
     REQUIRE(chdir("..") == 0);
     int file = open(argument(0), O_RDWR | O_CREAT, 0644);
-    for (int descriptor = 3; descriptor < 200; descriptor++)
+    /* Highest first: the kernel may take any time to grow its table, and ours are still there. */
+    for (int descriptor = 199; descriptor >= 3; descriptor--)
         REQUIRE(descriptor == file || dup2(file, descriptor) == descriptor);
     make_zones(1000);
     sleep_ms(300);
@@ -99,6 +100,19 @@ static void take_descriptors(void) {
         _exit(0);
     int status;
     REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+/* Closes everything, as a daemon does before it opens what it needs, and watches the numbers. */
+static void close_descriptors(void) {
+    make_zones(1000);
+    int64_t closed_ns = now_ns();
+    for (int descriptor = 3; descriptor < 200; descriptor++)
+        close(descriptor);
+    make_zones(1000);
+    for (bool is_back = false; !is_back; sleep_ms(1))
+        for (int descriptor = 3; descriptor < 200; descriptor++)
+            is_back |= fcntl(descriptor, F_GETFD) >= 0;
+    REQUIRE(now_ns() - closed_ns >= 200000000);
 }
 
 static atomic_bool stopping;
@@ -233,5 +247,6 @@ static void scribble(void) {
 
 SCENES({"look-around", look_around}, {"keep-errno", keep_errno},
        {"write-to-nothing", write_to_nothing}, {"take-descriptors", take_descriptors},
-       {"forks", forks}, {"executes", executes}, {"interrupted", interrupted},
-       {"cancelled", cancelled}, {"moving-fiber", moving_fiber}, {"scribble", scribble})
+       {"close-descriptors", close_descriptors}, {"forks", forks}, {"executes", executes},
+       {"interrupted", interrupted}, {"cancelled", cancelled}, {"moving-fiber", moving_fiber},
+       {"scribble", scribble})
