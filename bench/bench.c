@@ -118,6 +118,7 @@ static void events(void) {
               1.60);
     event_row("zone, registered site", "./events_c", NULL, "registered", "1", 1.10);
     event_row("zone, push and pop", "./events_c", NULL, "push", "1", NONE);
+    event_row("GPU zone with its timestamps", "./events_c", NULL, "gpu", "1", NONE);
     event_row("16-frame stack, frame pointers", "./events_pointers", NULL, "stack", "1", 4);
     event_row("16-frame stack, none", "./events_c", "./tracy_events_cpp", "stack", "1", 15);
     event_row("zone masked off", "./events_c", NULL, "masked", "1", 0.05);

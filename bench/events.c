@@ -120,6 +120,9 @@ static tickline_site *site;
 BURSTS(masked, LOOP(TICKLINE_ZONE_IN(off, "masked")));
 BURSTS(registered, LOOP(tickline_zone_end(tickline_zone_begin(site))));
 BURSTS(pushes, LOOP(TICKLINE_PUSH("pushed"); TICKLINE_POP()));
+static tickline_gpu gpu;
+BURSTS(gpu_zones, LOOP(TICKLINE_GPU_BEGIN(gpu, "pass", 0); TICKLINE_GPU_END(gpu, 1);
+                       TICKLINE_GPU_TIMESTAMP(gpu, 0, i); TICKLINE_GPU_TIMESTAMP(gpu, 1, i + 1)));
 BURSTS(nexts, TICKLINE_BEGIN(zone, "first"); LOOP(TICKLINE_NEXT(zone, "next")) TICKLINE_END(zone));
 #endif
 
@@ -208,6 +211,7 @@ int events_main(int count, char **arguments) {
         {"masked", masked, NULL},
         {"registered", registered, NULL},
         {"push", pushes, NULL},
+        {"gpu", gpu_zones, NULL},
 #endif
     };
     measurement first = {NULL, NULL, ROUNDS, 0, 0};
@@ -228,6 +232,8 @@ int events_main(int count, char **arguments) {
 
 #ifndef TRACY_ENABLE
     site = tickline_string_register("registered");
+    if (first.bursts == gpu_zones)
+        gpu = tickline_gpu_create("bench", TICKLINE_GPU_OTHER, 0, 0, 1, 64);
 #endif
     /* Until a process has had a second thread, its mutexes do without atomic instructions. */
     pthread_t thread;
