@@ -16,3 +16,8 @@ if(cxx_std_20 IN_LIST CMAKE_CXX_COMPILE_FEATURES)
     set_target_properties(server PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF)
     target_link_libraries(server PRIVATE tickline::tickline Threads::Threads)
 endif()
+
+# Drivers are not built for sanitizers.
+if(NOT TICKLINE_SANITIZE)
+    add_subdirectory(gpu)
+endif()
