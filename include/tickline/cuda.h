@@ -57,9 +57,10 @@ TICKLINE_HELPER_ void tickline_cuda_destroy(tickline_cuda *context);
 /* Each has kept its signature since before 11.3, so <cuda.h> describes any version of it. */
 #define TICKLINE_CUDA_FUNCTIONS_(X)                                                                \
     X(CtxGetCurrent)                                                                               \
-    X(CtxPushCurrent) X(CtxPopCurrent) X(ThreadExchangeStreamCaptureMode) X(StreamCreate)          \
-        X(StreamDestroy) X(StreamIsCapturing) X(EventCreate) X(EventDestroy) X(EventRecord)        \
-            X(EventQuery) X(EventSynchronize) X(EventElapsedTime)
+    X(CtxPushCurrent)                                                                              \
+    X(CtxPopCurrent) X(ThreadExchangeStreamCaptureMode) X(StreamCreate) X(StreamDestroy)           \
+        X(StreamIsCapturing) X(EventCreate) X(EventDestroy) X(EventRecord) X(EventQuery)           \
+            X(EventSynchronize) X(EventElapsedTime)
 #define TICKLINE_CUDA_MEMBER_(name)                                                                \
     __typeof__(&cu##name) name; /* NOLINT(bugprone-macro-parentheses) */
 #define TICKLINE_CUDA_LOAD_(name) missing += tickline_cuda_find("cu" #name, &context->name) ? 0 : 1;
@@ -104,14 +105,24 @@ TICKLINE_HELPER_ int tickline_cuda_find(const char *name, void *function) {
     return error == cudaSuccess && found;
 }
 
+/* The runtime gives a thread its context at the first call that needs one. */
+TICKLINE_HELPER_ void tickline_cuda_find_owner(tickline_cuda *context) {
+    if (context->CtxGetCurrent(&context->owner) == CUDA_SUCCESS && context->owner)
+        return;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    (void)context->ThreadExchangeStreamCaptureMode(&mode);
+    if (cudaFree(TICKLINE_NULL_) != cudaSuccess ||
+        context->CtxGetCurrent(&context->owner) != CUDA_SUCCESS)
+        context->owner = TICKLINE_NULL_;
+    (void)context->ThreadExchangeStreamCaptureMode(&mode);
+}
+
 TICKLINE_HELPER_ int tickline_cuda_load(tickline_cuda *context) {
     const cudaError_t earlier = cudaPeekAtLastError();
     int missing = 0;
     TICKLINE_CUDA_FUNCTIONS_(TICKLINE_CUDA_LOAD_)
-    /* The runtime gives a thread its context at the first call that needs one. */
-    if (!missing && (context->CtxGetCurrent(&context->owner) != CUDA_SUCCESS || !context->owner) &&
-        cudaFree(TICKLINE_NULL_) == cudaSuccess)
-        (void)context->CtxGetCurrent(&context->owner);
+    if (!missing)
+        tickline_cuda_find_owner(context);
     if (earlier == cudaSuccess)
         (void)cudaGetLastError();
     return context->owner != TICKLINE_NULL_;
