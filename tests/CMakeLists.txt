@@ -122,3 +122,5 @@ if(TICKLINE_VIEWER AND NOT TICKLINE_SANITIZE)
                              ENVIRONMENT TICKLINE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600 COST 100)
     endforeach()
 endif()
+
+add_subdirectory(gpu)

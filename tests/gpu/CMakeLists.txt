@@ -1,0 +1,66 @@
+# The API helpers. Each test gpu_NAME profiles gpu_subject_NAME, which is scenes.c on one device.
+add_library(gpu_checks STATIC checks.c)
+target_include_directories(gpu_checks PUBLIC ..)
+target_link_libraries(gpu_checks PUBLIC test_support)
+
+# add_helper_test(NAME TEST_SOURCE DEVICE_SOURCE LIBRARY...)
+function(add_helper_test name test device)
+    add_executable(gpu_subject_${name} scenes.c ${device})
+    target_link_libraries(gpu_subject_${name} PRIVATE tickline::tickline Threads::Threads ${ARGN})
+    add_executable(test_gpu_${name} ${test})
+    target_link_libraries(test_gpu_${name} PRIVATE gpu_checks m)
+    target_compile_definitions(test_gpu_${name} PRIVATE SUBJECT="$<TARGET_FILE:gpu_subject_${name}>")
+    if(TARGET example_${name})
+        target_compile_definitions(test_gpu_${name} PRIVATE EXAMPLE="$<TARGET_FILE:example_${name}>")
+    endif()
+    add_test(NAME gpu_${name} COMMAND test_gpu_${name})
+    set_tests_properties(gpu_${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+add_helper_test(pool test_pool.c device_memory.c)
+if(TICKLINE_SANITIZE)
+    return()
+endif()
+
+# A missing driver fails these tests, and missing headers stop here.
+function(require_api name packages)
+    if(NOT TARGET example_${name})
+        message(FATAL_ERROR "The tests need what example_${name} does (Debian, Ubuntu: ${packages}).")
+    endif()
+endfunction()
+require_api(vulkan "libvulkan-dev glslang-tools mesa-vulkan-drivers vulkan-validationlayers")
+require_api(opengl "libegl-dev libgl-dev libopengl-dev libegl-mesa0 libgl1-mesa-dri")
+require_api(opencl "ocl-icd-opencl-dev pocl-opencl-icd")
+add_helper_test(vulkan test_vulkan.c device_vulkan.c vulkan_device)
+add_helper_test(opengl test_opengl.c device_opengl.c opengl_display)
+add_helper_test(opencl test_opencl.c device_opencl.c opencl_device)
+
+# Compiled as a plugin is, so it names no symbol of the library and must find it in the process.
+add_executable(gpu_subject_plugin scenes.c device_opengl.c)
+target_link_libraries(gpu_subject_plugin PRIVATE tickline::plugin tickline::shared opengl_display Threads::Threads)
+target_link_options(gpu_subject_plugin PRIVATE LINKER:--no-as-needed)
+target_compile_definitions(test_gpu_opengl PRIVATE PLUGIN="$<TARGET_FILE:gpu_subject_plugin>")
+
+# test_headers.sh compiles this in many ways. It is here so that the linter knows its flags.
+add_library(every_helper OBJECT every_helper.c)
+target_link_libraries(every_helper PRIVATE tickline::tickline)
+
+set(cuda_paths)
+if(TARGET example_cuda)
+    find_package(CUDAToolkit QUIET REQUIRED)
+    list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_headers)
+    set(cuda_paths $<TARGET_FILE:CUDA::cudart> ${cuda_headers})
+    add_helper_test(cuda test_cuda.c device_cuda.c CUDA::cudart)
+    set_tests_properties(gpu_cuda PROPERTIES SKIP_RETURN_CODE 77)
+    add_helper_test(cuda_stand_in test_cuda.c "device_cuda.c;cuda_stand_in.c" CUDA::toolkit)
+    target_compile_definitions(gpu_subject_cuda_stand_in PRIVATE STAND_IN)
+    target_compile_definitions(test_gpu_cuda_stand_in PRIVATE STAND_IN)
+else()
+    foreach(name cuda cuda_stand_in)
+        add_test(NAME gpu_${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: there is no working nvcc")
+        set_tests_properties(gpu_${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+    endforeach()
+endif()
+
+add_test(NAME gpu_headers COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_headers.sh
+         ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${OpenCL_LIBRARY} ${cuda_paths})
