@@ -161,6 +161,13 @@ void threads_record_at_once(void **state) {
     assert_families(THREADS * THREAD_ROUNDS);
 }
 
+void two_threads_zones_may_cross_on_one_queue(void **state) {
+    (void)state;
+    play("crossing");
+    assert_zones(2, 0);
+    assert_int_equal(number(named(GPU_ZONES(), "second"), "depth"), 0);
+}
+
 /* It has one of two slots, and is still not done when the context goes. */
 void a_slow_zone_holds_up_no_other(void **state) {
     (void)state;

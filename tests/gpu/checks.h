@@ -39,6 +39,7 @@ void recording_may_switch_inside_a_zone(void **state);
 void a_failed_context_is_ignored(void **state);
 void errno_is_kept(void **state);
 void threads_record_at_once(void **state);
+void two_threads_zones_may_cross_on_one_queue(void **state);
 void a_slow_zone_holds_up_no_other(void **state);
 
 int leave_variant(void **state);

@@ -66,7 +66,7 @@ void device_end(tickline_gpu_zone zone) {
 }
 
 void device_use_every_form(void) {
-    REQUIRE(!"this helper has only one form");
+    abort(); /* this helper has only one, and its test does not ask */
 }
 
 /* Lets other threads in while zones are open. */

@@ -14,6 +14,7 @@ static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static command_list lists[MOST_LISTS];
 static atomic_int list_count;
 static _Thread_local command_list list;
+static _Thread_local uint64_t filled_queries; /* by this batch, as bits */
 
 /* ---- What the helper gets for Vulkan's functions ---- */
 
@@ -22,6 +23,10 @@ static VKAPI_ATTR void VKAPI_CALL write_timestamp(VkCommandBuffer commands,
                                                   uint32_t query) {
     device_calls++;
     errno = EAGAIN;
+    if (is_variant("two_views")) { /* the layers do not see a second view's query being shared */
+        REQUIRE(!(filled_queries & UINT64_C(3) << query));
+        filled_queries |= UINT64_C(3) << query;
+    }
     vkCmdWriteTimestamp(commands, stage, pool, query);
 }
 
@@ -103,6 +108,7 @@ void device_start(void) {
     if (!list.pool)
         lists[list_count++] = list = create_list(&gpu);
     (void)begin_list(&gpu, list);
+    filled_queries = 0;
 }
 
 tickline_gpu_zone device_begin(const char *name) {

@@ -88,25 +88,22 @@ static void play_forms(void) {
     finish_batch();
 }
 
-static void play_quiet(void) {
-    const long calls = device_calls;
-    if (device_pool() && !tickline_is_recording())
-        device_pool()->clock.tried_ns -= TICKLINE_SECOND_; /* as if a calibration were due */
-    else if (device_pool())
-        device_pool()->clock.tried_ns = tickline_now_ns();
-    add_family(2);
-    finish_batch();
-    REQUIRE(device_calls == calls);
-}
-
 /* It ends by recording, which shows that the count of calls works. */
 static void play_idle(void) {
-    play_quiet();
+    tickline_clock *clock = &device_pool()->clock;
+    const uint64_t overdue_ns = clock->tried_ns -= TICKLINE_SECOND_;
+    long calls = device_calls;
+    add_family(2);
+    finish_batch();
+    REQUIRE(device_calls == calls && clock->tried_ns == overdue_ns);
+
     REQUIRE(tickline_start("t.tick") == 0);
     tickline_channel_set("gfx", 0);
-    play_quiet();
+    add_family(2);
+    REQUIRE(device_calls == calls);
+    finish_batch();
     tickline_channel_set("gfx", 1);
-    const long calls = device_calls;
+    calls = device_calls;
     run_zone("recorded");
     REQUIRE(device_calls >= calls + 2);
 }
@@ -185,6 +182,23 @@ static void play_threads(void) {
     run_threads(THREAD_ROUNDS);
 }
 
+static void *begin_second(void *zone) {
+    *(tickline_gpu_zone *)zone = device_begin("second");
+    return NULL;
+}
+
+/* For devices whose threads share a queue. */
+static void play_crossing(void) {
+    pthread_t thread;
+    tickline_gpu_zone first = device_begin("first"), second;
+    REQUIRE(pthread_create(&thread, NULL, begin_second, &second) == 0);
+    pthread_join(thread, NULL);
+    device_end(first);
+    device_work();
+    device_end(second);
+    finish_batch();
+}
+
 static void play_storm(void) {
     run_threads(STORM_ROUNDS);
     device_collect();
@@ -192,11 +206,17 @@ static void play_storm(void) {
 }
 
 static const scene scenes[] = {
-    {"rounds", play_rounds, 16},      {"full", play_full, 4},
-    {"forms", play_forms, 0},         {"idle", play_idle, 0},
-    {"switching", play_switching, 4}, {"failed", play_failed, TICKLINE_POOL_LIMIT_ + 1},
-    {"errno", play_errno, 0},         {"threads", play_threads, 3 * THREADS *THREAD_ROUNDS},
-    {"storm", play_storm, 7},         {0},
+    {"rounds", play_rounds, 16},
+    {"full", play_full, 4},
+    {"forms", play_forms, 0},
+    {"idle", play_idle, 0},
+    {"switching", play_switching, 4},
+    {"failed", play_failed, TICKLINE_POOL_LIMIT_ + 1},
+    {"errno", play_errno, 0},
+    {"threads", play_threads, 3 * THREADS *THREAD_ROUNDS},
+    {"crossing", play_crossing, 0},
+    {"storm", play_storm, 7},
+    {0},
 };
 
 static const scene *find_scene(const scene *among, const char *name) {

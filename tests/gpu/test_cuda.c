@@ -73,6 +73,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         COMMON_TESTS,
         GPU_TEST(threads_record_at_once),
+        GPU_TEST(two_threads_zones_may_cross_on_one_queue),
         GPU_TEST(a_duration_agrees_with_cuda_event_elapsed_time),
         GPU_TEST(a_capture_is_left_unharmed),
         GPU_TEST(the_last_error_is_left_alone),

@@ -34,6 +34,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         COMMON_TESTS,
         GPU_TEST(threads_record_at_once),
+        GPU_TEST(two_threads_zones_may_cross_on_one_queue),
         GPU_TEST(a_slow_zone_holds_up_no_other),
         GPU_TEST(an_event_narrows_a_zone_to_its_command),
         GPU_TEST(a_command_that_is_given_up_is_left_out),
