@@ -14,7 +14,7 @@ enum {
     PICTURE_SIZE = sizeof(float[SIDE][SIDE]),
     GROUP = 8,
     IN_FLIGHT = 2,
-    FRAME_NS = 16666667
+    FRAME_NS = 1000000000 / 64
 };
 enum { SKY, GROUND, POST, PASSES }; /* a thread and a command buffer for each */
 
