@@ -55,12 +55,12 @@ TICKLINE_HELPER_ void tickline_cuda_destroy(tickline_cuda *context);
 #ifdef TICKLINE_ENABLE
 
 /* Each has kept its signature since before 11.3, so <cuda.h> describes any version of it. */
+/* clang-format off */
 #define TICKLINE_CUDA_FUNCTIONS_(X)                                                                \
-    X(CtxGetCurrent)                                                                               \
-    X(CtxPushCurrent)                                                                              \
-    X(CtxPopCurrent) X(ThreadExchangeStreamCaptureMode) X(StreamCreate) X(StreamDestroy)           \
-        X(StreamIsCapturing) X(EventCreate) X(EventDestroy) X(EventRecord) X(EventQuery)           \
-            X(EventSynchronize) X(EventElapsedTime)
+    X(CtxGetCurrent) X(CtxPushCurrent) X(CtxPopCurrent) X(ThreadExchangeStreamCaptureMode)         \
+    X(StreamCreate) X(StreamDestroy) X(StreamIsCapturing) X(EventCreate) X(EventDestroy)           \
+    X(EventRecord) X(EventQuery) X(EventSynchronize) X(EventElapsedTime)
+/* clang-format on */
 #define TICKLINE_CUDA_MEMBER_(name)                                                                \
     __typeof__(&cu##name) name; /* NOLINT(bugprone-macro-parentheses) */
 #define TICKLINE_CUDA_LOAD_(name) missing += tickline_cuda_find("cu" #name, &context->name) ? 0 : 1;

@@ -10,13 +10,13 @@
 #include "vulkan.h"
 
 /* Members have no "vk" in front, since some loaders make macros of those names. */
+/* clang-format off */
 #define TICKLINE_VULKAN_FUNCTIONS_(X)                                                              \
-    X(CreateQueryPool)                                                                             \
-    X(DestroyQueryPool)                                                                            \
-    X(GetQueryPoolResults) X(CmdWriteTimestamp) X(CmdResetQueryPool) X(CreateCommandPool)          \
-        X(DestroyCommandPool) X(ResetCommandPool) X(AllocateCommandBuffers) X(BeginCommandBuffer)  \
-            X(EndCommandBuffer) X(QueueSubmit) X(CreateFence) X(DestroyFence) X(ResetFences)       \
-                X(GetFenceStatus) X(WaitForFences)
+    X(CreateQueryPool) X(DestroyQueryPool) X(GetQueryPoolResults) X(CmdWriteTimestamp)             \
+    X(CmdResetQueryPool) X(CreateCommandPool) X(DestroyCommandPool) X(ResetCommandPool)            \
+    X(AllocateCommandBuffers) X(BeginCommandBuffer) X(EndCommandBuffer) X(QueueSubmit)             \
+    X(CreateFence) X(DestroyFence) X(ResetFences) X(GetFenceStatus) X(WaitForFences)
+/* clang-format on */
 #define TICKLINE_VULKAN_MEMBER_(name) PFN_vk##name name;
 #define TICKLINE_VULKAN_LOAD_(name)                                                                \
     context->name = TICKLINE_RETYPE_(PFN_vk##name, find(context->device, "vk" #name));             \
