@@ -65,7 +65,8 @@ TICKLINE_CALL_ int tickline_site_is_on(tickline_site *site);
 TICKLINE_CALL_ void tickline_gpu_zone_begin(tickline_site *site, tickline_gpu gpu, uint64_t stream,
                                             uint32_t query);
 
-/* From here on, `site` only says where a mistake was made. It may be null, and no mask applies. */
+/* From here on, `site` only says where a mistake was made. It may be null. These are kept while
+ * any channel is on. */
 TICKLINE_CALL_ void tickline_gpu_zone_end(tickline_site *site, tickline_gpu gpu, uint64_t stream,
                                           uint32_t query);
 TICKLINE_CALL_ void tickline_gpu_timestamp(tickline_site *site, tickline_gpu gpu, uint32_t query,

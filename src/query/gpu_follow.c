@@ -47,7 +47,7 @@ static bool is_stale(const tl_gpu *self, const tl_gpu_zone *zone, uint32_t threa
     const tl_replay *replay = replay_of(self);
     uint32_t process = zone->context->process;
     return tl_replay_thread_gap_since(replay, process, thread, zone->site, since_ns) &&
-           (tl_replay_gaps(replay, process)->default_channel_off ||
+           (!tl_replay_gaps(replay, process)->default_channel_on ||
             tl_replay_thread_gap_since(replay, process, thread, 0, since_ns));
 }
 

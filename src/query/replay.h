@@ -39,6 +39,7 @@ typedef struct {
     uint64_t stopped_ns; /* 1 + when its recording stopped: what is open then may yet end */
     uint64_t ended_ns;   /* the same for that, or for its exit */
     bool joined_late;    /* and not just at its fork */
+    bool default_channel_on;                    /* as far as the latest record of it says */
     bool some_channel_off, default_channel_off; /* at any time in the whole trace */
 } tl_gaps;
 

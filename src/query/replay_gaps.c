@@ -75,8 +75,6 @@ static void note_absence(tl_replay *replay, tl_gaps *gaps, uint32_t thread, uint
 
 void tl_replay_note_gap(tl_replay *replay, const tl_event *event) {
     const tl_record *record = &event->record;
-    if (record->kind == TL_RECORD_CHANNEL && !(record->extra & TL_CHANNEL_SWITCHED))
-        return;
     /* The kernel's losses take none of the program's own events, and a GPU zone goes whole. */
     if (record->kind == TL_RECORD_LOSS &&
         (record->extra == TL_LOSS_SAMPLES || record->extra == TL_LOSS_GPU_QUERIES))
@@ -91,7 +89,10 @@ void tl_replay_note_gap(tl_replay *replay, const tl_event *event) {
         return;
     }
     if (record->kind == TL_RECORD_CHANNEL) {
-        note_switch(replay, gaps, event, end_ns);
+        if (!channel_of(replay, record->site))
+            gaps->default_channel_on = record->extra & TL_CHANNEL_ON;
+        if (record->extra & TL_CHANNEL_SWITCHED)
+            note_switch(replay, gaps, event, end_ns);
         return;
     }
     if (!gaps->first_ns)

@@ -101,6 +101,8 @@ static void switch_detail(long frame) {
 
 static void masked(void) {
     play(create("queue"), 12, switch_detail);
+    sleep_ms(5);
+    tickline_mask_set(0); /* which says nothing of what was on before */
 }
 
 /* Its GPU runs 10% fast, which only the second calibration shows. */
