@@ -2,9 +2,15 @@
  *
  * A program may install a handler at any time, and that handler may call the one it replaced, which
  * is ours. So each handler that we step in front of gets a function of its own, a "layer", that
- * knows only that handler. The chain then always leads to older handlers and cannot loop. */
+ * knows only that handler. The chain then always leads to older handlers and cannot loop.
+ *
+ * Java's virtual machine is the exception. It faults all the time, for null checks, safepoints and
+ * stack overflows, and it checks that its handlers are still in front. So the signals that it has
+ * taken are left to it. It ends a real crash with SIGABRT, which it does not take. */
 #include "os/linux/linux.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -18,6 +24,8 @@ enum { SIGNALS = TL_COUNT(crash_signals), LAYERS = 8 };
 /* Each is written once, before its layer is installed. */
 static struct sigaction behind[SIGNALS][LAYERS];
 static size_t layers_used[SIGNALS];
+/* For good: a handler that is installed later must pass the machine's faults on to it. */
+static bool is_left_to_java[SIGNALS];
 static void (*_Atomic on_fault)(const tl_os_crash *crash);
 static atomic_flag changing = ATOMIC_FLAG_INIT;
 static _Atomic bool is_watching;
@@ -164,11 +172,42 @@ static bool same_action(const struct sigaction *a, const struct sigaction *b) {
            (a->sa_handler == SIG_DFL || (a->sa_flags & SA_SIGINFO) == (b->sa_flags & SA_SIGINFO));
 }
 
+static bool is_java_machine(const char *path) {
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash && strcmp(slash, "/libjvm.so") == 0;
+}
+
+#ifdef DLFO_EH_SEGMENT_TYPE
+
+static bool is_in_java_machine(void *code) {
+    struct dl_find_object found;
+    return _dl_find_object(code, &found) == 0 && is_java_machine(found.dlfo_link_map->l_name);
+}
+
+#else /* This takes the loader's lock, though only when a handler is met for the first time. */
+
+static int has_java_code(struct dl_phdr_info *module, size_t size, void *code) {
+    (void)size;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)code - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return is_java_machine(module->dlpi_name);
+    }
+    return 0;
+}
+
+static bool is_in_java_machine(void *code) {
+    return dl_iterate_phdr(has_java_code, code);
+}
+
+#endif
+
 static void step_in_front(size_t index) {
     int signal = crash_signals[index];
     struct sigaction current, replaced;
-    if ((dying && dying == getpid()) || sigaction(signal, NULL, &current) != 0 ||
-        current.sa_handler == SIG_IGN)
+    if (is_left_to_java[index] || (dying && dying == getpid()) ||
+        sigaction(signal, NULL, &current) != 0 || current.sa_handler == SIG_IGN)
         return;
     size_t used = layers_used[index], layer = used;
     for (size_t i = 0; i < used; i++) {
@@ -179,6 +218,11 @@ static void step_in_front(size_t index) {
     }
     if (layer == LAYERS)
         return;
+    if (layer == used && current.sa_handler != SIG_DFL &&
+        is_in_java_machine((void *)current.sa_handler)) {
+        is_left_to_java[index] = true;
+        return;
+    }
     if (layer == used)
         behind[index][layers_used[index]++] = current;
 
