@@ -35,6 +35,8 @@ target_compile_definitions(bench PRIVATE
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}"
     TICKLINE="$<TARGET_FILE:tickline_cli>" C_COMPILER="${CMAKE_C_COMPILER}" TRACY_DIR="${TICKLINE_TRACY}")
 
+add_subdirectory(java)
+
 if(TICKLINE_TRACY)
     find_library(tracy_client NAMES libTracyClient.a PATHS ${TICKLINE_TRACY}/lib ${TICKLINE_TRACY}/lib64
                  NO_DEFAULT_PATH NO_CACHE REQUIRED)

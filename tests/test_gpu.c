@@ -235,7 +235,7 @@ static void mistakes_have_their_places(void **state) {
     assert_gpu("name,count,total_ns,untimed",
                "whole,1,200,0 backwards,0,0,1 endless,0,0,1 forgotten,0,0,1 replaced,0,0,1 ",
                TRACE);
-    assert_contains(RUN(TICKLINE, "gpu", TRACE)->errors, "7 events do not pair up");
+    assert_contains(RUN(TICKLINE, "gpu", TRACE)->errors, "8 events do not pair up");
 }
 
 /* ---- Cut, merge and export ---- */

@@ -40,6 +40,13 @@ static void blame(tl_gpu *self, tl_blame found) {
         tl_mistakes_add(self->mistakes, found);
 }
 
+/* A call that was given no site is put down to the CPU zone that it was in. */
+static void blame_call(tl_gpu *self, const tl_event *event, tl_mistake mistake) {
+    tl_blame found = tl_blame_on(event, mistake);
+    found.site = found.site ? found.site : event->record.zone_site;
+    blame(self, found);
+}
+
 /* Whether records about the zone may be missing since `since_ns`. A switch hides them only if it
  * leaves no channel on, so the zone's own and the default one must both have been off. */
 static bool is_stale(const tl_gpu *self, const tl_gpu_zone *zone, uint32_t thread,
@@ -196,7 +203,7 @@ static void issue(tl_gpu *self, tl_gpu_context *context, const tl_event *event, 
     tl_gpu_zone *earlier = entry->zone;
     /* A program may well spare the timestamps of a zone that it knows to be masked off. */
     if (context->queries.count == before && earlier && earlier->is_counted)
-        blame(self, tl_blame_on(event, TL_MISTAKE_REUSED_GPU_QUERY));
+        blame_call(self, event, TL_MISTAKE_REUSED_GPU_QUERY);
     self->held += context->queries.count - before;
     entry->zone = zone;
     entry->edge = edge;
@@ -240,7 +247,7 @@ static void end(tl_gpu *self, tl_gpu_context *context, const tl_event *event) {
     stream *from = find_stream(context, stream_key(event));
     tl_gpu_zone *zone = from && from->top ? pop(self, from) : NULL;
     if (!zone)
-        blame(self, tl_blame_on(event, TL_MISTAKE_UNMATCHED_GPU_END));
+        blame_call(self, event, TL_MISTAKE_UNMATCHED_GPU_END);
     else if (is_stale(self, zone, event->thread, zone->issued_ns))
         give_up(zone, TL_GPU_UNTIMED);
     issue(self, context, event, zone, END);
@@ -251,7 +258,7 @@ static void stamp(tl_gpu *self, tl_gpu_context *context, const tl_event *event) 
     const tl_record *record = &event->record;
     query *entry = tl_keyed_find(&context->queries, 0, TL_GPU_QUERY(record->value));
     if (!entry) {
-        blame(self, tl_blame_on(event, TL_MISTAKE_UNKNOWN_GPU_QUERY));
+        blame_call(self, event, TL_MISTAKE_UNKNOWN_GPU_QUERY);
         return;
     }
     tl_gpu_zone *zone = entry->zone;
@@ -335,7 +342,7 @@ void tl_gpu_take(tl_gpu *gpu, const tl_event *event) {
             close_context(gpu, context, true);
     } else if (!context || context->is_destroyed || !tl_gpu_clock_is_known(&context->clock)) {
         if (record->kind != TL_RECORD_GPU_SUBMIT)
-            blame(gpu, tl_blame_on(event, TL_MISTAKE_UNKNOWN_GPU_CONTEXT));
+            blame_call(gpu, event, TL_MISTAKE_UNKNOWN_GPU_CONTEXT);
     } else if (record->kind == TL_RECORD_GPU_BEGIN || record->kind == TL_RECORD_GPU_SKIP) {
         begin(gpu, context, event);
     } else if (record->kind == TL_RECORD_GPU_END) {

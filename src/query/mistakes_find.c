@@ -33,6 +33,8 @@ static bool find_among(finder *self, tl_trace *trace, uint64_t kinds) {
     tl_replay replay;
     tl_replay_start(&replay, trace, kinds);
     replay.expendable_names = kinds & ~TL_MEMORY_KINDS; /* only pools are told apart by name */
+    replay.with_zones = kinds & TL_GPU_KINDS;
+    replay.expendable_names |= TL_KIND(LONE_ZONE); /* which stands for every zone */
     tl_mistakes mistakes = tl_mistakes_make(&replay);
     mistakes.range = self->range;
     tl_blocks_start(&self->blocks, &mistakes, (tl_block_visitor){0});

@@ -9,8 +9,6 @@
  * taken are left to it. It ends a real crash with SIGABRT, which it does not take. */
 #include "os/linux/linux.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -172,36 +170,10 @@ static bool same_action(const struct sigaction *a, const struct sigaction *b) {
            (a->sa_handler == SIG_DFL || (a->sa_flags & SA_SIGINFO) == (b->sa_flags & SA_SIGINFO));
 }
 
-static bool is_java_machine(const char *path) {
-    const char *slash = path ? strrchr(path, '/') : NULL;
+static bool is_in_java_machine(uintptr_t code) {
+    const char *slash = strrchr(tl_linux_module_path(code), '/');
     return slash && strcmp(slash, "/libjvm.so") == 0;
 }
-
-#ifdef DLFO_EH_SEGMENT_TYPE
-
-static bool is_in_java_machine(void *code) {
-    struct dl_find_object found;
-    return _dl_find_object(code, &found) == 0 && is_java_machine(found.dlfo_link_map->l_name);
-}
-
-#else /* This takes the loader's lock, though only when a handler is met for the first time. */
-
-static int has_java_code(struct dl_phdr_info *module, size_t size, void *code) {
-    (void)size;
-    for (size_t i = 0; i < module->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-        if (segment->p_type == PT_LOAD &&
-            (uintptr_t)code - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            return is_java_machine(module->dlpi_name);
-    }
-    return 0;
-}
-
-static bool is_in_java_machine(void *code) {
-    return dl_iterate_phdr(has_java_code, code);
-}
-
-#endif
 
 static void step_in_front(size_t index) {
     int signal = crash_signals[index];
@@ -219,7 +191,7 @@ static void step_in_front(size_t index) {
     if (layer == LAYERS)
         return;
     if (layer == used && current.sa_handler != SIG_DFL &&
-        is_in_java_machine((void *)current.sa_handler)) {
+        is_in_java_machine((uintptr_t)current.sa_handler)) {
         is_left_to_java[index] = true;
         return;
     }

@@ -36,6 +36,10 @@ void tl_linux_read_text(const char *path, char *text, size_t size);
 bool tl_linux_keep_open(tl_os_file *file, const char *path);
 void tl_linux_read_kept(tl_os_file *file, const char *path, char *text, size_t size);
 
+/* Inside the program only: that of the module with this address, or empty. Before glibc 2.35 it
+ * takes the loader's lock. */
+const char *tl_linux_module_path(uintptr_t address);
+
 /* For the tools only: a connected pair of sockets, for reports between parent and child. */
 int tl_linux_open_pair(int pair[2]);
 /* For the tools only: closes what a child would inherit, or else everything, but for `keep`. */

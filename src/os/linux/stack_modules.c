@@ -129,6 +129,11 @@ static bool look_closer(sighting *seen) {
 
 #endif
 
+const char *tl_linux_module_path(uintptr_t address) {
+    sighting seen;
+    return sight(address, &seen) ? name_of(&seen) : "";
+}
+
 /* ---- Telling modules apart ---- */
 
 static bool is_in_its_place(const tl_linux_module *module, const sighting *seen) {

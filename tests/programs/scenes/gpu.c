@@ -120,7 +120,7 @@ static void drifting(void) {
 
 #define EXPECT(kind) printf(kind ",%d,1 ", __LINE__ + 1)
 
-/* Prints what info is to list, in its order. */
+/* Prints what info is to list. */
 static void mistakes(void) {
     errno = EDOM;
     REQUIRE(tickline_gpu_create("", TICKLINE_GPU_OTHER, 0, 0, 0, 64) == TICKLINE_INVALID_GPU);
@@ -160,6 +160,11 @@ static void mistakes(void) {
     tickline_gpu_cancel(NULL, gpu, 10);
     tickline_gpu_cancel(NULL, gpu, 11);
     tickline_gpu_drop(site, gpu);
+    {
+        EXPECT("unknown_gpu_query");
+        TICKLINE_ZONE("around a call with no site");
+        tickline_gpu_timestamp(NULL, gpu, 10, 100);
+    }
     tickline_gpu_destroy(gpu);
     EXPECT("unknown_gpu_context");
     TICKLINE_GPU_TIMESTAMP(gpu, 5, 100);
