@@ -308,7 +308,11 @@ function addTrack(tree: Tree, track: Track): void {
   const isMainSet = track.kind === "frames" && !track.name;
   const rank = track.kind === "gpu" ? rankIn("GPU", track.id) : isMainSet ? 0 : track.id;
   const node = add(tree, parent, key, "track", title, rank);
-  if (track.kind === "gpu") node.detail = track.api === "other" ? "GPU" : (track.api ?? "");
+  if (track.kind === "gpu") {
+    // A device's name is often too long to leave room for the detail.
+    node.title = track.name ? `GPU: ${title}` : title;
+    node.detail = track.api === "other" ? "" : (track.api ?? "");
+  }
   if (track.kind === "frames" && !isMainSet) node.detail = "frames";
   tree.ofTrack.set(track.id, node);
   if (track.kind === "plot" || track.kind === "memory")
