@@ -98,6 +98,39 @@ static void gaps_make_no_mistakes_and_no_wrong_zones(void **state) {
     assert_contains(RUN(TICKLINE, "gpu", TRACE)->errors, "may be missing or untimed");
 }
 
+static void a_cancelled_zone_hands_its_children_up(void **state) {
+    (void)state;
+    start_context();
+    PUT_GPU(one, 10, BEGIN, "frame", 1, 0, 0);
+    PUT_GPU(one, 11, BEGIN, "cancelled", 2, 1, 0);
+    PUT_GPU(one, 12, BEGIN, "draw", 3, 2, 0);
+    for (uint32_t query = 3; query < 6; query++)
+        PUT_GPU(one, 10 + query, END, "", 4, query, 0);
+    for (uint32_t query = 0; query < 6; query++)
+        if (query == 1 || query == 4)
+            PUT_GPU(two, 500 + query, CANCEL, "", 0, query, 0);
+        else
+            stamp(500 + query, query, 100 + 10 * query);
+    PUT_GPU(one, 510, BEGIN, "never ended", 5, 0, 0);
+    PUT_GPU(one, 511, CANCEL, "", 0, 0, 0);
+    trace_finish(600);
+    assert_gpu("name,total_ns,self_ns", "frame,50,40 draw,10,10 ", TRACE);
+    assert_gpu("total_ns", "50 ", TRACE, "--contexts");
+    assert_string_equal(problem_places(), "unfinished_gpu_zone,5,1 ");
+}
+
+static void garbage_is_a_mistake_whatever_other_channels_do(void **state) {
+    (void)state;
+    start_context();
+    PUT(NULL, 0, CHANNEL, (tl_site){0}, .extra = TL_CHANNEL_ON);
+    put_switch(1, "net", false);
+    put_switch(2, "net", true);
+    put_gpu_zone(one, "pass", 10, 100, 1020, 1020 + 3600 * TL_SECOND);
+    trace_finish(600);
+    assert_string_equal(problem_places(), "bad_gpu_times,1,1 ");
+    assert_gpu("count,untimed", "0,1 ", TRACE);
+}
+
 static void zones_may_be_very_deep(void **state) {
     (void)state;
     enum { DEPTH = 20000 };
@@ -262,6 +295,27 @@ static void a_cut_takes_along_what_its_zones_need(void **state) {
             json_object_size(json_object_get(REPORT("info", *cut, "--json"), "problems")), 0);
 }
 
+static void a_cut_keeps_a_later_submission_and_pairs_of_threads(void **state) {
+    (void)state;
+    start_context();
+    PUT_GPU(one, 10, BEGIN, "own", 1, 0, 0);
+    PUT_GPU(one, 11, END, "", 2, 1, 0);
+    PUT_GPU(one, 12, BEGIN, "first", 3, 2, 5);
+    PUT_GPU(two, 13, END, "", 4, 3, 5);
+    PUT_GPU(two, 14, BEGIN, "second", 5, 4, 5);
+    PUT_GPU(one, 15, END, "", 6, 5, 5);
+    PUT_GPU(one, 300, SUBMIT, "", 0, 0, 0);
+    PUT_GPU(two, 310, SUBMIT, "", 0, 0, 5);
+    for (uint32_t query = 0; query < 6; query++)
+        stamp(500 + query, query, 400 + query * query);
+    trace_finish(600);
+    assert_exit(RUN(TICKLINE, "cut", TRACE, "-o", "range.tick", "--to", "100ns"), 0);
+    assert_exit(RUN(TICKLINE, "cut", "range.tick", "-o", "both.tick", "--thread", "main"), 0);
+    const char *keys = "name,start_ns,duration_ns,delay_ns";
+    assert_gpu(keys, "own,400,1,100 first,404,5,94 second,416,9,106 ", "range.tick", "--zones");
+    assert_gpu(keys, "own,400,1,100 first,404,5,94 ", "both.tick", "--zones");
+}
+
 static void an_export_has_rows_for_each_context(void **state) {
     (void)state;
     start_context();
@@ -287,6 +341,8 @@ int main(void) {
         TEST(nested_zones_have_self_time_and_delay),
         TEST(streams_and_threads_have_stacks_of_their_own),
         TEST(gaps_make_no_mistakes_and_no_wrong_zones),
+        TEST(a_cancelled_zone_hands_its_children_up),
+        TEST(garbage_is_a_mistake_whatever_other_channels_do),
         TEST(zones_may_be_very_deep),
         TEST(random_zones_match_a_model),
         TEST_BOTH(a_program_with_frames_in_flight),
@@ -295,6 +351,7 @@ int main(void) {
         TEST_BOTH(a_channel_takes_its_own_zones_alone),
         TEST_BOTH(mistakes_have_their_places),
         TEST_UNDER_RUN(a_cut_takes_along_what_its_zones_need),
+        TEST(a_cut_keeps_a_later_submission_and_pairs_of_threads),
         TEST(an_export_has_rows_for_each_context),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

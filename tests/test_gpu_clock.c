@@ -1,6 +1,8 @@
 /* Where GPU zones land: wraps, drift and jumps of the counter, and traces whose clock is moved. */
 #include "support_gpu.h"
 
+#include "query/gpu_clock.h"
+
 #include <math.h>
 
 #define MS TL_MILLISECOND
@@ -142,6 +144,23 @@ static void very_many_calibrations_still_place_zones(void **state) {
                         "150000 ");
 }
 
+static void drift_is_kept_up_to_date(void **state) {
+    (void)state;
+    random_state = 3;
+    tl_gpu_clock clock = {1, 64, .calibrations = tl_buffer_make(&tl_heap)};
+    for (int i = 0; i < 500; i++) {
+        uint64_t time_ns = random_below(200) * MS;
+        uint64_t ticks = fast(time_ns) + random_below(random_below(8) ? 1000 : SECOND);
+        assert_true(tl_gpu_clock_calibrate(&clock, (tl_gpu_calibration){(int64_t)time_ns, ticks}));
+        tl_gpu_clock anew = clock;
+        anew.is_measured = false;
+        double kept, measured;
+        assert_int_equal(tl_gpu_clock_drift(&clock, &kept), tl_gpu_clock_drift(&anew, &measured));
+        assert_true(fabs(kept - measured) < 1e-12);
+    }
+    tl_buffer_free(&clock.calibrations);
+}
+
 static void a_cut_keeps_the_calibrations_around_it(void **state) {
     (void)state;
     start_context(1, 64);
@@ -182,6 +201,7 @@ int main(void) {
         TEST(drift_goes_on_as_long_as_it_was_measured),
         TEST(a_jump_stretches_nothing),
         TEST(very_many_calibrations_still_place_zones),
+        TEST(drift_is_kept_up_to_date),
         TEST(a_cut_keeps_the_calibrations_around_it),
         TEST(a_merge_moves_zones_with_their_process),
     };

@@ -71,7 +71,8 @@ TICKLINE_CALL_ void tickline_gpu_zone_end(tickline_site *site, tickline_gpu gpu,
                                           uint32_t query);
 TICKLINE_CALL_ void tickline_gpu_timestamp(tickline_site *site, tickline_gpu gpu, uint32_t query,
                                            uint64_t ticks);
-/* The timestamp is not to come, as when its commands are thrown away. The zone is left out. */
+/* The timestamp is not to come, as when its commands are thrown away. The zone is left out, but
+ * needs its end like any other. */
 TICKLINE_CALL_ void tickline_gpu_cancel(tickline_site *site, tickline_gpu gpu, uint32_t query);
 
 /* Optional, just before a stream goes to the GPU: the delay of the zones that it has gained since

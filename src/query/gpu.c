@@ -65,7 +65,7 @@ tl_columns tl_gpu_columns(tl_gpu_view view) {
     return all[view];
 }
 
-/* Of a site or a context. In the second, every zone inside another counts as nested. */
+/* Of a site or a context. */
 typedef struct {
     tl_key key;
     tl_measure durations, delays;
@@ -143,7 +143,7 @@ static void count_zone(void *context, const tl_gpu_zone *zone) {
         self->some_untimed = true;
     } else if (sum) {
         tl_measure_add(&sum->durations, &self->pool, zone->duration_ns, zone->child_ns,
-                       by_site ? zone->is_nested : zone->depth > 0);
+                       zone->is_nested);
         tl_measure_add(&sum->delays, &self->pool, tl_gpu_zone_delay(zone), 0, false);
     }
     self->replay.failed |= !sum || self->pool.failed;
@@ -183,7 +183,7 @@ static void list_context(gatherer *self, tl_gpu_context *context) {
     add_context(self, &row, context);
     tl_row_add(&row, tl_text_value(tl_text_of(tl_gpu_api_name(context->api))));
     tl_row_number(&row, durations->count);
-    tl_row_number(&row, durations->total_ns - durations->nested_ns);
+    tl_row_number(&row, durations->total_ns - durations->child_ns);
     tl_row_add(&row, (tl_value){.real = clock->period_ns});
     tl_row_number(&row, clock->valid_bits);
     tl_row_number(&row, clock->count);

@@ -30,37 +30,6 @@ static size_t count_until(const tl_gpu_clock *clock, int64_t time_ns) {
     return low;
 }
 
-static void thin_out(tl_gpu_clock *clock) {
-    size_t kept = length(clock) / 2;
-    for (size_t i = 0; i < kept; i++)
-        all(clock)[i] = all(clock)[2 * i];
-    clock->calibrations.size = kept * sizeof(tl_gpu_calibration);
-    clock->step_ns = (all(clock)[kept - 1].cpu_ns - all(clock)->cpu_ns) / (int64_t)kept;
-}
-
-bool tl_gpu_clock_calibrate(tl_gpu_clock *clock, tl_gpu_calibration calibration) {
-    if (fabs((double)calibration.cpu_ns) > MOST)
-        return true;
-    clock->calibrations.allocator = &tl_heap;
-    clock->is_measured = false;
-    if (length(clock) == MOST_CALIBRATIONS)
-        thin_out(clock);
-    size_t place = count_until(clock, calibration.cpu_ns);
-    bool repeats = place && all(clock)[place - 1].cpu_ns == calibration.cpu_ns;
-    clock->count += !repeats;
-    if (repeats || (place > 1 &&
-                    all(clock)[place - 1].cpu_ns - all(clock)[place - 2].cpu_ns < clock->step_ns)) {
-        all(clock)[place - 1] = calibration;
-        return true;
-    }
-    if (!tl_buffer_extend(&clock->calibrations, sizeof calibration))
-        return false;
-    memmove(all(clock) + place + 1, all(clock) + place,
-            (length(clock) - 1 - place) * sizeof calibration);
-    all(clock)[place] = calibration;
-    return true;
-}
-
 static int64_t rounded(double number) {
     return llround(fmax(-MOST, fmin(number, MOST)));
 }
@@ -89,18 +58,60 @@ static double stretch_ns(const tl_gpu_clock *clock, const tl_gpu_calibration *fr
     return fabs(gpu_ns - cpu_ns) <= MOST_DRIFT * cpu_ns ? gpu_ns : 0;
 }
 
-bool tl_gpu_clock_drift(tl_gpu_clock *clock, double *drift) {
-    if (!clock->is_measured)
-        clock->cpu_span_ns = clock->gpu_span_ns = 0;
-    for (size_t i = 0; !clock->is_measured && i + 1 < length(clock); i++) {
+/* Adds the stretches between calibrations `first` and `last` to the spans, or takes them away. */
+static void measure(tl_gpu_clock *clock, size_t first, size_t last, double sign) {
+    for (size_t i = first; clock->is_measured && i < last && i + 1 < length(clock); i++) {
         double gpu_ns = stretch_ns(clock, all(clock) + i);
-        clock->gpu_span_ns += gpu_ns;
-        clock->cpu_span_ns +=
-            gpu_ns > 0 ? between(all(clock)[i].cpu_ns, all(clock)[i + 1].cpu_ns) : 0;
+        clock->gpu_span_ns += sign * gpu_ns;
+        if (gpu_ns > 0)
+            clock->cpu_span_ns += sign * between(all(clock)[i].cpu_ns, all(clock)[i + 1].cpu_ns);
     }
-    clock->is_measured = true;
+}
+
+bool tl_gpu_clock_drift(tl_gpu_clock *clock, double *drift) {
+    if (!clock->is_measured) {
+        clock->cpu_span_ns = clock->gpu_span_ns = 0;
+        clock->is_measured = true;
+        measure(clock, 0, SIZE_MAX, 1);
+    }
     *drift = clock->cpu_span_ns > 0 ? clock->gpu_span_ns / clock->cpu_span_ns - 1 : 0;
     return clock->cpu_span_ns > 0;
+}
+
+static void thin_out(tl_gpu_clock *clock) {
+    size_t kept = length(clock) / 2;
+    clock->is_measured = false;
+    for (size_t i = 0; i < kept; i++)
+        all(clock)[i] = all(clock)[2 * i];
+    clock->calibrations.size = kept * sizeof(tl_gpu_calibration);
+    clock->step_ns = (all(clock)[kept - 1].cpu_ns - all(clock)->cpu_ns) / (int64_t)kept;
+}
+
+bool tl_gpu_clock_calibrate(tl_gpu_clock *clock, tl_gpu_calibration calibration) {
+    if (fabs((double)calibration.cpu_ns) > MOST)
+        return true;
+    clock->calibrations.allocator = &tl_heap;
+    if (length(clock) == MOST_CALIBRATIONS)
+        thin_out(clock);
+    size_t place = count_until(clock, calibration.cpu_ns);
+    bool repeats = place && all(clock)[place - 1].cpu_ns == calibration.cpu_ns;
+    clock->count += !repeats;
+    bool replaces =
+        repeats ||
+        (place > 1 && all(clock)[place - 1].cpu_ns - all(clock)[place - 2].cpu_ns < clock->step_ns);
+    if (!replaces && !tl_buffer_reserve(&clock->calibrations, sizeof calibration))
+        return false;
+    place -= replaces;
+    size_t before = place ? place - 1 : 0;
+    measure(clock, before, place + replaces, -1);
+    if (!replaces) {
+        memmove(all(clock) + place + 1, all(clock) + place,
+                (length(clock) - place) * sizeof calibration);
+        clock->calibrations.size += sizeof calibration;
+    }
+    all(clock)[place] = calibration;
+    measure(clock, before, place + 1, 1);
+    return true;
 }
 
 static int64_t extrapolate(tl_gpu_clock *clock, const tl_gpu_calibration *from, uint64_t ticks,

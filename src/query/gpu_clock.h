@@ -20,7 +20,8 @@ typedef struct {
     tl_buffer calibrations; /* in order; thinned out once there are very many */
     uint64_t count;
     int64_t step_ns;
-    /* Over the stretches that are joined, by each clock. Kept from one calibration to the next. */
+    /* Over the stretches that are joined, by each clock. Once measured, they are kept up to date.
+     */
     bool is_measured;
     double cpu_span_ns, gpu_span_ns;
 } tl_gpu_clock;

@@ -67,7 +67,9 @@ bool tl_gpu_contexts_take(tl_gpu_contexts *contexts, const tl_event *event) {
         return tl_gpu_clock_calibrate(&context->clock, calibration);
     if (change == TL_GPU_CREATED)
         describe(context, record);
-    if (change == TL_GPU_NAMED) {
+    /* In a snapshot, the latest name comes first, and older ones may follow. */
+    if (change == TL_GPU_NAMED && record->extra >= context->name_number) {
+        context->name_number = record->extra;
         context->name.size = 0;
         tl_buffer_add(&context->name, record->text.data, record->text.size);
     }

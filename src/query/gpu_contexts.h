@@ -11,6 +11,7 @@ typedef struct {
     uint32_t process, id; /* the id is the program's, from 1 in each process */
     uint32_t api;
     tl_buffer name;
+    uint64_t name_number;
     tl_gpu_clock clock;
 
     /* These are gpu_follow.c's. */

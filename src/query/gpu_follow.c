@@ -2,6 +2,10 @@
 
 enum { BEGIN, END, BOTH_STAMPS = 3 };
 
+/* A zone that lasts twice as long as it can have, and this much more, has garbage for a timestamp.
+ * Where it lies is not judged, since a poor calibration spoils no duration. */
+#define MOST_EXCESS_NS (60 * TL_SECOND)
+
 /* It lasts as long as any zone that began on it. */
 typedef struct tl_gpu_stream {
     tl_key key; /* a thread and 0, or no thread and the program's number */
@@ -34,9 +38,12 @@ static void *require(const tl_gpu *self, void *memory) {
     return memory;
 }
 
-/* Ends and timestamps belong to no channel, so a switch of any might have hidden one. */
+/* Ends and timestamps belong to no channel, so a switch of any might have hidden one, unless the
+ * default channel was on throughout. */
 static void blame(tl_gpu *self, tl_blame found) {
-    if (!tl_replay_gaps(replay_of(self), found.process)->switch_ns)
+    const tl_gaps *gaps = tl_replay_gaps(replay_of(self), found.process);
+    if (!gaps->switch_ns ||
+        (gaps->default_channel_on && !tl_replay_gap_since(replay_of(self), found.process, 0, 0)))
         tl_mistakes_add(self->mistakes, found);
 }
 
@@ -64,7 +71,9 @@ static void give_up(tl_gpu_zone *zone, tl_gpu_fate fate) {
 }
 
 static void give_up_as_mistake(tl_gpu *self, tl_gpu_zone *zone, tl_mistake mistake) {
-    if (zone->fate == TL_GPU_WAITING)
+    /* One that is cancelled needs its end all the same. */
+    if (zone->fate == TL_GPU_WAITING || (zone->fate == TL_GPU_LEFT_OUT && zone->is_counted &&
+                                         mistake == TL_MISTAKE_UNFINISHED_GPU_ZONE))
         blame(self, (tl_blame){mistake, zone->context->process, zone->site, zone->thread,
                                .time_ns = zone->issued_ns});
     give_up(zone, TL_GPU_UNTIMED);
@@ -105,7 +114,7 @@ static void unlist(tl_gpu_zone *zone) {
 static void submit(tl_gpu_context *context, const tl_event *event) {
     stream *of = find_stream(context, stream_key(event));
     while (of && of->unsubmitted) {
-        of->unsubmitted->submitted_ns = event->record.time_ns;
+        of->unsubmitted->submitted_ns = tl_gpu_record_time(&event->record);
         unlist(of->unsubmitted);
     }
 }
@@ -117,6 +126,8 @@ static void release(tl_gpu *self, tl_gpu_zone *zone) {
         tl_gpu_zone *parent = zone->parent;
         stream *of = zone->stream;
         give_up(zone, TL_GPU_UNTIMED);
+        if (parent && zone->fate != TL_GPU_PLACED)
+            parent->child_ns += zone->child_ns;
         zone->child_ns = tl_min(zone->child_ns, zone->duration_ns);
         if (zone->fate != TL_GPU_LEFT_OUT && self->visitor.settled)
             self->visitor.settled(self->visitor.context, zone);
@@ -148,7 +159,9 @@ static void place(tl_gpu *self, tl_gpu_zone *zone) {
                               ? (int64_t)(times_ns[END] - times_ns[BEGIN])
                               : tl_gpu_clock_difference(&context->clock, zone->edges[BEGIN].ticks,
                                                         zone->edges[END].ticks);
-    if (duration_ns < 0) {
+    uint64_t possible_ns =
+        zone->edges[END].stamped_ns - tl_min(zone->edges[END].stamped_ns, zone->issued_ns);
+    if (duration_ns < 0 || (uint64_t)duration_ns / 2 > possible_ns + MOST_EXCESS_NS / 2) {
         give_up_as_mistake(self, zone, TL_MISTAKE_BAD_GPU_TIMES);
         return;
     }
@@ -275,7 +288,7 @@ static void stamp(tl_gpu *self, tl_gpu_context *context, const tl_event *event) 
              is_stale(self, zone, event->thread, issued_ns))
         give_up(zone, TL_GPU_UNTIMED);
     zone->edges[edge].ticks = record->extra;
-    zone->edges[edge].stamped_ns = record->time_ns;
+    zone->edges[edge].stamped_ns = tl_gpu_record_time(record);
     zone->stamps |= (uint8_t)(1U << edge);
     if (zone->stamps == BOTH_STAMPS && zone->fate == TL_GPU_WAITING)
         place(self, zone);

@@ -31,7 +31,7 @@
     X(UNMATCHED_GPU_END, "unmatched_gpu_end", "a GPU zone ended, and its stream had none open")    \
     X(MISSING_GPU_TIMESTAMP, "missing_gpu_timestamp", "a GPU zone's timestamp never came")         \
     X(UNFINISHED_GPU_ZONE, "unfinished_gpu_zone", "a GPU zone began and never ended")              \
-    X(BAD_GPU_TIMES, "bad_gpu_times", "a GPU zone's timestamps were the wrong way round")          \
+    X(BAD_GPU_TIMES, "bad_gpu_times", "a GPU zone's timestamps were reversed or far apart")        \
     X(UNKNOWN_GPU_CONTEXT, "unknown_gpu_context", "a GPU context was destroyed, or never made")
 
 #define TL_AS_MISTAKE(symbol, name, why) TL_MISTAKE_##symbol,

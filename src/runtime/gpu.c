@@ -11,6 +11,8 @@ enum { DESTROYED_KEPT = 256 };
 
 static _Atomic uint32_t last_id, destroyed_count, destroyed[DESTROYED_KEPT];
 
+static _Atomic uint64_t names_given;
+
 static bool exists(tickline_gpu gpu) {
     return gpu != TICKLINE_INVALID_GPU && gpu <= last_id;
 }
@@ -30,7 +32,8 @@ static void declare(tickline_gpu gpu, tl_gpu_change change, uint64_t extra, cons
 
 void tl_runtime_gpu_name(tickline_gpu gpu, const char *text, size_t size) {
     size = tickline_inline_size(tickline_inline_sized(text, size));
-    declare(gpu, TL_GPU_NAMED, 0, text, tl_min(size, TL_NAME_LIMIT));
+    declare(gpu, TL_GPU_NAMED, atomic_fetch_add(&names_given, 1), text,
+            tl_min(size, TL_NAME_LIMIT));
 }
 
 void tl_runtime_gpu_calibrate(tickline_gpu gpu, uint64_t cpu_ns, uint64_t ticks) {

@@ -84,11 +84,21 @@ static void late(void) {
     REQUIRE(tickline_stop() == 0);
 }
 
+/* The ring keeps the first name, which is a quiet thread's, and loses the second. */
+static void *rename_and_go_on(void *gpu) {
+    tickline_gpu_name(*(tickline_gpu *)gpu, "queue", TICKLINE_TERMINATED);
+    make_zones(200000);
+    return NULL;
+}
+
 static void snapshot(void) {
     REQUIRE(tickline_ring_start(1 << 20) == 0);
     for (int i = 0; i < 1000; i++)
         tickline_gpu_destroy(create("brief"));
-    tickline_gpu gpu = create("queue");
+    tickline_gpu gpu = create("first name");
+    pthread_t thread;
+    start_thread(&thread, rename_and_go_on, &gpu);
+    pthread_join(thread, NULL);
     play(gpu, 10, NULL);
     tickline_gpu_destroy(gpu);
     REQUIRE(TICKLINE_SNAPSHOT(argument(0)) == 0);
