@@ -5,6 +5,10 @@
 if(TICKLINE_SANITIZE)
     return()
 endif()
+# The tests need pip and mypy, which a system's packages give only to its own interpreter.
+if((TICKLINE_TESTS OR TICKLINE_BENCH) AND NOT Python3_EXECUTABLE AND EXISTS /usr/bin/python3)
+    set(Python3_EXECUTABLE /usr/bin/python3)
+endif()
 if(TICKLINE_PYTHON OR (PROJECT_IS_TOP_LEVEL AND NOT DEFINED TICKLINE_PYTHON))
     find_package(Python3 3.9 QUIET COMPONENTS Interpreter Development.Module)
 endif()
