@@ -46,15 +46,19 @@ class WithC(Case):
 def workers():
     import multiprocessing
     import sys
+    import threading
     import tickline
 
     @tickline.zone
     def square(n):
         return n * n
 
+    def leave_a_thread():
+        threading.Thread(target=lambda: (threading.main_thread().join(), square(0))).start()
+
     if __name__ == "__main__":
         with tickline.zone("parent"):
-            pool = multiprocessing.get_context(sys.argv[1]).Pool(2)
+            pool = multiprocessing.get_context(sys.argv[1]).Pool(2, leave_a_thread)
             assert pool.map(square, range(50)) == [n * n for n in range(50)]
             pool.close()
             pool.join()
@@ -92,14 +96,14 @@ class Children(Case):
     def test_multiprocessing_under_a_recorder(self):
         for method in ("fork", "spawn", "forkserver"):
             with self.subTest(method):
-                self.assertEqual(self.record(workers, method).counts(), {"parent": 1, "square": 50})
+                self.assertEqual(self.record(workers, method).counts(), {"parent": 1, "square": 52})
 
     def test_multiprocessing_with_own_files(self):
         for method in ("fork", "spawn", "forkserver"):
             with self.subTest(method):
                 self.python(self.write(workers), method, TICKLINE_OUTPUT=f"{method}.tick")
                 files = [self.sound(file) for file in self.folder.glob(f"{method}.*tick")]
-                self.assertEqual(sum(file.counts().get("square", 0) for file in files), 50)
+                self.assertEqual(sum(file.counts().get("square", 0) for file in files), 52)
 
 
 class Ends(Case):

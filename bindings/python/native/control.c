@@ -26,11 +26,12 @@ static PyObject *outcome(int error, PyObject *path, meaning special) {
     const char *text = error == special.error ? special.text
                        : error == ECANCELED   ? "Tickline has been shut down"
                                               : strerror(error);
-    PyObject *details =
-        path ? Py_BuildValue("isO", error, text, path) : Py_BuildValue("is", error, text);
-    if (details)
-        PyErr_SetObject(PyExc_OSError, details);
-    Py_XDECREF(details);
+    /* Calling OSError picks the subclass for the number. */
+    PyObject *exception =
+        PyObject_CallFunction(PyExc_OSError, "isO", error, text, path ? path : Py_None);
+    if (exception)
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    Py_XDECREF(exception);
     return NULL;
 }
 

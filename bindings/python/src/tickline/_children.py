@@ -6,14 +6,22 @@ A forked child of multiprocessing leaves by os._exit(), and would lose its last 
 
 import os
 import sys
+import threading
 
 from . import _native
 
 _LAST = -sys.maxsize  # finalizers run from the highest priority down
 
 
+def _stop() -> None:
+    if sys.modules["multiprocessing"].get_start_method(allow_none=True) != "spawn":
+        # The child's last step, after this one: waiting for its threads, which may still record.
+        getattr(threading, "_shutdown")()
+        _native.stop()
+
+
 def _stop_at_end(_: object) -> None:
-    sys.modules["multiprocessing.util"].Finalize(None, _native.stop, exitpriority=_LAST)
+    sys.modules["multiprocessing.util"].Finalize(None, _stop, exitpriority=_LAST)
 
 
 def _join_multiprocessing() -> None:
