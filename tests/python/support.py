@@ -19,7 +19,7 @@ def run(*command, status=0, cwd=None, **variables):
     """A variable that is None is taken out of the environment."""
     environment = {k: v for k, v in {**os.environ, **variables}.items() if v is not None}
     done = subprocess.run([str(part) for part in command], cwd=cwd, env=environment, text=True,
-                          capture_output=True, timeout=500)
+                          capture_output=True, timeout=300)
     if done.returncode != status:
         raise AssertionError(f"{command} gave {done.returncode}:\n{done.stdout}{done.stderr}")
     return done

@@ -68,11 +68,12 @@ static PyObject *frame_image(PyObject *Py_UNUSED(module), TL_PY_PARAMETERS) {
     if (flip < 0 || PyObject_GetBuffer(parsed.at[0], &pixels, PyBUF_SIMPLE) < 0)
         return NULL;
     tl_py_site *site = NULL;
-    if ((uint64_t)pixels.len == 4 * width * height)
+    unsigned long long size = 4ULL * width * height;
+    if ((size_t)pixels.len == size)
         site = site_for(parsed.at[3], parsed.at[6]);
     else
         PyErr_Format(PyExc_ValueError, "rgba must have 4 * width * height = %llu bytes, not %zd",
-                     (unsigned long long)(4 * width * height), pixels.len);
+                     size, pixels.len);
     if (site) { /* megabytes to copy, and perhaps a wait for room */
         PyThreadState *thread = PyEval_SaveThread();
         tickline_frame_image(site->site, pixels.buf, (uint32_t)width, (uint32_t)height,
