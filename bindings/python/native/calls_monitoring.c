@@ -68,9 +68,17 @@ static PyObject *on_start(PyObject *Py_UNUSED(self), PyObject *const *given, Py_
 
 static PyObject *on_end(PyObject *Py_UNUSED(self), PyObject *const *Py_UNUSED(given),
                         Py_ssize_t Py_UNUSED(count)) {
-    if (!stack || !stack->depth || stack->calls[stack->depth - 1].frame != tl_py_current_frame())
+    /* It is on top, unless greenlets share the thread. Their calls must not pile up here. */
+    const tl_py_frame *frame = tl_py_current_frame();
+    size_t depth = stack ? stack->depth : 0;
+    while (depth && stack->calls[depth - 1].frame != frame)
+        depth--;
+    if (!depth)
         Py_RETURN_NONE;
-    tickline_zone_end(stack->calls[--stack->depth].zone);
+    tickline_zone_end(stack->calls[depth - 1].zone);
+    for (; depth < stack->depth; depth++)
+        stack->calls[depth - 1] = stack->calls[depth];
+    stack->depth--;
     if (--open_count == 0 && !is_on && !subscribe())
         PyErr_Clear();
     Py_RETURN_NONE;
