@@ -36,6 +36,7 @@ target_compile_definitions(bench PRIVATE
     TICKLINE="$<TARGET_FILE:tickline_cli>" C_COMPILER="${CMAKE_C_COMPILER}" TRACY_DIR="${TICKLINE_TRACY}")
 
 add_subdirectory(java)
+add_subdirectory(python)
 
 if(TICKLINE_TRACY)
     find_library(tracy_client NAMES libTracyClient.a PATHS ${TICKLINE_TRACY}/lib ${TICKLINE_TRACY}/lib64

@@ -1,7 +1,7 @@
 /* Measures each speed and memory target, and says whether it is met. docs/performance.md has the
  * method. Exits with 1 if any is missed.
  *
- * usage: bench [sampling] [events] [workload] [start] [soak] [memory] [viewer] [billion]
+ * usage: bench [sampling] [events] [bindings] [workload] [start] [soak] [memory] [viewer] [billion]
  * All but the last are the default.
  */
 #include "events.h"
@@ -126,6 +126,34 @@ static void events(void) {
     unrecorded_row("zone while nothing records, shared", NO_RING, "./events_shared", "1", 0.05);
     unrecorded_row("zone in a flight recorder of 64 MiB", RING, "./events_c", "1", 1.10);
     unrecorded_row("the same, 2 threads", RING, "./events_c", "2", 1.10);
+    row("events lost in all of these", 0, events_lost, 0, NONE);
+}
+
+static bool is_built(const char *program, const char *option) {
+    bool found = access(program, X_OK) == 0;
+    if (!found)
+        printf("  left out by -D%s=OFF\n", option);
+    return found;
+}
+
+static void bindings(void) {
+    static const char java[] = "./java/events", python[] = "./python/python_events";
+    events_lost = 0;
+    heading_beside("Java: cost to the calling thread (x floor)", "");
+    if (is_built(java, "TICKLINE_JAVA")) {
+        event_row("zone", java, NULL, "zone", "1", 2.5);
+        event_row("zone, 2 threads", java, NULL, "zone", "2", 2.5);
+        event_row("zone that captures its caller", java, NULL, "caller", "1", NONE);
+        event_row("zone with a name never seen", java, NULL, "unique", "1", NONE);
+        event_row("plot value", java, NULL, "plot", "1", NONE);
+        event_row("message", java, NULL, "message", "1", NONE);
+    }
+    heading_beside("Python: cost beyond the floor (x an empty with)", "");
+    if (is_built(python, "TICKLINE_PYTHON")) {
+        event_row("with zone", python, NULL, "zone", NULL, 1.2);
+        event_row("decorated call, less the call", python, NULL, "decorator", NULL, NONE);
+        event_row("every call, less the call", python, NULL, "call", NULL, NONE);
+    }
     row("events lost in all of these", 0, events_lost, 0, NONE);
 }
 
@@ -336,9 +364,9 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*measure)(void);
-    } parts[] = {{"sampling", sampling}, {"events", events},  {"workload", workload},
-                 {"start", start},       {"soak", soak},      {"memory", memory},
-                 {"viewer", viewer},     {"billion", billion}};
+    } parts[] = {{"sampling", sampling}, {"events", events}, {"bindings", bindings},
+                 {"workload", workload}, {"start", start},   {"soak", soak},
+                 {"memory", memory},     {"viewer", viewer}, {"billion", billion}};
     enum { PARTS = sizeof parts / sizeof *parts };
     bool chosen[PARTS] = {false};
     for (int part = 0; part < PARTS; part++)
@@ -348,8 +376,8 @@ int main(int count, char **arguments) {
             part++;
         if (part == PARTS) {
             (void)fprintf(stderr,
-                          "bench: '%s' is none of sampling, events, workload, start, soak, memory, "
-                          "viewer, billion\n",
+                          "bench: '%s' is none of sampling, events, bindings, workload, start, "
+                          "soak, memory, viewer, billion\n",
                           arguments[i]);
             return 2;
         }
