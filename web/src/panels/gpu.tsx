@@ -104,7 +104,9 @@ function realColumn(name: "period_ns" | "drift_ppm", heading: string): Column<Gp
 const CONTEXTS: Column<GpuRow>[] = [
   CONTEXT,
   textColumn("api", "API", "", 110),
-  durationColumn("total_ns", "Total", { hint: "Its zones' time, with what is nested counted once" }),
+  durationColumn("total_ns", "Total", {
+    hint: "Its zones' time, with what is nested counted once",
+  }),
   countColumn("zones", "Zones"),
   realColumn("period_ns", "Tick (ns)"),
   countColumn("valid_bits", "Bits"),
