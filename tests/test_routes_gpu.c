@@ -83,9 +83,20 @@ static void late_timestamps_take_no_further_lanes(void **state) {
     stop_viewer(server);
 }
 
+/* 0 while the tracks are being made, which may begin between the two requests. */
 static long long first_duration(const viewer *server) {
-    json_t *item = gpu_track(server) ? item_after(server, 0) : NULL;
+    const json_t *track = gpu_track(server);
+    if (!track)
+        return 0;
+    reply answer =
+        http_call(server, "GET", format("/api/item?track=%lld&pick=longest", number(track, "id")));
+    const json_t *item = answer.status == 200 ? parse_json(answer.body.data) : NULL;
     return json_is_object(item) ? number(item, "duration_ns") : 0;
+}
+
+static bool has_exited(const viewer *server) {
+    const json_t *program = json_object_get(GET(server, "/api/state"), "program");
+    return strcmp(string(program, "state"), "exited") == 0;
 }
 
 static void a_live_zone_is_placed_again_by_a_later_calibration(void **state) {
@@ -96,7 +107,7 @@ static void a_live_zone_is_placed_again_by_a_later_calibration(void **state) {
     AWAIT(first_duration(server));
     assert_int_equal(first_duration(server), 1100000);
     assert_int_equal(write(server->process->input, "\n", 1), 1);
-    AWAIT(first_duration(server) == 1000000);
+    AWAIT(has_exited(server) && first_duration(server) == 1000000);
     stop_viewer(server);
 }
 
