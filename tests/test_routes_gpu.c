@@ -90,8 +90,9 @@ static long long first_duration(const viewer *server) {
         return 0;
     reply answer =
         http_call(server, "GET", format("/api/item?track=%lld&pick=longest", number(track, "id")));
-    const json_t *item = answer.status == 200 ? parse_json(answer.body.data) : NULL;
-    return json_is_object(item) ? number(item, "duration_ns") : 0;
+    return answer.status == 200 && answer.body.data[0] == '{'
+               ? number(parse_json(answer.body.data), "duration_ns")
+               : 0;
 }
 
 static bool has_exited(const viewer *server) {

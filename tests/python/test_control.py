@@ -146,7 +146,8 @@ class Control(Case):
             tickline.listen(address)
             recorder = [os.environ["TICKLINE"], "attach", address, "-q", "-o", "remote.tick"]
             with subprocess.Popen(recorder) as attached:
-                while not tickline.is_recording():
+                # A recorder that is ended before it has had anything keeps nothing.
+                while not (os.path.exists("remote.tick") and os.path.getsize("remote.tick")):
                     assert attached.poll() is None
                     time.sleep(0.01)
                 with tickline.zone("remote"):
