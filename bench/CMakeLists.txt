@@ -4,6 +4,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # The reference workload is kept exactly as it was published, so its figures stay comparable.
 set_source_files_properties(workload.c PROPERTIES COMPILE_OPTIONS -w)
 set_source_files_properties(events.c trivial.c loaded.c unmarked.c bench.c process.c rivals.c soak.c
+                            part_import.c part_sql.c part_diff.c
                             PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
 function(bench_program name library)
@@ -30,10 +31,16 @@ add_library(events_library SHARED events.c)
 target_link_libraries(events_library PRIVATE tickline::shared Threads::Threads)
 bench_program(events_shared events_library events_main.c)
 
-bench_program(bench "" bench.c process.c rivals.c soak.c)
+bench_program(bench "" bench.c process.c rivals.c rows.c soak.c part_import.c part_sql.c part_diff.c)
 target_compile_definitions(bench PRIVATE
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}"
     TICKLINE="$<TARGET_FILE:tickline_cli>" C_COMPILER="${CMAKE_C_COMPILER}" TRACY_DIR="${TICKLINE_TRACY}")
+
+# The programs that only one part runs.
+file(GLOB program_lists CONFIGURE_DEPENDS *.cmake)
+foreach(list ${program_lists})
+    include(${list})
+endforeach()
 
 add_subdirectory(java)
 add_subdirectory(python)

@@ -1,22 +1,22 @@
 /* Measures each speed and memory target, and says whether it is met. docs/performance.md has the
  * method. Exits with 1 if any is missed.
  *
- * usage: bench [sampling] [events] [bindings] [workload] [start] [soak] [memory] [viewer] [billion]
+ * usage: bench [sampling] [events] [bindings] [workload] [start] [soak] [memory] [import] [sql]
+ *              [diff] [viewer] [billion]
  * All but the last are the default.
  */
 #include "events.h"
 #include "process.h"
 #include "rivals.h"
+#include "rows.h"
 #include "soak.h"
 
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#define NONE NAN
 #define ZONES "100000000"
 #define TRACE "bench.tick"
 #define RING "TICKLINE_RING=64M"
@@ -27,36 +27,9 @@
 enum { REPEATS = 5, SHORT_REPEATS = 101 };
 
 static const bool with_tracy = sizeof TRACY_DIR > 1;
-static int misses;
-
-static void heading_beside(const char *title, const char *other) {
-    printf("\n%-52s %9s %9s %9s\n", title, "Tickline", "target", other);
-}
 
 static void heading(const char *title) {
     heading_beside(title, with_tracy ? "Tracy" : "");
-}
-
-static void figure(double value, int places) {
-    if (isnan(value))
-        printf(" %9s", "");
-    else
-        printf(" %9.*f", places, value);
-}
-
-static void row(const char *name, int places, double ours, double target, double other) {
-    printf("  %-50s", name);
-    figure(ours, places);
-    figure(target, places);
-    figure(other, places);
-    printf("%s\n", ours > target ? "  MISS" : "");
-    misses += ours > target;
-    (void)fflush(stdout);
-}
-
-static double file_size(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 ? (double)status.st_size : NONE;
 }
 
 static double trace_total(const char *key) {
@@ -364,9 +337,10 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*measure)(void);
-    } parts[] = {{"sampling", sampling}, {"events", events}, {"bindings", bindings},
-                 {"workload", workload}, {"start", start},   {"soak", soak},
-                 {"memory", memory},     {"viewer", viewer}, {"billion", billion}};
+    } parts[] = {{"sampling", sampling}, {"events", events},       {"bindings", bindings},
+                 {"workload", workload}, {"start", start},         {"soak", soak},
+                 {"memory", memory},     {"import", bench_import}, {"sql", bench_sql},
+                 {"diff", bench_diff},   {"viewer", viewer},       {"billion", billion}};
     enum { PARTS = sizeof parts / sizeof *parts };
     bool chosen[PARTS] = {false};
     for (int part = 0; part < PARTS; part++)
@@ -377,7 +351,7 @@ int main(int count, char **arguments) {
         if (part == PARTS) {
             (void)fprintf(stderr,
                           "bench: '%s' is none of sampling, events, bindings, workload, start, "
-                          "soak, memory, viewer, billion\n",
+                          "soak, memory, import, sql, diff, viewer, billion\n",
                           arguments[i]);
             return 2;
         }

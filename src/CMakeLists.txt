@@ -82,7 +82,7 @@ endif()
 
 # Each report is a file or two in these folders.
 file(GLOB report_sources CONFIGURE_DEPENDS query/*.c convert/*.c record/*.c
-     os/linux/perf*.c os/linux/elf*.c)
+     os/linux/perf*.c os/linux/elf*.c os/linux/tools*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 if(TICKLINE_VIEWER)
     list(FILTER command_sources EXCLUDE REGEX "/view_absent\\.c$")
@@ -92,6 +92,11 @@ endif()
 find_package(JPEG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(code_libraries IMPORTED_TARGET libdw libelf)
+pkg_check_modules(data_libraries IMPORTED_TARGET sqlite3 zlib)
+if(NOT data_libraries_FOUND)
+    message(FATAL_ERROR "The tickline command needs SQLite and zlib (Debian, Ubuntu: libsqlite3-dev, zlib1g-dev). "
+                        "For the library alone, pass -DTICKLINE_TOOLS=OFF.")
+endif()
 pkg_check_modules(capstone capstone) # for its header: it is loaded at first use
 if(NOT code_libraries_FOUND OR NOT capstone_FOUND)
     message(FATAL_ERROR "The tickline command needs libdw and Capstone (Debian, Ubuntu: libdw-dev, libcapstone-dev). "
@@ -101,13 +106,14 @@ endif()
 add_library(tickline_tools STATIC $<TARGET_OBJECTS:tickline_core> ${report_sources}
     base/heap.c base/text.c os/linux/network_tools.c
     os/linux/browser.c os/linux/child.c os/linux/inbox.c os/linux/interrupts.c
-    os/linux/serving.c os/linux/tools.c
+    os/linux/serving.c
     os/linux/draft.c os/linux/library.c os/linux/preload.c
     format/decode.c format/jpeg.c format/outline_read.c format/reader.c format/symbols.c format/trace.c
     format/wants.c)
 tickline_internal(tickline_tools)
 target_include_directories(tickline_tools SYSTEM PRIVATE ${capstone_INCLUDE_DIRS})
-target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG PkgConfig::code_libraries m)
+target_link_libraries(tickline_tools PUBLIC ${system_libraries} JPEG::JPEG PkgConfig::code_libraries
+                      PkgConfig::data_libraries m)
 
 add_executable(tickline_cli ${command_sources})
 target_link_libraries(tickline_cli PRIVATE tickline_tools)

@@ -77,7 +77,7 @@ if(NOT TICKLINE_VIEWER)
 endif()
 # What these check happens on one thread, where ThreadSanitizer has nothing to find.
 if(TICKLINE_SANITIZE STREQUAL thread)
-    list(FILTER test_sources EXCLUDE REGEX "^test_(base|cut|damage|export|format|merge|sampling)\\.c$")
+    list(FILTER test_sources EXCLUDE REGEX "^test_(base|cut|damage|diff.*|export.*|format|merge|sampling|why.*)\\.c$")
 endif()
 set(with_model cut damage format merge tiles)
 set(longest attach damage deaths events flight guest lifetime)
@@ -122,5 +122,11 @@ if(TICKLINE_VIEWER AND NOT TICKLINE_SANITIZE)
                              ENVIRONMENT TICKLINE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600 COST 100)
     endforeach()
 endif()
+
+# Tests that are scripts, or have needs of their own.
+file(GLOB test_lists CONFIGURE_DEPENDS test_*.cmake)
+foreach(list ${test_lists})
+    include(${list})
+endforeach()
 
 add_subdirectory(gpu)

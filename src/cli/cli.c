@@ -37,15 +37,21 @@ int tl_cli_option(const tl_command *command, int count, char **arguments, const 
                     command->name));
 }
 
-bool tl_cli_open(const tl_command *command, int count, char **arguments, tl_trace *trace) {
+const char *tl_cli_trace_path(const char *path) {
+    return path;
+}
+
+bool tl_cli_open_path(const char *path, tl_trace *trace) {
     tl_error error;
-    bool ok = optind + 1 == count
-                  ? tl_trace_open(trace, arguments[optind], &error)
-                  : tl_error_set(&error, "%s takes one trace file; see tickline %s --help",
-                                 command->name, command->name);
-    if (!ok)
-        tl_cli_say("%s", error.message);
-    return ok;
+    const char *found = tl_cli_trace_path(path);
+    return found && (tl_trace_open(trace, found, &error) || !tl_cli_say("%s", error.message));
+}
+
+bool tl_cli_open(const tl_command *command, int count, char **arguments, tl_trace *trace) {
+    if (optind + 1 != count)
+        return !tl_cli_say("%s takes one trace file; see tickline %s --help", command->name,
+                           command->name);
+    return tl_cli_open_path(arguments[optind], trace);
 }
 
 int tl_cli_close(tl_trace *trace, const char *path, FILE *out, int status) {

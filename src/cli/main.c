@@ -4,12 +4,13 @@
 #include <tickline/tickline.h>
 
 static const tl_command *const commands[] = {
-    &tl_command_run,       &tl_command_attach,   &tl_command_snapshot, &tl_command_ps,
-    &tl_command_view,      &tl_command_info,     &tl_command_stats,    &tl_command_find,
-    &tl_command_flame,     &tl_command_hot,      &tl_command_source,   &tl_command_frames,
-    &tl_command_plots,     &tl_command_messages, &tl_command_memory,   &tl_command_locks,
-    &tl_command_gpu,       &tl_command_flows,    &tl_command_async,    &tl_command_parameters,
-    &tl_command_symbolize, &tl_command_merge,    &tl_command_cut,      &tl_command_export};
+    &tl_command_run,      &tl_command_attach, &tl_command_snapshot,   &tl_command_ps,
+    &tl_command_view,     &tl_command_info,   &tl_command_why,        &tl_command_diff,
+    &tl_command_sql,      &tl_command_stats,  &tl_command_find,       &tl_command_flame,
+    &tl_command_hot,      &tl_command_source, &tl_command_frames,     &tl_command_plots,
+    &tl_command_messages, &tl_command_memory, &tl_command_locks,      &tl_command_gpu,
+    &tl_command_flows,    &tl_command_async,  &tl_command_parameters, &tl_command_symbolize,
+    &tl_command_merge,    &tl_command_cut,    &tl_command_import,     &tl_command_export};
 
 static void print_help(FILE *out) {
     (void)fputs("usage: tickline COMMAND [OPTIONS]\n\n", out);

@@ -130,8 +130,10 @@ static int run(int count, char **arguments) {
     }
     if (optind + 1 != count)
         return tl_cli_say("view takes one trace file; see tickline view --help");
-    if (!make_server(&view, arguments[optind]))
+    const char *path = tl_cli_trace_path(arguments[optind]);
+    if (!path || !make_server(&view, path))
         return TL_EXIT_BAD;
+    tl_server_name(view.server, arguments[optind]);
     int status = serve(&view);
     tl_server_free(view.server);
     return status;

@@ -89,7 +89,8 @@ static bool call_route(tl_request *request) {
         const tl_route *routes;
         bool needs_trace;
     } tables[] = {{tl_timeline_routes, true}, {tl_state_routes, false}, {tl_control_routes, false},
-                  {tl_report_routes, true},   {tl_zone_routes, true},   {tl_hot_routes, true}};
+                  {tl_report_routes, true},   {tl_zone_routes, true},   {tl_hot_routes, true},
+                  {tl_why_routes, true},      {tl_diff_routes, true},   {tl_sql_routes, true}};
     const char *path = request->exchange->path;
     for (size_t i = 0; i < TL_COUNT(tables); i++) {
         const tl_route *route = find_in(tables[i].routes, path);

@@ -17,7 +17,7 @@ typedef enum {
 } tl_program_state;
 
 struct tl_server {
-    const char *path;
+    const char *path, *name;
     int listener; /* -1 once the daemon owns it */
     uint16_t port;
     struct MHD_Daemon *daemon;

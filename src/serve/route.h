@@ -29,7 +29,8 @@ typedef struct {
 } tl_route;
 
 /* Each ends with a null path. */
-extern const tl_route tl_timeline_routes[], tl_report_routes[], tl_zone_routes[], tl_hot_routes[];
+extern const tl_route tl_timeline_routes[], tl_report_routes[], tl_zone_routes[], tl_hot_routes[],
+    tl_why_routes[], tl_diff_routes[], tl_sql_routes[];
 
 /* Makes the answer {"error": ...}. Always false. */
 bool tl_request_fail(tl_request *request, unsigned status, const char *format, ...)

@@ -32,9 +32,9 @@ static bool answer_state(tl_request *request) {
     tl_timeline *timeline = tl_server_timeline(server, &error);
     if (!timeline && error.message[0])
         return tl_request_fail(request, 409, "%s", error.message);
-    const char *slash = strrchr(server->path, '/');
+    const char *slash = strrchr(server->name, '/');
     tl_buffer_add_string(out, "{\"file\":");
-    tl_text_json(out, tl_text_of(slash ? slash + 1 : server->path));
+    tl_text_json(out, tl_text_of(slash ? slash + 1 : server->name));
     tl_text_format(out,
                    ",\"waiting\":%s,\"controllable\":%s,\"program\":", timeline ? "false" : "true",
                    tl_server_is_controllable(server) ? "true" : "false");

@@ -39,6 +39,7 @@ tl_server *tl_server_make(const char *path, uint16_t port, tl_error *error) {
         return NULL;
     }
     *self = (tl_server){.path = path,
+                        .name = path,
                         .listener = -1,
                         .port = port,
                         .jobs = TL_JOBS_INITIALIZER,
@@ -69,6 +70,10 @@ tl_timeline *tl_server_timeline(tl_server *server, tl_error *error) {
     tl_timeline *timeline = server->timeline;
     pthread_mutex_unlock(&server->opening);
     return timeline;
+}
+
+void tl_server_name(tl_server *server, const char *name) {
+    server->name = name;
 }
 
 bool tl_server_open(tl_server *server, tl_error *error) {

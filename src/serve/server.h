@@ -11,6 +11,9 @@ typedef struct tl_server tl_server;
  * must outlast the server. Null on failure. */
 tl_server *tl_server_make(const char *path, uint16_t port, tl_error *error);
 
+/* What the page calls the trace, if not by its path. It must outlast the server. */
+void tl_server_name(tl_server *server, const char *name);
+
 /* Cancels what is under way, and waits for it. */
 void tl_server_free(tl_server *server);
 

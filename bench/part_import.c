@@ -1,0 +1,3 @@
+#include "rows.h"
+
+void bench_import(void) {}

@@ -1,0 +1,32 @@
+#include "rows.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+int misses;
+
+void heading_beside(const char *title, const char *other) {
+    printf("\n%-52s %9s %9s %9s\n", title, "Tickline", "target", other);
+}
+
+static void figure(double value, int places) {
+    if (isnan(value))
+        printf(" %9s", "");
+    else
+        printf(" %9.*f", places, value);
+}
+
+void row(const char *name, int places, double ours, double target, double other) {
+    printf("  %-50s", name);
+    figure(ours, places);
+    figure(target, places);
+    figure(other, places);
+    printf("%s\n", ours > target ? "  MISS" : "");
+    misses += ours > target;
+    (void)fflush(stdout);
+}
+
+double file_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? (double)status.st_size : NONE;
+}

@@ -1,0 +1,9 @@
+#include "cli/cli.h"
+
+static int run(int count, char **arguments) {
+    (void)count;
+    return tl_cli_say("%s is not built yet", arguments[0]);
+}
+
+const tl_command tl_command_import = {"import", "read a Chrome JSON trace",
+                                      "usage: tickline import\n", run};

@@ -1,0 +1,3 @@
+#include "serve/route.h"
+
+const tl_route tl_diff_routes[] = {{0}};
