@@ -26,21 +26,6 @@ static const char help[] =
 enum { OVERVIEW, LIST, OVER_BUDGET, WORST, HISTOGRAM, IMAGES, BUDGET, SET };
 enum { OVERVIEW_WORST = 5, OVERVIEW_SETS = 6 };
 
-static uint64_t period_of(uint64_t rate) {
-    return TL_SECOND / rate + (TL_SECOND % rate > 0);
-}
-
-static uint64_t read_budget(void) {
-    size_t digits = strspn(optarg, "0123456789");
-    uint64_t rate = strtoull(optarg, NULL, 10), budget_ns = 0;
-    if (rate && digits && strcmp(optarg + digits, "fps") == 0)
-        return period_of(rate);
-    if (!tl_text_parse_duration(optarg, &budget_ns) || !budget_ns)
-        exit(tl_cli_say("'%s' is not a budget; give a time or a rate, such as 16.6ms or 144fps",
-                        optarg));
-    return budget_ns;
-}
-
 /* A small table about one set, under a heading that names it. */
 static bool print_part(const tl_frames *frames, size_t place, tl_columns columns,
                        void (*list)(const tl_frames *, size_t, tl_listing *)) {
@@ -158,7 +143,7 @@ static int frames(int count, char **arguments) {
     const char *folder = NULL;
     for (int option; (option = tl_report_option(&report, options)) != -1;) {
         if (option == BUDGET)
-            query.budget_ns = read_budget();
+            query.budget_ns = tl_report_budget();
         else if (option == SET)
             report.filter.names = tl_report_pattern(&report.names);
         else if (view != OVERVIEW && view != option)

@@ -33,6 +33,21 @@ uint64_t tl_report_number(const char *option) {
     return strtoull(optarg, NULL, 10);
 }
 
+static uint64_t period_of(uint64_t rate) {
+    return TL_SECOND / rate + (TL_SECOND % rate > 0);
+}
+
+uint64_t tl_report_budget(void) {
+    size_t digits = strspn(optarg, "0123456789");
+    uint64_t rate = strtoull(optarg, NULL, 10), budget_ns = 0;
+    if (rate && digits && strcmp(optarg + digits, "fps") == 0)
+        return period_of(rate);
+    if (!tl_text_parse_duration(optarg, &budget_ns) || !budget_ns)
+        exit(tl_cli_say("'%s' is not a budget; give a time or a rate, such as 16.6ms or 144fps",
+                        optarg));
+    return budget_ns;
+}
+
 tl_patterns tl_report_pattern(tl_buffer *storage) {
     tl_buffer_add(storage, &optarg, sizeof optarg);
     if (storage->failed)

@@ -46,6 +46,7 @@ int tl_report_option(tl_report *report, const struct option *own);
 /* These read `optarg`, or exit with the reason. `option` is its name, for the message. */
 uint64_t tl_report_time(void);
 uint64_t tl_report_number(const char *option);
+uint64_t tl_report_budget(void); /* a time or a rate */
 /* Adds `optarg` to `storage`, and returns all that it holds. */
 tl_patterns tl_report_pattern(tl_buffer *storage);
 

@@ -7,8 +7,7 @@
 
 #include <inttypes.h>
 
-/* After true, the lineage must be freed. */
-static bool find_zone(tl_request *request, tl_lineage *lineage) {
+bool tl_request_zone(tl_request *request, tl_lineage *lineage) {
     uint64_t thread, depth, start_ns, duration_ns = UINT64_MAX;
     if (!tl_request_required(request, "thread", UINT32_MAX, &thread) ||
         !tl_request_required(request, "depth", TL_DEPTH_LIMIT - 1, &depth) ||
@@ -49,7 +48,7 @@ static void add_relative(tl_request *request, const tl_lineage *lineage, size_t 
 
 static bool answer_zone(tl_request *request) {
     tl_lineage lineage;
-    if (!find_zone(request, &lineage))
+    if (!tl_request_zone(request, &lineage))
         return false;
     tl_buffer *out = &request->body;
     tl_buffer_add_byte(out, '{');
@@ -86,7 +85,7 @@ static void add_argument(tl_request *request, const tl_arguments *all, const tl_
 
 static bool answer_arguments(tl_request *request) {
     tl_lineage lineage;
-    if (!find_zone(request, &lineage))
+    if (!tl_request_zone(request, &lineage))
         return false;
     tl_arguments arguments;
     bool ok = tl_arguments_gather(&arguments, request->trace, &lineage);
@@ -104,7 +103,7 @@ static bool answer_arguments(tl_request *request) {
 static bool answer_children(tl_request *request) {
     uint64_t offset, most;
     tl_lineage lineage;
-    if (!tl_request_ranks(request, &offset, &most) || !find_zone(request, &lineage))
+    if (!tl_request_ranks(request, &offset, &most) || !tl_request_zone(request, &lineage))
         return false;
     tl_buffer *out = &request->body;
     tl_children children;

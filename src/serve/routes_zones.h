@@ -2,7 +2,7 @@
 #ifndef TL_SERVE_ROUTES_ZONES_H
 #define TL_SERVE_ROUTES_ZONES_H
 
-#include "query/zone_ranking.h"
+#include "query/zone.h"
 #include "serve/route.h"
 
 enum { TL_ROWS_BY_DEFAULT = 100 };
@@ -26,6 +26,10 @@ bool tl_json_groups(tl_request *request, tl_groups *groups, tl_group_key key, si
 
 /* Reads `offset` and `limit`, and gives the length of ranking that they need. */
 bool tl_request_ranks(tl_request *request, uint64_t *offset, uint64_t *most);
+
+/* Finds the zone of `thread`, `depth`, `start_ns` and `duration_ns`. After true, the lineage must
+ * be freed. */
+bool tl_request_zone(tl_request *request, tl_lineage *lineage);
 
 /* Fails the request unless `ok`. */
 bool tl_request_had_memory(tl_request *request, bool ok);
