@@ -397,6 +397,7 @@ void tl_replay_start(tl_replay *replay, tl_trace *trace, uint64_t kinds) {
     *replay = (tl_replay){.kinds = kinds,
                           .until_ns = UINT64_MAX,
                           .budget = 96 << 20,
+                          .window_last_ns = UINT64_MAX,
                           .trace = trace,
                           .sites = tl_intern_make(&tl_heap),
                           .names = tl_intern_make(&tl_heap),

@@ -54,6 +54,9 @@ typedef struct {
     uint64_t until_ns;         /* it stops at the first record after this */
     tl_choice processes;       /* the records of others are passed over, and so are their gaps */
     size_t budget;             /* bytes of decoded records; tests lower it */
+    /* For records that need no pairing: blocks with nothing in [first, last] are not read, so what
+     * they say of gaps is missed too. */
+    uint64_t window_first_ns, window_last_ns;
     /* In place of `with_stacks`, where there may be too many to keep. For records of these kinds,
      * it is given the run's context and a site's `stack`, and returns a number to stand for that.
      */

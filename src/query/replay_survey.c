@@ -65,13 +65,16 @@ static bool survey_block(share *self, tl_reader *reader, const tl_events_block *
 }
 
 /* What damage took is unknown, so it is placed between the sound blocks on either side. */
-static void survey_blocks(share *self, tl_reader *reader, uint64_t from) {
+static void survey_blocks(share *self, tl_reader *reader, const tl_replay *replay, uint64_t from) {
     const tl_span *span = reader->span;
     size_t place = (size_t)(span - TL_ITEMS(tl_span, &reader->trace->spans));
     uint64_t sound_ns = span->first_ns;
     bool broken = false;
     tl_events_block block = {0};
     while (tl_reader_next_events(reader, from, &block)) {
+        if (block.header.last_ns < replay->window_first_ns ||
+            block.header.first_ns > replay->window_last_ns)
+            continue;
         bool sound = survey_block(self, reader, &block);
         if (self->first_ns != UINT64_MAX)
             add_block(self,
@@ -107,7 +110,7 @@ static bool survey_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
     if ((part.kinds & TL_KIND(LONE_ZONE)) ||
         !tl_reader_visit_summary(reader, &(tl_visitor){.tally = note_tally, .context = &part}) ||
         part.needed)
-        survey_blocks(&part, reader, survey->offset);
+        survey_blocks(&part, reader, replay, survey->offset);
     pthread_mutex_lock(lock);
     tl_buffer_add(&survey->blocks, part.blocks.data, part.blocks.size);
     survey->settled_ns = tl_max(survey->settled_ns, part.settled_ns);
@@ -130,9 +133,9 @@ static int compare_blocks(const void *left, const void *right) {
 bool tl_replay_survey(tl_replay *replay, tl_survey *survey) {
     job self = {replay, survey};
     tl_buffer *blocks = &survey->blocks;
-    if (!tl_spans_run_from(&(tl_span_job){replay->trace, 0, UINT64_MAX, survey_span, &self},
-                           survey->offset) ||
-        blocks->failed)
+    tl_span_job spans = {replay->trace, replay->window_first_ns,
+                         tl_min(replay->window_last_ns, UINT64_MAX - 1) + 1, survey_span, &self};
+    if (!tl_spans_run_from(&spans, survey->offset) || blocks->failed)
         return false;
     survey->offset = tl_trace_resume_offset(replay->trace);
     if (blocks->size)

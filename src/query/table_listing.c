@@ -158,7 +158,9 @@ static bool add_unsorted(tl_listing *self, const tl_value *row) {
 bool tl_listing_add(tl_listing *listing, const tl_value *row) {
     if (!listing->failed && is_sought(listing->keeping, row)) {
         listing->count++;
-        if (listing->sort != TL_UNSORTED)
+        if (listing->take)
+            listing->stopped |= !listing->take(listing->context, row);
+        else if (listing->sort != TL_UNSORTED)
             add_sorted(listing, row);
         else if (!add_unsorted(listing, row))
             listing->stopped = true;

@@ -17,7 +17,7 @@ typedef struct {
     bool whole; /* that column must be exactly `search` instead */
 } tl_keeping;
 
-/* The caller sets the first five or six, and zeros the rest. */
+/* The caller sets the first five to eight, and zeros the rest. */
 typedef struct {
     tl_printer printer;
     tl_columns columns;
@@ -25,6 +25,10 @@ typedef struct {
     bool reversed;
     size_t limit;
     const tl_keeping *keeping;
+    /* If not null, each row goes here as it comes, and nothing is sorted, kept or printed. It
+     * returns false once no more are of use. */
+    bool (*take)(void *context, const tl_value *row);
+    void *context;
 
     uint64_t count; /* of the rows added, printed or not */
     tl_buffer cells, text;
