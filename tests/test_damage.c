@@ -1,5 +1,5 @@
 /* Files that are cut, damaged, crafted, or from a later version. */
-#include "convert/chrome_export.h"
+#include "convert/export.h"
 #include "format/reader.h"
 #include "model.h"
 #include "query/info.h"
@@ -49,7 +49,13 @@ static bool query_all(void) {
                     tl_table_print(&stats.table, TL_STYLE_JSON, 20, nowhere));
         tl_stats_free(&stats);
     }
-    assert_true(tl_chrome_export(&trace, nowhere));
+    /* They take turns, since sweeps call this thousands of times. */
+    static bool (*const exports[])(tl_export *) = {
+        tl_export_chrome, tl_export_perfetto, tl_export_speedscope, tl_export_chrome,
+        tl_export_pprof,  tl_export_perfetto, tl_export_folded};
+    static size_t turn;
+    assert_true(
+        exports[turn++ % TL_COUNT(exports)](&(tl_export){&trace, nowhere, .to_ns = UINT64_MAX}));
     (void)fclose(nowhere);
     tl_trace_close(&trace);
     return complete;

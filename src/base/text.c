@@ -77,6 +77,19 @@ void tl_text_size(tl_buffer *out, uint64_t bytes) {
     tl_text_format(out, "%.*f %s", unit ? 1 : 0, value, units[unit]);
 }
 
+void tl_text_utf8(tl_buffer *out, tl_text text) {
+    const char *unwritten = text.data;
+    while (text.size) {
+        const char *start = text.data;
+        if (take_character(&text) != INVALID)
+            continue;
+        tl_buffer_add(out, unwritten, (size_t)(start - unwritten));
+        tl_buffer_add_string(out, REPLACEMENT);
+        unwritten = text.data;
+    }
+    tl_buffer_add(out, unwritten, (size_t)(text.data - unwritten));
+}
+
 void tl_text_json(tl_buffer *out, tl_text text) {
     tl_buffer_add_byte(out, '"');
     while (text.size) {

@@ -11,6 +11,9 @@ void tl_text_grouped(tl_buffer *out, uint64_t value); /* 1,234,567 */
 void tl_text_duration(tl_buffer *out, uint64_t ns);   /* 1.23 ms */
 void tl_text_size(tl_buffer *out, uint64_t bytes);    /* 1.2 MiB */
 
+/* As it is, but bytes that are not UTF-8 become U+FFFD. */
+void tl_text_utf8(tl_buffer *out, tl_text text);
+
 /* A quoted JSON string. Bytes that are not UTF-8 become U+FFFD. */
 void tl_text_json(tl_buffer *out, tl_text text);
 

@@ -191,7 +191,7 @@ RUN_INLINE bool take_begin(decoder *self, run *now, tl_buffer *stack, uint8_t co
         now->top->child_ns += duration_ns;
         give(now, (tl_zone){start_ns, duration_ns, 0, site, now->thread,
                             (uint32_t)(now->top - now->floor), false, is_abutted(self, now),
-                            TL_ZONE_FINISHED, 0});
+                            TL_ZONE_FINISHED, start_ns == now->top->start_ns, 0});
         return true;
     }
     return push(self, now, stack, site);
@@ -205,7 +205,7 @@ RUN_INLINE bool take_end(decoder *self, run *now, tl_zone_fate fate, bool nested
         return false;
     give(now, (tl_zone){zone->start_ns, duration_ns, zone->child_ns, zone->site, now->thread,
                         (uint32_t)(now->top - now->floor), nested, is_abutted(self, now),
-                        (uint8_t)fate, zone->color});
+                        (uint8_t)fate, zone->start_ns == now->top->start_ns, zone->color});
     return true;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     bool nested;    /* inside another zone of the same site */
     bool abutted;   /* the next zone begins in the nanosecond that this one ends */
     uint8_t fate;   /* tl_zone_fate */
+    bool leads;     /* it began in the nanosecond that its parent did; not set for open zones */
     uint32_t color; /* given at run time; otherwise 0 */
 } tl_zone;
 

@@ -35,6 +35,7 @@ typedef struct {
     const tl_flame_options *options;
     uint64_t from_ns, to_ns; /* on the file's clock */
     const tl_trace *trace;
+    const tl_flame_parts *parts; /* may be null */
 } query;
 
 typedef struct {
@@ -148,7 +149,10 @@ static bool hand_over(share *self, const tl_reader *reader, pthread_mutex_t *loc
     tl_flame_tree *tree = self->query->tree;
     pthread_mutex_lock(lock);
     tl_flame_tree_merge(tree, &self->tree, reader);
-    if (tl_flame_count(tree) > TREE_NODES || tree->sites.bytes.size > TREE_SITE_BYTES)
+    bool is_full = tl_flame_count(tree) > TREE_NODES || tree->sites.bytes.size > TREE_SITE_BYTES;
+    if (is_full && self->query->parts)
+        tl_flame_tree_hand_over(tree, self->query->parts);
+    else if (is_full)
         tl_flame_tree_keep(tree, TL_FLAME_NODE_LIMIT);
     bool ok = !tree->failed;
     pthread_mutex_unlock(lock);
@@ -183,13 +187,29 @@ static bool gather_span(void *context, tl_reader *reader, pthread_mutex_t *lock)
     return ok;
 }
 
-bool tl_flame_gather(tl_flame_tree *tree, tl_trace *trace, const tl_flame_options *options) {
+static bool gather(tl_flame_tree *tree, tl_trace *trace, const tl_flame_options *options,
+                   const tl_flame_parts *parts) {
     *tree = tl_flame_tree_make(options->by_thread);
     tl_span_job job =
         tl_scan_job(trace, &(tl_filter){.from_ns = options->from_ns, .to_ns = options->to_ns});
     job.work = gather_span;
-    job.context = &(query){tree, options, job.from_ns, job.to_ns, trace};
+    job.context = &(query){tree, options, job.from_ns, job.to_ns, trace, parts};
     bool ok = !tree->failed && tl_spans_run(&job);
-    tl_flame_tree_keep(tree, options->most);
+    if (parts)
+        tl_flame_tree_hand_over(tree, parts);
+    else
+        tl_flame_tree_keep(tree, options->most);
     return ok && !tree->failed;
+}
+
+bool tl_flame_gather(tl_flame_tree *tree, tl_trace *trace, const tl_flame_options *options) {
+    return gather(tree, trace, options, NULL);
+}
+
+bool tl_flame_gather_parts(tl_trace *trace, const tl_flame_options *options,
+                           const tl_flame_parts *parts) {
+    tl_flame_tree tree;
+    bool ok = gather(&tree, trace, options, parts);
+    tl_flame_tree_free(&tree);
+    return ok;
 }

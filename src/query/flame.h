@@ -22,4 +22,8 @@ typedef struct {
  * tl_flame_tree_free is needed either way. */
 bool tl_flame_gather(tl_flame_tree *tree, tl_trace *trace, const tl_flame_options *options);
 
+/* The same with nothing folded, whatever `most`. The parts come one at a time, from any thread. */
+bool tl_flame_gather_parts(tl_trace *trace, const tl_flame_options *options,
+                           const tl_flame_parts *parts);
+
 #endif

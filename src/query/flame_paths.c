@@ -48,18 +48,20 @@ static bool add_row(walk *self, tl_text name, tl_value *row, uint64_t own) {
            self->take(self->context, row, path, own);
 }
 
-static tl_text name_thread(walk *self, uint32_t id) {
-    const tl_trace *trace = self->paths->trace;
+void tl_flame_name_thread(tl_buffer *out, const tl_trace *trace, uint32_t id) {
     const tl_member *thread = tl_roster_find(&trace->threads, id);
     tl_text name = tl_intern_get(&trace->names, thread ? thread->name : 0);
-    tl_buffer *out = &self->thread_name;
-    out->size = 0;
     tl_buffer_add(out, name.data, name.size);
     if (!name.size)
         tl_text_format(out, "thread %" PRIu32, thread ? thread->system_id : 0);
     if (thread && tl_roster_count(&trace->processes) > 1)
         tl_text_format(out, " (pid %" PRIu32 ")", tl_trace_process_id(trace, thread->process));
-    return tl_buffer_text(out);
+}
+
+static tl_text name_thread(walk *self, uint32_t id) {
+    self->thread_name.size = 0;
+    tl_flame_name_thread(&self->thread_name, self->paths->trace, id);
+    return tl_buffer_text(&self->thread_name);
 }
 
 static bool add_samples(walk *self, tl_hot_shown function, tl_amount own, tl_amount total) {

@@ -21,4 +21,7 @@ extern const tl_columns tl_flame_columns, tl_flame_sample_columns;
 bool tl_flame_list(const tl_flame_paths *paths, tl_listing *listing);
 bool tl_flame_print_folded(const tl_flame_paths *paths, FILE *out);
 
+/* Adds a thread's name as a path has it: never empty, and with its pid if there are several. */
+void tl_flame_name_thread(tl_buffer *out, const tl_trace *trace, uint32_t id);
+
 #endif

@@ -6,8 +6,9 @@ typedef struct {
     tl_flame_tree *tree;
     const tl_hot_functions *all;
     const tl_flame_shape *shape;
-    tl_buffer labels;  /* uint32_t by function: 1 more than its site in the tree, or 0 */
-    uint64_t lightest; /* the weight of the nodes that the last cut only just kept */
+    const tl_flame_parts *parts; /* may be null */
+    tl_buffer labels;            /* uint32_t by function: 1 more than its site in the tree, or 0 */
+    uint64_t lightest;           /* the weight of the nodes that the last cut only just kept */
 } grower;
 
 static uint32_t step(grower *self, uint32_t node, uint32_t function) {
@@ -50,8 +51,12 @@ static void add_path(grower *self, const tl_hot_stack *stack) {
 }
 
 static void cut_back(grower *self) {
+    self->labels.size = 0; /* either way, the sites are numbered anew */
+    if (self->parts) {
+        tl_flame_tree_hand_over(self->tree, self->parts);
+        return;
+    }
     tl_flame_tree_keep(self->tree, TL_FLAME_NODE_LIMIT);
-    self->labels.size = 0; /* that numbers the sites anew */
     self->lightest = UINT64_MAX;
     for (uint32_t node = 0; node < tl_flame_count(self->tree); node++)
         self->lightest = tl_min(self->lightest, tl_flame_at(self->tree, node)->total_ns);
@@ -68,15 +73,31 @@ static bool add_stack(void *context, const tl_hot_stack *stack) {
     return !self->tree->failed;
 }
 
-bool tl_flame_gather_samples(tl_flame_tree *tree, tl_hot *hot, const tl_sample_filter *filter,
-                             const tl_flame_shape *shape) {
+static bool gather(tl_flame_tree *tree, tl_hot *hot, const tl_sample_filter *filter,
+                   const tl_flame_shape *shape, const tl_flame_parts *parts) {
     *tree = tl_flame_tree_make(shape->by_thread);
-    grower self = {tree, &hot->all, shape, tl_buffer_make(&tl_heap), 0};
+    grower self = {tree, &hot->all, shape, parts, tl_buffer_make(&tl_heap), 0};
     bool ok = !tree->failed &&
               tl_hot_gather(hot, filter, &(tl_hot_tally){add_stack, &self, shape->by_thread});
     tl_buffer_free(&self.labels);
-    tl_flame_tree_keep(tree, shape->most);
+    if (parts)
+        tl_flame_tree_hand_over(tree, parts);
+    else
+        tl_flame_tree_keep(tree, shape->most);
     return ok && !tree->failed;
+}
+
+bool tl_flame_gather_samples(tl_flame_tree *tree, tl_hot *hot, const tl_sample_filter *filter,
+                             const tl_flame_shape *shape) {
+    return gather(tree, hot, filter, shape, NULL);
+}
+
+bool tl_flame_gather_sample_parts(tl_hot *hot, const tl_sample_filter *filter,
+                                  const tl_flame_shape *shape, const tl_flame_parts *parts) {
+    tl_flame_tree tree;
+    bool ok = gather(&tree, hot, filter, shape, parts);
+    tl_flame_tree_free(&tree);
+    return ok;
 }
 
 tl_hot_shown tl_flame_function(const tl_flame_tree *tree, tl_hot *hot, uint32_t site) {

@@ -17,6 +17,10 @@ typedef struct {
 bool tl_flame_gather_samples(tl_flame_tree *tree, tl_hot *hot, const tl_sample_filter *filter,
                              const tl_flame_shape *shape);
 
+/* As tl_flame_gather_parts. Until it is over, only the names of the functions are known. */
+bool tl_flame_gather_sample_parts(tl_hot *hot, const tl_sample_filter *filter,
+                                  const tl_flame_shape *shape, const tl_flame_parts *parts);
+
 /* The function that one of the tree's sites is. */
 tl_hot_shown tl_flame_function(const tl_flame_tree *tree, tl_hot *hot, uint32_t site);
 

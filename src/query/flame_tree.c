@@ -112,7 +112,7 @@ static void choose(const tl_flame_tree *tree, size_t most, weighed *order, links
         links *parent = &linked[node->parent];
         if (!parent->is_kept || !node->total_count)
             continue;
-        if (kept >= most || bytes > SITE_BYTES_KEPT) {
+        if (kept >= most || (bytes > SITE_BYTES_KEPT && most != SIZE_MAX)) {
             tl_flame_at(tree, node->parent)->folded_count += node->total_count;
             tl_flame_at(tree, node->parent)->folded_ns += node->total_ns;
             continue;
@@ -165,4 +165,12 @@ void tl_flame_tree_keep(tl_flame_tree *tree, size_t most) {
     tl_release(&tl_heap, linked, count * sizeof *linked);
     tl_flame_tree_free(tree);
     *tree = kept;
+}
+
+void tl_flame_tree_hand_over(tl_flame_tree *tree, const tl_flame_parts *parts) {
+    tl_flame_tree_keep(tree, SIZE_MAX);
+    bool failed = tree->failed || !parts->take(parts->context, tree);
+    tl_flame_tree_free(tree);
+    *tree = tl_flame_tree_make(tree->by_thread);
+    tree->failed |= failed;
 }

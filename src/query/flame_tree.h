@@ -45,6 +45,15 @@ uint32_t tl_flame_child(tl_flame_tree *tree, uint32_t parent, uint32_t label);
 /* Adds a tree whose labels are the reader's sites. */
 void tl_flame_tree_merge(tl_flame_tree *into, const tl_flame_tree *tree, const tl_reader *reader);
 
+/* For those who want every path: in place of cutting a tree back, it is given to `take`, as
+ * tl_flame_tree_keep leaves it, and begun anew. So a path may be in several parts. */
+typedef struct {
+    bool (*take)(void *context, const tl_flame_tree *part); /* false when out of memory */
+    void *context;
+} tl_flame_parts;
+
+void tl_flame_tree_hand_over(tl_flame_tree *tree, const tl_flame_parts *parts);
+
 /* Keeps at most `most` nodes, the heaviest, and none with no zones at or under it. Each is then
  * followed by all that is under it, heaviest first. */
 void tl_flame_tree_keep(tl_flame_tree *tree, size_t most);

@@ -1,4 +1,4 @@
-#include "convert/chrome_pairs.h"
+#include "convert/walk_pairs.h"
 
 #include "query/memory_blocks.h"
 
@@ -10,22 +10,22 @@ typedef struct {
 } level;
 
 typedef struct {
-    tl_chrome *chrome;
+    tl_walk *walk;
     tl_replay replay;
     tl_blocks blocks;
     tl_buffer levels; /* by the pool's index */
 } exporter;
 
 static void add_level(exporter *self, const level *pool) {
-    tl_chrome *chrome = self->chrome;
+    tl_walk *walk = self->walk;
     tl_text name = tl_replay_name(&self->replay, pool->name);
-    chrome->scratch.size = 0;
-    tl_buffer_add_string(&chrome->scratch, name.size ? "memory: " : "memory");
-    tl_buffer_add(&chrome->scratch, name.data, name.size);
-    tl_chrome_open(chrome, "\"C\",\"cat\":\"memory\"", tl_buffer_text(&chrome->scratch),
-                   (tl_chrome_row){pool->process, TL_NO_THREAD}, pool->since_ns);
-    tl_chrome_number(chrome, "bytes", pool->bytes);
-    tl_chrome_close(chrome);
+    walk->scratch.size = 0;
+    tl_buffer_add_string(&walk->scratch, name.size ? "memory: " : "memory");
+    tl_buffer_add(&walk->scratch, name.data, name.size);
+    tl_walk_open_counter(walk, "memory", tl_buffer_text(&walk->scratch),
+                         (tl_drawn_row){pool->process, TL_NO_THREAD}, pool->since_ns, "bytes",
+                         (tl_datum){TL_DATUM_COUNT, .bits = pool->bytes});
+    tl_walk_close(walk);
 }
 
 static void change(exporter *self, const tl_memory_pool *pool) {
@@ -43,18 +43,19 @@ static void change(exporter *self, const tl_memory_pool *pool) {
 
 static void take_event(void *context, const tl_event *event) {
     exporter *self = context;
-    self->replay.stopped = ferror(self->chrome->file);
+    self->replay.stopped = tl_walk_is_stopped(self->walk);
     tl_blocks_take(&self->blocks, event);
     if (self->blocks.changed)
         change(self, self->blocks.changed);
 }
 
-void tl_chrome_add_memory(tl_chrome *chrome) {
-    exporter self = {chrome, .levels = tl_buffer_make(&tl_heap)};
-    tl_replay_start(&self.replay, chrome->trace, TL_MEMORY_KINDS);
+void tl_walk_add_memory(tl_walk *walk) {
+    exporter self = {walk, .levels = tl_buffer_make(&tl_heap)};
+    tl_replay_start(&self.replay, walk->trace, TL_MEMORY_KINDS);
+    self.replay.until_ns = walk->to_ns;
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
     tl_blocks_start(&self.blocks, &mistakes, (tl_block_visitor){0});
-    chrome->failed |= !tl_replay_run(&self.replay, take_event, &self);
+    walk->failed |= !tl_replay_run(&self.replay, take_event, &self);
     tl_blocks_finish(&self.blocks);
     for (size_t i = 0; i < TL_LENGTH(level, &self.levels); i++)
         if (TL_ITEMS(level, &self.levels)[i].unwritten)

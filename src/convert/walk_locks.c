@@ -1,6 +1,6 @@
 /* A thread does nothing else while it waits, so a wait nests among its zones. A hold need not, and
  * is a span; viewers put those of one name, and so of one lock, together. */
-#include "convert/chrome_pairs.h"
+#include "convert/walk_pairs.h"
 
 #include "base/text.h"
 #include "query/locks_follow.h"
@@ -8,14 +8,14 @@
 #include <inttypes.h>
 
 typedef struct {
-    tl_chrome *chrome;
+    tl_walk *walk;
     tl_replay replay;
     tl_locks locks;
 } exporter;
 
 /* It lies in the scratch buffer. */
 static tl_text label_of(exporter *self, const char *verb, const tl_lock *lock) {
-    tl_buffer *label = &self->chrome->scratch;
+    tl_buffer *label = &self->walk->scratch;
     tl_text name = tl_replay_name(&self->replay, lock->name);
     label->size = 0;
     tl_buffer_add_string(label, verb);
@@ -27,21 +27,21 @@ static tl_text label_of(exporter *self, const char *verb, const tl_lock *lock) {
 
 static void add_turn(exporter *self, const tl_lock *lock, const tl_lock_turn *turn) {
     tl_site site = tl_replay_site(&self->replay, turn->site);
-    tl_chrome_hex(self->chrome, "address", lock->address);
+    tl_walk_hex(self->walk, "address", lock->address);
     if (turn->shared)
-        tl_chrome_flag(self->chrome, "shared", true);
-    tl_chrome_number(self->chrome, "line", site.line);
-    tl_chrome_text(self->chrome, "file", site.file);
+        tl_walk_flag(self->walk, "shared", true);
+    tl_walk_number(self->walk, "line", site.line);
+    tl_walk_text(self->walk, "file", site.file);
 }
 
 static void add_holder(exporter *self, const tl_lock_turn *hold) {
     const tl_trace *trace = self->replay.trace;
     const tl_member *thread = tl_roster_find(&trace->threads, hold->thread);
     if (thread)
-        tl_chrome_text(self->chrome, "holder", tl_trace_name(trace, thread));
+        tl_walk_text(self->walk, "holder", tl_trace_name(trace, thread));
     if (hold->zone_site)
-        tl_chrome_text(self->chrome, "holder_zone",
-                       tl_replay_site(&self->replay, hold->zone_site).name);
+        tl_walk_text(self->walk, "holder_zone",
+                     tl_replay_site(&self->replay, hold->zone_site).name);
 }
 
 static void add_wait(void *context, tl_lock *lock, const tl_lock_wait *wait) {
@@ -49,51 +49,46 @@ static void add_wait(void *context, tl_lock *lock, const tl_lock_wait *wait) {
                                            [TL_WAIT_OPEN] = "unfinished",
                                            [TL_WAIT_UNKNOWN] = "end_lost"};
     exporter *self = context;
-    tl_chrome *chrome = self->chrome;
-    tl_chrome_open_slice(chrome, label_of(self, "wait: ", lock),
-                         tl_chrome_row_of(chrome, wait->turn.thread), wait->turn.start_ns,
-                         wait->turn.duration_ns, true);
-    tl_buffer_add_string(&chrome->out, ",\"cat\":\"lock\"");
+    tl_walk *walk = self->walk;
+    tl_walk_open_slice(walk, "lock", label_of(self, "wait: ", lock),
+                       tl_walk_row(walk, wait->turn.thread), wait->turn.start_ns,
+                       wait->turn.duration_ns);
     add_turn(self, lock, &wait->turn);
     add_holder(self, &wait->holder);
     if (wait->outcome != TL_WAIT_OBTAINED)
-        tl_chrome_flag(chrome, outcomes[wait->outcome], true);
-    tl_chrome_close(chrome);
+        tl_walk_flag(walk, outcomes[wait->outcome], true);
+    tl_walk_close(walk);
 }
 
 static void add_hold(void *context, tl_lock *lock, const tl_lock_hold *hold) {
     exporter *self = context;
-    tl_chrome *chrome = self->chrome;
+    tl_walk *walk = self->walk;
     const tl_lock_turn *turn = &hold->turn;
     if (turn->thread == TL_NO_THREAD)
         return;
-    tl_text label = label_of(self, "hold: ", lock);
-    tl_chrome_row row = tl_chrome_row_of(chrome, turn->thread);
-    tl_chrome_open_span(chrome, true, "lock", ++chrome->last_id, label, row, turn->start_ns);
+    tl_walk_open_span(walk, "lock", label_of(self, "hold: ", lock), tl_walk_row(walk, turn->thread),
+                      turn->start_ns, turn->start_ns + turn->duration_ns);
     add_turn(self, lock, turn);
     add_holder(self, turn);
     if (hold->open)
-        tl_chrome_flag(chrome, "unfinished", true);
-    tl_chrome_close(chrome);
-    tl_chrome_open_span(chrome, false, "lock", chrome->last_id, label, row,
-                        turn->start_ns + turn->duration_ns);
-    tl_chrome_close(chrome);
+        tl_walk_flag(walk, "unfinished", true);
+    tl_walk_close(walk);
 }
 
 static void take_event(void *context, const tl_event *event) {
     exporter *self = context;
-    self->replay.stopped = ferror(self->chrome->file);
+    self->replay.stopped = tl_walk_is_stopped(self->walk);
     tl_locks_take(&self->locks, event);
 }
 
-void tl_chrome_add_locks(tl_chrome *chrome) {
-    exporter self = {.chrome = chrome};
-    tl_replay_start(&self.replay, chrome->trace, TL_LOCK_KINDS);
+void tl_walk_add_locks(tl_walk *walk) {
+    exporter self = {.walk = walk};
+    tl_replay_start(&self.replay, walk->trace, TL_LOCK_KINDS);
     self.replay.with_zones = true;
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
     tl_locks_start(&self.locks, &mistakes,
                    (tl_lock_visitor){.waited = add_wait, .held = add_hold, .context = &self});
-    chrome->failed |= !tl_replay_run(&self.replay, take_event, &self);
+    walk->failed |= !tl_replay_run(&self.replay, take_event, &self);
     tl_locks_finish(&self.locks);
     tl_mistakes_free(&mistakes);
     tl_replay_free(&self.replay);
