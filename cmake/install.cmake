@@ -6,6 +6,7 @@ install(TARGETS tickline_default tickline_static tickline_shared tickline_disabl
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 if(TICKLINE_TOOLS)
     install(TARGETS tickline_cli)
+    install(FILES ${PROJECT_SOURCE_DIR}/share/clickhouse.sql DESTINATION ${CMAKE_INSTALL_DATADIR}/tickline)
 endif()
 if(TARGET tickline_shim)
     install(TARGETS tickline_shim LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tickline)

@@ -229,6 +229,8 @@ bool tl_os_input_is_replaced(int descriptor, const char *path);
 bool tl_os_has_room(int descriptor, uint64_t size);
 /* A file with no name, in TMPDIR or /var/tmp, to write and read back. */
 int tl_os_scratch_open(void);
+/* The same, for a library that can only open a path. The file has one while `opener` runs. */
+int tl_os_scratch_share(void (*opener)(void *context, const char *path), void *context);
 /* Returns the bytes read, which are fewer only at the end of the file or at an error. */
 size_t tl_os_read_at(int descriptor, void *data, size_t size, uint64_t offset);
 bool tl_os_same_file(const char *a, const char *b);

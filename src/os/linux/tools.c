@@ -49,7 +49,7 @@ bool tl_os_has_room(int descriptor, uint64_t size) {
 }
 
 /* /tmp is often memory, which is what a scratch file is meant to spare. */
-int tl_os_scratch_open(void) {
+int tl_os_scratch_share(void (*opener)(void *context, const char *path), void *context) {
     const char *folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp"};
     int result = -ENOENT;
     for (size_t i = 0; i < TL_COUNT(folders) && result < 0; i++) {
@@ -57,10 +57,17 @@ int tl_os_scratch_open(void) {
         if (!folders[i] || !*folders[i] ||
             snprintf(path, sizeof path, "%s/tickline-XXXXXX", folders[i]) >= (int)sizeof path)
             continue;
-        if ((result = tl_linux_result(mkostemp(path, O_CLOEXEC))) >= 0)
-            (void)unlink(path);
+        if ((result = tl_linux_result(mkostemp(path, O_CLOEXEC))) < 0)
+            continue;
+        if (opener)
+            opener(context, path);
+        (void)unlink(path);
     }
     return tl_linux_move_up(result);
+}
+
+int tl_os_scratch_open(void) {
+    return tl_os_scratch_share(NULL, NULL);
 }
 
 size_t tl_os_read_at(int descriptor, void *data, size_t size, uint64_t offset) {
