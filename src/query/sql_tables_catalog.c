@@ -7,6 +7,7 @@
 #include "query/info.h"
 #include "query/parameters.h"
 #include "query/stats.h"
+#include "query/why.h"
 
 #define C TL_SQL_COLUMN
 
@@ -153,19 +154,35 @@ static bool fill_columns(tl_sql_feed *feed) {
 
 /* ---- Reports ---- */
 
-/* A report's thread_id is the system's. Its `thread` has the file's as its number. */
-static bool take_parameter(void *feed, const tl_value *listed) {
-    size_t thread = tl_columns_find(tl_parameter_columns, "thread");
+/* In a report, TL_THREAD_COLUMNS end with the system's id, and the name has the file's as its
+ * number. Here every id of a thread is the file's. */
+static bool take_with_threads(void *context, const tl_value *listed) {
+    tl_sql_feed *feed = context;
+    const tl_columns *columns = feed->table->columns;
     tl_value row[TL_TABLE_COLUMN_LIMIT];
-    memcpy(row, listed, thread * sizeof *row);
-    row[thread] = unless_zero(listed[thread].number);
+    for (size_t i = 0; i < columns->count; i++) {
+        const char *name = columns->items[i].name;
+        bool is_thread = i && (strcmp(name, "thread_id") == 0 || strcmp(name, "holder_id") == 0);
+        row[i] = is_thread ? unless_zero(listed[i - 1].number) : listed[i];
+    }
     return tl_sql_feed_add(feed, row);
 }
 
 static bool fill_parameters(tl_sql_feed *feed) {
     bool had_gaps;
-    feed->listing.take = take_parameter;
+    feed->listing.take = take_with_threads;
     return tl_parameters_list(feed->trace, &TL_KEEP_ALL, &feed->listing, &had_gaps);
+}
+
+static bool fill_why(tl_sql_feed *feed) {
+    tl_why why;
+    feed->listing.take = take_with_threads;
+    bool ok = tl_why_explain(&why, feed->trace, &TL_WHY_USUAL);
+    if (!ok)
+        *feed->error = why.error;
+    ok = ok && tl_why_add_rows(&why, &feed->listing);
+    tl_why_free(&why);
+    return ok;
 }
 
 static bool fill_gpu_contexts(tl_sql_feed *feed) {
@@ -187,11 +204,8 @@ static bool fill_stats(tl_sql_feed *feed) {
 }
 
 const tl_sql_table tl_sql_catalog_tables[] = {
-    {"parameters", "a parameter is declared or changed",
-     TL_SQL_COLUMNS(C("time_ns", TIME), C("name", TEXT), C("pid", ID), C("kind", TEXT),
-                    C("previous", INTEGER), C("value", INTEGER), C("set_by", TEXT),
-                    C("thread_id", ID)),
-     TL_SQL_EVENTS, "time_ns", "thread_id", "name", .fill = fill_parameters},
+    {"parameters", "a parameter is declared or changed", &tl_parameter_columns, TL_SQL_EVENTS,
+     "time_ns", "thread_id", "name", .fill = fill_parameters},
     {"threads", "threads, fibers and custom tracks",
      TL_SQL_COLUMNS(C("id", ID), C("name", TEXT), C("pid", ID), C("tid", ID), C("kind", TEXT),
                     C("group_name", TEXT), C("process_id", ID)),
@@ -218,6 +232,8 @@ const tl_sql_table tl_sql_catalog_tables[] = {
      TL_SQL_SUMMARY, .fill = fill_problems},
     {"stats", "zones by site, as in tickline stats", &tl_stats_columns, TL_SQL_SUMMARY,
      .label = "name", .fill = fill_stats},
+    {"why", "slow frames and their causes, as in tickline why", &tl_why_columns, TL_SQL_SUMMARY,
+     .fill = fill_why},
     {"columns", "the columns of these tables",
      TL_SQL_COLUMNS(C("table_name", TEXT), C("name", TEXT), C("type", TEXT)), TL_SQL_SUMMARY,
      .fill = fill_columns},

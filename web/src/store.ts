@@ -81,6 +81,7 @@ export const PANELS = [
   "hot",
   "source",
   "gpu",
+  "sql",
   "info",
   "controls",
 ] as const;
@@ -101,6 +102,8 @@ export interface Store {
   zone: Zone | null;
   frame: Frame | null;
   find: string;
+  /** The query that was last run. */
+  sql: string;
   source: SourcePlace | null;
   sampled: Sampled;
   /** Null for zones if the trace has any, and otherwise for samples. */
@@ -125,6 +128,7 @@ export const INITIAL: Store = {
   zone: null,
   frame: null,
   find: "",
+  sql: "",
   source: null,
   sampled: { zone: "", thread: null, counter: "", inlined: false },
   flame: null,

@@ -3,7 +3,7 @@
 //   #view=START_NS,WIDTH_NS[,FRACTION]&range=FROM_NS,TO_NS&zone=THREAD,DEPTH,START_NS,DURATION_NS
 //   &frame=TRACK,NUMBER,START_NS,DURATION_NS&process=ID&panel=NAME&find=TEXT&budget=NS
 //   &file=PATH&line=N&module=NAME&address=0xHEX&flame=KIND&within=ZONE&thread=ID&counter=NAME
-//   &inlined=1&folded=KEY&opened=KEY&pinned=KEY...
+//   &inlined=1&sql=QUERY&folded=KEY&opened=KEY&pinned=KEY...
 //
 // A jump or a new selection makes an entry in the history. Anything else rewrites the current one.
 import { FLAMES, INITIAL, PANELS, type Store, store } from "./store";
@@ -11,7 +11,7 @@ import { FLAMES, INITIAL, PANELS, type Store, store } from "./store";
 /** Safari refuses more than 100 changes of the history in 30 seconds. */
 const REWRITE_MS = 350;
 const LISTS = ["folded", "opened", "pinned", "order"] as const;
-const STEPS = ["jump", "range", "process", "zone", "frame", "panel", "flame"] as const;
+const STEPS = ["jump", "range", "process", "zone", "frame", "panel", "flame", "sql"] as const;
 const DRIFTS = ["view", "find", "budgetNs", "tracks", "follow", "sampled", "source"] as const;
 
 function encode(now: Store): string {
@@ -34,6 +34,7 @@ function encode(now: Store): string {
   if (frame) add("frame", frame.track, frame.number, frame.startNs, frame.durationNs);
   if (panel !== INITIAL.panel) add("panel", panel ?? "none");
   if (find) add("find", find);
+  if (now.sql) add("sql", now.sql);
   for (const [name, value] of Object.entries(now.source ?? {})) if (value) add(name, value);
   if (now.flame) add("flame", now.flame);
   const { sampled } = now;
@@ -81,6 +82,7 @@ function decode(fragment: string): Partial<Store> {
       : null,
     panel: panel === "none" ? null : (PANELS.find((name) => name === panel) ?? INITIAL.panel),
     find: given.get("find") ?? "",
+    sql: given.get("sql") ?? "",
     source: file || hasCode ? { file, line: whole(line) ? line : 0, ...code } : null,
     flame: FLAMES.find((name) => name === given.get("flame")) ?? null,
     sampled: {

@@ -14,6 +14,7 @@ import { LocksPanel } from "../panels/locks";
 import { MemoryPanel } from "../panels/memory";
 import { MessagesPanel } from "../panels/messages";
 import { SourcePanel } from "../panels/source";
+import { SqlPanel } from "../panels/sql";
 import { StatisticsPanel } from "../panels/statistics";
 import { ZonePanel } from "../panels/zone";
 import { familyOf, processName } from "../processes";
@@ -33,6 +34,7 @@ const TABS: Record<Panel, [string, ComponentType]> = {
   hot: ["Hot functions", HotPanel],
   source: ["Source", SourcePanel],
   gpu: ["GPU", GpuPanel],
+  sql: ["SQL", SqlPanel],
   controls: ["Controls", Controls],
   info: ["Info", InfoPanel],
 };
