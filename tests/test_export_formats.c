@@ -396,6 +396,7 @@ static void binary_formats_are_not_for_terminals(void **state) {
     assert_contains(
         assert_exit(RUN(TICKLINE, "export", TRACE, "-f", "pprof", "-o", path), 2)->errors,
         "pprof is binary");
+    assert_exit(RUN(TICKLINE, "export", TRACE, "-f", "sqlite", "-o", path), 2);
     assert_exit(RUN("/bin/sh", "-c", to_terminal, path, TICKLINE, "export", TRACE, "-f", "folded"),
                 0);
     char shown[8] = {0};
@@ -406,6 +407,18 @@ static void binary_formats_are_not_for_terminals(void **state) {
                         "\x1f\x8b", 2);
 }
 
+/* A draft would replace the file, and whoever holds it open would see nothing. */
+static void a_descriptors_own_file_is_written(void **state) {
+    (void)state;
+    write_frames();
+    const char *script = "exec 3>held 4<held && \"$@\" && cat <&4";
+    assert_contains(assert_exit(RUN("/bin/sh", "-c", script, "sh", TICKLINE, "export", TRACE, "-f",
+                                    "folded", "-o", "/dev/fd/3"),
+                                0)
+                        ->output,
+                    "early 140\n");
+}
+
 static void mistakes_are_named(void **state) {
     (void)state;
     write_frames();
@@ -413,6 +426,8 @@ static void mistakes_are_named(void **state) {
         const char *const *words, *message;
     } cases[] = {
         {WORDS(TICKLINE, "export", TRACE, "-f", "chrome", "--samples"), "are for speedscope"},
+        {WORDS(TICKLINE, "export", TRACE, "-f", "csv", "--by-thread"), "are for speedscope"},
+        {WORDS(TICKLINE, "export", TRACE, "-f", "pprof", "--table", "zones"), "are for sqlite"},
         {WORDS(TICKLINE, "export", TRACE, "-f", "pprof", "--counter", "x"), "no counter 'x'"},
         {WORDS(TICKLINE, "export", TRACE, "-f", "folded", "--to", "5"), "'5' is not a time"},
         {WORDS(TICKLINE, "export", TRACE, "-f", "folded", "--from", "2s", "--to", "1s"),
@@ -442,6 +457,7 @@ int main(void) {
         TEST(runs_on_disk_are_merged_in_order),
         TEST(a_failure_leaves_the_old_file),
         TEST(binary_formats_are_not_for_terminals),
+        TEST(a_descriptors_own_file_is_written),
         TEST(mistakes_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

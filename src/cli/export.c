@@ -1,4 +1,5 @@
 #include "convert/export.h"
+#include "cli/export_tables.h"
 #include "cli/hot.h"
 #include "os/outlet.h"
 
@@ -14,8 +15,7 @@ static const char help[] =
     "  perfetto    every event, in Perfetto's own smaller format: for ui.perfetto.dev\n"
     "  speedscope  the zones or samples of each thread, in order: for speedscope.app\n"
     "  pprof       zones or samples by call path: for go tool pprof\n"
-    "  folded      the same as lines of text: for flame graph tools\n"
-    "\n"
+    "  folded      the same as lines of text: for flame graph tools\n" TL_EXPORT_TABLES_FORMATS "\n"
     "  -f, --format FORMAT  one of those\n"
     "  -o, --output FILE    where to write (default, and -: standard output)\n"
     "  --from TIME          only what starts at or after this time in the trace, such as 1.5s\n"
@@ -27,13 +27,14 @@ static const char help[] =
     "  --counter NAME       the samples of this counter, such as time, cycles or cache_misses\n"
     "  --inlined            samples, with inlined functions on their own, as pprof always has "
     "them\n"
-    "  --by-thread          start each folded path with its thread; the others always have it\n";
+    "  --by-thread          start each folded path with its thread; the others always have it\n"
+    "\n" TL_EXPORT_TABLES_HELP;
 
-enum { FROM = 256, TO, SAMPLES, BY_THREAD };
+enum { FROM = 256, TO, SAMPLES, BY_THREAD, TABLE, TRACE_ID };
 
 typedef struct {
     const char *name;
-    bool (*write)(tl_export *job);
+    bool (*write)(tl_export *job); /* null for those of tables */
     bool is_binary, is_profile;
 } export_format;
 
@@ -43,14 +44,19 @@ static const export_format formats[] = {
     {"speedscope", tl_export_speedscope, .is_profile = true},
     {"pprof", tl_export_pprof, .is_binary = true, .is_profile = true},
     {"folded", tl_export_folded, .is_profile = true},
+    {"sqlite", .is_binary = true},
+    {.name = "csv"},
+    {.name = "jsonl"},
 };
 
-#define FORMAT_NAMES "chrome, perfetto, speedscope, pprof, folded"
+#define FORMAT_NAMES "chrome, perfetto, speedscope, pprof, folded, sqlite, csv, jsonl"
 
 typedef struct {
     tl_report report;
     tl_sample_report samples;
-    const char *format_name, *output;
+    const char *format_name, *output, *trace_id;
+    tl_patterns tables;
+    tl_buffer table_words;
     const export_format *format;
     bool is_sampled, by_thread;
 } request;
@@ -68,6 +74,12 @@ static void take_option(request *self, int option) {
     case TO:
         *(option == FROM ? &filter->from_ns : &filter->to_ns) = tl_report_time();
         self->report.has_range = true;
+        break;
+    case TABLE:
+        self->tables = tl_report_pattern(&self->table_words);
+        break;
+    case TRACE_ID:
+        self->trace_id = optarg;
         break;
     case BY_THREAD:
         self->by_thread = true;
@@ -90,6 +102,9 @@ static bool choose_format(request *self, tl_error *error) {
         return tl_error_set(error,
                             "--samples, --counter, --inlined and --by-thread are for speedscope, "
                             "pprof and folded, not %s",
+                            name);
+    if (self->format->write && (self->tables.count || self->trace_id))
+        return tl_error_set(error, "--table and --trace-id are for sqlite, csv and jsonl, not %s",
                             name);
     self->samples.inlined |= self->format->write == tl_export_pprof;
     return true;
@@ -115,6 +130,9 @@ static int write_stream(request *self, const tl_os_outlet *outlet) {
     if (self->format->is_binary && outlet->is_terminal)
         return tl_cli_say("%s is binary, and not for a terminal; give -o FILE or use a pipe",
                           self->format->name);
+    if (!self->format->write)
+        return tl_export_tables(report, self->format->name, self->tables, self->trace_id,
+                                outlet->stream);
     if (self->is_sampled && !tl_sample_report_start(&self->samples, report))
         return report->status;
     tl_export job = {&report->trace,
@@ -151,24 +169,25 @@ static int answer(request *self, const char *input) {
 
 static int export(int count, char **arguments) {
     static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'}, {"output", required_argument, NULL, 'o'},
-        {"from", required_argument, NULL, FROM},  {"to", required_argument, NULL, TO},
-        {"samples", no_argument, NULL, SAMPLES},  {"counter", required_argument, NULL, 'c'},
-        {"inlined", no_argument, NULL, 'i'},      {"by-thread", no_argument, NULL, BY_THREAD},
-        {"help", no_argument, NULL, 'h'},         {0}};
+        {"format", required_argument, NULL, 'f'},  {"output", required_argument, NULL, 'o'},
+        {"from", required_argument, NULL, FROM},   {"to", required_argument, NULL, TO},
+        {"samples", no_argument, NULL, SAMPLES},   {"counter", required_argument, NULL, 'c'},
+        {"inlined", no_argument, NULL, 'i'},       {"by-thread", no_argument, NULL, BY_THREAD},
+        {"table", required_argument, NULL, TABLE}, {"trace-id", required_argument, NULL, TRACE_ID},
+        {"help", no_argument, NULL, 'h'},          {0}};
     request self = {tl_report_make(&tl_command_export, count, arguments), tl_sample_report_make(),
-                    .output = "-"};
+                    .output = "-", .table_words = tl_buffer_make(&tl_heap)};
     for (int option;
          (option = tl_cli_option(&tl_command_export, count, arguments, ":hf:o:", options)) != -1;)
         take_option(&self, option);
     tl_error error;
-    if (!choose_format(&self, &error))
-        return tl_cli_say("%s", error.message);
-    if (!tl_report_open(&self.report, (tl_columns){0}, NULL))
-        return TL_EXIT_BAD;
-    self.report.status = answer(&self, arguments[optind]);
+    bool opened = (choose_format(&self, &error) || !tl_cli_say("%s", error.message)) &&
+                  tl_report_open(&self.report, (tl_columns){0}, NULL);
+    if (opened)
+        self.report.status = answer(&self, arguments[optind]);
     tl_sample_report_free(&self.samples);
-    return tl_report_close(&self.report);
+    tl_buffer_free(&self.table_words);
+    return opened ? tl_report_close(&self.report) : TL_EXIT_BAD;
 }
 
 const tl_command tl_command_export = {"export", "write a trace for another tool", help, export};

@@ -1,11 +1,11 @@
 // Exports, opened in speedscope's own page. What it then saves is what its importer made of them.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { type TestContext, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { built, openPage, record, report, scratch, tickline } from "./support";
+import { openPage, record, report, scratch, tickline } from "./support";
+import { made } from "./timeline_support";
 
 const speedscope = pathToFileURL(resolve("node_modules/speedscope/dist/release/index.html")).href;
 
@@ -65,8 +65,7 @@ test("a program's zones have their self times in each format", async (t) => {
 });
 
 test("samples have their weights in each format", async (t) => {
-  execFileSync(built("tests/made_trace"), ["hot", scratch("")]);
-  const read = await importer(t, scratch("t.tick"));
+  const read = await importer(t, made("hot"));
   const sampled = await read("speedscope", "--samples");
   assert.deepEqual(
     sampled.profiles.map((profile) => profile.name),
