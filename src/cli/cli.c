@@ -1,6 +1,8 @@
 #include "cli/cli.h"
 
 #include "base/text.h"
+#include "cli/import.h"
+#include "convert/import.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -38,7 +40,7 @@ int tl_cli_option(const tl_command *command, int count, char **arguments, const 
 }
 
 const char *tl_cli_trace_path(const char *path) {
-    return path;
+    return tl_import_recognises(path) ? tl_cli_import_for_now(path) : path;
 }
 
 bool tl_cli_open_path(const char *path, tl_trace *trace) {

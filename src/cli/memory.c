@@ -69,7 +69,8 @@ static request read_options(tl_report *report) {
     return asked;
 }
 
-/* The usual grouping depends on the trace, and the columns on that. */
+/* The usual grouping depends on the trace, and the columns on that. JSON does not open here, and
+ * rightly so: an import makes no allocations. */
 static bool has_stacks(const tl_report *report) {
     tl_trace trace;
     if (optind >= report->count ||

@@ -45,7 +45,10 @@ static bool open_inputs(request *self, tl_error *error) {
         const char *path = self->paths[i];
         if (tl_os_same_file(path, self->output))
             ok = tl_error_set(error, "cannot write %s: it is one of the inputs", self->output);
-        if (!ok || !(ok = tl_trace_open(&self->inputs[i].trace, path, error)))
+        const char *found = ok ? tl_cli_trace_path(path) : NULL;
+        if (ok && !found)
+            ok = tl_error_set(error, "nothing was merged");
+        if (!ok || !(ok = tl_trace_open(&self->inputs[i].trace, found, error)))
             break;
         self->opened++;
         /* Only traces that start together can be one file, which spares comparing all with all. */

@@ -1,6 +1,7 @@
 #include "cli/symbolize.h"
 
 #include "base/text.h"
+#include "convert/import.h"
 #include "query/table_listing.h"
 #include "record/symbolize.h"
 
@@ -226,6 +227,10 @@ static int symbolize(int count, char **arguments) {
     }
     if (options.asks_servers && (!servers || !*servers))
         return tl_cli_say("--debuginfod needs servers in DEBUGINFOD_URLS");
+    if (optind + 1 == count && tl_import_recognises(arguments[optind]))
+        return tl_cli_say(
+            "%s is not a Tickline trace, and JSON has no addresses to find symbols for",
+            tl_import_name_of(arguments[optind]));
     tl_trace trace;
     if (!tl_cli_open(&tl_command_symbolize, count, arguments, &trace))
         return TL_EXIT_BAD;
