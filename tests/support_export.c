@@ -1,6 +1,7 @@
 #include "support_export.h"
 
 #include "base/text.h"
+#include "format/run.h"
 
 #include <ctype.h>
 
@@ -61,22 +62,34 @@ void put_timed(tl_track *track, const char *name, uint64_t start_ns, uint64_t en
     put_end(track, end_ns);
 }
 
-void put_placed(tl_track *track, const char *name, uint64_t start_ns, uint64_t end_ns) {
+static tl_cell *cell_on(tl_track *track, const char *name) {
     assert_true(tl_writer_select(&trace_writer, track));
     tl_site site = site_at(name, 1);
-    tl_writer_place_zone(&trace_writer,
-                         tl_writer_cell(&trace_writer, tl_writer_site(&trace_writer, &site)),
-                         start_ns, end_ns);
+    return tl_writer_cell(&trace_writer, tl_writer_site(&trace_writer, &site));
+}
+
+void put_placed(tl_track *track, const char *name, uint64_t start_ns, uint64_t end_ns) {
+    tl_writer_place_zone(&trace_writer, cell_on(track, name), start_ns, end_ns);
 }
 
 enum { THREADS = 3, ZONES = 600, DEEPEST = 6 };
 
 typedef struct made_zone {
-    const struct made_zone *parent;
+    struct made_zone *parent;
     const char *name;
     size_t thread, depth;
     uint64_t start_ns, end_ns;
 } made_zone;
+
+/* The file has a code of its own for a zone with nothing inside. */
+static void put_leaf(tl_track *track, const made_zone *zone) {
+    tl_cell *cell = cell_on(track, zone->name);
+    tl_run run;
+    if (!tl_run_open(&run, &trace_writer, zone->start_ns))
+        abort();
+    tl_run_leaf(&run, cell, zone->start_ns, zone->end_ns);
+    tl_run_close(&run);
+}
 
 static void add_path(tl_buffer *out, const made_zone *zone, uint64_t from_ns) {
     if (zone->parent && zone->parent->start_ns >= from_ns) {
@@ -88,7 +101,7 @@ static void add_path(tl_buffer *out, const made_zone *zone, uint64_t from_ns) {
 
 const char *write_crowded_zones(uint64_t from_ns, uint64_t to_ns) {
     made_zone *zones = keep(calloc(ZONES, sizeof *zones));
-    const made_zone *tops[THREADS] = {0};
+    made_zone *tops[THREADS] = {0};
     tl_track *tracks[THREADS];
     uint64_t now_ns = 0;
     trace_start();
@@ -97,16 +110,13 @@ const char *write_crowded_zones(uint64_t from_ns, uint64_t to_ns) {
         tracks[i] = trace_thread(10 + i, format("t%u", i));
     for (size_t count = 0; count < ZONES;) {
         size_t thread = random_below(THREADS);
-        made_zone *top = tops[thread] ? &zones[tops[thread] - zones] : NULL;
+        made_zone *top = tops[thread];
         now_ns += random_below(8) == 0;
-        if (top && (top->depth == DEEPEST || random_below(5) < 2)) {
+        if (top && (top->depth == DEEPEST || random_below(3) == 0)) {
             if (random_below(8) == 0) {
                 top->name = format("%s'", top->name);
-                assert_true(tl_writer_select(&trace_writer, tracks[thread]));
-                tl_site site = site_at(top->name, 1);
-                tl_writer_rename(
-                    &trace_writer, (uint32_t)top->depth + 1,
-                    tl_writer_cell(&trace_writer, tl_writer_site(&trace_writer, &site)), now_ns);
+                tl_writer_rename(&trace_writer, (uint32_t)top->depth + 1,
+                                 cell_on(tracks[thread], top->name), now_ns);
             }
             put_end(tracks[thread], top->end_ns = now_ns);
             tops[thread] = top->parent;
@@ -114,8 +124,14 @@ const char *write_crowded_zones(uint64_t from_ns, uint64_t to_ns) {
         }
         zones[count] = (made_zone){
             top, format("z%zu", count), thread, top ? top->depth + 1 : 0, now_ns, UINT64_MAX};
-        put_begin(tracks[thread], now_ns, site_at(zones[count].name, 1));
-        tops[thread] = &zones[count++];
+        made_zone *zone = &zones[count++];
+        if (random_below(4)) {
+            put_begin(tracks[thread], now_ns, site_at(zone->name, 1));
+            tops[thread] = zone;
+            continue;
+        }
+        zone->end_ns = now_ns += random_below(4) == 0;
+        put_leaf(tracks[thread], zone);
     }
     trace_finish(++now_ns);
     tl_buffer out = tl_buffer_make(&tl_heap);

@@ -2,6 +2,7 @@
 #include "support_image.h"
 
 #include "base/text.h"
+#include "support_export.h"
 
 #include <math.h>
 
@@ -57,14 +58,6 @@ static void start_two_threads(void) {
 
 static tl_track *add_track(tl_track_kind kind, const char *name) {
     return tl_writer_add_named_track(&trace_writer, 1, kind, tl_text_of(name));
-}
-
-static void place_zone(tl_track *track, const char *name, uint64_t start_ns, uint64_t end_ns) {
-    assert_true(tl_writer_select(&trace_writer, track));
-    tl_site site = site_at(name, 1);
-    tl_writer_place_zone(&trace_writer,
-                         tl_writer_cell(&trace_writer, tl_writer_site(&trace_writer, &site)),
-                         start_ns, end_ns);
 }
 
 static void lone_records(void **state) {
@@ -268,11 +261,11 @@ static void overlapping_zones_go_on_lanes(void **state) {
     trace_start();
     tl_track *queue = add_track(TL_TRACK_CUSTOM, "queue");
     (void)trace_thread(10, "main");
-    place_zone(queue, "a", 100, 200);
-    place_zone(queue, "b", 150, 250);
-    place_zone(queue, "c", 200, 300);
-    place_zone(queue, "d", 10, 100);
-    place_zone(queue, "e", 0, 400);
+    put_placed(queue, "a", 100, 200);
+    put_placed(queue, "b", 150, 250);
+    put_placed(queue, "c", 200, 300);
+    put_placed(queue, "d", 10, 100);
+    put_placed(queue, "e", 0, 400);
     trace_finish(400);
     assert_phase("X",
                  "X a @1 100+100\nX b @3 150+100\nX c @1 200+100\nX d @1 10+90\nX e @4 0+400\n");
@@ -290,7 +283,7 @@ static size_t check_random_zones(uint64_t longest_ns) {
                  end_ns = start_ns + random_below(longest_ns);
         if (i % 100 == 99)
             start_ns = random_below(start_ns);
-        place_zone(queue, format("%ju %ju", (uintmax_t)start_ns, (uintmax_t)end_ns), start_ns,
+        put_placed(queue, format("%ju %ju", (uintmax_t)start_ns, (uintmax_t)end_ns), start_ns,
                    end_ns);
     }
     trace_finish(TL_SECOND);
@@ -398,7 +391,7 @@ static void any_record_at_all_gives_strict_json(void **state) {
         put_record(tracks[random_below(TL_COUNT(tracks))],
                    site_in(name, random_below(2) ? name : "", 1), record);
     }
-    place_zone(tracks[4], name, 1, 5);
+    put_placed(tracks[4], name, 1, 5);
     trace_finish(5000);
     json_t *events = EXPORTED();
     for (const char *const *category = WORDS("flow", "async", "lock", "memory", "frame", "fiber");

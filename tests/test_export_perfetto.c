@@ -218,6 +218,7 @@ static void gpus_and_states_have_tracks(void **state) {
     lines = READ_BACK("perfetto");
     assert_contains(lines, "main(10.10)/state blocked 20000000+10000000 #state\n");
     assert_contains(lines, "main(10.10)/state running 30000000+20000000 #state cpu=1\n");
+    assert_contains(lines, "main(10.10) SIGSEGV 98000000 #crash signal=11 ");
 }
 
 static void ids_that_the_system_gave_twice_are_told_apart(void **state) {

@@ -24,7 +24,8 @@ typedef struct {
     tl_buffer text; /* anyone's, until the next call */
     tl_order order;
     uint64_t frame_count;
-    bool failed; /* out of memory */
+    bool failed;     /* out of memory */
+    bool is_stopped; /* the output has failed */
 
     /* The profile being written. */
     uint32_t row;
@@ -52,8 +53,10 @@ static void add(speedscope *self, const char *string) {
 }
 
 static void flush_if_full(speedscope *self) {
-    if (self->out.size > TL_EXPORT_FLUSH_SIZE)
-        tl_export_flush(self->job, &self->out);
+    if (self->out.size <= TL_EXPORT_FLUSH_SIZE)
+        return;
+    tl_export_flush(self->job, &self->out);
+    self->is_stopped = ferror(self->job->out);
 }
 
 static void add_frame(speedscope *self, tl_text name, tl_text file, uint32_t line) {
@@ -180,7 +183,7 @@ static bool add_zone(void *context, const tl_ordered *zone) {
     open_zone open = {zone->what, tl_min(end_ns, close_zones(self, zone->start_ns))};
     tl_buffer_add(&self->open, &open, sizeof open);
     add_event(self, ",\n{\"type\":\"O\",\"frame\":", zone->what, zone->start_ns);
-    return !ferror(self->job->out);
+    return !self->is_stopped;
 }
 
 static void add_zones(speedscope *self) {
@@ -299,7 +302,7 @@ static bool add_sample(void *context, const tl_ordered *sample) {
     tl_text_decimal(&self->text, sample->amount);
     self->now += sample->amount;
     return tl_spill_add(&self->weights, self->text.data, self->text.size, &offset) &&
-           !self->error && !ferror(self->job->out);
+           !self->error && !self->is_stopped;
 }
 
 /* A first pass settles the counter, and finds each function's hottest line. */

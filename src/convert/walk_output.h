@@ -29,7 +29,8 @@ static inline bool tl_walk_is_stopped(const tl_walk *self) {
 
 tl_drawn_row tl_walk_row(const tl_walk *self, uint32_t thread);
 
-/* These return the event, for the members that only some have. */
+/* These return the event, for the members that only some have. The name must last until it is
+ * closed. */
 tl_drawn *tl_walk_open(tl_walk *self, tl_shape shape, const char *category, tl_text name,
                        tl_drawn_row row, uint64_t time_ns);
 tl_drawn *tl_walk_open_slice(tl_walk *self, const char *category, tl_text name, tl_drawn_row row,
