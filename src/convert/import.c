@@ -18,7 +18,7 @@ static void skip(tl_importer *self, const char *what, tl_text name, uint64_t cou
         return;
     tl_import_result *result = self->result;
     tl_pair pair = {tl_text_of(what), {name.data, tl_min(name.size, LONGEST_NAME)}};
-    uint32_t number = tl_import_table_find(&self->skips, &pair, true);
+    uint32_t number = tl_import_table_find(&self->skips, pair.first, pair.second, true);
     if (!number) { /* the table leaves room for these two */
         pair = (tl_pair){tl_text_of(is_event ? "other events" : "other fields"), TL_NAMELESS};
         number = self->skips.count + 1;
@@ -40,15 +40,6 @@ void tl_import_skip_events(tl_importer *self, const char *what, tl_text name, ui
 
 void tl_import_skip_parts(tl_importer *self, const char *what, tl_text name, uint64_t count) {
     skip(self, what, name, count, false);
-}
-
-/* A row has a number only if its process's has. */
-tl_import_ref tl_import_row(tl_importer *self, tl_text pid, tl_text tid) {
-    tl_import_ref row = {0, {pid, tid}};
-    if (!(row.number = tl_import_table_find(&self->rows, &row.pair, false)) &&
-        tl_import_table_find(&self->rows, &(tl_pair){pid, tl_text_of(TL_ID_OF_PROCESS)}, true))
-        row.number = tl_import_table_find(&self->rows, &row.pair, true);
-    return row;
 }
 
 /* A process's rows are together, its own first. Rows that share a group by chance do no harm. */

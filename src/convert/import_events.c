@@ -20,10 +20,13 @@ tl_text tl_import_text_of(const tl_import_event *event, const char *key) {
 
 static void start_on(tl_importer *self, const tl_import_event *event, tl_text tid,
                      tl_import_item *item) {
-    static const tl_import_item blank = {.key.rank = TL_RANK_RECORD + 1, .kind = TL_IMPORT_RECORD};
-    *item = blank;
-    item->key.time_ns = event->time_ns;
-    item->key.order = ++self->order;
+    /* Field by field, as in import_read.c. */
+    item->key = (tl_sort_key){0, event->time_ns, TL_RANK_RECORD + 1, ++self->order};
+    item->kind = TL_IMPORT_RECORD;
+    item->code = item->flags = 0;
+    item->site = (tl_import_ref){0, {TL_NAMELESS, TL_NAMELESS}};
+    item->duration_ns = item->value = item->extra = item->line = 0;
+    item->text = item->more = item->file = TL_NAMELESS;
     item->row = tl_import_row(self, event->pid, tid);
 }
 

@@ -87,12 +87,17 @@ void tl_import_skip_events(tl_importer *self, const char *what, tl_text name, ui
 void tl_import_skip_parts(tl_importer *self, const char *what, tl_text name, uint64_t count);
 #define TL_NAMELESS ((tl_text){"", 0})
 
-tl_import_ref tl_import_row(tl_importer *self, tl_text pid, tl_text tid);
+/* A row has a number only if its process's has. */
+static inline tl_import_ref tl_import_row(tl_importer *self, tl_text pid, tl_text tid) {
+    uint32_t number = tl_import_table_find(&self->rows, pid, tid, false);
+    if (!number && tl_import_table_find(&self->rows, pid, tl_text_of(TL_ID_OF_PROCESS), true))
+        number = tl_import_table_find(&self->rows, pid, tid, true);
+    return (tl_import_ref){number, {pid, tid}};
+}
 
 static inline tl_import_ref tl_import_site(tl_importer *self, tl_text name, tl_text channel) {
-    tl_import_ref site = {0, {name, channel}};
-    site.number = tl_import_table_find(&self->sites, &site.pair, true);
-    return site;
+    return (tl_import_ref){tl_import_table_find(&self->sites, name, channel, true),
+                           {name, channel}};
 }
 
 static inline tl_pair tl_import_spell(const tl_import_table *table, const tl_import_ref *ref) {

@@ -225,7 +225,7 @@ static void read_name(tl_json *self, tl_json_word *word) {
     }
 }
 
-void tl_json_read_word(tl_json *self, tl_json_word *word) {
+void tl_json_hard_word(tl_json *self, tl_json_word *word) {
     while (TL_UNLIKELY(self->end - self->at <= TL_DECIMAL_LIMIT) && refill(self)) {
     }
     const char *start = self->at;

@@ -49,14 +49,17 @@ void tl_json_expected(tl_json *self, const char *what);
 
 int tl_json_skip_space(tl_json *self);
 tl_text tl_json_hard_string(tl_json *self);
+void tl_json_hard_word(tl_json *self, tl_json_word *word);
 bool tl_json_hard_member(tl_json *self, bool is_first, tl_text *key);
 
 /* The first byte of the next token. */
 static inline int tl_json_peek(tl_json *self) {
-    if (*self->at == ' ')
-        self->at++;
     uint8_t byte = (uint8_t)*self->at;
-    return TL_LIKELY(byte > ' ') ? byte : tl_json_skip_space(self);
+    if (TL_LIKELY(byte > ' '))
+        return byte;
+    if (byte == ' ' && (uint8_t)self->at[1] > ' ')
+        return (uint8_t) * ++self->at;
+    return tl_json_skip_space(self);
 }
 
 /* The first quote, backslash, or byte up to a line feed. The zeros after the window stop it. */
@@ -82,8 +85,29 @@ static inline tl_text tl_json_string(tl_json *self) {
     return (tl_text){start, (size_t)(stop - start)};
 }
 
-/* For anything but a string, an object or an array. After a failure it is null. */
-void tl_json_read_word(tl_json *self, tl_json_word *word);
+/* For anything but a string, an object or an array. After a failure it is null. Most are a few
+ * digits, perhaps with a point, and are read here. */
+static inline __attribute__((always_inline)) void tl_json_read_word(tl_json *self,
+                                                                    tl_json_word *word) {
+    const char *start = self->at, *at = start, *point = NULL;
+    uint64_t digits = 0;
+    for (unsigned digit; (digit = (unsigned)(*at - '0')) < 10; at++)
+        digits = digits * 10 + digit;
+    if (*at == '.' && at > start) {
+        point = ++at;
+        for (unsigned digit; (digit = (unsigned)(*at - '0')) < 10; at++)
+            digits = digits * 10 + digit;
+    }
+    size_t size = (size_t)(at - start);
+    if (TL_UNLIKELY((*at != ',' && *at != '}') || !size || size > (point ? 20 : 19))) {
+        tl_json_hard_word(self, word);
+        return;
+    }
+    word->type = TL_JSON_NUMBER;
+    word->text = (tl_text){start, size};
+    word->number = (tl_decimal){digits, point ? (int32_t)(point - at) : 0, .is_plain = !point};
+    self->at = at;
+}
 
 /* Goes into an object or an array. */
 void tl_json_enter(tl_json *self);
@@ -96,18 +120,28 @@ void tl_json_skip(tl_json *self, tl_buffer *copy, size_t most);
 
 bool tl_json_element(tl_json *self, bool is_first);
 
-static inline bool tl_json_member(tl_json *self, bool is_first, tl_text *key) {
+/* Where the next key's quote is, if nothing unusual comes before it; 8 bytes can be read there. A
+ * caller that knows the key by those may pass it, by setting `at` after its colon. */
+static inline const char *tl_json_key_ahead(const tl_json *self, bool is_first) {
     const char *at = self->at;
-    if (is_first || *at++ == ',') {
-        at += *at == ' ';
-        const char *stop = *at == '"' ? tl_json_scan(at + 1) : NULL;
-        if (TL_LIKELY(stop && stop[0] == '"' && stop[1] == ':')) {
-            *key = (tl_text){at + 1, (size_t)(stop - at - 1)};
-            self->at = stop + 2;
-            return true;
-        }
+    if (!is_first && *at++ != ',')
+        return self->end;
+    return TL_LIKELY(*at == '"') ? at : at + (*at == ' ');
+}
+
+static inline bool tl_json_member(tl_json *self, bool is_first, tl_text *key) {
+    const char *at = tl_json_key_ahead(self, is_first);
+    const char *stop = *at == '"' ? tl_json_scan(at + 1) : NULL;
+    if (stop && stop[0] == '"' && stop[1] == ':') {
+        *key = (tl_text){at + 1, (size_t)(stop - at - 1)};
+        self->at = stop + 2;
+        return true;
     }
-    return tl_json_hard_member(self, is_first, key);
+    if (*self->at != '}')
+        return tl_json_hard_member(self, is_first, key);
+    self->at++;
+    self->depth--;
+    return false;
 }
 
 #endif

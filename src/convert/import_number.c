@@ -77,7 +77,7 @@ bool tl_decimal_of(tl_text text, tl_decimal *number) {
            tl_decimal_read(text.data, text.data + text.size, number) == text.data + text.size;
 }
 
-bool tl_decimal_scale(const tl_decimal *number, int shift, int64_t *result) {
+bool tl_decimal_scale_slowly(const tl_decimal *number, int shift, int64_t *result) {
     int exponent = number->exponent + shift;
     uint64_t value = number->digits;
     if (!value || exponent <= -(int)TL_COUNT(powers)) {

@@ -22,7 +22,15 @@ const char *tl_decimal_read(const char *at, const char *end, tl_decimal *number)
 bool tl_decimal_of(tl_text text, tl_decimal *number);
 
 /* The number times 10 to the `shift`, rounded half to even. False if that does not fit. */
-bool tl_decimal_scale(const tl_decimal *number, int shift, int64_t *result);
+bool tl_decimal_scale_slowly(const tl_decimal *number, int shift, int64_t *result);
+
+static inline bool tl_decimal_scale(const tl_decimal *number, int shift, int64_t *result) {
+    static const int64_t factors[] = {1, 10, 100, 1000};
+    unsigned exponent = (unsigned)(number->exponent + shift);
+    if (TL_UNLIKELY(exponent >= TL_COUNT(factors) || number->dropped || number->is_negative))
+        return tl_decimal_scale_slowly(number, shift, result);
+    return !__builtin_mul_overflow(number->digits, factors[exponent], result);
+}
 
 /* The nearest double. `text` is what it was read from. */
 double tl_decimal_real(const tl_decimal *number, tl_text text);

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define INLINE static inline __attribute__((always_inline))
+
 enum { LONGEST_ID = 255, LONGEST_KEY = 4096, MOST_FACTS = 64, LONGEST_FACT = 1024 };
 
 typedef struct {
@@ -36,7 +38,7 @@ static tl_text cut(reader *self, tl_text text, size_t most) {
 }
 
 /* Most texts are a few bytes, for which a call to memcpy is the whole cost. */
-static inline tl_text keep(reader *self, tl_text text, char *room, size_t size) {
+INLINE tl_text keep(reader *self, tl_text text, char *room, size_t size) {
     if (TL_UNLIKELY(text.size > size))
         text = cut(self, text, size);
     if (text.size > 16) {
@@ -158,7 +160,7 @@ static void read_arguments(reader *self) {
 /* ---- Fields ---- */
 
 /* A string's or a number's text. False for null, an object or an array. */
-static inline bool read_scalar(reader *self, tl_json_word *word) {
+INLINE bool read_scalar(reader *self, tl_json_word *word) {
     int byte = tl_json_peek(self->json);
     word->type = TL_JSON_NULL;
     if (byte == '"') {
@@ -175,14 +177,14 @@ static inline bool read_scalar(reader *self, tl_json_word *word) {
     return word->type != TL_JSON_NULL;
 }
 
-static inline void read_text(reader *self, tl_text *text, char *room, size_t size) {
+INLINE void read_text(reader *self, tl_text *text, char *room, size_t size) {
     tl_json_word word;
     if (read_scalar(self, &word))
         *text = keep(self, word.text, room, size);
 }
 
 /* 7, 7.0, 0.7e1 and "7" are one and the same. */
-static inline void read_id(reader *self, tl_text *id, char room[LONGEST_ID]) {
+INLINE void read_id(reader *self, tl_text *id, char room[LONGEST_ID]) {
     tl_json_word word;
     int64_t whole;
     if (!read_scalar(self, &word))
@@ -203,7 +205,7 @@ static tl_text without_spaces(tl_text text) {
 }
 
 /* `shift` is 3 for microseconds. */
-static inline unsigned read_time(reader *self, int shift, int64_t *ns) {
+INLINE unsigned read_time(reader *self, int shift, int64_t *ns) {
     tl_json_word word;
     if (!read_scalar(self, &word))
         return TL_TIME_MISSING;
@@ -242,42 +244,100 @@ static void read_second_id(reader *self) {
     }
 }
 
-/* False if it is none that we know. */
-static inline bool read_field(reader *self, tl_text key) {
+/* Symbol, key. The first few are in nearly every event. */
+#define USUAL_FIELDS(X)                                                                            \
+    X(PHASE, "ph")                                                                                 \
+    X(TIME, "ts") X(PID, "pid") X(TID, "tid") X(NAME, "name") X(DURATION, "dur")                   \
+        X(CATEGORY, "cat") X(ARGUMENTS, "args")
+#define OTHER_FIELDS(X)                                                                            \
+    X(ID, "id")                                                                                    \
+    X(SECOND_ID, "id2") X(REACH, "s") X(BINDING, "bp") X(SCOPE, "scope") X(BIND_ID, "bind_id")     \
+        X(FLOW_IN, "flow_in") X(FLOW_OUT, "flow_out")
+#define AS_SYMBOL(symbol, name) symbol,
+typedef enum { NO_MORE, UNKNOWN, USUAL_FIELDS(AS_SYMBOL) OTHER_FIELDS(AS_SYMBOL) } field;
+
+/* Sets `key` if it is UNKNOWN. Knowing a key by its bytes, without seeking its end, lets the
+ * processor run ahead to the value. */
+static inline field next_field(tl_json *json, bool is_first, tl_text *key) {
+    const char *at = tl_json_key_ahead(json, is_first);
+#define PASS(symbol, name)                                                                         \
+    if (memcmp(at, "\"" name "\":", sizeof(name) + 2) == 0) {                                      \
+        json->at = at + sizeof(name) + 2;                                                          \
+        return symbol;                                                                             \
+    }
+    USUAL_FIELDS(PASS)
+    if (!tl_json_member(json, is_first, key))
+        return NO_MORE;
+#define MATCH(symbol, name)                                                                        \
+    if (TL_IS(*key, name))                                                                         \
+        return symbol;
+    USUAL_FIELDS(MATCH)
+    OTHER_FIELDS(MATCH)
+    return UNKNOWN;
+}
+
+static inline void read_field(reader *self, field which) {
     tl_import_event *event = &self->event;
-    if (TL_IS(key, "ph"))
+    switch (which) {
+    case PHASE:
         read_text(self, &event->phase, self->phase, sizeof self->phase);
-    else if (TL_IS(key, "ts"))
+        break;
+    case TIME:
         event->has_time = read_time(self, 3, &event->time_ns);
-    else if (TL_IS(key, "pid"))
+        break;
+    case PID:
         read_id(self, &event->pid, self->pid);
-    else if (TL_IS(key, "tid"))
+        break;
+    case TID:
         read_id(self, &event->tid, self->tid);
-    else if (TL_IS(key, "dur"))
-        event->has_duration = read_time(self, 3, &event->duration_ns);
-    else if (TL_IS(key, "cat"))
-        read_text(self, &event->category, self->category, sizeof self->category);
-    else if (TL_IS(key, "name"))
+        break;
+    case NAME:
         read_text(self, &event->name, self->name, sizeof self->name);
-    else if (TL_IS(key, "args"))
+        break;
+    case DURATION:
+        event->has_duration = read_time(self, 3, &event->duration_ns);
+        break;
+    case CATEGORY:
+        read_text(self, &event->category, self->category, sizeof self->category);
+        break;
+    case ARGUMENTS:
         read_arguments(self);
-    else if (TL_IS(key, "id"))
+        break;
+    case ID:
         read_id(self, &event->id, self->id);
-    else if (TL_IS(key, "id2"))
+        break;
+    case SECOND_ID:
         read_second_id(self);
-    else if (TL_IS(key, "s"))
+        break;
+    case REACH:
         event->is_for_process = strchr("t", read_letter(self)) == NULL;
-    else if (TL_IS(key, "bp"))
+        break;
+    case BINDING:
         event->binds_to_enclosing = read_letter(self) == 'e';
-    else if (TL_IS(key, "scope"))
+        break;
+    case SCOPE:
         read_text(self, &event->scope, self->scope, sizeof self->scope);
-    else if (TL_IS(key, "bind_id"))
+        break;
+    case BIND_ID:
         read_id(self, &event->bind_id, self->bind_id);
-    else if (TL_IS(key, "flow_in") || TL_IS(key, "flow_out"))
-        read_flow_flag(self, TL_IS(key, "flow_in") ? TL_FLOW_IN : TL_FLOW_OUT);
-    else
-        return false;
-    return true;
+        break;
+    default:
+        read_flow_flag(self, which == FLOW_IN ? TL_FLOW_IN : TL_FLOW_OUT);
+    }
+}
+
+/* Field by field, since a compiler clears a whole struct with an instruction that is slow to start.
+ */
+static void clear_event(reader *self) {
+    tl_import_event *event = &self->event;
+    event->phase.size = event->name.size = event->category.size = 0;
+    event->id.size = event->scope.size = event->bind_id.size = 0;
+    event->pid = event->tid = (tl_text){TL_ID_MISSING, sizeof TL_ID_MISSING - 1};
+    event->has_time = event->has_duration = TL_TIME_MISSING;
+    event->time_ns = event->duration_ns = 0;
+    event->is_id_local = event->is_for_process = event->binds_to_enclosing = false;
+    event->flow = 0;
+    event->argument_count = self->stored = 0;
 }
 
 /* ---- The document ---- */
@@ -343,23 +403,16 @@ static void read_part(reader *self, tl_text key) {
 
 /* An outermost object may be the file's, or an event of a file with one on each line. */
 static void read_object(reader *self, bool is_outermost) {
-    static const tl_import_event blank = {.phase = {"", 0},
-                                          .name = {"", 0},
-                                          .category = {"", 0},
-                                          .pid = {TL_ID_MISSING, sizeof TL_ID_MISSING - 1},
-                                          .tid = {TL_ID_MISSING, sizeof TL_ID_MISSING - 1},
-                                          .id = {"", 0},
-                                          .scope = {"", 0},
-                                          .bind_id = {"", 0}};
     tl_json *json = self->json;
-    self->event = blank;
-    self->event.arguments = self->arguments;
-    self->stored = 0;
+    clear_event(self);
     bool has_list = false, is_first = true;
     tl_json_enter(json);
-    for (tl_text key; tl_json_member(json, is_first, &key); is_first = false) {
-        if (read_field(self, key))
+    tl_text key;
+    for (field which; (which = next_field(json, is_first, &key)); is_first = false) {
+        if (which != UNKNOWN) {
+            read_field(self, which);
             continue;
+        }
         has_list |= is_outermost && TL_IS(key, "traceEvents");
         if (is_outermost && (has_list || (!self->events && !self->event.phase.size))) {
             read_part(self, key);
@@ -411,6 +464,10 @@ uint64_t tl_import_read(tl_importer *importer, tl_json *json, bool *is_trace) {
     self->importer = importer;
     self->json = json;
     self->array = tl_buffer_make(&tl_heap);
+    tl_import_event *event = &self->event;
+    event->phase = event->name = event->category = event->id = event->scope = event->bind_id =
+        TL_NAMELESS;
+    event->arguments = self->arguments;
     for (int byte, count = 0; (byte = tl_json_peek(json)) != TL_JSON_END; count = 1) {
         json->open_depth = 0;
         if (tl_import_has_failed(importer))

@@ -48,7 +48,7 @@ static void free_row(tl_import_rows *self, tl_row_state *row) {
 }
 
 static tl_row_state *find(tl_import_rows *self, tl_pair ids) {
-    uint32_t number = tl_import_table_find(&self->importer->rows, &ids, false);
+    uint32_t number = tl_import_table_find(&self->importer->rows, ids.first, ids.second, false);
     if (number)
         return rows_in(&self->numbered)[number - 1];
     for (size_t i = 0; i < count_in(&self->others); i++) {

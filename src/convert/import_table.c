@@ -54,13 +54,14 @@ static inline uint64_t mix(uint64_t hash, uint64_t word) {
 }
 
 /* An event has several of these looked up, and tl_hash would take a fifth of an import's time. */
-static inline uint64_t hash_of(uint64_t hash, tl_text text, uint64_t ends) {
+static inline uint64_t hash_of(tl_text text, uint64_t ends) {
+    uint64_t hash = text.size;
     for (size_t at = 0; at + 8 < text.size; at += 8) {
         uint64_t word;
         memcpy(&word, text.data + at, 8);
         hash = mix(hash, word);
     }
-    return mix(hash + text.size, ends);
+    return mix(hash << 8 | hash >> 56, ends);
 }
 
 /* But for what ends_of covers. */
@@ -71,15 +72,13 @@ static inline bool has_same_start(const uint8_t *kept, tl_text text) {
     return true;
 }
 
-uint32_t tl_import_table_find(tl_import_table *self, const tl_pair *pair, bool may_add) {
-    tl_text first = pair->first, second = pair->second;
+uint32_t tl_import_table_find(tl_import_table *self, tl_text first, tl_text second, bool may_add) {
     size_t size = first.size + second.size;
     if (size > LONGEST || !self->slots.size)
         return 0;
     entry wanted = {(uint32_t)self->bytes.size, (uint32_t)first.size, (uint32_t)second.size,
                     ends_of(first), ends_of(second)};
-    uint64_t hash =
-        mix(hash_of(hash_of(0, first, wanted.first_ends), second, wanted.second_ends), 0);
+    uint64_t hash = mix(hash_of(first, wanted.first_ends), 3 * hash_of(second, wanted.second_ends));
     size_t mask = TL_LENGTH(uint32_t, &self->slots) - 1;
     for (size_t probe = 0; probe < MOST_PROBES; probe++) {
         uint32_t *slot = &TL_ITEMS(uint32_t, &self->slots)[(hash + probe) & mask];

@@ -19,7 +19,7 @@ tl_import_table tl_import_table_make(size_t most);
 void tl_import_table_free(tl_import_table *self);
 
 /* 0 if it is not there. With `may_add`, it is added if there is room. */
-uint32_t tl_import_table_find(tl_import_table *self, const tl_pair *pair, bool may_add);
+uint32_t tl_import_table_find(tl_import_table *self, tl_text first, tl_text second, bool may_add);
 
 /* Valid until the next addition. */
 tl_pair tl_import_table_get(const tl_import_table *self, uint32_t number);

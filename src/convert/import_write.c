@@ -4,6 +4,7 @@
 #include "convert/import_stacks.h"
 
 #include "base/text.h"
+#include "format/run.h"
 
 enum {
     SWEEP_ITEMS = 16384,        /* how often the zones of threads that fell quiet are ended */
@@ -90,6 +91,16 @@ static void close_before(output *self, tl_row_state *row, int64_t time_ns) {
         close_zone(self, row);
 }
 
+/* Threads with many names have more histograms than the cache holds. A zone's end comes a while
+ * after its begin, and we know its duration already. */
+TL_RUN_INLINE void fetch_histogram(const tl_cell *cell, uint64_t duration_ns) {
+    uint32_t bucket = tl_bucket_of(duration_ns);
+    const uint64_t *page =
+        cell->measure.pages ? cell->measure.pages[bucket / TL_PAGE_BUCKETS] : NULL;
+    if (page)
+        __builtin_prefetch(&page[bucket % TL_PAGE_BUCKETS]);
+}
+
 /* False after a failure. */
 static bool begin_zone(output *self, tl_track *track, const tl_import_item *item) {
     tl_writer *writer = self->writer;
@@ -103,6 +114,7 @@ static bool begin_zone(output *self, tl_track *track, const tl_import_item *item
         self->importer->failed = true;
         return false;
     }
+    fetch_histogram(cell, item->duration_ns);
     tl_import_detail detail;
     for (tl_input details = tl_input_of(item->text); tl_input_more(&details);) {
         tl_import_detail_read(&detail, &details);
@@ -141,12 +153,10 @@ static void write_zone(output *self, tl_row_state *row, const tl_import_item *it
     close_for(self, row, item);
     const open_zone *around = innermost(row);
     int64_t latest_ns = around ? around->end_ns : INT64_MAX;
-    tl_pair name = tl_import_spell(&self->importer->sites, &item->site);
     open_zone zone = {item->flags & TL_IMPORT_ENDLESS
                           ? latest_ns
                           : item->key.time_ns + (int64_t)item->duration_ns,
-                      (uint32_t)(ZONE_BYTES + 4 * (name.first.size + name.second.size)),
-                      (uint32_t)item->extra, item->code};
+                      ZONE_BYTES, (uint32_t)item->extra, item->code};
     bool is_flat = row->kind >= TL_TRACK_CUSTOM;
     if (is_flat || zone.end_ns > latest_ns || row->process == row || !track ||
         track->depth == TL_DEPTH_LIMIT || self->open_bytes > MOST_OPEN_BYTES) {
@@ -159,6 +169,8 @@ static void write_zone(output *self, tl_row_state *row, const tl_import_item *it
         self->importer->failed |= row->open.failed;
         return;
     }
+    if (!item->site.number) /* the numbered ones are few; a span holds each several times over */
+        zone.bytes += 4 * (uint32_t)(item->site.pair.first.size + item->site.pair.second.size);
     tl_buffer_add(&row->open, &zone, sizeof zone);
     self->open_bytes += zone.bytes;
     /* Each block starts with the open zones, and must have room for more than those. */
