@@ -2,19 +2,21 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "query/diff_noise.h"
 #include "serve/server.h"
 
 #include <errno.h>
 
 static const char help[] =
-    "usage: tickline view FILE [--port N] [--no-open]\n"
+    "usage: tickline view FILE [--baseline FILE] [--port N] [--no-open]\n"
     "\n"
     "Shows a trace in the browser, until Ctrl-C. A file that is still being written is followed.\n"
     "The first line of output is the page's address. Whoever has it, and can reach this machine's\n"
     "loopback address, can read the trace.\n"
     "\n"
-    "  --port N   listen on this port of 127.0.0.1 (default: any that is free)\n"
-    "  --no-open  do not open a browser\n";
+    "  --baseline FILE  compare with this trace, and overlay its histograms; may be repeated\n"
+    "  --port N         listen on this port of 127.0.0.1 (default: any that is free)\n"
+    "  --no-open        do not open a browser\n";
 
 static bool make_server(tl_view *view, const char *path) {
     uint64_t port = 0;
@@ -115,18 +117,37 @@ static int serve(const tl_view *view) {
     return TL_EXIT_DONE;
 }
 
+static bool add_baselines(const tl_view *view, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        tl_error error;
+        const char *path = tl_cli_trace_path(names[i]);
+        if (!path)
+            return false;
+        if (!tl_server_add_baseline(view->server, path, names[i], &error))
+            return !tl_cli_say("%s", error.message);
+    }
+    return true;
+}
+
 static int run(int count, char **arguments) {
     static const struct option options[] = {{"port", required_argument, NULL, 'p'},
                                             {"no-open", no_argument, NULL, 'n'},
+{"baseline", required_argument, NULL, 'b'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     tl_view view = {0};
+    const char *baselines[TL_DIFF_RUN_LIMIT];
+    size_t baseline_count = 0;
     for (int option;
          (option = tl_cli_option(&tl_command_view, count, arguments, ":h", options)) != -1;) {
         if (option == 'n')
             view.no_open = true;
-        else
+        else if (option == 'p')
             view.port = optarg;
+        else if (baseline_count < TL_COUNT(baselines))
+            baselines[baseline_count++] = optarg;
+        else
+            return tl_cli_say("view takes at most %d baselines", TL_DIFF_RUN_LIMIT);
     }
     if (optind + 1 != count)
         return tl_cli_say("view takes one trace file; see tickline view --help");
@@ -134,7 +155,7 @@ static int run(int count, char **arguments) {
     if (!path || !make_server(&view, path))
         return TL_EXIT_BAD;
     tl_server_name(view.server, arguments[optind]);
-    int status = serve(&view);
+    int status = add_baselines(&view, baselines, baseline_count) ? serve(&view) : TL_EXIT_BAD;
     tl_server_free(view.server);
     return status;
 }

@@ -16,6 +16,11 @@ typedef enum {
     TL_PROGRAM_DETACHED, /* no longer recorded */
 } tl_program_state;
 
+typedef struct {
+    tl_trace trace;
+    const char *name;
+} tl_baseline;
+
 struct tl_server {
     const char *path, *name;
     int listener; /* -1 once the daemon owns it */
@@ -24,6 +29,9 @@ struct tl_server {
     char token[TL_SECRET_SIZE + 1], ticket[TL_SECRET_SIZE + 1], url[80], ticket_url[80];
     _Atomic bool ticket_used;
     tl_jobs jobs;
+
+    /* These never change once it has started, so a request works on plain copies. */
+    tl_buffer baselines; /* tl_baseline */
 
     /* The recorder never takes this lock, which is held while a file is opened. */
     pthread_mutex_t opening;

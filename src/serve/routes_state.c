@@ -24,6 +24,11 @@ static void add_program(tl_buffer *out, const tl_server *server, tl_program_stat
     }
 }
 
+static void add_file_name(tl_buffer *out, const char *path) {
+    const char *slash = strrchr(path, '/');
+    tl_text_json(out, tl_text_of(slash ? slash + 1 : path));
+}
+
 static bool answer_state(tl_request *request) {
     tl_server *server = request->exchange->server;
     tl_buffer *out = &request->body;
@@ -32,9 +37,14 @@ static bool answer_state(tl_request *request) {
     tl_timeline *timeline = tl_server_timeline(server, &error);
     if (!timeline && error.message[0])
         return tl_request_fail(request, 409, "%s", error.message);
-    const char *slash = strrchr(server->name, '/');
     tl_buffer_add_string(out, "{\"file\":");
-    tl_text_json(out, tl_text_of(slash ? slash + 1 : server->name));
+    add_file_name(out, server->name);
+    tl_buffer_add_string(out, ",\"baselines\":[");
+    for (size_t i = 0; i < TL_LENGTH(tl_baseline, &server->baselines); i++) {
+        tl_buffer_add_string(out, i ? "," : "");
+        add_file_name(out, TL_ITEMS(tl_baseline, &server->baselines)[i].name);
+    }
+    tl_buffer_add_byte(out, ']');
     tl_text_format(out,
                    ",\"waiting\":%s,\"controllable\":%s,\"program\":", timeline ? "false" : "true",
                    tl_server_is_controllable(server) ? "true" : "false");

@@ -43,6 +43,7 @@ tl_server *tl_server_make(const char *path, uint16_t port, tl_error *error) {
                         .listener = -1,
                         .port = port,
                         .jobs = TL_JOBS_INITIALIZER,
+                        .baselines = tl_buffer_make(&tl_heap),
                         .opening = PTHREAD_MUTEX_INITIALIZER,
                         .lending = PTHREAD_MUTEX_INITIALIZER};
     tl_os_heap_keep_lean();
@@ -59,6 +60,9 @@ void tl_server_free(tl_server *server) {
         tl_timeline_close(server->timeline);
     if (server->listener >= 0)
         tl_os_close(server->listener);
+    for (size_t i = 0; i < TL_LENGTH(tl_baseline, &server->baselines); i++)
+        tl_trace_close(&TL_ITEMS(tl_baseline, &server->baselines)[i].trace);
+    tl_buffer_free(&server->baselines);
     tl_release(&tl_heap, server, sizeof *server);
 }
 
@@ -74,6 +78,16 @@ tl_timeline *tl_server_timeline(tl_server *server, tl_error *error) {
 
 void tl_server_name(tl_server *server, const char *name) {
     server->name = name;
+}
+
+bool tl_server_add_baseline(tl_server *server, const char *path, const char *name, tl_error *error) {
+    tl_baseline added = {.name = name};
+    if (!tl_trace_open(&added.trace, path, error))
+        return false;
+    tl_buffer_add(&server->baselines, &added, sizeof added);
+    if (server->baselines.failed)
+        tl_trace_close(&added.trace);
+    return !server->baselines.failed || tl_error_set(error, "out of memory");
 }
 
 bool tl_server_open(tl_server *server, tl_error *error) {

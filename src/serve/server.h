@@ -14,6 +14,10 @@ tl_server *tl_server_make(const char *path, uint16_t port, tl_error *error);
 /* What the page calls the trace, if not by its path. It must outlast the server. */
 void tl_server_name(tl_server *server, const char *name);
 
+/* A run of the build that the page compares the trace with. Call it before starting, and at most
+ * TL_DIFF_RUN_LIMIT times. `name` is for the page, and must outlast the server. */
+bool tl_server_add_baseline(tl_server *server, const char *path, const char *name, tl_error *error);
+
 /* Cancels what is under way, and waits for it. */
 void tl_server_free(tl_server *server);
 

@@ -9,6 +9,7 @@ export interface Program {
 
 export interface ServerState {
   file: string;
+  baselines: string[];
   waiting: boolean;
   controllable: boolean;
   program: Program | null;

@@ -10,7 +10,8 @@ import { Select, useSetting } from "../ui/fields";
 import { IconButton } from "../ui/Icon";
 import { Empty, Query } from "../ui/Query";
 import { type Column, Table, usePaging } from "../ui/Table";
-import { formatBand, Histogram, isWithin } from "./find_histogram";
+import { BaselineFigures, useOverlay } from "./find_baseline";
+import { type Durations, formatBand, Histogram, isWithin } from "./find_histogram";
 import { type Narrowing, narrow, step, useNarrowing } from "./find_state";
 import { durationColumn, Nothing, timeColumn } from "./report";
 import { cpuColumn, hasSchedule } from "./zone_cpu";
@@ -209,7 +210,7 @@ function GroupColumn(props: Scope & { main: QueryState<Overview> }) {
   );
 }
 
-function Slowest({ matches, narrowing, overview }: Scope & { overview: Overview }) {
+function Slowest({ matches, narrowing, overview }: Scope & { overview: Durations }) {
   const { band, value } = narrowing;
   const subject = { ...matches, ...band, ...value };
   const paging = usePaging(subject, "", LIST_ROWS);
@@ -310,6 +311,9 @@ export function FindPanel() {
   const { site, thread, band, notice } = narrowing;
   const matches = { search, site: site?.site, thread, ...range };
   const main = useQuery<Overview>("/api/find", { ...matches, limit: GROUP_ROWS });
+  // The baseline has other sites, so there the name stands for one.
+  const overlay = useOverlay({ ...matches, name: site?.name });
+  const both = overlay.status === "done" ? overlay.data : undefined;
   const none =
     site || thread !== undefined ? (
       <Empty title={`No finished zones of that ${site ? "site" : "thread"} here`}>
@@ -355,14 +359,20 @@ export function FindPanel() {
               <IconButton icon="right" label="Next match (N)" onClick={() => step("next")} />
             </div>
             <Figures overview={overview} />
-            <Histogram overview={overview} band={band} onBand={(band) => narrow({ band })} />
+            {both && <BaselineFigures baseline={both.baseline} noun="zone" />}
+            <Histogram
+              overview={both?.own ?? overview}
+              baseline={both?.baseline}
+              band={band}
+              onBand={(band) => narrow({ band })}
+            />
           </div>
           <GroupColumn matches={matches} narrowing={narrowing} main={{ ...main, status: "done" }} />
           <Slowest
             key={lacksSwitches}
             matches={matches}
             narrowing={narrowing}
-            overview={overview}
+            overview={both?.own ?? overview}
           />
         </div>
       )}

@@ -3,8 +3,14 @@ import { useState } from "preact/hooks";
 import { formatCounted, formatDuration, formatPercent } from "../format";
 import type { Band, Overview } from "./zone_shared";
 
+export type Durations = Pick<Overview, "count" | "p50_ns" | "p99_ns" | "histogram">;
+
 interface Props {
-  overview: Overview;
+  overview: Durations;
+  /** Drawn as an outline. Its bins are the overview's. */
+  baseline?: Durations;
+  /** What is counted. */
+  noun?: string;
   /** One zone's duration, to mark among the rest. */
   ownNs?: number;
   band?: Band;
@@ -55,7 +61,7 @@ export function isWithin(bin: Band, band: Band | undefined): boolean {
   return !band || (bin.min_ns >= band.min_ns && bin.max_ns <= band.max_ns);
 }
 
-export function Histogram({ overview, ownNs, band, onBand }: Props) {
+export function Histogram({ overview, baseline, noun = "zone", ownNs, band, onBand }: Props) {
   const bins = overview.histogram;
   const [cursor, setCursor] = useState<number | null>(null);
   const [anchor, setAnchor] = useState<number | null>(null);
@@ -64,8 +70,13 @@ export function Histogram({ overview, ownNs, band, onBand }: Props) {
   const across = (ns: number) =>
     (Math.log1p(ns) - Math.log1p(lowNs)) / (Math.log1p(highNs) - Math.log1p(lowNs));
   const percent = (share: number) => `${share * 100}%`;
-  const most = Math.max(1, ...bins.map((bin) => bin.count));
-  const heightOf = (count: number) => percent(Math.log(2 * count) / Math.log(2 * most));
+  // Runs differ in length, so the baseline is drawn as if it had as many.
+  const scale = baseline?.count && overview.count ? overview.count / baseline.count : 1;
+  const outline = baseline?.histogram.map(({ count }) => count && Math.max(0.6, count * scale));
+  const most = Math.max(1, ...bins.map((bin) => bin.count), ...(outline ?? []));
+  const up = (count: number) => (count ? Math.log(2 * count) / Math.log(2 * most) : 0);
+  const heightOf = (count: number) => percent(up(count));
+  const steps = bins.map((bin, i) => `V${1 - up(outline?.[i] ?? 0)}H${across(bin.max_ns + 1)}`);
 
   const between = (one: number | null, other: number | null): Band | undefined => {
     if (one === null || other === null) return undefined;
@@ -75,9 +86,11 @@ export function Histogram({ overview, ownNs, band, onBand }: Props) {
   const chosen = between(anchor, cursor) ?? band;
   const described = between(anchor ?? cursor, cursor);
   const describe = (part: Band) => {
-    const count = bins.reduce((sum, bin) => sum + (isWithin(bin, part) ? bin.count : 0), 0);
-    const share = formatPercent(count / overview.count);
-    return `${formatBand(part)}: ${formatCounted(count, "zone")}, ${share}`;
+    const within = (of: Durations) =>
+      of.histogram.reduce((sum, bin) => sum + (isWithin(bin, part) ? bin.count : 0), 0);
+    const share = (of: Durations) => formatPercent(within(of) / Math.max(1, of.count));
+    const own = `${formatCounted(within(overview), noun)}, ${share(overview)}`;
+    return `${formatBand(part)}: ${own}${baseline ? `; baseline ${share(baseline)}` : ""}`;
   };
 
   const binAt = (event: PointerEvent) => {
@@ -179,8 +192,19 @@ export function Histogram({ overview, ownNs, band, onBand }: Props) {
             </div>
           ))}
         </div>
+        {outline && (
+          <svg class="histogram-baseline" viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden="true">
+            <path d={`M${across(bins[0]?.min_ns ?? 0)} 1${steps.join("")}V1`} />
+          </svg>
+        )}
+        {overview.count > 0 && (
+          <>
         {mark(atRight ? "lower" : "", "median", overview.p50_ns, close && !atLeft)}
         {mark(atLeft ? "lower" : "", "p99", overview.p99_ns, tailAt > 1 - LABEL_WIDTH / 2)}
+          </>
+        )}
+        {!!baseline?.count &&
+          mark("lower baseline", "baseline median", baseline.p50_ns, across(baseline.p50_ns) > 0.7)}
         {ownNs !== undefined && mark("own", "this", ownNs, across(ownNs) > 0.85)}
       </div>
       <div class="histogram-axis muted">

@@ -1,10 +1,12 @@
 // Each site's figures, as `tickline stats` gives them.
+import type { ComponentChildren } from "preact";
 import { useSelection } from "../api";
 import { formatCounted } from "../format";
 import { findZone, useStore } from "../store";
 import { Share, ZoneName } from "../ui/cells";
 import { SearchField, Segments, useSetting } from "../ui/fields";
 import type { Column } from "../ui/Table";
+import { useHasBaseline } from "./find_baseline";
 import {
   countColumn,
   durationColumn,
@@ -14,6 +16,7 @@ import {
   textColumn,
   useReport,
 } from "./report";
+import { Comparison } from "./statistics_diff";
 import { type CpuTime, cpuColumn, hasSchedule } from "./zone_cpu";
 
 export interface SiteRow {
@@ -90,11 +93,14 @@ function cpuFigures(rows: CpuRow[] = []): Column<CpuRow>[] {
   ];
 }
 
-export function StatisticsPanel() {
-  const [search, setSearch] = useSetting("statistics.search", "");
-  const [form, setForm] = useSetting<"durations" | "cpu">("statistics.form", "durations");
-  const isScheduled = useStore(({ layout }) => hasSchedule(layout));
-  const cpu = isScheduled && form === "cpu" ? 1 : undefined;
+/** The two ends of the toolbar, which every form has. */
+export interface Controls {
+  search: string;
+  searchField: ComponentChildren;
+  forms: ComponentChildren;
+}
+
+function Sites({ search, searchField, forms, cpu }: Controls & { cpu?: 1 }) {
   const report = useReport<CpuRow, Sums>(
     "/api/stats",
     { ...useSelection(), search, cpu },
@@ -105,7 +111,7 @@ export function StatisticsPanel() {
   return (
     <>
       <div class="toolbar">
-        <SearchField label="Filter by name" value={search} onChange={setSearch} />
+        {searchField}
         {data && (
           <span class="muted" role="status">
             {search
@@ -114,14 +120,7 @@ export function StatisticsPanel() {
           </span>
         )}
         <span class="spacer" />
-        {isScheduled && (
-          <Segments
-            label="Columns"
-            options={{ durations: "Durations", cpu: "CPU time" }}
-            value={form}
-            onChange={setForm}
-          />
-        )}
+        {forms}
       </div>
       <List
         report={report}
@@ -136,4 +135,25 @@ export function StatisticsPanel() {
       />
     </>
   );
+}
+
+export function StatisticsPanel() {
+  const [search, setSearch] = useSetting("statistics.search", "");
+  const [chosen, choose] = useSetting("statistics.form", "baseline");
+  const isScheduled = useStore(({ layout }) => hasSchedule(layout));
+  const options: Record<string, string> = {
+    ...(useHasBaseline() && { baseline: "Against baseline" }),
+    durations: "Durations",
+    ...(isScheduled && { cpu: "CPU time" }),
+  };
+  const form = chosen in options ? chosen : "durations";
+  const controls = {
+    search,
+    searchField: <SearchField label="Filter by name" value={search} onChange={setSearch} />,
+    forms: Object.keys(options).length > 1 && (
+      <Segments label="Columns" options={options} value={form} onChange={choose} />
+    ),
+  };
+  if (form === "baseline") return <Comparison {...controls} />;
+  return <Sites {...controls} cpu={form === "cpu" ? 1 : undefined} />;
 }

@@ -1,0 +1,394 @@
+#include "query/diff_noise.h"
+
+#include "query/find_match.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* These weights were fitted to recordings of bench/engine.c, a false alarm counting as three to six
+ * misses. The fit is flat: a third more or less of any one changes it little. */
+#define SPREAD_WEIGHT 3.0
+#define UNREST_WEIGHT 20.0
+#define DISTORTION_WEIGHT 8.0
+#define GAP_WEIGHT 4.0
+#define GAP_FADING 0.75
+#define RANGE_WEIGHT 8.0
+#define FITTED_SIGMAS 3.4 /* a climate's, with that program's number of zones */
+
+#define BUCKET_ERROR 0.008 /* of a percentile (format/measure.h) */
+#define FALSE_ALARMS 0.005 /* that sampling may cause, in a whole comparison */
+#define QUARTILE_SIGMAS 1.35 /* between the quartiles of a normal variable */
+#define SHARED_CORE 2.2    /* the most that a neighbour slows code down without stopping it */
+#define SHARED_MACHINE 4.0 /* the same with the caches and the memory, or by taking turns */
+#define TIMER_STEP_NS 10.0
+#define COARSE_STEP_NS 50.0
+#define TIME_SLICE_NS 100e3 /* less delay than this is no turn of another process */
+#define STALL_NS 50e6
+
+enum { ENOUGH_INSTANCES = 5, ENOUGH_RUNS = 3, ENOUGH_LEAVES = 8, LONG_TOTAL_NS = 50000 };
+
+static double log_of(double ns) {
+    return log(fmax(ns, 1));
+}
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* ---- A run ---- */
+
+/* The duration of this rank, from 1, as tl_measure_percentile gives it. */
+static double at_rank(const tl_measure *measure, const uint64_t *counts, double rank) {
+    if (rank <= 1 || rank >= (double)measure->count)
+        return (double)(rank <= 1 ? measure->min_ns : measure->max_ns);
+    uint32_t bucket = tl_bucket_of(measure->min_ns), last = tl_bucket_of(measure->max_ns);
+    for (; bucket < last && (double)counts[bucket] < rank; bucket++)
+        rank -= (double)counts[bucket];
+    tl_band band = tl_bucket_band(bucket);
+    uint64_t middle = band.min_ns + (band.max_ns - band.min_ns + 1) / 2;
+    return (double)tl_max(measure->min_ns, tl_min(middle, measure->max_ns));
+}
+
+static void find_points(tl_sample *sample, const tl_measure *measure) {
+    static const double percents[TL_POINTS] = {5, 25, 50, 75, 90, 99};
+    uint64_t counts[TL_BUCKETS] = {0};
+    tl_measure_spread(measure, counts);
+    double count = (double)measure->count, mean = (double)measure->total_ns / count, squares = 0;
+    for (size_t i = 0; i < TL_POINTS; i++) {
+        double rank = ceil(count * percents[i] / 100);
+        double error = sqrt(count * percents[i] * (100 - percents[i])) / 100;
+        /* Two errors each way, halved, are steadier than one. */
+        double at = log_of(at_rank(measure, counts, rank)), reach = ceil(2 * error);
+        double low = log_of(at_rank(measure, counts, rank - reach));
+        double high = log_of(at_rank(measure, counts, rank + reach));
+        sample->points[i] = (tl_point){(float)at, (float)(at - low) / 2, (float)(high - at) / 2};
+    }
+    for (uint32_t bucket = tl_bucket_of(measure->min_ns); bucket <= tl_bucket_of(measure->max_ns);
+         bucket++) {
+        double away = (double)tl_max(tl_bucket_band(bucket).min_ns, measure->min_ns) - mean;
+        squares += (double)counts[bucket] * away * away;
+    }
+    sample->mean_error = (float)(sqrt(squares / count / (count - 1)) / fmax(mean, 1));
+}
+
+tl_sample tl_sample_of(const tl_measure *measure) {
+    tl_sample sample = {measure->count,
+                        measure->total_ns,
+                        measure->min_ns,
+                        measure->max_ns,
+                        tl_measure_percentile(measure, 50),
+                        tl_measure_percentile(measure, 99),
+                        .is_leaf = measure->child_ns <= measure->total_ns / 2};
+    for (size_t i = 0; i < TL_POINTS; i++)
+        sample.points[i].at = (float)log_of((double)measure->min_ns);
+    if (measure->count > 1 && measure->min_ns < measure->max_ns)
+        find_points(&sample, measure);
+    return sample;
+}
+
+/* ---- A side ---- */
+
+/* One number from each run, in ascending order. */
+typedef struct {
+    double items[TL_DIFF_RUN_LIMIT];
+    size_t count;
+} series;
+
+static double figure_of(const tl_sample *run, tl_diff_measure measure) {
+    switch (measure) {
+    case TL_BY_MEDIAN:
+        return (double)run->p50_ns;
+    case TL_BY_MEAN:
+        return (double)run->total_ns / (double)run->count;
+    case TL_BY_P99:
+        return (double)run->p99_ns;
+    case TL_BY_TOTAL:
+        return (double)run->total_ns;
+    case TL_BY_PER_FRAME:
+        return run->frames ? (double)run->total_ns / (double)run->frames : NAN;
+    default:
+        return (double)run->count;
+    }
+}
+
+static void list_figures(series *out, tl_side side, tl_diff_measure measure) {
+    out->count = 0;
+    for (size_t run = 0; run < side.count; run++) {
+        out->items[out->count] = figure_of(&side.runs[run], measure);
+        if (!isnan(out->items[out->count]))
+            out->count++;
+    }
+    qsort(out->items, out->count, sizeof *out->items, ascending);
+}
+
+static void list_points(series *out, tl_side side, size_t point) {
+    for (out->count = 0; out->count < side.count; out->count++)
+        out->items[out->count] = side.runs[out->count].points[point].at;
+    qsort(out->items, out->count, sizeof *out->items, ascending);
+}
+
+static double mean_of_first(const series *of, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += of->items[i];
+    return count ? sum / (double)count : NAN;
+}
+
+double tl_side_figure(tl_side side, tl_diff_measure measure) {
+    series all;
+    list_figures(&all, side, measure);
+    return mean_of_first(&all, measure == TL_BY_COUNT ? all.count : (all.count + 1) / 2);
+}
+
+/* The side's runs as one. */
+typedef struct {
+    double at[TL_POINTS], below[TL_POINTS], above[TL_POINTS];
+    double mean_error;
+    double foot_gap; /* from the best run's 5th percentile to the middle run's */
+    uint64_t instances;
+} profile;
+
+static profile profile_of(tl_side side) {
+    profile self = {0};
+    /* The errors of n runs add up in squares, and are then divided by n. */
+    double weight = pow((double)side.count, -1.5);
+    for (size_t point = 0; point < TL_POINTS; point++) {
+        series all;
+        list_points(&all, side, point);
+        self.at[point] = mean_of_first(&all, (all.count + 1) / 2);
+        if (point == TL_P5 && all.count)
+            self.foot_gap = all.items[all.count / 2] - all.items[0];
+        for (const tl_sample *run = side.runs; run < side.runs + side.count; run++) {
+            self.below[point] += weight * run->points[point].below;
+            self.above[point] += weight * run->points[point].above;
+        }
+    }
+    for (const tl_sample *run = side.runs; run < side.runs + side.count; run++) {
+        self.mean_error += weight * run->mean_error;
+        self.instances += run->count;
+    }
+    return self;
+}
+
+/* ---- Both sides ---- */
+
+/* By how much no single factor takes the one side's percentiles to the other's, when each may be
+ * off by `sigmas` standard errors. */
+static double distortion_of(const profile *a, const profile *b, double sigmas) {
+    double least = -INFINITY, most = INFINITY;
+    for (size_t point = 0; point <= TL_P90; point++) {
+        double shift = b->at[point] - a->at[point];
+        least = fmax(least, shift - sigmas * (b->below[point] + a->above[point]));
+        most = fmin(most, shift + sigmas * (b->above[point] + a->below[point]));
+    }
+    return fmax(0, least - most - 2 * BUCKET_ERROR);
+}
+
+/* How far the fastest half moved, all of it. */
+static double firm_shift(const profile *a, const profile *b) {
+    double shift = INFINITY;
+    for (size_t point = 0; point <= TL_P50; point++)
+        shift = fmin(shift, b->at[point] - a->at[point]);
+    return shift;
+}
+
+/* Whether `b` is `a` times some factor, to the nanosecond. One instance always is, so that counts
+ * only if it is equal. */
+static bool is_copy(const tl_sample *a, const tl_sample *b) {
+    double factor = (double)b->total_ns / (double)a->total_ns;
+    return a->count == b->count &&
+           (a->count > 1 ? fabs((double)a->min_ns * factor - (double)b->min_ns) <= 1 &&
+                               fabs((double)a->max_ns * factor - (double)b->max_ns) <= 1
+                         : a->total_ns == b->total_ns);
+}
+
+tl_climate tl_climate_make(void) {
+    tl_buffer empty = tl_buffer_make(&tl_heap);
+    return (tl_climate){.distortions = empty, .shifts = empty, .clean_shifts = empty};
+}
+
+void tl_climate_add(tl_climate *climate, tl_side before, tl_side after) {
+    /* A zone around others would only repeat what they say. */
+    if (!before.runs->is_leaf || !after.runs->is_leaf)
+        return;
+    if (before.runs->total_ns >= LONG_TOTAL_NS) { /* shorter ones are often equal by chance */
+        climate->long_leaves++;
+        climate->copies += is_copy(before.runs, after.runs);
+    }
+    if (tl_noise_is_unknown(climate, before, after))
+        return;
+    profile a = profile_of(before), b = profile_of(after);
+    double distortion = distortion_of(&a, &b, 1), shift = firm_shift(&a, &b);
+    tl_buffer_add(&climate->distortions, &distortion, sizeof distortion);
+    if (distortion == 0)
+        tl_buffer_add(&climate->clean_shifts, &(double){b.at[TL_P50] - a.at[TL_P50]}, sizeof shift);
+    tl_buffer_add(&climate->shifts, &shift, sizeof shift);
+}
+
+/* What a normal variable exceeds with this chance. */
+static double sigmas_for(double chance) {
+    double low = 0, high = 10;
+    for (int i = 0; i < 30; i++) {
+        double middle = (low + high) / 2;
+        *(erfc(middle / sqrt(2)) / 2 > chance ? &low : &high) = middle;
+    }
+    return high;
+}
+
+typedef struct {
+    double low, high;
+} quartiles;
+
+/* Zeros if there are fewer than `least`. It frees the numbers. */
+static quartiles take_quartiles(tl_buffer *numbers, size_t least) {
+    quartiles found = {0, 0};
+    size_t count = TL_LENGTH(double, numbers);
+    double *items = TL_ITEMS(double, numbers);
+    if (count >= least) {
+        qsort(items, count, sizeof *items, ascending);
+        found = (quartiles){items[count / 4], items[count - 1 - count / 4]};
+    }
+    tl_buffer_free(numbers);
+    return found;
+}
+
+bool tl_climate_settle(tl_climate *climate) {
+    bool ok =
+        !climate->distortions.failed && !climate->shifts.failed && !climate->clean_shifts.failed;
+    climate->unrest = take_quartiles(&climate->distortions, 1).high;
+    quartiles all = take_quartiles(&climate->shifts, 3);
+    climate->common = all.low > 0 ? all.low : fmin(all.high, 0);
+    quartiles clean = take_quartiles(&climate->clean_shifts, ENOUGH_LEAVES);
+    /* Changes to the code go mostly one way, and noise both. */
+    double width = fmin(clean.high - clean.low, 4 * fmin(-clean.low, clean.high));
+    climate->scatter = fmax(0, width) / QUARTILE_SIGMAS;
+    climate->is_exact = climate->copies && 4 * climate->copies >= climate->long_leaves;
+    climate->sigmas = sigmas_for(FALSE_ALARMS / (double)tl_max(climate->tested, 1));
+    return ok;
+}
+
+static bool is_scant(tl_side side) {
+    uint64_t instances = 0;
+    for (size_t run = 0; run < side.count; run++)
+        instances += side.runs[run].count;
+    return side.count < ENOUGH_RUNS && instances < ENOUGH_INSTANCES;
+}
+
+bool tl_noise_is_unknown(const tl_climate *climate, tl_side before, tl_side after) {
+    return !climate->is_exact && (is_scant(before) || is_scant(after));
+}
+
+/* ---- The sources of noise ---- */
+
+typedef struct {
+    const tl_climate *climate;
+    tl_side before, after;
+    profile a, b;
+    tl_diff_measure measure;
+    double step; /* what one tick of the timer does to the median */
+} pairing;
+
+/* What a busy machine can do to one instance: slow it down, and make it wait too. */
+static double longest_stall(double usual_ns) {
+    return log(SHARED_MACHINE + STALL_NS / fmax(usual_ns, 1));
+}
+
+static double point_error(const pairing *self, size_t point) {
+    return hypot(self->a.above[point], self->b.below[point]);
+}
+
+/* The standard error of the rise in a median, a mean or a p99. */
+static double error_of(const pairing *self, tl_diff_measure measure) {
+    return measure == TL_BY_MEDIAN ? point_error(self, TL_P50)
+           : measure == TL_BY_P99  ? point_error(self, TL_P99)
+                                   : hypot(self->a.mean_error, self->b.mean_error);
+}
+
+/* Of the firm shift, which is as sure as the surest of its percentiles. */
+static double sampling_noise(const pairing *self) {
+    /* The same work in both, as from a fixed seed: its variety is then no noise. */
+    if (self->a.instances == self->b.instances && distortion_of(&self->a, &self->b, 0) == 0)
+        return 0;
+    double error = INFINITY;
+    for (size_t point = 0; point <= TL_P50; point++)
+        error = fmin(error, point_error(self, point));
+    return self->climate->sigmas * error;
+}
+
+/* The width of the fastest half. Twice that of the fastest quarter is less where the median has
+ * been pushed into a second, slower hump. */
+static double spread_of(const profile *of, double step) {
+    double foot = of->at[TL_P5];
+    return fmax(0, fmin(of->at[TL_P50] - foot, 2 * (of->at[TL_P25] - foot)) - step);
+}
+
+/* A guess at how runs differ, which fades as there are more of them to see. A zone that varies
+ * within a run varies between runs too, unless the variety is in its work: then its shape holds, or
+ * that of the other zones does. */
+static double guessed_noise(const pairing *self) {
+    double spread = (spread_of(&self->a, self->step) + spread_of(&self->b, self->step)) / 2;
+    double evidence = fmin(UNREST_WEIGHT * self->climate->unrest,
+                           DISTORTION_WEIGHT * distortion_of(&self->a, &self->b, 0));
+    double usual_ns = exp(self->a.at[TL_P50]);
+    double most = usual_ns < TIME_SLICE_NS ? log(SHARED_MACHINE) : longest_stall(usual_ns);
+    return fmin(fmin(SPREAD_WEIGHT * spread, evidence), most) / (double)tl_min(self->before.count, self->after.count);
+}
+
+static double gap_of(const pairing *self, tl_side side, const profile *of) {
+    if (self->measure == TL_BY_MEDIAN)
+        return of->foot_gap;
+    series all;
+    list_figures(&all, side, self->measure);
+    return all.count ? log_of(all.items[all.count / 2]) - log_of(all.items[0]) : 0;
+}
+
+/* How the runs of each side do differ. A side with one run is taken to be like the other. */
+static double seen_noise(const pairing *self) {
+    double gaps = gap_of(self, self->before, &self->a) + gap_of(self, self->after, &self->b);
+    double sides = self->before.count > 1 && self->after.count > 1 ? 2 : 1;
+    double runs = 2 / (1 / (double)self->before.count + 1 / (double)self->after.count);
+    return GAP_WEIGHT * fmax(1, self->climate->sigmas / FITTED_SIGMAS) * gaps / sides / pow(runs, GAP_FADING);
+}
+
+/* The part of a rise that the fastest instances do not share, as far as interference explains it. */
+static double interference(const pairing *self) {
+    tl_diff_measure measure =
+        self->measure == TL_BY_MEDIAN || self->measure == TL_BY_P99 ? self->measure : TL_BY_MEAN;
+    double old_ns = tl_side_figure(self->before, measure);
+    double new_ns = tl_side_figure(self->after, measure);
+    double unshared = log_of(new_ns) - log_of(old_ns) - firm_shift(&self->a, &self->b);
+    double explained = UNREST_WEIGHT * self->climate->unrest;
+    if (measure == TL_BY_MEDIAN)
+        explained = fmin(explained, log(SHARED_CORE));
+    explained = fmax(explained, log1p(COARSE_STEP_NS / fmax(old_ns, 1)));
+    /* Other processes take turns on the CPU however calm the shorter zones are. */
+    double delay_ns = new_ns - exp(self->b.at[TL_P5]);
+    if (delay_ns * (measure == TL_BY_MEAN ? (double)self->after.runs->count : 1) >= TIME_SLICE_NS &&
+        self->after.runs->max_ns >= TIME_SLICE_NS)
+        explained = fmax(explained, longest_stall(old_ns));
+    if (self->after.count >= ENOUGH_RUNS) { /* interference does not repeat itself */
+        series all;
+        list_figures(&all, self->after, measure);
+        explained =
+            fmin(explained, RANGE_WEIGHT * (log_of(all.items[all.count - 1]) - log_of(all.items[0])));
+    }
+    explained = fmax(explained, self->climate->sigmas * error_of(self, measure));
+    return fmax(0, fmin(unshared, explained));
+}
+
+double tl_noise_allowance(const tl_climate *climate, tl_side before, tl_side after,
+                          tl_diff_measure measure, double limit) {
+    pairing self = {climate, before, after, profile_of(before), profile_of(after), measure, 0};
+    double median_ns = exp(self.a.at[TL_P50]);
+    self.step = log1p(TIMER_STEP_NS / median_ns);
+    double noise = seen_noise(&self);
+    if (measure == TL_BY_COUNT || climate->is_exact)
+        return hypot(limit, noise);
+    if (tl_noise_is_unknown(climate, before, after))
+        return limit + longest_stall(median_ns);
+    noise = fmax(noise, fmax(sampling_noise(&self), guessed_noise(&self)));
+    noise = fmax(noise, 1.1 * self.step);
+    noise = fmax(noise, climate->sigmas * climate->scatter);
+    return hypot(limit, noise) + interference(&self);
+}
