@@ -1,5 +1,5 @@
-/* The program that `bench diff` records: a small engine whose zones take from tens of nanoseconds to
- * milliseconds, and wait on different parts of the machine.
+/* The program that `bench diff` records: a small engine whose zones take from tens of nanoseconds
+ * to milliseconds, and wait on different parts of the machine.
  *
  * usage: engine [ZONE|all]   that zone, or each, does 30% more of its work */
 #include "engine.h"

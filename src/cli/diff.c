@@ -216,8 +216,8 @@ static bool print_markdown(const comparison *self, const char *problem) {
 static bool print_table(const comparison *self) {
     const tl_diff *diff = &self->diff;
     tl_printer printer = {stdout, .style = self->format == 'J'   ? TL_STYLE_JSON
-                                  : self->format == 'C' ? TL_STYLE_CSV
-                                                        : TL_STYLE_TEXT};
+                                           : self->format == 'C' ? TL_STYLE_CSV
+                                                                 : TL_STYLE_TEXT};
     printer.hidden = tl_diff_shows_total(diff)
                          ? TL_COLUMNS_MASK(tl_diff_columns, "old_per_frame", "new_per_frame")
                          : TL_COLUMNS_MASK(tl_diff_columns, "old_total", "new_total");

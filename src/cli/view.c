@@ -132,7 +132,7 @@ static bool add_baselines(const tl_view *view, const char *const *names, size_t 
 static int run(int count, char **arguments) {
     static const struct option options[] = {{"port", required_argument, NULL, 'p'},
                                             {"no-open", no_argument, NULL, 'n'},
-{"baseline", required_argument, NULL, 'b'},
+                                            {"baseline", required_argument, NULL, 'b'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     tl_view view = {0};

@@ -99,9 +99,9 @@ static void load_runs(all_runs *out, const tl_diff *self, uint32_t id) {
     for (uint32_t place = entry_of(self, id)->last; place;) {
         const record *run = &TL_ITEMS(record, &self->records)[place - 1];
         tl_sample *sample = &out->samples[run->side][out->sides[run->side].count++];
-        *sample = run->sample
-                      ? TL_ITEMS(tl_sample, &self->samples)[run->sample - 1]
-                      : tl_sample_of(&(tl_measure){1, run->only_ns, run->only_ns, .max_ns = run->only_ns});
+        *sample = run->sample ? TL_ITEMS(tl_sample, &self->samples)[run->sample - 1]
+                              : tl_sample_of(&(tl_measure){1, run->only_ns, run->only_ns,
+                                                           .max_ns = run->only_ns});
         sample->frames = run->frames;
         sample->is_leaf = run->is_leaf;
         place = run->previous;
@@ -151,8 +151,8 @@ static void take_name(void *context, const tl_site *site, const tl_measure *meas
                     (uint8_t)run->side,
                     is_zone && sample.is_leaf};
     tl_buffer_add(&self->records, &added, sizeof added);
-    *entry_of(self, id) =
-        (entry){(uint32_t)TL_LENGTH(record, &self->records), file, site->line, .color = site->color};
+    *entry_of(self, id) = (entry){(uint32_t)TL_LENGTH(record, &self->records), file, site->line,
+                                  .color = site->color};
     self->out_of_memory |= self->samples.failed || self->records.failed;
 }
 
@@ -191,11 +191,11 @@ static bool is_gated(const tl_diff *self, uint32_t id) {
     return self->gated[kind].count && fits(self, id, self->gated[kind]);
 }
 
-/* NaN if either side lacks the figure. No time at all counts as a nanosecond. */
+/* NaN if either side lacks the figure. */
 static double change_of(const tl_diff *self, const all_runs *runs) {
     double before = tl_side_figure(runs->sides[TL_OLD], self->measure);
     double after = tl_side_figure(runs->sides[TL_NEW], self->measure);
-    return isnan(before + after) ? NAN : log(fmax(after, 1) / fmax(before, 1));
+    return isnan(before + after) ? NAN : tl_log_ns(after) - tl_log_ns(before);
 }
 
 static bool survey(tl_diff *self, all_runs *runs, tl_climate *climate) {

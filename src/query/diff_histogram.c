@@ -29,7 +29,8 @@ typedef struct {
 static void take_set(void *context, const tl_site *site, const tl_measure *measure) {
     wanted_set *self = context;
     if (tl_text_equal(site->name, self->name))
-        self->ok = tl_measure_join(&self->overlay->sides[self->side], &self->overlay->pool, measure);
+        self->ok =
+            tl_measure_join(&self->overlay->sides[self->side], &self->overlay->pool, measure);
 }
 
 bool tl_overlay_add_frames(tl_overlay *overlay, tl_diff_side side, tl_trace *trace,

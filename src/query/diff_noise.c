@@ -1,7 +1,5 @@
 #include "query/diff_noise.h"
 
-#include "query/find_match.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,76 +13,22 @@
 #define RANGE_WEIGHT 8.0
 #define FITTED_SIGMAS 3.4 /* a climate's, with that program's number of zones */
 
-#define BUCKET_ERROR 0.008 /* of a percentile (format/measure.h) */
-#define FALSE_ALARMS 0.005 /* that sampling may cause, in a whole comparison */
+#define BUCKET_ERROR 0.008   /* of a percentile (format/measure.h) */
+#define FALSE_ALARMS 0.005   /* that sampling may cause, in a whole comparison */
 #define QUARTILE_SIGMAS 1.35 /* between the quartiles of a normal variable */
-#define SHARED_CORE 2.2    /* the most that a neighbour slows code down without stopping it */
-#define SHARED_MACHINE 4.0 /* the same with the caches and the memory, or by taking turns */
+#define SHARED_CORE 2.2      /* the most that a neighbour slows code down without stopping it */
+#define SHARED_MACHINE 4.0   /* the same with the caches and the memory, or by taking turns */
 #define TIMER_STEP_NS 10.0
 #define COARSE_STEP_NS 50.0
 #define TIME_SLICE_NS 100e3 /* less delay than this is no turn of another process */
 #define STALL_NS 50e6
 
-enum { ENOUGH_INSTANCES = 5, ENOUGH_RUNS = 3, ENOUGH_LEAVES = 8, LONG_TOTAL_NS = 50000 };
-
-static double log_of(double ns) {
-    return log(fmax(ns, 1));
-}
+enum { ENOUGH_INSTANCES = 5, ENOUGH_RUNS = 3, ENOUGH_LEAVES = 8 };
+enum { LONG_TOTAL_NS = 50000, WIDE_RANGE_NS = 200 };
 
 static int ascending(const void *left, const void *right) {
     double a = *(const double *)left, b = *(const double *)right;
     return (a > b) - (a < b);
-}
-
-/* ---- A run ---- */
-
-/* The duration of this rank, from 1, as tl_measure_percentile gives it. */
-static double at_rank(const tl_measure *measure, const uint64_t *counts, double rank) {
-    if (rank <= 1 || rank >= (double)measure->count)
-        return (double)(rank <= 1 ? measure->min_ns : measure->max_ns);
-    uint32_t bucket = tl_bucket_of(measure->min_ns), last = tl_bucket_of(measure->max_ns);
-    for (; bucket < last && (double)counts[bucket] < rank; bucket++)
-        rank -= (double)counts[bucket];
-    tl_band band = tl_bucket_band(bucket);
-    uint64_t middle = band.min_ns + (band.max_ns - band.min_ns + 1) / 2;
-    return (double)tl_max(measure->min_ns, tl_min(middle, measure->max_ns));
-}
-
-static void find_points(tl_sample *sample, const tl_measure *measure) {
-    static const double percents[TL_POINTS] = {5, 25, 50, 75, 90, 99};
-    uint64_t counts[TL_BUCKETS] = {0};
-    tl_measure_spread(measure, counts);
-    double count = (double)measure->count, mean = (double)measure->total_ns / count, squares = 0;
-    for (size_t i = 0; i < TL_POINTS; i++) {
-        double rank = ceil(count * percents[i] / 100);
-        double error = sqrt(count * percents[i] * (100 - percents[i])) / 100;
-        /* Two errors each way, halved, are steadier than one. */
-        double at = log_of(at_rank(measure, counts, rank)), reach = ceil(2 * error);
-        double low = log_of(at_rank(measure, counts, rank - reach));
-        double high = log_of(at_rank(measure, counts, rank + reach));
-        sample->points[i] = (tl_point){(float)at, (float)(at - low) / 2, (float)(high - at) / 2};
-    }
-    for (uint32_t bucket = tl_bucket_of(measure->min_ns); bucket <= tl_bucket_of(measure->max_ns);
-         bucket++) {
-        double away = (double)tl_max(tl_bucket_band(bucket).min_ns, measure->min_ns) - mean;
-        squares += (double)counts[bucket] * away * away;
-    }
-    sample->mean_error = (float)(sqrt(squares / count / (count - 1)) / fmax(mean, 1));
-}
-
-tl_sample tl_sample_of(const tl_measure *measure) {
-    tl_sample sample = {measure->count,
-                        measure->total_ns,
-                        measure->min_ns,
-                        measure->max_ns,
-                        tl_measure_percentile(measure, 50),
-                        tl_measure_percentile(measure, 99),
-                        .is_leaf = measure->child_ns <= measure->total_ns / 2};
-    for (size_t i = 0; i < TL_POINTS; i++)
-        sample.points[i].at = (float)log_of((double)measure->min_ns);
-    if (measure->count > 1 && measure->min_ns < measure->max_ns)
-        find_points(&sample, measure);
-    return sample;
 }
 
 /* ---- A side ---- */
@@ -193,14 +137,20 @@ static double firm_shift(const profile *a, const profile *b) {
     return shift;
 }
 
-/* Whether `b` is `a` times some factor, to the nanosecond. One instance always is, so that counts
- * only if it is equal. */
+/* Whether `b` is `a` times some factor, but for rounding to nanoseconds. One instance always is, so
+ * that counts only if it is equal. */
 static bool is_copy(const tl_sample *a, const tl_sample *b) {
-    double factor = (double)b->total_ns / (double)a->total_ns;
-    return a->count == b->count &&
-           (a->count > 1 ? fabs((double)a->min_ns * factor - (double)b->min_ns) <= 1 &&
-                               fabs((double)a->max_ns * factor - (double)b->max_ns) <= 1
-                         : a->total_ns == b->total_ns);
+    if (a->count == 1 || b->count == 1)
+        return a->count == b->count && a->total_ns == b->total_ns;
+    double factor = figure_of(b, TL_BY_MEAN) / figure_of(a, TL_BY_MEAN);
+    return fabs((double)a->min_ns * factor - (double)b->min_ns) <= 2 &&
+           fabs((double)a->max_ns * factor - (double)b->max_ns) <= 2;
+}
+
+/* Whether it would hardly be a copy by chance, as a few ticks of a timer often are. */
+static bool is_telling(const tl_sample *run) {
+    return run->total_ns >= LONG_TOTAL_NS ||
+           (run->count >= ENOUGH_INSTANCES && run->max_ns - run->min_ns >= WIDE_RANGE_NS);
 }
 
 tl_climate tl_climate_make(void) {
@@ -212,8 +162,8 @@ void tl_climate_add(tl_climate *climate, tl_side before, tl_side after) {
     /* A zone around others would only repeat what they say. */
     if (!before.runs->is_leaf || !after.runs->is_leaf)
         return;
-    if (before.runs->total_ns >= LONG_TOTAL_NS) { /* shorter ones are often equal by chance */
-        climate->long_leaves++;
+    if (is_telling(before.runs)) {
+        climate->telling++;
         climate->copies += is_copy(before.runs, after.runs);
     }
     if (tl_noise_is_unknown(climate, before, after))
@@ -238,16 +188,18 @@ static double sigmas_for(double chance) {
 
 typedef struct {
     double low, high;
+    double below_high; /* the number before that, if there is one */
 } quartiles;
 
 /* Zeros if there are fewer than `least`. It frees the numbers. */
 static quartiles take_quartiles(tl_buffer *numbers, size_t least) {
-    quartiles found = {0, 0};
+    quartiles found = {0, 0, 0};
     size_t count = TL_LENGTH(double, numbers);
     double *items = TL_ITEMS(double, numbers);
     if (count >= least) {
         qsort(items, count, sizeof *items, ascending);
-        found = (quartiles){items[count / 4], items[count - 1 - count / 4]};
+        size_t high = count - 1 - count / 4;
+        found = (quartiles){items[count / 4], items[high], items[high ? high - 1 : 0]};
     }
     tl_buffer_free(numbers);
     return found;
@@ -256,14 +208,16 @@ static quartiles take_quartiles(tl_buffer *numbers, size_t least) {
 bool tl_climate_settle(tl_climate *climate) {
     bool ok =
         !climate->distortions.failed && !climate->shifts.failed && !climate->clean_shifts.failed;
-    climate->unrest = take_quartiles(&climate->distortions, 1).high;
+    quartiles distortions = take_quartiles(&climate->distortions, 1);
+    climate->unrest = distortions.high;
+    climate->lesser_unrest = distortions.below_high;
     quartiles all = take_quartiles(&climate->shifts, 3);
     climate->common = all.low > 0 ? all.low : fmin(all.high, 0);
     quartiles clean = take_quartiles(&climate->clean_shifts, ENOUGH_LEAVES);
     /* Changes to the code go mostly one way, and noise both. */
     double width = fmin(clean.high - clean.low, 4 * fmin(-clean.low, clean.high));
     climate->scatter = fmax(0, width) / QUARTILE_SIGMAS;
-    climate->is_exact = climate->copies && 4 * climate->copies >= climate->long_leaves;
+    climate->is_exact = climate->copies && 4 * climate->copies >= climate->telling;
     climate->sigmas = sigmas_for(FALSE_ALARMS / (double)tl_max(climate->tested, 1));
     return ok;
 }
@@ -327,38 +281,56 @@ static double spread_of(const profile *of, double step) {
  * within a run varies between runs too, unless the variety is in its work: then its shape holds, or
  * that of the other zones does. */
 static double guessed_noise(const pairing *self) {
-    double spread = (spread_of(&self->a, self->step) + spread_of(&self->b, self->step)) / 2;
+    double one = spread_of(&self->a, self->step), other = spread_of(&self->b, self->step);
+    /* If it is narrow on one side, the other's width is the change itself. */
+    double spread = fmin((one + other) / 2, 4 * fmin(one, other));
     double evidence = fmin(UNREST_WEIGHT * self->climate->unrest,
                            DISTORTION_WEIGHT * distortion_of(&self->a, &self->b, 0));
     double usual_ns = exp(self->a.at[TL_P50]);
     double most = usual_ns < TIME_SLICE_NS ? log(SHARED_MACHINE) : longest_stall(usual_ns);
-    return fmin(fmin(SPREAD_WEIGHT * spread, evidence), most) / (double)tl_min(self->before.count, self->after.count);
+    return fmin(fmin(SPREAD_WEIGHT * spread, evidence), most) /
+           (double)tl_min(self->before.count, self->after.count);
 }
 
-static double gap_of(const pairing *self, tl_side side, const profile *of) {
-    if (self->measure == TL_BY_MEDIAN)
-        return of->foot_gap;
+/* From the best run to the middle one. */
+static double gap_of(tl_side side, tl_diff_measure measure) {
     series all;
-    list_figures(&all, side, self->measure);
-    return all.count ? log_of(all.items[all.count / 2]) - log_of(all.items[0]) : 0;
+    list_figures(&all, side, measure);
+    return all.count ? tl_log_ns(all.items[all.count / 2]) - tl_log_ns(all.items[0]) : 0;
 }
 
-/* How the runs of each side do differ. A side with one run is taken to be like the other. */
-static double seen_noise(const pairing *self) {
-    double gaps = gap_of(self, self->before, &self->a) + gap_of(self, self->after, &self->b);
+/* The same for how often the zone ran, as far as the measure depends on that. */
+static double count_gap_of(tl_side side, tl_diff_measure measure) {
+    series all = {.count = 0};
+    for (const tl_sample *run = side.runs; run < side.runs + side.count; run++)
+        if (measure >= TL_BY_TOTAL && (measure != TL_BY_PER_FRAME || run->frames))
+            all.items[all.count++] =
+                log((double)run->count / (double)(measure == TL_BY_PER_FRAME ? run->frames : 1));
+    qsort(all.items, all.count, sizeof *all.items, ascending);
+    return all.count ? all.items[all.count / 2] - all.items[0] : 0;
+}
+
+/* From the sum of both sides' gaps: how their runs do differ. A side with one run is taken to be
+ * like the other. */
+static double seen_noise(const pairing *self, double gaps) {
     double sides = self->before.count > 1 && self->after.count > 1 ? 2 : 1;
     double runs = 2 / (1 / (double)self->before.count + 1 / (double)self->after.count);
-    return GAP_WEIGHT * fmax(1, self->climate->sigmas / FITTED_SIGMAS) * gaps / sides / pow(runs, GAP_FADING);
+    return GAP_WEIGHT * fmax(1, self->climate->sigmas / FITTED_SIGMAS) * gaps / sides /
+           pow(runs, GAP_FADING);
 }
 
-/* The part of a rise that the fastest instances do not share, as far as interference explains it. */
+/* The part of a rise that the fastest instances do not share, as far as interference explains it.
+ */
 static double interference(const pairing *self) {
     tl_diff_measure measure =
         self->measure == TL_BY_MEDIAN || self->measure == TL_BY_P99 ? self->measure : TL_BY_MEAN;
     double old_ns = tl_side_figure(self->before, measure);
     double new_ns = tl_side_figure(self->after, measure);
-    double unshared = log_of(new_ns) - log_of(old_ns) - firm_shift(&self->a, &self->b);
-    double explained = UNREST_WEIGHT * self->climate->unrest;
+    double unshared = tl_log_ns(new_ns) - tl_log_ns(old_ns) - firm_shift(&self->a, &self->b);
+    /* A zone is not its own excuse, unless it is the only one. */
+    const tl_climate *climate = self->climate;
+    bool is_restless = distortion_of(&self->a, &self->b, 1) >= climate->unrest;
+    double explained = UNREST_WEIGHT * (is_restless ? climate->lesser_unrest : climate->unrest);
     if (measure == TL_BY_MEDIAN)
         explained = fmin(explained, log(SHARED_CORE));
     explained = fmax(explained, log1p(COARSE_STEP_NS / fmax(old_ns, 1)));
@@ -370,10 +342,12 @@ static double interference(const pairing *self) {
     if (self->after.count >= ENOUGH_RUNS) { /* interference does not repeat itself */
         series all;
         list_figures(&all, self->after, measure);
-        explained =
-            fmin(explained, RANGE_WEIGHT * (log_of(all.items[all.count - 1]) - log_of(all.items[0])));
+        explained = fmin(explained, RANGE_WEIGHT * (tl_log_ns(all.items[all.count - 1]) -
+                                                    tl_log_ns(all.items[0])));
     }
-    explained = fmax(explained, self->climate->sigmas * error_of(self, measure));
+    explained = fmax(explained, climate->sigmas * error_of(self, measure));
+    explained = fmax(
+        explained, seen_noise(self, gap_of(self->before, measure) + gap_of(self->after, measure)));
     return fmax(0, fmin(unshared, explained));
 }
 
@@ -382,7 +356,10 @@ double tl_noise_allowance(const tl_climate *climate, tl_side before, tl_side aft
     pairing self = {climate, before, after, profile_of(before), profile_of(after), measure, 0};
     double median_ns = exp(self.a.at[TL_P50]);
     self.step = log1p(TIMER_STEP_NS / median_ns);
-    double noise = seen_noise(&self);
+    double gaps = count_gap_of(before, measure) + count_gap_of(after, measure);
+    if (measure != TL_BY_COUNT)
+        gaps += self.a.foot_gap + self.b.foot_gap;
+    double noise = seen_noise(&self, gaps);
     if (measure == TL_BY_COUNT || climate->is_exact)
         return hypot(limit, noise);
     if (tl_noise_is_unknown(climate, before, after))

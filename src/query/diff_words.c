@@ -118,10 +118,11 @@ static void add_row(tl_buffer *out, const tl_diff *diff, const tl_value *row) {
     if (cell_of(row, "failed").number)
         verdict = tl_text_of("**failed**");
     tl_text_format(out, " | %.*s", (int)verdict.size, verdict.data);
-    const char *const names[] = {"change_percent", "allowed_percent",
-                                 "old_p50",        "old_mean",
-                                 "old_p99",        tl_diff_shows_total(diff) ? "old_total" : "old_per_frame",
-                                 "old_count"};
+    const char *const names[] = {
+        "change_percent", "allowed_percent",
+        "old_p50",        "old_mean",
+        "old_p99",        tl_diff_shows_total(diff) ? "old_total" : "old_per_frame",
+        "old_count"};
     for (size_t i = 0; i < TL_COUNT(names); i++) {
         size_t column = tl_columns_find(tl_diff_columns, names[i]);
         tl_buffer_add_string(out, " | ");

@@ -19,7 +19,8 @@ static tl_trace baseline_at(const tl_request *request, size_t run) {
 
 static bool check_baseline(tl_request *request) {
     return baseline_count(request) ||
-           tl_request_fail(request, 409, "there is no baseline; tickline view --baseline gives one");
+           tl_request_fail(request, 409,
+                           "there is no baseline; tickline view --baseline gives one");
 }
 
 static void add_words(tl_buffer *members, const tl_diff *diff) {
@@ -63,10 +64,12 @@ static bool answer_diff(tl_request *request) {
     if (measure == TL_BY_LIMIT)
         return tl_request_fail(request, 400,
                                "measure must be median, mean, p99, total, per-frame or count");
-    return check_baseline(request) &&
-           tl_list_answer(request, (tl_list){gather_diff, {measure}, tl_diff_columns,
-                                             .searched = "name", .name_number = "color",
-                                             .context = request});
+    return check_baseline(request) && tl_list_answer(request, (tl_list){gather_diff,
+                                                                        {measure},
+                                                                        tl_diff_columns,
+                                                                        .searched = "name",
+                                                                        .name_number = "color",
+                                                                        .context = request});
 }
 
 static bool add_run(tl_overlay *overlay, tl_diff_side side, tl_trace *trace, const tl_find *find,
@@ -77,10 +80,9 @@ static bool add_run(tl_overlay *overlay, tl_diff_side side, tl_trace *trace, con
 }
 
 static void add_side(tl_buffer *out, const char *name, const tl_measure *measure) {
-    tl_text_format(out,
-                   "\"%s\":{\"count\":%" PRIu64 ",\"p50_ns\":%" PRIu64 ",\"p99_ns\":%" PRIu64 "},",
-                   name, measure->count, tl_measure_percentile(measure, 50),
-                   tl_measure_percentile(measure, 99));
+    tl_text_format(
+        out, "\"%s\":{\"count\":%" PRIu64 ",\"p50_ns\":%" PRIu64 ",\"p99_ns\":%" PRIu64 "},", name,
+        measure->count, tl_measure_percentile(measure, 50), tl_measure_percentile(measure, 99));
 }
 
 static bool add_overlay(tl_buffer *out, tl_overlay *overlay) {

@@ -80,7 +80,8 @@ void tl_server_name(tl_server *server, const char *name) {
     server->name = name;
 }
 
-bool tl_server_add_baseline(tl_server *server, const char *path, const char *name, tl_error *error) {
+bool tl_server_add_baseline(tl_server *server, const char *path, const char *name,
+                            tl_error *error) {
     tl_baseline added = {.name = name};
     if (!tl_trace_open(&added.trace, path, error))
         return false;

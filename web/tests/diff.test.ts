@@ -2,10 +2,22 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
-import { column, eventually, expectSoon, openPage, openPanel, record, report, start } from "./support";
+import {
+  column,
+  eventually,
+  expectSoon,
+  openPage,
+  openPanel,
+  record,
+  report,
+  start,
+} from "./support";
 
 const WORK = "<b>work</b>";
-const [before, after] = [record("subject", "old_build"), record("subject", "new_build")];
+const [before, after] = [
+  record("tests/subject", "old_build"),
+  record("tests/subject", "new_build"),
+];
 const viewer = await start("view", after, "--baseline", before, "--no-open");
 
 async function leftOf(page: Page, selector: string): Promise<number> {

@@ -193,14 +193,19 @@ export function Histogram({ overview, baseline, noun = "zone", ownNs, band, onBa
           ))}
         </div>
         {outline && (
-          <svg class="histogram-baseline" viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden="true">
+          <svg
+            class="histogram-baseline"
+            viewBox="0 0 1 1"
+            preserveAspectRatio="none"
+            aria-hidden="true"
+          >
             <path d={`M${across(bins[0]?.min_ns ?? 0)} 1${steps.join("")}V1`} />
           </svg>
         )}
         {overview.count > 0 && (
           <>
-        {mark(atRight ? "lower" : "", "median", overview.p50_ns, close && !atLeft)}
-        {mark(atLeft ? "lower" : "", "p99", overview.p99_ns, tailAt > 1 - LABEL_WIDTH / 2)}
+            {mark(atRight ? "lower" : "", "median", overview.p50_ns, close && !atLeft)}
+            {mark(atLeft ? "lower" : "", "p99", overview.p99_ns, tailAt > 1 - LABEL_WIDTH / 2)}
           </>
         )}
         {!!baseline?.count &&

@@ -117,9 +117,14 @@ export function Comparison({ search, searchField, forms }: Controls) {
   const [chosen, choose] = useSetting("statistics.compared", "");
   const selection = useSelection();
   // The rows come with the worst first, which stands for the order of their verdicts.
-  const report = useReport<Row, Summary>("/api/diff", { ...selection, search, measure }, "verdict", {
-    natural: true,
-  });
+  const report = useReport<Row, Summary>(
+    "/api/diff",
+    { ...selection, search, measure },
+    "verdict",
+    {
+      natural: true,
+    },
+  );
   const { data } = report.query;
   const picked = data?.rows.find((row) => keyOf(row) === chosen) ?? data?.rows[0];
   const isPart = Object.values(selection).some((value) => value !== null && value !== undefined);
