@@ -135,14 +135,14 @@ static baseline baseline_make(tl_why_study *study, tl_why_window *windows, size_
 
 /* ---- Growth ---- */
 
-/* Whether more calls, each of the typical length, would explain most of it. */
+/* Whether the count grew by a larger factor than the time of each did. */
 static bool is_by_count(const tl_why_cause *cause) {
     if (cause->count <= cause->typical_count)
         return false;
     if (!cause->typical_count)
         return cause->typical_ns <= cause->extra_ns;
-    double each_ns = (double)cause->typical_ns / (double)cause->typical_count;
-    return 2 * each_ns * (double)(cause->count - cause->typical_count) >= (double)cause->extra_ns;
+    double factor = (double)cause->count / (double)cause->typical_count;
+    return factor * factor * (double)cause->typical_ns >= (double)cause->time_ns;
 }
 
 static void add_cause(tl_buffer *causes, const tl_why_growth *growth, const tl_why_part *part,

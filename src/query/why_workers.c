@@ -11,7 +11,7 @@
 
 enum {
     EARLY = 8,  /* a worker stops within this fraction of the wait before its end */
-    LATE = 20,  /* or this one after, having signalled from inside its zone */
+    LATE = 20,  /* or, if it is known not to have slept, this one after */
     CLOSE = 50, /* where nothing else says that it was a wait, within this one before */
 };
 
@@ -21,9 +21,9 @@ typedef struct {
     const tl_why_cause *cause;
     uint32_t process;
     bool is_wait, may_wait;
-    uint64_t last_end_ns; /* of a zone that may have ended it */
-    uint32_t fiber;       /* that the frame's thread is in */
-    uint64_t fiber_ns;    /* since */
+
+    uint32_t fiber;    /* that the frame's thread is in */
+    uint64_t fiber_ns; /* since */
 } question;
 
 typedef struct {
@@ -40,6 +40,7 @@ typedef struct {
     tl_why_window windows[TL_WHY_BATCH];
     size_t count;
     uint64_t near;
+    tl_schedule_cursor cursor;
     tl_keyed candidates;
     tl_map idle; /* by name: 1 if it is a wait's, 2 if not */
     tl_buffer cases;
@@ -100,6 +101,19 @@ static bool is_work_site(search *self, uint32_t site) {
     return known && known->number == 2;
 }
 
+/* A worker may signal from inside its zone, and then be overtaken by the thread that it woke. But
+ * an idle one's zone also ends just after the wait, when it is given its next job. */
+static bool ends_in_time(search *self, const question *asked, const tl_zone *zone) {
+    const tl_why_cause *cause = asked->cause;
+    uint64_t end_ns = zone->start_ns + zone->duration_ns,
+             length_ns = cause->until_ns - cause->stretch_ns;
+    if (end_ns <= cause->until_ns || end_ns - cause->until_ns > length_ns / LATE)
+        return end_ns <= cause->until_ns;
+    tl_cpu_time time = {0};
+    tl_schedule_measure(&self->cursor, zone->thread, zone->start_ns, zone->duration_ns, &time);
+    return time.ns[TL_STATE_RUNNING] + time.ns[TL_STATE_PREEMPTED] > zone->duration_ns / 2;
+}
+
 static void weigh_zone(search *self, size_t i, const tl_zone *zone) {
     const question *asked = &self->questions[i];
     uint64_t from_ns = asked->cause->stretch_ns, end_ns = zone->start_ns + zone->duration_ns;
@@ -107,7 +121,7 @@ static void weigh_zone(search *self, size_t i, const tl_zone *zone) {
         (!asked->is_wait && zone->start_ns < from_ns) || !is_work_site(self, zone->site))
         return;
     candidate *who = candidate_of(self, i, zone->thread);
-    if (who && end_ns > asked->last_end_ns) {
+    if (who && !ends_in_time(self, asked, zone)) {
         who->goes_on |= zone->start_ns > from_ns;
     } else if (who) {
         uint64_t inside_ns = end_ns - tl_max(zone->start_ns, from_ns);
@@ -212,14 +226,10 @@ static void ask(search *self, tl_why_slow *slow) {
         return;
     bool is_wait = cause->kind == TL_WHY_BLOCKED ||
                    (cause->kind == TL_WHY_NO_ZONE ? !slow->has_states : !is_work(why, cause->zone));
-    uint64_t late_ns = is_wait ? (cause->until_ns - cause->stretch_ns) / LATE : 0;
+
     self->questions[self->count] =
-        (question){slow,
-                   cause,
-                   tl_trace_process_of(why->trace, slow->frame.thread),
-                   is_wait,
-                   is_wait || (!slow->has_states && cause->kind == TL_WHY_SELF_TIME),
-                   .last_end_ns = cause->until_ns + late_ns};
+        (question){slow, cause, tl_trace_process_of(why->trace, slow->frame.thread), is_wait,
+                   .may_wait = is_wait || (!slow->has_states && cause->kind == TL_WHY_SELF_TIME)};
     self->windows[self->count++] =
         (tl_why_window){.from_ns = cause->stretch_ns, .to_ns = cause->until_ns};
     if (self->count == TL_WHY_BATCH)
@@ -277,7 +287,8 @@ void tl_why_follow_workers(tl_why_study *study) {
     tl_why *why = study->why;
     if (why->failed || tl_roster_count(&why->trace->threads) < 2)
         return;
-    search self = {study, .candidates = TL_KEYED(candidate), .idle = tl_map_make(&tl_heap),
+    search self = {study, .cursor = tl_schedule_cursor_make(&study->schedule),
+                   .candidates = TL_KEYED(candidate), .idle = tl_map_make(&tl_heap),
                    .cases = tl_buffer_make(&tl_heap)};
     for (size_t i = 0; i < TL_LENGTH(tl_why_slow, &why->slow); i++)
         ask(&self, tl_why_slow_at(why, i));

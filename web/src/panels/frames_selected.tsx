@@ -8,6 +8,7 @@ import type { Page } from "../types";
 import { Empty } from "../ui/Query";
 import { countColumn, durationColumn, List, useReport } from "./report";
 import { type SiteRow, type Sums, selfColumns } from "./statistics";
+import { Why } from "./why";
 
 interface Place {
   thread: number;
@@ -98,6 +99,12 @@ function Details({ frame }: { frame: Frame }) {
           </span>
         )}
       </div>
+      <Why
+        key={`${frame.track} ${number}`}
+        of="frame"
+        parameters={{ frame: number, start_ns: startNs, process }}
+        isOverBudget={overNs > 0}
+      />
       <div class="frame-body">
         <List
           report={report}

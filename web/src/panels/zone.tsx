@@ -13,6 +13,7 @@ import { findSite } from "./find_state";
 import { HotFacts } from "./hot_shared";
 import { durationColumn } from "./report";
 import { type Call, Stack } from "./stack";
+import { Why } from "./why";
 import { CpuFacts, hasSchedule } from "./zone_cpu";
 import {
   type Groups,
@@ -223,6 +224,13 @@ function Parents({ zone }: { zone: Details }) {
   );
 }
 
+/** Explaining a zone reads all of its name, so one that is plainly not slow is not asked about. */
+function Explanation({ zone, place }: { zone: Details; place: Parameters }) {
+  const { data } = useQuery<Overview>("/api/find", { site: zone.site, limit: 0 });
+  if (!data?.count || zone.duration_ns < 1.2 * data.p50_ns) return null;
+  return <Why key={JSON.stringify(place)} of="zone" parameters={place} />;
+}
+
 function ChildrenColumn({ zone, place }: { zone: Details; place: Parameters }) {
   const [form, setForm] = useSetting<"sites" | "longest">("children", "sites");
   const paging = usePaging(place);
@@ -237,6 +245,7 @@ function ChildrenColumn({ zone, place }: { zone: Details; place: Parameters }) {
   };
   return (
     <div class="column zone-children">
+      {zone.fate === "finished" && <Explanation key={zone.site} zone={zone} place={place} />}
       <div class="toolbar">
         <h3>
           {query.data?.count ? formatCounted(query.data.count, "child", "children") : "Children"}
