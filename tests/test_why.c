@@ -280,6 +280,21 @@ static void no_time_is_counted_twice(void **state) {
                     "The holder was thread \"loader\", in \"unpack\".");
 }
 
+static void preempted_frame(int number) {
+    off_cpu(main_thread, now_ns, number == 2 || number == 3 ? 20 * MS : 0, TL_STATE_PREEMPTED);
+    zone("first", number == 2 ? 21 * MS : number == 3 ? 31 * MS : MS);
+    off_cpu(main_thread, now_ns, number == 4 ? 10 * MS : 0, TL_STATE_PREEMPTED);
+    zone("second", number == 4 ? 11 * MS : MS);
+}
+
+static void preemption_is_one_cause_wherever_it_falls(void **state) {
+    (void)state;
+    write_frames(preempted_frame, 9);
+    assert_string_equal(CAUSES(), "2,preempted,first,20000000 3,preempted,first,20000000 "
+                                  "3,self_time,first,10000000 4,preempted,second,10000000 ");
+    assert_contains(SAID(TRACE)->output, "Frames 2 and 4 have the same largest cause");
+}
+
 static tl_track *background;
 static bool has_switches;
 
@@ -555,6 +570,7 @@ int main(void) {
         TEST(names_made_at_run_time_go_by_their_line),
         TEST(zones_are_clipped_to_frames),
         TEST(no_time_is_counted_twice),
+        TEST(preemption_is_one_cause_wherever_it_falls),
         TEST(only_a_thread_that_was_waited_for_is_a_cause),
         TEST(a_worker_may_end_its_zone_after_the_wait),
         TEST(bystanders_are_not_followed_and_fibers_are),

@@ -73,17 +73,30 @@ static void samples_add_sleep_and_functions(void **state) {
     assert_waits(rows, run, "self_time");
 }
 
+static void assert_demos_fault(const json_t *rows) {
+    json_t *worst = cause(rows, 140, "count");
+    assert_string_equal(string(worst, "name"), "plan routes");
+    assert_contains(string(worst, "sentence"), "flood_from");
+}
+
 static void the_demos_fault_is_found(void **state) {
     (void)state;
     (void)record_sampled(GAME, "150");
-    json_t *worst =
-        cause(REPORT("why", TRACE, "--set", "main", "--frame", "140", "--json"), 140, "count");
-    assert_string_equal(string(worst, "name"), "plan routes");
-    assert_contains(string(worst, "sentence"), "flood_from");
-#ifndef SANITIZED /* which makes every frame late, and their spread wide */
-    assert_contains(assert_exit(RUN(TICKLINE, "why", TRACE, "--limit", "1000"), 0)->output,
-                    "\"plan routes\" (game.c:");
-#endif
+    assert_demos_fault(REPORT("why", TRACE, "--set", "main", "--frame", "140", "--json"));
+
+    /* Half of the frames lie between these two, which bounds the limit for a slow one. */
+    json_t *frames =
+        REPORT("frames", TRACE, "--set", "main", "--list", "--sort", "duration", "--json");
+    long long long_ns = number(json_array_get(frames, 30), "duration_ns"),
+              short_ns = number(json_array_get(frames, 120), "duration_ns");
+    json_t *planned = json_array_get(frames, 0);
+    for (size_t i = 1; number(planned, "frame") != 140; i++)
+        planned = json_array_get(frames, i);
+    if (number(planned, "duration_ns") <= long_ns * 5 / 4 + 6 * (long_ns - short_ns)) {
+        print_message("skipped: the machine is too busy for the slow frame to stand out\n");
+        skip();
+    }
+    assert_demos_fault(REPORT("why", TRACE, "--set", "main", "--json"));
 }
 
 int main(void) {

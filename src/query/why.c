@@ -69,10 +69,13 @@ static int compare_numbers(const uint64_t *a, const uint64_t *b, size_t count) {
 
 enum { CAUSE_FIELDS = 4, FIELDS = 7 };
 
-/* Where a thread is when it loses its CPU, or meets a full pool, is chance. */
+/* Where a thread is when it loses its CPU, or meets a full pool, is chance, unless it had more to
+ * do there as well. */
 static void describe(const tl_why_slow *slow, uint64_t *fields) {
     const tl_why_cause *cause = slow->causes;
     bool is_anywhere = cause->kind == TL_WHY_PREEMPTED || cause->kind == TL_WHY_STALL;
+    for (size_t i = 1; i < slow->cause_count; i++)
+        is_anywhere &= cause[i].kind > TL_WHY_NO_ZONE || cause[i].identity != cause->identity;
     const uint64_t all[FIELDS] = {slow->set,
                                   slow->cause_count ? 1 + (uint64_t)cause->kind : 0,
                                   is_anywhere ? 0 : cause->identity,

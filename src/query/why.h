@@ -55,7 +55,7 @@ bool tl_why_list(tl_trace *trace, const tl_why_query *query, tl_listing *rows);
 /* The first of the texts. */
 enum { TL_WHY_NO_TEXT, TL_WHY_OUTSIDE, TL_WHY_OTHERS };
 
-/* Symbol, name in reports. */
+/* Symbol, name in reports. The first three are work. */
 #define TL_WHY_KINDS(X)                                                                            \
     X(SELF_TIME, "self_time")                                                                      \
     X(COUNT, "count")                                                                              \
@@ -162,7 +162,7 @@ bool tl_why_add_rows(const tl_why *why, tl_listing *rows);
 
 /* Fills a value for each of tl_why_columns. They last until `scratch` changes. */
 void tl_why_row(const tl_why *why, const tl_why_slow *slow, const tl_why_cause *cause,
-                tl_buffer *scratch, tl_value *row);
+                tl_buffer *scratch, tl_value *values);
 
 /* ---- In words (why_words.c). These append whole sentences, which hold the trace's bytes. ---- */
 

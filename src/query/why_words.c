@@ -37,7 +37,7 @@ static void say(const speaker *self, const char *pattern, ...) {
     va_list arguments;
     va_start(arguments, pattern);
     for (const char *at = pattern; *at; at++) {
-        char code = *at == '%' ? *++at : '\0';
+        int code = *at == '%' ? (uint8_t) * ++at : 0;
         uint64_t value = code && code != 'f' && code != 's' ? va_arg(arguments, uint64_t) : 0;
         if (!code) {
             tl_buffer_add_byte(out, (uint8_t)*at);
