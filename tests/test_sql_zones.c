@@ -108,6 +108,12 @@ static void limits_and_joins_do_not_change_the_answer(void **state) {
         " AND p.depth = c.depth - 1 AND p.start_ns = c.parent_start_ns",
         "SELECT a.id, b.id, b.text FROM zones a JOIN zones b ON b.start_ns > a.start_ns"
         " AND b.start_ns < a.end_ns AND b.thread_id = a.thread_id AND b.name IN ('rare', a.name)",
+        "SELECT * FROM zones WHERE start_ns <= 6000 AND end_ns > 6000",
+        "SELECT a.id, b.id FROM zones a JOIN zones b ON b.start_ns >= a.start_ns AND b.end_ns < "
+        "a.end_ns",
+        "SELECT a.id, b.id, b.text FROM zones a LEFT JOIN zones b ON b.start_ns <= a.start_ns"
+        " AND b.end_ns >= a.start_ns AND b.thread_id = a.thread_id",
+        "SELECT id FROM zones a WHERE EXISTS (SELECT 1 FROM arguments WHERE start_ns = a.start_ns)",
         "SELECT id, (SELECT count(*) FROM zones b WHERE b.duration_ns = a.self_ns) FROM zones a"};
     size_t rows[TL_COUNT(queries)] = {0};
     for (uint64_t seed = 1; seed <= 3; seed++) {
@@ -167,6 +173,8 @@ static void limits_skip_most_of_the_file(void **state) {
         {"name FROM zones WHERE thread_id = 2", "rare "},
         {"z.name FROM zones z JOIN threads t ON t.id = thread_id WHERE t.name = 'other'", "rare "},
         {"name FROM zones WHERE duration_ns > 1000 ORDER BY 1", "main rare "},
+        {"name FROM zones WHERE start_ns <= 20e6 AND end_ns > 20e6 ORDER BY 1", "main tick "},
+        {"count(*) FROM zones WHERE start_ns >= 20e6 AND end_ns <= 20.1e6", "100 "},
         {"name FROM zones LIMIT 1", "tick "},
         {"count(*) FROM plots WHERE time_ns >= 20e6 AND time_ns < 20.1e6", "100 "}};
     uint64_t size = write_ticks();
@@ -190,6 +198,8 @@ static void joins_read_the_file_a_few_times(void **state) {
          "f.end_ns",
          "39901 "},
         {"count(*) FROM zones z CROSS JOIN plots p ON p.time_ns = z.start_ns", "40002 "},
+        {"count(z.id) FROM plots p LEFT JOIN zones z ON p.time_ns BETWEEN z.start_ns AND z.end_ns",
+         "80006 "},
         {"count(*) FROM arguments a JOIN arguments b ON a.value = b.value", "40000 "},
         {"sum((SELECT count(*) FROM frames f WHERE f.frame = a.value)) FROM arguments a", "399 "}};
     uint64_t size = write_ticks();

@@ -138,13 +138,6 @@ static void rest(tl_sql_source *source) {
     self->is_running = false;
 }
 
-static size_t column_of(const tl_sql_table *table, tl_sql_role role) {
-    for (size_t column = 0; column < table->columns->count; column++)
-        if (tl_sql_role_of(table, column) == role)
-            return column;
-    return NONE;
-}
-
 static void seek(tl_sql_source *source, tl_sql_limits *limits) {
     relay *self = (relay *)source;
     const tl_sql_table *table = self->table;
@@ -158,9 +151,9 @@ static void seek(tl_sql_source *source, tl_sql_limits *limits) {
     (void)tl_error_set(&source->error, "out of memory");
     *maker = (producer){{table, &maker->trace, limits, .error = &source->error},
                         *self->trace,
-                        column_of(table, TL_SQL_TIME),
-                        column_of(table, TL_SQL_THREAD),
-                        column_of(table, TL_SQL_LABEL),
+                        tl_sql_column_of(table, TL_SQL_TIME),
+                        tl_sql_column_of(table, TL_SQL_THREAD),
+                        tl_sql_column_of(table, TL_SQL_LABEL),
                         .filling = maker->filling,
                         .relay = self};
     maker->trace.watch = &self->watch;

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { INSERT_WORK = 100 };
+enum { INSERT_WORK = 100, MOST_REMEMBERED = 64 << 10 };
 
 struct tl_sql_index {
     tl_sql_source found;
@@ -17,6 +17,10 @@ struct tl_sql_index {
     tl_sql_term terms[TL_TABLE_COLUMN_LIMIT];
     size_t term_count;
     tl_buffer text;
+    /* The last look-up's rows, if they are few: a run of zones all have the same thread. */
+    tl_buffer remembered;
+    bool has_all, is_recalling;
+    tl_input recalled;
     tl_value row[TL_TABLE_COLUMN_LIMIT];
 };
 
@@ -93,25 +97,62 @@ static const char *symbol_of(int op) {
                                               : ">=";
 }
 
-/* An index narrows by equalities, and then by one range, which had better have both its ends. */
+static const tl_sql_term *find_term(const tl_sql_index *self, tl_sql_role role, bool (*fits)(int)) {
+    for (const tl_sql_term *term = self->terms; term < self->terms + self->term_count; term++)
+        if (term->role == role && fits(term->op))
+            return term;
+    return NULL;
+}
+
+static void add_keys(tl_sql_index *self, uint64_t keys) {
+    for (; keys; keys &= keys - 1)
+        tl_text_format(&self->text, "k%d, ", __builtin_ctzll(keys));
+}
+
+/* An index narrows by equalities, and then by one range, which had better have both its ends.
+ *
+ * "Open at this moment" has one end on each of two columns. So such rows are sorted into classes by
+ * the digits of their duration, and in each class the longest gives the start its other end. */
 static bool finish(tl_sql_index *self) {
     uint64_t equal = 0, above = 0, below = 0;
-    for (const tl_sql_term *term = self->terms; term < self->terms + self->term_count; term++) {
-        char sign = *symbol_of(term->op);
-        *(sign == '=' ? &equal : sign == '>' ? &above : &below) |= UINT64_C(1) << term->column;
+    for (const tl_sql_term *term = self->terms; term < self->terms + self->term_count; term++)
+        *(tl_sql_is_lower_limit(term->op)   ? &above
+          : tl_sql_is_upper_limit(term->op) ? &below
+                                            : &equal) |= UINT64_C(1) << term->column;
+    const tl_sql_term *start = find_term(self, TL_SQL_TIME, tl_sql_is_upper_limit);
+    const tl_sql_term *end = find_term(self, TL_SQL_END, tl_sql_is_lower_limit);
+    bool has_classes = start && end && !(above & below);
+    char duration[32] = "";
+    if (has_classes) {
+        (void)snprintf(duration, sizeof duration, "k%d - k%d", end->column, start->column);
+        tl_text_format(&self->text,
+                       "CREATE TABLE c AS SELECT length(%s) AS class, max(%s) AS longest FROM t"
+                       " GROUP BY 1;",
+                       duration, duration);
     }
-    const uint64_t ranks[] = {equal, above & below & ~equal, (above ^ below) & ~equal};
-    for (size_t rank = 0; rank < TL_COUNT(ranks); rank++)
-        for (uint64_t keys = ranks[rank]; keys; keys &= keys - 1)
-            tl_text_format(&self->text, "%sk%d", self->text.size ? ", " : "CREATE INDEX i ON t (",
-                           __builtin_ctzll(keys));
-    tl_buffer_add_string(&self->text, self->keys ? ")" : "");
+    if (self->keys) {
+        tl_buffer_add_string(&self->text, "CREATE INDEX i ON t (");
+        add_keys(self, equal);
+        if (has_classes)
+            tl_text_format(&self->text, "length(%s), k%d, ", duration, start->column);
+        add_keys(self, above & below & ~equal);
+        add_keys(self,
+                 (above ^ below) & ~equal & ~(has_classes ? UINT64_C(1) << start->column : 0));
+        self->text.size -= self->text.failed ? 0 : strlen(", ");
+        tl_buffer_add_byte(&self->text, ')');
+    }
     if (!execute(self))
         return false;
-    tl_buffer_add_string(&self->text, "SELECT packed FROM t");
+    tl_buffer_add_string(&self->text, "SELECT packed FROM ");
+    if (has_classes)
+        tl_text_format(&self->text,
+                       "c CROSS JOIN t ON length(%s) = +class AND k%d >= ?%td - longest", duration,
+                       start->column, end - self->terms + 1);
+    else
+        tl_buffer_add_byte(&self->text, 't');
     for (size_t i = 0; i < self->term_count; i++)
-        tl_text_format(&self->text, " %s k%d %s ?", i ? "AND" : "WHERE", self->terms[i].column,
-                       symbol_of(self->terms[i].op));
+        tl_text_format(&self->text, " %s k%d %s ?%zu", i ? "AND" : "WHERE", self->terms[i].column,
+                       symbol_of(self->terms[i].op), i + 1);
     return prepare(self);
 }
 
@@ -135,27 +176,42 @@ tl_sql_step tl_sql_index_build(tl_sql_index *index, uint64_t most_work, tl_error
     return TL_SQL_DONE;
 }
 
+static tl_sql_step unpack(tl_sql_index *self, tl_input *input) {
+    self->found.rowid = tl_input_number(input);
+    tl_sql_row_unpack(input, self->used, self->row);
+    return TL_SQL_ROW;
+}
+
 static tl_sql_step next(tl_sql_source *found, uint64_t most_work) {
     (void)most_work;
     tl_sql_index *self = (tl_sql_index *)found;
+    if (self->is_recalling)
+        return tl_input_more(&self->recalled) ? unpack(self, &self->recalled) : TL_SQL_DONE;
+    bool has_room = self->remembered.size < MOST_REMEMBERED;
     int result = sqlite3_step(self->statement);
-    if (result == SQLITE_DONE)
+    if (result == SQLITE_DONE) {
+        self->has_all = has_room && !self->remembered.failed;
         return TL_SQL_DONE;
-    const char *packed = result == SQLITE_ROW ? sqlite3_column_blob(self->statement, 0) : NULL;
-    if (!packed)
+    }
+    tl_text packed = {result == SQLITE_ROW ? sqlite3_column_blob(self->statement, 0) : NULL, 0};
+    if (!packed.data)
         return fail(self, &found->error);
-    tl_input input =
-        tl_input_of((tl_text){packed, (size_t)sqlite3_column_bytes(self->statement, 0)});
-    found->rowid = tl_input_number(&input);
-    tl_sql_row_unpack(&input, self->used, self->row);
-    return TL_SQL_ROW;
+    packed.size = (size_t)sqlite3_column_bytes(self->statement, 0);
+    tl_buffer_add(&self->remembered, packed.data, has_room ? packed.size : 0);
+    tl_input input = tl_input_of(packed);
+    return unpack(self, &input);
 }
 
 static tl_value value(tl_sql_source *found, size_t column) {
     return ((tl_sql_index *)found)->row[column];
 }
 
-tl_sql_source *tl_sql_index_seek(tl_sql_index *index, sqlite3_value **values) {
+tl_sql_source *tl_sql_index_seek(tl_sql_index *index, sqlite3_value **values, bool is_same) {
+    index->recalled = tl_input_of(tl_buffer_text(&index->remembered));
+    if ((index->is_recalling = is_same && index->has_all))
+        return &index->found;
+    index->has_all = false;
+    index->remembered.size = 0;
     (void)sqlite3_reset(index->statement);
     for (size_t i = 0; i < index->term_count; i++)
         if (sqlite3_bind_value(index->statement, (int)i + 1, values[i]) != SQLITE_OK)
@@ -175,7 +231,8 @@ tl_sql_index *tl_sql_index_open(tl_sql_source *source, tl_trace *trace, uint64_t
                            source,
                            .used = used,
                            .term_count = count,
-                           .text = tl_buffer_make(&tl_heap)};
+                           .text = tl_buffer_make(&tl_heap),
+                           .remembered = tl_buffer_make(&tl_heap)};
     for (size_t i = 0; i < count; i++) {
         self->terms[i] = terms[i];
         self->keys |= UINT64_C(1) << terms[i].column;
@@ -199,5 +256,6 @@ void tl_sql_index_free(tl_sql_index *index) {
     (void)sqlite3_finalize(index->statement);
     (void)sqlite3_close(index->handle);
     tl_buffer_free(&index->text);
+    tl_buffer_free(&index->remembered);
     free(index);
 }

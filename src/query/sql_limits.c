@@ -16,6 +16,7 @@ static bool is(const char *name, const char *wanted) {
 tl_sql_role tl_sql_role_of(const tl_sql_table *table, size_t column) {
     const char *name = table->columns->items[column].name;
     return is(name, table->time)                    ? TL_SQL_TIME
+           : table->time && is(name, "end_ns")      ? TL_SQL_END
            : is(name, table->thread)                ? TL_SQL_THREAD
            : is(name, table->label)                 ? TL_SQL_LABEL
            : table->open && !column                 ? TL_SQL_ID
@@ -23,8 +24,15 @@ tl_sql_role tl_sql_role_of(const tl_sql_table *table, size_t column) {
                                                     : TL_SQL_OTHER;
 }
 
+size_t tl_sql_column_of(const tl_sql_table *table, tl_sql_role role) {
+    for (size_t column = 0; column < table->columns->count; column++)
+        if (tl_sql_role_of(table, column) == role)
+            return column;
+    return TL_TABLE_COLUMN_LIMIT;
+}
+
 tl_sql_limits tl_sql_limits_make(void) {
-    tl_sql_limits limits = {.time = everything, .duration = everything, .id = everything};
+    tl_sql_limits limits = {0};
     limits.threads = limits.names = tl_map_make(&tl_heap);
     limits.like = limits.glob = limits.scratch = tl_buffer_make(&tl_heap);
     return limits;
@@ -40,7 +48,7 @@ void tl_sql_limits_free(tl_sql_limits *limits) {
 
 void tl_sql_limits_reset(tl_sql_limits *limits, uint64_t used) {
     limits->used = used;
-    limits->time = limits->duration = limits->id = everything;
+    limits->time = limits->end = limits->duration = limits->id = everything;
     limits->has_threads = limits->has_names = limits->is_empty = false;
     limits->like.size = limits->glob.size = 0;
 }
@@ -57,10 +65,9 @@ static void narrow(tl_sql_range *range, int op, sqlite3_value *value) {
     double real = sqlite3_value_double(value);
     int64_t least = is_whole ? sqlite3_value_int64(value) : clamp(ceil(real));
     int64_t most = is_whole ? least : clamp(floor(real));
-    if (op != SQLITE_INDEX_CONSTRAINT_LT && op != SQLITE_INDEX_CONSTRAINT_LE &&
-        least > range->least)
+    if (!tl_sql_is_upper_limit(op) && least > range->least)
         range->least = least;
-    if (op != SQLITE_INDEX_CONSTRAINT_GT && op != SQLITE_INDEX_CONSTRAINT_GE && most < range->most)
+    if (!tl_sql_is_lower_limit(op) && most < range->most)
         range->most = most;
 }
 
@@ -120,9 +127,10 @@ void tl_sql_limits_add(tl_sql_limits *limits, tl_sql_role role, int op, sqlite3_
         if (op == TL_SQL_IN || op == SQLITE_INDEX_CONSTRAINT_EQ)
             choose(limits, role == TL_SQL_LABEL, op, value);
     } else if (role != TL_SQL_OTHER) {
-        tl_sql_range *range = role == TL_SQL_TIME ? &limits->time
-                              : role == TL_SQL_ID ? &limits->id
-                                                  : &limits->duration;
+        tl_sql_range *range = role == TL_SQL_TIME  ? &limits->time
+                              : role == TL_SQL_END ? &limits->end
+                              : role == TL_SQL_ID  ? &limits->id
+                                                   : &limits->duration;
         narrow(range, op, value);
         limits->is_empty |= range->least > range->most || range->most < 0;
     }

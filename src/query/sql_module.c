@@ -94,6 +94,15 @@ static int op_of(const tl_sql_table *table, sqlite3_index_info *info, int place)
     }
 }
 
+static tl_sql_term term_of(const tl_sql_table *table, size_t column, int op) {
+    tl_sql_role role = tl_sql_role_of(table, column);
+    /* What ends by some time starts by then too, which makes "inside that zone" a window. */
+    if (role == TL_SQL_END && tl_sql_is_upper_limit(op))
+        return (tl_sql_term){(uint8_t)tl_sql_column_of(table, TL_SQL_TIME), (uint8_t)op,
+                             TL_SQL_TIME};
+    return (tl_sql_term){(uint8_t)column, (uint8_t)op, (uint8_t)role};
+}
+
 /* Only the order of these guesses matters. They put frames outside the zones in them, and zones
  * outside their threads unless few of those are wanted. */
 static double guess_rows(const tl_sql_plan *plan) {
@@ -101,11 +110,11 @@ static double guess_rows(const tl_sql_plan *plan) {
     double rows = table->open ? 1e7 : table->kind == TL_SQL_EVENTS ? 1e5 : 100;
     uint64_t above = 0, below = 0;
     for (const tl_sql_term *term = plan->terms; term < plan->terms + plan->term_count; term++) {
-        tl_sql_role role = tl_sql_role_of(table, term->column);
+        tl_sql_role role = term->role;
         uint64_t bit = UINT64_C(1) << term->column;
-        if (term->op == SQLITE_INDEX_CONSTRAINT_GT || term->op == SQLITE_INDEX_CONSTRAINT_GE)
+        if (tl_sql_is_lower_limit(term->op))
             above |= bit;
-        else if (term->op == SQLITE_INDEX_CONSTRAINT_LT || term->op == SQLITE_INDEX_CONSTRAINT_LE)
+        else if (tl_sql_is_upper_limit(term->op))
             below |= bit;
         else
             rows /= role == TL_SQL_ID || role == TL_SQL_TIME ? 1e7
@@ -134,7 +143,7 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
             continue;
         if (op == TL_SQL_IN)
             (void)sqlite3_vtab_in(info, i, 1);
-        plan.terms[plan.term_count++] = (tl_sql_term){(uint8_t)column, (uint8_t)op};
+        plan.terms[plan.term_count++] = term_of(self->table, (size_t)column, op);
         info->aConstraintUsage[i].argvIndex = (int)plan.term_count;
         sqlite3_str_appendf(text, " %x %x", column, op);
     }
@@ -151,8 +160,8 @@ static tl_sql_plan read_plan(const tl_sql_table *table, int number, const char *
     plan.used &= (UINT64_C(1) << table->columns->count) - 1;
     for (; *rest; plan.term_count++) {
         tl_sql_term *term = &plan.terms[plan.term_count];
-        term->column = (uint8_t)strtoul(rest, &rest, 16);
-        term->op = (uint8_t)strtoul(rest, &rest, 16);
+        size_t column = strtoul(rest, &rest, 16);
+        *term = term_of(table, column, (int)strtoul(rest, &rest, 16));
         plan.used |= UINT64_C(1) << term->column;
     }
     return plan;

@@ -17,7 +17,8 @@ struct tl_sql_scan {
     tl_sql_source *source;
     tl_sql_limits limits, index_limits;
     uint64_t seeks, first_work;
-    uint64_t prints[TL_TABLE_COLUMN_LIMIT]; /* of each term's first value */
+    uint64_t prints[TL_TABLE_COLUMN_LIMIT]; /* of each term's last value */
+    bool is_same;                           /* no term's value has changed since the seek before */
     uint32_t varying;                       /* a bit for each term that has had another */
     tl_sql_index *index;                    /* of the rows that the other terms keep */
 };
@@ -47,12 +48,12 @@ static void drop_index(tl_sql_scan *self) {
 }
 
 static void note_values(tl_sql_scan *self, sqlite3_value **values) {
+    self->is_same = true;
     for (size_t i = 0; i < self->plan.term_count; i++) {
-        if (self->varying >> i & 1)
-            continue;
         uint64_t print =
             (self->plan.terms[i].op == TL_SQL_IN ? print_of_list : print_of)(values[i]);
-        if (self->seeks && print != self->prints[i]) {
+        self->is_same &= print == self->prints[i];
+        if (self->seeks && print != self->prints[i] && !(self->varying >> i & 1)) {
             self->varying |= UINT32_C(1) << i;
             drop_index(self);
         }
@@ -66,8 +67,7 @@ static void set_limits(const tl_sql_scan *self, tl_sql_limits *limits, sqlite3_v
     tl_sql_limits_reset(limits, plan->used);
     for (size_t i = 0; i < plan->term_count; i++)
         if (!(left_out >> i & 1))
-            tl_sql_limits_add(limits, tl_sql_role_of(plan->table, plan->terms[i].column),
-                              plan->terms[i].op, values[i]);
+            tl_sql_limits_add(limits, plan->terms[i].role, plan->terms[i].op, values[i]);
 }
 
 /* Picks the terms that an index looks rows up by. Returns how many. */
@@ -104,7 +104,8 @@ static bool try_index(tl_sql_scan *self, sqlite3_value **values, uint64_t work,
     tl_sql_step step = self->index ? tl_sql_index_build(self->index, work, error) : TL_SQL_FAILED;
     if (step != TL_SQL_DONE)
         return step == TL_SQL_PAUSED;
-    return (*rows = tl_sql_index_seek(self->index, keys)) || tl_error_set(error, "out of memory");
+    return (*rows = tl_sql_index_seek(self->index, keys, self->is_same)) ||
+           tl_error_set(error, "out of memory");
 }
 
 static void rest(tl_sql_scan *self) {

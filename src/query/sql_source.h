@@ -22,7 +22,7 @@ static inline bool tl_sql_range_has(tl_sql_range range, uint64_t number) {
 
 typedef struct {
     uint64_t used; /* a bit for each column that is read */
-    tl_sql_range time, duration, id;
+    tl_sql_range time, end, duration, id;
     bool has_threads, has_names;
     tl_map threads, names; /* the second by a hash */
     tl_buffer like, glob;  /* terminated patterns, or empty */
@@ -34,6 +34,7 @@ typedef struct {
 typedef enum {
     TL_SQL_OTHER,
     TL_SQL_TIME,
+    TL_SQL_END,
     TL_SQL_DURATION,
     TL_SQL_ID,
     TL_SQL_THREAD,
@@ -43,7 +44,17 @@ typedef enum {
 /* An operator beside SQLite's: IN, with all its values at once. */
 enum { TL_SQL_IN = 1 };
 
+static inline bool tl_sql_is_lower_limit(int op) {
+    return op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE;
+}
+
+static inline bool tl_sql_is_upper_limit(int op) {
+    return op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
+}
+
 tl_sql_role tl_sql_role_of(const tl_sql_table *table, size_t column);
+/* The column that has this role, or TL_TABLE_COLUMN_LIMIT. */
+size_t tl_sql_column_of(const tl_sql_table *table, tl_sql_role role);
 
 tl_sql_limits tl_sql_limits_make(void);
 void tl_sql_limits_free(tl_sql_limits *limits);
@@ -120,6 +131,7 @@ uint64_t tl_sql_stack_id(tl_text stack);
 
 typedef struct {
     uint8_t column, op;
+    uint8_t role; /* its column's tl_sql_role */
 } tl_sql_term;
 
 typedef struct tl_sql_index tl_sql_index;
@@ -130,9 +142,9 @@ tl_sql_index *tl_sql_index_open(tl_sql_source *source, tl_trace *trace, uint64_t
                                 const tl_sql_term *terms, size_t count, tl_error *error);
 /* Goes on until the work on it so far is `most_work`. DONE once it can be used. */
 tl_sql_step tl_sql_index_build(tl_sql_index *index, uint64_t most_work, tl_error *error);
-/* Takes a value for each term. The source, which lasts as long as the index, has only `next` and
- * `value`. Null when out of memory. */
-tl_sql_source *tl_sql_index_seek(tl_sql_index *index, sqlite3_value **values);
+/* Takes a value for each term, and whether they are the same as last time. The source, which lasts
+ * as long as the index, has only `next` and `value`. Null when out of memory. */
+tl_sql_source *tl_sql_index_seek(tl_sql_index *index, sqlite3_value **values, bool is_same);
 void tl_sql_index_free(tl_sql_index *index);
 
 /* ---- One use of a table in a statement, however often it is started (sql_scan.c) ---- */

@@ -164,7 +164,7 @@ static tl_value value(tl_sql_source *source, size_t column) {
     case DURATION:
         return tl_sql_integer(zone->duration_ns);
     case END:
-        return tl_sql_integer(tl_trace_since_start(trace, zone->start_ns) + zone->duration_ns);
+        return tl_sql_integer(tl_trace_since_start(trace, zone->start_ns + zone->duration_ns));
     case SELF:
         return zone->fate == TL_ZONE_FINISHED ? tl_sql_integer(zone->duration_ns - zone->child_ns)
                                               : TL_ABSENT;

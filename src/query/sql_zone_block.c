@@ -5,6 +5,7 @@
 
 /* Tickline writes blocks of a thirtieth of the first. */
 enum { MOST_EVENTS = 4 << 20, MOST_DETAIL_BYTES = 128 << 20, KEPT_CAPACITY = 4096 };
+enum { DETAIL_WORK = 10 };
 
 typedef struct {
     tl_record record;
@@ -100,7 +101,7 @@ static bool decode(tl_sql_block *self, tl_sql_decoded *into, uint64_t offset,
         tl_reader_visit_events(&into->reader, &visitor, 0, 0); /* only its unfinished zones */
     else
         tl_scan_decode(&into->reader, &(tl_scan_block){offset, *header}, &visitor);
-    self->work += into->ended + header->size / 4;
+    self->work += into->ended + header->size / 4 + DETAIL_WORK * TL_LENGTH(note, &into->records);
     if (into->too_many)
         self->failure = "the trace has a block of over 4 million events";
     return require_memory(self, !into->zones.failed && !into->records.failed &&

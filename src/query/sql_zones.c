@@ -1,6 +1,8 @@
 /* A span is passed over by its times and its summary, and a block by its times and its outline. */
 #include "query/sql_zones.h"
 
+#include "query/filter.h"
+
 enum { UNTRIED, FITS, DOES_NOT_FIT };
 enum { SEEK_WORK = 5000, SPAN_WORK = 10000, BLOCK_WORK = 500, ROW_WORK = 5 };
 
@@ -45,6 +47,7 @@ static bool keeps_site(tl_sql_zones *self, uint32_t site) {
 
 static inline bool keeps(tl_sql_zones *self, const tl_zone *zone) {
     return zone->start_ns >= self->first_ns && zone->start_ns <= self->last_ns &&
+           zone->start_ns + zone->duration_ns >= self->least_end_ns &&
            (zone->fate == TL_ZONE_FINISHED ? self->finished : self->unfinished) &&
            tl_sql_range_has(self->limits->duration, zone->duration_ns) &&
            keeps_site(self, zone->site) && tl_sql_keeps_thread(self->limits, zone->thread);
@@ -54,6 +57,10 @@ static inline bool keeps(tl_sql_zones *self, const tl_zone *zone) {
 
 static bool touches(const tl_sql_zones *self, uint64_t first_ns, uint64_t last_ns) {
     return last_ns >= self->first_ns && first_ns <= self->last_ns;
+}
+
+static bool may_have_ends(const tl_sql_zones *self, uint64_t first_ns, uint64_t last_ns) {
+    return touches(self, first_ns, last_ns) && last_ns >= self->least_end_ns;
 }
 
 typedef struct {
@@ -169,7 +176,7 @@ static void next_span(tl_sql_zones *self) {
     const tl_buffer *spans = &self->trace->spans;
     tl_trace_note_progress(self->trace, self->next_span, TL_LENGTH(tl_span, spans));
     const tl_span *span = &TL_ITEMS(tl_span, spans)[self->next_span++];
-    if (!touches(self, span->first_ns, span->last_ns)) {
+    if (!may_have_ends(self, span->first_ns, span->last_ns)) {
         suspect_details(self, span->last_ns);
         return;
     }
@@ -188,7 +195,7 @@ static void next_block(tl_sql_zones *self) {
     if (!(self->is_in_span = tl_reader_next_events(reader, 0, &self->at)))
         return;
     self->source->work += BLOCK_WORK;
-    if (!touches(self, header->first_ns, header->last_ns))
+    if (!may_have_ends(self, header->first_ns, header->last_ns))
         suspect_details(self, header->last_ns);
     else if ((!self->only_detailed || may_have_details(self, tl_sql_block_kinds(reader, &self->at),
                                                        header->first_ns, header->last_ns)) &&
@@ -243,6 +250,8 @@ static void seek_id(tl_sql_zones *self, uint64_t id) {
 void tl_sql_zones_seek(tl_sql_zones *zones, tl_sql_limits *limits) {
     zones->limits = limits;
     tl_sql_window(limits, zones->trace, &zones->first_ns, &zones->last_ns);
+    zones->least_end_ns =
+        limits->end.least > 0 ? tl_on_file_clock(zones->trace, (uint64_t)limits->end.least) : 0;
     tl_sql_block_keep(&zones->block, zones->detail_kinds);
     zones->next = zones->end = zones->details_until_ns = 0;
     zones->is_in_span = false;

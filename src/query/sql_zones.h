@@ -18,7 +18,8 @@ typedef struct {
     tl_sql_source *source; /* for its `work` and `error` */
     tl_trace *trace;
     tl_sql_limits *limits;
-    uint64_t first_ns, last_ns;
+    uint64_t first_ns, last_ns; /* between which a wanted zone starts */
+    uint64_t least_end_ns;
     size_t next, end; /* the block's zones that are still to be tested */
     size_t next_span; /* to be entered */
     bool is_in_span, is_by_id, has_end_block;
