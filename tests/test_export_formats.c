@@ -150,13 +150,13 @@ static void pprofs_own_schema_reads_it(void **state) {
     write_sampled_program();
     EXPORT("pprof", "--samples");
     const char *text = decoded(true, "profile.proto", "perftools.profiles.Profile");
-    for (const char *const *part = WORDS(
-             "value: 20 value: 20000000 label { key: 2 str: ", "label { key: 3 num: 10 }",
-             "address: 4112 line { function_id: ", "line: 12 }", "memory_limit: 49 filename: ",
-             "has_functions: true has_filenames: true has_line_numbers: true has_inline_frames: "
-             "true",
-             "string_table: \"clamp\"", "time_nanos: 1000000000000000000 duration_nanos: 100000000",
-             "period_type { type: ", "period: 1000000");
+    for (const char *const *part =
+             WORDS("value: 20 value: 20000000 label { key: 2 str: ", "label { key: 3 num: 10 }",
+                   "address: 4112 line { function_id: ", "line: 12 }",
+                   "memory_limit: 49 filename: ", "has_functions: true has_filenames: true",
+                   "has_line_numbers: true has_inline_frames: true", "string_table: \"clamp\"",
+                   "time_nanos: 1000000000000000000 duration_nanos: 100000000",
+                   "period_type { type: ", "period: 1000000");
          *part; part++)
         assert_contains(text, *part);
     trace_start();

@@ -100,8 +100,8 @@ static void perfettos_own_schema_reads_it(void **state) {
              "debug_annotations { bool_value: true name: \"unfinished\" }",
              "array_values { string_value: \"./game\" }",
              "file_name: \"src/game.c\" function_name: \"run\" line_number: 7",
-             "timestamp: 20 trusted_packet_sequence_id: 1 track_event { type: TYPE_SLICE_END "
-             "track_uuid: 2 }",
+             "timestamp: 20 trusted_packet_sequence_id: 1",
+             "track_event { type: TYPE_SLICE_END track_uuid: 2 }",
              "type: TYPE_SLICE_BEGIN name_iid: ", "category_iids: ", "source_location_iid: ",
              "event_names { iid: ", "event_categories { iid: ", "counter_value: -2",
              "double_counter_value: 0.5", "track_uuid: 3 flow_ids: 1", "terminating_flow_ids: 1",
