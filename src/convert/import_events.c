@@ -287,7 +287,8 @@ static void take_metadata(tl_importer *self, const tl_import_event *event) {
     self->result->counts[TL_IMPORTED_METADATA_EVENTS]++;
     for (size_t i = 0; i < TL_COUNT(known); i++) {
         const tl_import_argument *argument = tl_import_argument_of(event, known[i].key);
-        if (!argument || !tl_text_equal(event->name, tl_text_of(known[i].name)))
+        if (!argument || (argument->type == TL_ARGUMENT_JSON && TL_IS(argument->text, "null")) ||
+            !tl_text_equal(event->name, tl_text_of(known[i].name)))
             continue;
         tl_import_item item;
         start_on(self, event, *known[i].name == 't' ? event->tid : tl_text_of(TL_ID_OF_PROCESS),

@@ -220,6 +220,7 @@ static void use_lock(tl_importer *self, const tl_import_event *event, tl_text na
 /* States follow one another, so one ends by itself only where the next does not start. */
 static void take_state(tl_importer *self, const tl_import_event *event, alias *row,
                        tl_import_item *item) {
+    item->extra = tl_switch_extra(TL_STATE_ENDED, 0);
     if (row->state_end_ns != TL_NO_TIME && row->state_end_ns != event->time_ns)
         submit_record(self, item, TL_RECORD_SWITCH, row->state_end_ns);
     row->state_end_ns = event->time_ns + event->duration_ns;

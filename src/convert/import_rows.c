@@ -3,6 +3,9 @@
 #include <stdlib.h>
 
 enum { LONGEST_NAME = 4096 };
+/* Commands choose a process by its pid, so one with a text for that gets a number that no system
+ * gives out, as in the export. */
+enum { SPARE_PIDS = 10000000 };
 
 static bool is_process(const tl_row_state *row) {
     return row->process == row;
@@ -69,7 +72,7 @@ tl_row_state *tl_import_rows_find(tl_import_rows *self, const tl_import_ref *row
 
 /* A process has its number before any of its threads. */
 tl_import_rows tl_import_rows_make(tl_importer *importer, tl_writer *writer) {
-    tl_import_rows self = {importer, writer, tl_buffer_make(&tl_heap), tl_buffer_make(&tl_heap)};
+    tl_import_rows self = {importer, writer, tl_buffer_make(&tl_heap), tl_buffer_make(&tl_heap), 0};
     for (uint32_t number = 1; number <= importer->rows.count && !importer->failed; number++) {
         tl_pair ids = tl_import_table_get(&importer->rows, number);
         tl_row_state *row =
@@ -145,6 +148,9 @@ uint32_t tl_import_rows_process(tl_import_rows *self, tl_row_state *row) {
     if (process->process_id)
         return process->process_id;
     uint32_t system_id = identify(self, process);
+    if (!system_id && !process->system_id && !TL_IS(tl_buffer_text(&process->pid), "0") &&
+        !TL_IS(tl_buffer_text(&process->pid), TL_ID_MISSING))
+        system_id = SPARE_PIDS + ++self->spare_pids;
     tl_buffer *label = &self->importer->label;
     bool has_both = label->size && process->group.size;
     tl_buffer_add_string(label, has_both ? " (" : "");

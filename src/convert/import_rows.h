@@ -25,6 +25,7 @@ typedef struct {
     tl_writer *writer;
     tl_buffer numbered; /* tl_row_state *, by number less 1 */
     tl_buffer others;   /* the same, for those of the present group, and their process's */
+    uint32_t spare_pids;
 } tl_import_rows;
 
 tl_import_rows tl_import_rows_make(tl_importer *importer, tl_writer *writer);

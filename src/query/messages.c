@@ -50,6 +50,7 @@ typedef struct {
     tl_listing *listing;
     tl_replay replay;
     tl_buffer parts; /* the filter's, each between stars and with a null after it */
+    tl_buffer shown;
     tl_stack_cell stacks;
 } query;
 
@@ -92,7 +93,13 @@ static void take_event(void *context, const tl_event *event) {
     tl_row_zone(&row, record->zone_site);
     tl_row_source(&row, record->site);
     tl_row_add(&row, tl_text_value(site.channel));
-    tl_row_add(&row, tl_text_value(text));
+    self->shown.size = 0;
+    if (!is_message && record->text.size) { /* an imported instant's arguments */
+        tl_buffer_add(&self->shown, text.data, text.size);
+        tl_buffer_add_byte(&self->shown, ' ');
+        tl_buffer_add(&self->shown, record->text.data, record->text.size);
+    }
+    tl_row_add(&row, (tl_value){text, .shown = tl_buffer_text(&self->shown)});
     tl_row_add(&row, tl_stack_cell_value(&self->stacks,
                                          tl_replay_site(&self->replay, record->stack).stack));
     self->replay.stopped = !tl_listing_add(self->listing, row.values);
@@ -100,7 +107,8 @@ static void take_event(void *context, const tl_event *event) {
 
 bool tl_messages_list(tl_trace *trace, const tl_message_filter *filter, tl_listing *listing,
                       bool *had_gaps) {
-    query self = {filter, listing, .parts = tl_buffer_make(&tl_heap)};
+    query self = {filter, listing, .parts = tl_buffer_make(&tl_heap),
+                  .shown = tl_buffer_make(&tl_heap)};
     for (size_t i = 0; i < filter->parts.count; i++) {
         tl_text_format(&self.parts, "*%s*", filter->parts.items[i]);
         tl_buffer_add_byte(&self.parts, '\0');
@@ -113,5 +121,7 @@ bool tl_messages_list(tl_trace *trace, const tl_message_filter *filter, tl_listi
     *had_gaps = tl_replay_had_gaps(&self.replay);
     tl_replay_free(&self.replay);
     tl_buffer_free(&self.parts);
+    ok &= !self.shown.failed;
+    tl_buffer_free(&self.shown);
     return tl_stack_cell_finish(&self.stacks) && ok;
 }

@@ -192,8 +192,8 @@ void tl_builder_take_moment(tl_builder *self, const tl_event *event) {
         break;
     case TL_RECORD_INSTANT:
         add_mark(self, event, record->extra & 1, 0,
-                 event->stored_stack
-                     ? label_as(self, event, name_of(self, event), tl_text_of(""), 0)
+                 event->stored_stack || record->text.size
+                     ? label_as(self, event, name_of(self, event), record->text, 0)
                      : tl_builder_label(self, record->site));
         break;
     case TL_RECORD_PARAMETER:
