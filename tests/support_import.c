@@ -35,6 +35,14 @@ bool import_here(tl_import_sizes sizes, tl_import_result *result, tl_error *erro
     return ok;
 }
 
+long long sum_by_name(const json_t *rows, const char *name, const char *key) {
+    long long sum = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (strcmp(string(json_array_get(rows, i), "name"), name) == 0)
+            sum += number(json_array_get(rows, i), key);
+    return sum;
+}
+
 typedef struct {
     uint64_t time_ns;
     const char *text;

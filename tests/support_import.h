@@ -27,6 +27,9 @@ const char *record_lines(const char *path);
 void add_line(tl_buffer *lines, uint64_t time_ns, const char *line);
 const char *join_lines(tl_buffer *lines);
 
+/* Of one member of the rows that have this name. */
+long long sum_by_name(const json_t *rows, const char *name, const char *key);
+
 /* Says where long texts first differ. */
 void assert_same_lines(const char *found, const char *expected);
 

@@ -215,6 +215,12 @@ static void other_commands_take_json(void **state) {
         assert_contains(direct->errors, warning);
         assert_null(strstr(strstr(direct->errors, warning) + 1, warning));
     }
+    assert_string_equal(
+        rows_of(REPORT("sql", INPUT, "select sum(duration_ns) ns from zones", "--json"), "ns"),
+        "15000 ");
+    assert_exit(RUN(TICKLINE, "diff", INPUT, TRACE), 0);
+    assert_contains(assert_exit(RUN(TICKLINE, "export", INPUT, "--format", "chrome"), 0)->output,
+                    "\"n\":7");
     assert_exit(RUN(TICKLINE, "cut", INPUT, "--from", "0", "--to", "1s", "-o", "cut.tick"), 0);
     assert_string_equal(zone_lines("cut.tick"), zone_lines(TRACE));
     assert_contains(record_lines("cut.tick"), "3000 6 n 7 0");

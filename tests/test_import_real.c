@@ -1,14 +1,6 @@
 /* Files that other tools really wrote. */
 #include "support_import.h"
 
-static long long total_of(const json_t *rows, const char *name) {
-    long long total = 0;
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        if (strcmp(string(json_array_get(rows, i), "name"), name) == 0)
-            total += number(json_array_get(rows, i), "total_ns");
-    return total;
-}
-
 static void check_file(const char *path, const json_t *expected) {
     print_message("%s\n", path);
     json_t *read = REPORT("import", path, "-o", TRACE, "--json"), *info = INFO(),
@@ -28,7 +20,8 @@ static void check_file(const char *path, const json_t *expected) {
     for (size_t i = 0; i < json_array_size(longest); i++) {
         const json_t *row = json_array_get(longest, i);
         assert_int_equal(count_of(stats, string(row, "name")), number(row, "count"));
-        assert_int_equal(total_of(stats, string(row, "name")), number(row, "total_ns"));
+        assert_int_equal(sum_by_name(stats, string(row, "name"), "total_ns"),
+                         number(row, "total_ns"));
     }
 }
 

@@ -37,7 +37,17 @@ static void assert_same_info(const char *const *keys) {
             fail_msg("%s differs", *keys);
 }
 
-#define ZONE_FIGURES "name,channel,count,total_ns,outer_ns,self_ns,min_ns,max_ns,p50_ns,p99_ns"
+/* By name, since sites that differ only in their lines become one. */
+static void assert_same_zones(void) {
+    json_t *before = STATS(), *after = REPORT("stats", AGAIN, "--json");
+    const char *const keys[] = {"count", "total_ns", "self_ns"};
+    assert_true(json_array_size(before) > 0);
+    for (size_t i = 0; i < TL_COUNT(keys) * json_array_size(before); i++) {
+        const char *name = string(json_array_get(before, i / TL_COUNT(keys)), "name"),
+                   *key = keys[i % TL_COUNT(keys)];
+        assert_int_equal(sum_by_name(after, name, key), sum_by_name(before, name, key));
+    }
+}
 
 static void the_demo_survives(void **state) {
     (void)state;
@@ -46,7 +56,7 @@ static void the_demo_survives(void **state) {
     assert_same_info(WORDS("zones", "frames", "messages", "instants", "flows", "async_zones",
                            "frame_images", "thread_list", "track_list", "channel_list",
                            "problems"));
-    assert_same_rows("stats", ZONE_FIGURES);
+    assert_same_zones();
     assert_same_rows("frames", "name,count,min_ns,max_ns");
     assert_same_rows("messages", "time_ns,thread,thread_id,kind,severity,color,text");
     assert_same_rows("flows", "name,count,total_ns");
@@ -69,7 +79,7 @@ static void fibers_forks_mistakes_and_crashes_survive(void **state) {
         go_round();
         assert_same_info(
             WORDS("zones", "processes", "thread_list", "fiber_list", "problems", "crashes"));
-        assert_same_lines(zone_lines(AGAIN), zone_lines(TRACE));
+        assert_same_zones();
     }
     assert_contains(RUN(TICKLINE, "info", AGAIN)->output, "write_wildly");
 }
@@ -221,7 +231,8 @@ static void random_traces_survive(void **state) {
         go_round();
         assert_same_lines(zone_lines(AGAIN), zone_lines(TRACE));
         assert_same_lines(record_lines(AGAIN), record_lines(TRACE));
-        assert_same_rows("stats", ZONE_FIGURES);
+        assert_same_rows(
+            "stats", "name,channel,count,total_ns,outer_ns,self_ns,min_ns,max_ns,p50_ns,p99_ns");
     }
 }
 

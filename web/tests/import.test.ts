@@ -34,19 +34,18 @@ test("clang's trace of one of our sources opens", async (t) => {
   const firstUs = Math.min(...zones.map((zone) => zone.ts));
   const sought = zones.find((zone) => zone.name === "OptModule");
   assert.equal(sought?.args?.detail, source);
-  const middleUs = sought.ts + sought.dur / 2;
   // Clang writes a zone when it ends, so those around it come later.
   const depth = zones
     .slice(zones.indexOf(sought) + 1)
     .filter((zone) => zone.tid === sought.tid && zone.ts <= sought.ts).length;
 
   const viewer = await indexed(path);
-  const view = whole(viewer.endNs);
+  const view = { startNs: (sought.ts - firstUs) * 1000, widthNs: sought.dur * 1000 };
   const timeline = await Timeline.open(t, viewer.url, view);
   const { page } = timeline;
   assert.match(await page.title(), /writer\.json/);
   const top = (await box(page.locator(".row-names .track").first())).y + 12;
-  const x = await timeline.x(view, (middleUs - firstUs) * 1000);
+  const x = await timeline.x(view, view.startNs + view.widthNs / 2);
   await timeline.expectTip(x, top, "ExecuteCompiler");
   await timeline.expectTip(x, top + 18 * depth, "OptModule");
   await page.mouse.click(x, top + 18 * depth);
@@ -54,7 +53,7 @@ test("clang's trace of one of our sources opens", async (t) => {
   await page.getByRole("tabpanel").getByText(source).first().waitFor();
   await openPanel(page, "Statistics");
   await eventually(async () => {
-    assert.ok((await column(page, "Zones", "name")).includes("Total ExecuteCompiler"));
+    assert.ok((await column(page, "Statistics", "name")).includes("Total ExecuteCompiler"));
   });
   assert.equal(await page.getByRole("alert").count(), 0);
 });
