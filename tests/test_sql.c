@@ -26,10 +26,10 @@ static void rows_are_printed_in_each_style(void **state) {
     assert_string_equal(OUTPUT(query, "--csv"), "name,duration_ns,\"a \"\"b\"\",\",text\n"
                                                 "parse,1234567,-1,\n"
                                                 "\"'=\"\"load\"\",\x1b\",2000000,0,\n");
+    query = "SELECT z.name, t.name, 0.1 AS \"\"\"\", x'00ff' AS b, NULL AS n, 1e999 AS i"
+            " FROM zones z, threads t LIMIT 1";
     assert_string_equal(
-        OUTPUT("SELECT z.name, t.name, 0.1 AS \"\"\"\", x'00ff' AS b, NULL AS n, 1e999 AS i"
-               " FROM zones z, threads t LIMIT 1",
-               "--json"),
+        OUTPUT(query, "--json"),
         "[\n{\"name\":\"parse\",\"name_2\":\"main\",\"\\\"\":0.1,\"b\":\"00ff\",\"n\":null,"
         "\"i\":\"Infinity\"}\n]\n");
     assert_string_equal(OUTPUT("SELECT text FROM messages", "--json"), "[]\n");
@@ -165,14 +165,12 @@ static void the_manuals_queries_run_on_the_demo(void **state) {
     assert_int_equal(count, 10);
 
     const char *sums = "name,count,total_ns,self_ns,max_ns";
-    assert_string_equal(
-        rows_of(REPORT("sql", TRACE,
-                       "SELECT name, count(*) AS count, sum(duration_ns) AS total_ns, sum(self_ns)"
-                       " AS self_ns, max(duration_ns) AS max_ns FROM zones GROUP BY name, file,"
-                       " line ORDER BY total_ns DESC, name",
-                       "--json"),
-                sums),
-        rows_of(STATS(), sums));
+    const char *summed =
+        "SELECT name, count(*) AS count, sum(duration_ns) AS total_ns, sum(self_ns)"
+        " AS self_ns, max(duration_ns) AS max_ns FROM zones GROUP BY name, file,"
+        " line ORDER BY total_ns DESC, name";
+    assert_string_equal(rows_of(REPORT("sql", TRACE, summed, "--json"), sums),
+                        rows_of(STATS(), sums));
     assert_true(json_equal(REPORT("sql", TRACE, "SELECT * FROM stats", "--json"), STATS()));
 }
 

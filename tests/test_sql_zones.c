@@ -7,6 +7,12 @@
 
 #include <inttypes.h>
 
+#ifdef SANITIZED
+#define ROUNDS UINT64_C(1)
+#else
+#define ROUNDS UINT64_C(4)
+#endif
+
 static int compare_rows(const void *left, const void *right) {
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
@@ -74,7 +80,7 @@ static void check_limits(const known_trace *known) {
 
 static void zones_have_their_times_parents_text_and_arguments(void **state) {
     (void)state;
-    for (uint64_t seed = 1; seed <= 25; seed++) {
+    for (uint64_t seed = 1; seed <= 10 * ROUNDS; seed++) {
         random_state = seed;
         known_trace known;
         make_known_trace(&known);
@@ -104,19 +110,19 @@ static void limits_and_joins_do_not_change_the_answer(void **state) {
         "SELECT * FROM zones WHERE id IN (SELECT zone_id FROM arguments WHERE value = 'a.png')",
         "SELECT * FROM threads t CROSS JOIN zones z ON z.thread_id = t.id",
         "SELECT * FROM zones z CROSS JOIN threads t ON z.thread_id = t.id",
-        "SELECT c.id, p.id, p.text FROM zones c JOIN zones p ON p.thread_id = c.thread_id"
-        " AND p.depth = c.depth - 1 AND p.start_ns = c.parent_start_ns",
-        "SELECT a.id, b.id, b.text FROM zones a JOIN zones b ON b.start_ns > a.start_ns"
-        " AND b.start_ns < a.end_ns AND b.thread_id = a.thread_id AND b.name IN ('rare', a.name)",
+        ("SELECT c.id, p.id, p.text FROM zones c JOIN zones p ON p.thread_id = c.thread_id"
+         " AND p.depth = c.depth - 1 AND p.start_ns = c.parent_start_ns"),
+        ("SELECT a.id, b.id, b.text FROM zones a JOIN zones b ON b.start_ns > a.start_ns"
+         " AND b.start_ns < a.end_ns AND b.thread_id = a.thread_id AND b.name IN ('rare', a.name)"),
         "SELECT * FROM zones WHERE start_ns <= 6000 AND end_ns > 6000",
         "SELECT a.id, b.id FROM zones a JOIN zones b ON b.start_ns >= a.start_ns AND b.end_ns < "
         "a.end_ns",
-        "SELECT a.id, b.id, b.text FROM zones a LEFT JOIN zones b ON b.start_ns <= a.start_ns"
-        " AND b.end_ns >= a.start_ns AND b.thread_id = a.thread_id",
+        ("SELECT a.id, b.id, b.text FROM zones a LEFT JOIN zones b ON b.start_ns <= a.start_ns"
+         " AND b.end_ns >= a.start_ns AND b.thread_id = a.thread_id"),
         "SELECT id FROM zones a WHERE EXISTS (SELECT 1 FROM arguments WHERE start_ns = a.start_ns)",
         "SELECT id, (SELECT count(*) FROM zones b WHERE b.duration_ns = a.self_ns) FROM zones a"};
     size_t rows[TL_COUNT(queries)] = {0};
-    for (uint64_t seed = 1; seed <= 3; seed++) {
+    for (uint64_t seed = 1; seed <= ROUNDS; seed++) {
         random_state = seed;
         known_trace known;
         make_known_trace(&known);

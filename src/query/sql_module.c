@@ -171,8 +171,9 @@ static tl_sql_plan read_plan(const tl_sql_table *table, int number, const char *
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **opened) {
     (void)table;
-    *opened = calloc(1, sizeof(cursor));
-    return *opened ? SQLITE_OK : SQLITE_NOMEM;
+    cursor *self = calloc(1, sizeof *self);
+    *opened = (sqlite3_vtab_cursor *)self;
+    return self ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base) {
