@@ -115,8 +115,8 @@ static void limits_and_joins_do_not_change_the_answer(void **state) {
         ("SELECT a.id, b.id, b.text FROM zones a JOIN zones b ON b.start_ns > a.start_ns"
          " AND b.start_ns < a.end_ns AND b.thread_id = a.thread_id AND b.name IN ('rare', a.name)"),
         "SELECT * FROM zones WHERE start_ns <= 6000 AND end_ns > 6000",
-        "SELECT a.id, b.id FROM zones a JOIN zones b ON b.start_ns >= a.start_ns AND b.end_ns < "
-        "a.end_ns",
+        ("SELECT a.id, b.id FROM zones a JOIN zones b"
+         " ON b.start_ns >= a.start_ns AND b.end_ns < a.end_ns"),
         ("SELECT a.id, b.id, b.text FROM zones a LEFT JOIN zones b ON b.start_ns <= a.start_ns"
          " AND b.end_ns >= a.start_ns AND b.thread_id = a.thread_id"),
         "SELECT id FROM zones a WHERE EXISTS (SELECT 1 FROM arguments WHERE start_ns = a.start_ns)",
