@@ -10,11 +10,13 @@
 static const char both[] = "2 0+5000 0 a\n2 1000+1000 1 \xc3\xa9\xf0\x9f\x98\x80\n";
 
 static void assert_imports_both(void) {
-    (void)unlink(TRACE);
-    const char *said = assert_exit(RUN(TICKLINE, "import", INPUT, "-o", TRACE), 0)->errors;
-    assert_int_equal(count_lines(said), 1);
+    tl_import_result result;
+    tl_error error;
+    if (!import_here((tl_import_sizes){0}, &result, &error))
+        fail_msg("%s", error.message);
+    assert_false(result.is_cut);
+    assert_int_equal(result.skip_count, 0);
     assert_string_equal(zone_lines(TRACE), both);
-    assert_clean();
 }
 
 static void every_shape_of_document_is_read(void **state) {

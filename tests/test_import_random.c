@@ -281,10 +281,11 @@ static void mutate(tl_buffer *text) {
                                    tl_min(random_below(80), text->size - from)};
     /* Most damage is a syntax error, which would spare the later stages. So aim at a field's end.
      */
-    const uint8_t *next =
-        choice >= 4 ? memchr(text->data + at, choice % 2 ? '}' : ',', text->size - at) : NULL;
+    const char *bytes = tl_buffer_text(text).data;
+    const char *next =
+        choice >= 4 ? memchr(bytes + at, choice % 2 ? '}' : ',', text->size - at) : NULL;
     if (next) {
-        at = (size_t)(next - text->data);
+        at = (size_t)(next - bytes);
         removed = 0;
         const char *piece = pieces[TL_COUNT(pieces) - 1 - random_below(8)];
         added = tl_text_of(format(",%.*s", (int)strlen(piece) - 1, piece));

@@ -115,12 +115,12 @@ static inline bool tl_import_has_failed(const tl_importer *self) {
 /* ---- The stages ---- */
 
 /* Returns how many objects had a phase. `*is_trace`: it is not just any JSON. */
-uint64_t tl_import_read(tl_importer *self, tl_json *json, bool *is_trace);
+uint64_t tl_import_read(tl_importer *importer, tl_json *json, bool *is_trace);
 void tl_import_take(tl_importer *self, tl_import_event *event);
-void tl_import_pair_zones(tl_importer *self);
-void tl_import_pair_ids(tl_importer *self);
+void tl_import_pair_zones(tl_importer *importer);
+void tl_import_pair_ids(tl_importer *importer);
 /* `shift_ns` makes an item's time the file's. */
-void tl_import_write(tl_importer *self, tl_writer *writer, int64_t shift_ns);
+void tl_import_write(tl_importer *importer, tl_writer *writer, int64_t shift_ns);
 
 /* ---- import_events.c, for import_own.c ---- */
 

@@ -68,8 +68,9 @@ void tl_import_item_read(tl_import_item *item, tl_text bytes) {
 
 /* A value is stored whole, since reals and negative numbers would be long. */
 void tl_import_detail_add(tl_buffer *details, const tl_import_detail *detail) {
-    if (!tl_buffer_reserve(details,
-                           6 * TL_NUMBER_MAX_SIZE + spelled_size(&detail->key) + detail->text.size))
+    if (!tl_buffer_reserve(details, 6 * TL_NUMBER_MAX_SIZE + spelled_size(&detail->key) +
+                                        detail->text.size) ||
+        !details->data)
         return;
     uint8_t *at = details->data + details->size;
     *at++ = (uint8_t)(detail->kind << 1 | (detail->text.size > 0));

@@ -248,12 +248,13 @@ static void read_second_id(reader *self) {
 #define USUAL_FIELDS(X)                                                                            \
     X(PHASE, "ph")                                                                                 \
     X(TIME, "ts")                                                                                  \
-    X(PID, "pid") X(TID, "tid") X(NAME, "name") X(DURATION, "dur") X(CATEGORY, "cat")              \
-        X(ARGUMENTS, "args")
+    X(PID, "pid")                                                                                  \
+    X(TID, "tid") X(NAME, "name") X(DURATION, "dur") X(CATEGORY, "cat") X(ARGUMENTS, "args")
 #define OTHER_FIELDS(X)                                                                            \
     X(ID, "id")                                                                                    \
     X(SECOND_ID, "id2")                                                                            \
-    X(REACH, "s") X(BINDING, "bp") X(SCOPE, "scope") X(BIND_ID, "bind_id") X(FLOW_IN, "flow_in")   \
+    X(REACH, "s")                                                                                  \
+    X(BINDING, "bp") X(SCOPE, "scope") X(BIND_ID, "bind_id") X(FLOW_IN, "flow_in")                 \
         X(FLOW_OUT, "flow_out")
 #define AS_SYMBOL(symbol, name) symbol,
 typedef enum { NO_MORE, UNKNOWN, USUAL_FIELDS(AS_SYMBOL) OTHER_FIELDS(AS_SYMBOL) } field;
