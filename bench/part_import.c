@@ -49,8 +49,8 @@ static void open_event(maker *self, char phase, uint64_t tid, uint64_t time_ns, 
     (void)fprintf(self->file,
                   "{\"ph\":\"%c\",\"cat\":\"cpu_op\",\"name\":\"%s%llu\",\"pid\":4242,\"tid\":%llu,"
                   "\"ts\":%llu.%03u",
-                  phase, name, (unsigned long long)number, (unsigned long long)(5000 + tid),
-                  (unsigned long long)(1700000000000000 + time_ns / 1000),
+                  phase, name, (unsigned long long)number, 5000 + (unsigned long long)tid,
+                  1700000000000000 + (unsigned long long)time_ns / 1000,
                   (unsigned)(time_ns % 1000));
 }
 
