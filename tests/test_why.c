@@ -280,6 +280,70 @@ static void no_time_is_counted_twice(void **state) {
                     "The holder was thread \"loader\", in \"unpack\".");
 }
 
+static void wait_for_lock(uint64_t ns) {
+    put_begin(other, now_ns, site_of("unpack"));
+    PUT(other, now_ns, LOCK_OBTAINED, site_at("assets", 1), .value = 8);
+    PUT(main_thread, now_ns += 1000, LOCK_WAIT, site_at("assets", 1), .value = 8);
+    PUT(other, now_ns += ns, LOCK_RELEASED, none, .value = 8);
+    put_end(other, now_ns);
+    PUT(main_thread, now_ns, LOCK_OBTAINED, none, .value = 8);
+    PUT(main_thread, now_ns, LOCK_RELEASED, none, .value = 8);
+}
+
+/* It gets its name as it ends. */
+static void request(const char *name, int waits, uint64_t wait_ns) {
+    uint64_t end_ns = now_ns + MS + (uint64_t)waits * wait_ns;
+    put_begin(main_thread, now_ns, site_at("request", 5));
+    while (waits--)
+        wait_for_lock(wait_ns);
+    tl_site site = site_at(name, 5);
+    assert_true(tl_writer_select(&trace_writer, main_thread));
+    tl_writer_rename(&trace_writer, 1,
+                     tl_writer_cell(&trace_writer, tl_writer_site(&trace_writer, &site)), now_ns);
+    put_end(main_thread, now_ns = end_ns);
+}
+
+static void renaming_frame(int number) {
+    request("get", number == 2, 30 * MS);
+    request("put", number == 2 ? 1 : number == 4 ? 100 : 0, number == 2 ? 20 * MS : MS / 10);
+}
+
+static void a_wait_stays_with_a_zone_that_is_renamed(void **state) {
+    (void)state;
+    begin_trace();
+    other = trace_thread(11, "loader");
+    play(renaming_frame, 7);
+    trace_finish(now_ns);
+    assert_string_equal(ROWS("frame,kind,extra_ns,zone,holder"),
+                        "2,lock_wait,30000000,get,loader 2,lock_wait,20000000,put,loader "
+                        "4,lock_wait,10000000,put,loader ");
+    assert_string_equal(rows_of(WHY("--zone", "get"), "kind,extra_ns,zone"),
+                        "lock_wait,30000000,get ");
+}
+
+static void a_fiber_may_be_suspended(void **state) {
+    (void)state;
+    begin_trace();
+    other = tl_writer_add_named_track(&trace_writer, 1, TL_TRACK_FIBER, tl_text_of("script"));
+    PUT_STATE(main_thread, 0, RUNNING, 0);
+    for (int number = 0; number < 5; number++) {
+        PUT(main_thread, now_ns, FIBER, none, .value = other->id);
+        put_begin(other, now_ns, site_of("request"));
+        put_begin(other, now_ns += MS, site_of("read"));
+        PUT(main_thread, now_ns += number == 3 ? 6 * MS : MS, FIBER, none, .value = 0);
+        PUT(main_thread, now_ns += number == 3 ? 22 * MS : 2 * MS, FIBER, none, .value = other->id);
+        put_end(other, now_ns);
+        put_end(other, now_ns += MS);
+        PUT(main_thread, now_ns, FIBER, none, .value = 0);
+        now_ns += MS;
+    }
+    trace_finish(now_ns);
+    assert_string_equal(rows_of(WHY("--zone", "request"), "frame,kind,name,extra_ns,thread"),
+                        "3,suspended,read,20000000,script 3,self_time,read,5000000,script ");
+    assert_contains(SAID(TRACE, "--zone", "request")->output,
+                    "had its fiber suspended for 22.0 ms");
+}
+
 static void preempted_frame(int number) {
     off_cpu(main_thread, now_ns, number == 2 || number == 3 ? 20 * MS : 0, TL_STATE_PREEMPTED);
     zone("first", number == 2 ? 21 * MS : number == 3 ? 31 * MS : MS);
@@ -570,6 +634,8 @@ int main(void) {
         TEST(names_made_at_run_time_go_by_their_line),
         TEST(zones_are_clipped_to_frames),
         TEST(no_time_is_counted_twice),
+        TEST(a_wait_stays_with_a_zone_that_is_renamed),
+        TEST(a_fiber_may_be_suspended),
         TEST(preemption_is_one_cause_wherever_it_falls),
         TEST(only_a_thread_that_was_waited_for_is_a_cause),
         TEST(a_worker_may_end_its_zone_after_the_wait),

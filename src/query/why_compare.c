@@ -42,7 +42,7 @@ static void pool_names(tl_why *why, tl_why_window *window, const tl_map *steady)
 }
 
 /* Takes each wait out of its zone's other shares. A wait cannot have more than its zone has left,
- * which it might if the zone was renamed afterwards. */
+ * which it might if other zones began during it. */
 static void settle(tl_why_window *window) {
     tl_keyed *parts = &window->parts;
     for (tl_why_part *part = NULL; (part = tl_keyed_next(parts, part));)
@@ -278,7 +278,8 @@ static size_t typical_count(const tl_why *why, const tl_why_case *which, size_t 
 
 static void add_window(tl_buffer *windows, const tl_why_case *which, const tl_frame *frame) {
     tl_why_window window = {which->worker ? which->worker : frame->thread, frame->start_ns,
-                            frame->start_ns + frame->duration_ns, .parts = TL_KEYED(tl_why_part)};
+                            frame->start_ns + frame->duration_ns, .parts = TL_KEYED(tl_why_part),
+                            .waits = tl_buffer_make(&tl_heap)};
     tl_buffer_add(windows, &window, sizeof window);
 }
 
@@ -326,7 +327,9 @@ void tl_why_compare(tl_why_study *study, tl_why_case *cases, size_t count, tl_wh
         compare_run(study, cases + first, end - first, windows, typical, judge);
         windows += typical + end - first;
     }
-    for (size_t i = 0; i < TL_LENGTH(tl_why_window, &all); i++)
+    for (size_t i = 0; i < TL_LENGTH(tl_why_window, &all); i++) {
         tl_keyed_free(&TL_ITEMS(tl_why_window, &all)[i].parts);
+        tl_buffer_free(&TL_ITEMS(tl_why_window, &all)[i].waits);
+    }
     tl_buffer_free(&all);
 }

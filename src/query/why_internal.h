@@ -66,7 +66,8 @@ static inline tl_key tl_why_key(tl_why_facet facet, uint32_t detail) {
 typedef struct {
     uint32_t thread;
     uint64_t from_ns, to_ns;
-    tl_keyed parts; /* tl_why_part */
+    tl_keyed parts;  /* tl_why_part */
+    tl_buffer waits; /* tl_why_part: the few long ones, which are not yet among those */
     bool has_gap, has_states;
 } tl_why_window;
 
@@ -103,7 +104,7 @@ void tl_why_add(tl_why *why, tl_why_window *window, const tl_why_part *more, con
 /* Adds the waits for locks and for the recorder to any number of windows, and finds their gaps. */
 void tl_why_find_waits(tl_why_study *study, tl_why_window *windows, size_t count);
 
-/* Adds the zones and samples to at most TL_WHY_BATCH windows. */
+/* Adds the zones and samples to at most TL_WHY_BATCH windows, and gives each wait to its zone. */
 void tl_why_profile(tl_why_study *study, tl_why_window *windows, size_t count,
                     const tl_map *steady);
 

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     uint64_t time_ns, weight_ns;
     uint32_t label;
+    const tl_why_part *wait; /* if it stands for that, and is no sample */
 } sample;
 
 typedef struct {
@@ -108,7 +109,20 @@ static void take_sample(void *context, uint32_t track, const tl_record *record) 
                               tl_site_decode(tl_reader_site(&study->reader, record->stack)).stack);
         if (record->stack)
             add_sample(&self->of[i],
-                       (sample){record->time_ns, TL_SAMPLE_PERIOD(record->extra), *label});
+                       (sample){record->time_ns, TL_SAMPLE_PERIOD(record->extra), *label, NULL});
+    }
+}
+
+/* A wait has its zone's name of that moment, and the zone may be renamed later. So it is claimed as
+ * a sample at its middle would be. Short ones of one lock and name go with their longest. */
+static void add_waits(tl_why_window *window, progress *to) {
+    for (tl_why_part *part = NULL; (part = tl_keyed_next(&window->parts, part));)
+        tl_buffer_add(&window->waits, part, sizeof *part);
+    tl_keyed_free(&window->parts);
+    for (size_t i = 0; i < TL_LENGTH(tl_why_part, &window->waits); i++) {
+        const tl_why_part *wait = &TL_ITEMS(tl_why_part, &window->waits)[i];
+        uint64_t middle_ns = wait->stretch_ns + (wait->until_ns - wait->stretch_ns) / 2;
+        tl_buffer_add(&to->samples, &(sample){middle_ns, .wait = wait}, sizeof(sample));
     }
 }
 
@@ -126,8 +140,10 @@ static void claim_samples(profiler *self, size_t i, tl_why_zone zone, const sibl
         const sample *taken = &all[--own->unclaimed];
         tl_why_part part = {tl_why_key(TL_FACET_FUNCTION, taken->label),
                             {taken->weight_ns << own->halvings},
-                            1,
-                            .zone = zone};
+                            .count = 1};
+        if (taken->wait)
+            part = *taken->wait;
+        part.zone = zone;
         tl_why_add(self->study->why, &self->windows[i], &part, self->steady);
     }
 }
@@ -245,7 +261,8 @@ static void finish_window(profiler *self, size_t i) {
     tl_cpu_time time = {0};
     tl_schedule_measure(&self->cursor, whole.thread, whole.start_ns, whole.duration_ns, &time);
     window->has_states = time.ns[TL_STATE_UNKNOWN] < whole.duration_ns / 2;
-    why->failed |= self->of[i].pile.failed || self->of[i].samples.failed;
+    why->failed |= self->of[i].pile.failed || self->of[i].samples.failed || window->waits.failed;
+    tl_buffer_free(&window->waits);
     tl_buffer_free(&self->of[i].pile);
     tl_buffer_free(&self->of[i].samples);
 }
@@ -257,9 +274,11 @@ void tl_why_profile(tl_why_study *study, tl_why_window *windows, size_t count,
         self.of[i].pile = self.of[i].samples = tl_buffer_make(&tl_heap);
     tl_why_study_read(study, windows, count, TL_KIND(SAMPLE), &self.near,
                       &(tl_visitor){.record = take_sample, .context = &self});
-    for (const progress *own = self.of; own < self.of + count; own++)
+    for (progress *own = self.of; own < self.of + count; own++) {
+        add_waits(&windows[own - self.of], own);
         if (own->samples.size)
             qsort(own->samples.data, TL_LENGTH(sample, &own->samples), sizeof(sample), by_time);
+    }
     tl_why_study_read(study, windows, count, 0, &self.near,
                       &(tl_visitor){take_zones, .context = &self});
     for (size_t i = 0; i < count; i++)

@@ -143,7 +143,7 @@ static tl_why_part *part_for(tl_why_window *window, const tl_why_part *more, con
     uint64_t id = detail | (steady && !is_steady && zone.source ? zone.source : zone.name);
     tl_why_part *part = tl_keyed_find(&window->parts, facet, id);
     size_t count = window->parts.count;
-    if (part || count < MANY_PARTS || (is_steady && !detail))
+    if (part || count < MANY_PARTS || (is_steady && facet != TL_FACET_FUNCTION))
         return part ? part : tl_keyed_put(&window->parts, facet, id);
     id = detail | (zone.source ? zone.source : TL_WHY_OTHERS);
     part = tl_keyed_find(&window->parts, facet, id);

@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* Waits of this fraction of a window are kept apart, until their zones' last names are known. */
+enum { LONG_WAIT = 32 };
+
 typedef struct {
     tl_why_window *window;
     uint64_t reach_ns; /* the latest end of its thread's windows up to this one */
@@ -74,7 +77,11 @@ static void add_wait(search *self, const tl_lock *lock, const tl_lock_wait *wait
                             .holder_zone = zone_at(self, wait->holder.zone_site).name};
         tl_why_measure(&self->cursor, turn->thread, part.stretch_ns, part.until_ns, part.ns);
         part.lead_ns = part.ns[TL_SHARE_WHOLE];
-        tl_why_add(self->why, window, &part, NULL);
+        if (part.lead_ns > (window->to_ns - window->from_ns) / LONG_WAIT &&
+            TL_LENGTH(tl_why_part, &window->waits) < LONG_WAIT)
+            tl_buffer_add(&window->waits, &part, sizeof part);
+        else
+            tl_why_add(self->why, window, &part, NULL);
     }
 }
 
