@@ -321,6 +321,39 @@ static void a_wait_stays_with_a_zone_that_is_renamed(void **state) {
                         "lock_wait,30000000,get ");
 }
 
+/* Every third frame has a name for each of its many zones, and takes a lock in each. */
+static void wordy_frame(int number) {
+    char name[32];
+    for (int i = 0; i < (number % 3 == 1 ? 3000 : 1); i++) {
+        (void)snprintf(name, sizeof name, "chunk %d.%d", number, i);
+        put_begin(main_thread, now_ns, site_at(name, 2));
+        PUT(main_thread, now_ns, LOCK_OBTAINED, site_at("assets", 1), .value = 8);
+        PUT(main_thread, now_ns += 1000, LOCK_RELEASED, none, .value = 8);
+        end();
+    }
+    zone("draw", MS);
+    if (number == 212)
+        zone("collect", 90 * MS);
+    if (number == 213)
+        wait_for_lock(80 * MS);
+}
+
+static void the_worst_cause_is_named_after_very_many_names(void **state) {
+    (void)state;
+    trace_start();
+    main_thread = trace_thread(10, "main");
+    other = trace_thread(11, "loader");
+    now_ns = MS;
+    play(wordy_frame, 213);
+    trace_finish(now_ns);
+    json_t *rows = WHY("--sort", "frame", "--reverse", "--limit", "3");
+    assert_string_equal(rows_of(rows, "frame,kind,name,extra_ns,line,holder_zone"),
+                        format("213,lock_wait,assets,80000000,null,src/game.c:%u "
+                               "212,count,collect,90000000,%u,null "
+                               "211,count,(other zones),2999000,2,null ",
+                               site_of("unpack").line, site_of("collect").line));
+}
+
 static void a_fiber_may_be_suspended(void **state) {
     (void)state;
     begin_trace();
@@ -635,6 +668,7 @@ int main(void) {
         TEST(zones_are_clipped_to_frames),
         TEST(no_time_is_counted_twice),
         TEST(a_wait_stays_with_a_zone_that_is_renamed),
+        TEST(the_worst_cause_is_named_after_very_many_names),
         TEST(a_fiber_may_be_suspended),
         TEST(preemption_is_one_cause_wherever_it_falls),
         TEST(only_a_thread_that_was_waited_for_is_a_cause),

@@ -9,6 +9,7 @@
 
 enum {
     TL_WHY_TYPICAL = 31, /* frames that make up a baseline */
+    TL_WHY_LONG = 32,    /* a wait or a self time of this fraction of its window is long */
     TL_WHY_BATCH = 64,   /* stretches that are read for at once */
 };
 
@@ -19,8 +20,10 @@ typedef struct {
 
 /* Once there are very many names, each new one is TL_WHY_OTHERS. */
 uint32_t tl_why_name(tl_why *why, tl_text name);
+/* The same with room of its own, for the few that an answer is likely to name. */
+uint32_t tl_why_vital_name(tl_why *why, tl_text name);
 uint32_t tl_why_site(tl_why *why, const tl_site *site);
-tl_why_zone tl_why_zone_of(tl_why *why, tl_site site);
+tl_why_zone tl_why_zone_of(tl_why *why, tl_site site, bool is_vital);
 
 /* Fills `sets` and `slow`, but for the causes. */
 void tl_why_choose(tl_why *why);
@@ -71,6 +74,10 @@ typedef struct {
     bool has_gap, has_states;
 } tl_why_window;
 
+static inline bool tl_why_is_long(const tl_why_window *window, uint64_t ns) {
+    return ns > (window->to_ns - window->from_ns) / TL_WHY_LONG;
+}
+
 /* What is loaded once for all windows. */
 typedef struct {
     tl_why *why;
@@ -86,7 +93,7 @@ void tl_why_study_start(tl_why_study *study, tl_why *why);
 void tl_why_study_free(tl_why_study *study);
 
 /* A site of the span that is being read. */
-tl_why_zone tl_why_study_zone(tl_why_study *study, uint32_t site);
+tl_why_zone tl_why_study_zone(tl_why_study *study, uint32_t site, bool is_vital);
 
 /* Reads the blocks that touch any of up to TL_WHY_BATCH windows. Before each, `*near` gets a bit
  * for each window that it touches. With `kinds`, it may give only the records of those. */

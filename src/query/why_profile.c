@@ -144,6 +144,7 @@ static void claim_samples(profiler *self, size_t i, tl_why_zone zone, const sibl
         if (taken->wait)
             part = *taken->wait;
         part.zone = zone;
+        part.has_other_names = false;
         tl_why_add(self->study->why, &self->windows[i], &part, self->steady);
     }
 }
@@ -223,8 +224,10 @@ static void take_zones(void *context, const tl_zone *zones, size_t count) {
             continue;
         for (const tl_zone *zone = zones; zone < zones + count; zone++)
             if (overlaps(window, zone))
-                add_self_time(self, i, tl_place_of(zone), zone->depth + 1,
-                              tl_why_study_zone(self->study, zone->site));
+                add_self_time(
+                    self, i, tl_place_of(zone), zone->depth + 1,
+                    tl_why_study_zone(self->study, zone->site,
+                                      tl_why_is_long(window, zone->duration_ns - zone->child_ns)));
     }
 }
 
@@ -243,7 +246,7 @@ static void take_open_zones(profiler *self, size_t i) {
     for (size_t left = TL_LENGTH(open_zone, &open); left--;) {
         const open_zone *each = &TL_ITEMS(open_zone, &open)[left];
         add_self_time(self, i, tl_place_of(&each->zone), each->zone.depth + 1,
-                      tl_why_zone_of(why, tl_site_decode(each->site)));
+                      tl_why_zone_of(why, tl_site_decode(each->site), true));
     }
     why->failed |= open.failed;
     tl_buffer_free(&open);

@@ -12,9 +12,9 @@ enum {
     MANY_PARTS = 4096, /* in a window */
 };
 
-uint32_t tl_why_name(tl_why *why, tl_text name) {
+static uint32_t add_text(tl_why *why, tl_text name, size_t rooms) {
     uint64_t hash = tl_hash(name.data, name.size) >> 1;
-    if ((why->names.count >= MANY_TEXTS || why->texts.bytes.size >= MANY_BYTES) &&
+    if ((why->names.count >= rooms * MANY_TEXTS || why->texts.bytes.size >= rooms * MANY_BYTES) &&
         !tl_map_find(&why->names, hash))
         return TL_WHY_OTHERS;
     uint32_t id = tl_intern_add(&why->texts, name);
@@ -22,22 +22,30 @@ uint32_t tl_why_name(tl_why *why, tl_text name) {
     return why->failed ? TL_WHY_NO_TEXT : id;
 }
 
+uint32_t tl_why_name(tl_why *why, tl_text name) {
+    return add_text(why, name, 1);
+}
+
+uint32_t tl_why_vital_name(tl_why *why, tl_text name) {
+    return add_text(why, name, 2);
+}
+
 uint32_t tl_why_site(tl_why *why, const tl_site *site) {
     tl_buffer encoded = tl_buffer_make(&tl_heap);
     tl_site_encode(&encoded, site);
     why->failed |= encoded.failed;
-    uint32_t id = tl_why_name(why, tl_buffer_text(&encoded));
+    uint32_t id = tl_why_vital_name(why, tl_buffer_text(&encoded));
     tl_buffer_free(&encoded);
     return id == TL_WHY_OTHERS ? TL_WHY_NO_TEXT : id;
 }
 
 /* Where zones have no source line, as in an import, the query's pattern stands for one. */
-tl_why_zone tl_why_zone_of(tl_why *why, tl_site site) {
+tl_why_zone tl_why_zone_of(tl_why *why, tl_site site, bool is_vital) {
     bool has_source =
         site.file.size || (why->query.zone && tl_text_matches(site.name, why->query.zone));
     uint32_t source =
         has_source ? tl_why_site(why, &(tl_site){.file = site.file, site.line}) : TL_WHY_NO_TEXT;
-    return (tl_why_zone){tl_why_name(why, site.name), source};
+    return (tl_why_zone){(is_vital ? tl_why_vital_name : tl_why_name)(why, site.name), source};
 }
 
 void tl_why_study_start(tl_why_study *study, tl_why *why) {
@@ -62,10 +70,11 @@ void tl_why_study_free(tl_why_study *study) {
         tl_hot_functions_free(&study->functions);
 }
 
-tl_why_zone tl_why_study_zone(tl_why_study *study, uint32_t site) {
+tl_why_zone tl_why_study_zone(tl_why_study *study, uint32_t site, bool is_vital) {
     tl_why_zone *known = &TL_ITEMS(tl_why_zone, &study->sites)[site];
-    if (!known->name && !known->source)
-        *known = tl_why_zone_of(study->why, tl_site_decode(tl_reader_site(&study->reader, site)));
+    if ((!known->name && !known->source) || (is_vital && known->name == TL_WHY_OTHERS))
+        *known = tl_why_zone_of(study->why, tl_site_decode(tl_reader_site(&study->reader, site)),
+                                is_vital);
     return *known;
 }
 

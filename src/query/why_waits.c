@@ -2,12 +2,10 @@
  * depends on all that went before, so this is one replay for all windows. */
 #include "query/why_internal.h"
 
+#include "base/text.h"
 #include "query/locks_follow.h"
 
 #include <stdlib.h>
-
-/* Waits of this fraction of a window are kept apart, until their zones' last names are known. */
-enum { LONG_WAIT = 32 };
 
 typedef struct {
     tl_why_window *window;
@@ -55,30 +53,42 @@ static tl_why_window *next_window(const search *self, const tl_lock_turn *turn, 
     return NULL;
 }
 
-static tl_why_zone zone_at(search *self, uint32_t site) {
-    return site ? tl_why_zone_of(self->why, tl_replay_site(&self->replay, site))
-                : (tl_why_zone){TL_WHY_OUTSIDE, TL_WHY_NO_TEXT};
+/* Among very many, the replay keeps no zone's name, and its source line must do. */
+static uint32_t name_holding_zone(search *self, uint32_t id, bool is_vital) {
+    tl_site site = tl_replay_site(&self->replay, id);
+    if (site.name.size)
+        return tl_why_zone_of(self->why, site, is_vital).name;
+    if (!site.file.size)
+        return id ? TL_WHY_OTHERS : TL_WHY_OUTSIDE;
+    tl_buffer place = tl_buffer_make(&tl_heap);
+    tl_buffer_add(&place, site.file.data, site.file.size);
+    tl_text_format(&place, ":%u", (unsigned)site.line);
+    uint32_t name = tl_why_vital_name(self->why, tl_buffer_text(&place));
+    self->why->failed |= place.failed;
+    tl_buffer_free(&place);
+    return name;
 }
 
-/* `lock` is null for a wait for the recorder. */
+/* `lock` is null for a wait for the recorder. The zone's last name is not known yet, so its site
+ * stands for it, and long waits are kept apart. */
 static void add_wait(search *self, const tl_lock *lock, const tl_lock_wait *wait) {
     const tl_lock_turn *turn = &wait->turn;
+    tl_text name = tl_replay_name(&self->replay, lock ? lock->name : 0);
     size_t place = SIZE_MAX;
     for (tl_why_window *window; turn->duration_ns && (window = next_window(self, turn, &place));) {
-        uint32_t name = lock ? tl_why_name(self->why, tl_replay_name(&self->replay, lock->name))
-                             : TL_WHY_NO_TEXT;
-        tl_why_part part = {tl_why_key(lock ? TL_FACET_LOCK : TL_FACET_STALL, name),
-                            .count = 1,
-                            .zone = zone_at(self, turn->zone_site),
+        tl_why_part part = {.count = 1,
+                            .zone.name = turn->zone_site,
                             .where = {turn->start_ns, turn->duration_ns, turn->thread, 0},
                             .stretch_ns = tl_max(turn->start_ns, window->from_ns),
                             .until_ns = tl_min(turn->start_ns + turn->duration_ns, window->to_ns),
-                            .holder = wait->holder.thread,
-                            .holder_zone = zone_at(self, wait->holder.zone_site).name};
+                            .holder = wait->holder.thread};
         tl_why_measure(&self->cursor, turn->thread, part.stretch_ns, part.until_ns, part.ns);
         part.lead_ns = part.ns[TL_SHARE_WHOLE];
-        if (part.lead_ns > (window->to_ns - window->from_ns) / LONG_WAIT &&
-            TL_LENGTH(tl_why_part, &window->waits) < LONG_WAIT)
+        bool is_long = tl_why_is_long(window, part.lead_ns);
+        part.key = tl_why_key(lock ? TL_FACET_LOCK : TL_FACET_STALL,
+                              (is_long ? tl_why_vital_name : tl_why_name)(self->why, name));
+        part.holder_zone = name_holding_zone(self, wait->holder.zone_site, is_long);
+        if (is_long && TL_LENGTH(tl_why_part, &window->waits) < TL_WHY_LONG)
             tl_buffer_add(&window->waits, &part, sizeof part);
         else
             tl_why_add(self->why, window, &part, NULL);
@@ -137,6 +147,7 @@ void tl_why_find_waits(tl_why_study *study, tl_why_window *windows, size_t count
                     TL_LOCK_KINDS | TL_KIND(STALL) | TL_KIND(LOSS) | TL_KIND(ABSENT));
     self.replay.processes = why->query.filter.processes;
     self.replay.with_zones = true;
+    self.replay.expendable_names = TL_KIND(LONE_ZONE); /* which stands for every zone */
     self.replay.until_ns = until_ns;
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
     tl_locks_start(&self.locks, &mistakes,

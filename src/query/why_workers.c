@@ -92,8 +92,7 @@ static candidate *candidate_of(search *self, size_t i, uint32_t thread) {
     return found;
 }
 
-static bool is_work_site(search *self, uint32_t site) {
-    uint32_t name = tl_why_study_zone(self->study, site).name;
+static bool is_work_name(search *self, uint32_t name) {
     tl_map_entry *known = tl_map_put(&self->idle, name);
     self->study->why->failed |= !known;
     if (known && !known->number)
@@ -118,7 +117,13 @@ static void weigh_zone(search *self, size_t i, const tl_zone *zone) {
     const question *asked = &self->questions[i];
     uint64_t from_ns = asked->cause->stretch_ns, end_ns = zone->start_ns + zone->duration_ns;
     if (end_ns <= from_ns || zone->start_ns >= asked->cause->until_ns ||
-        (!asked->is_wait && zone->start_ns < from_ns) || !is_work_site(self, zone->site))
+        (!asked->is_wait && zone->start_ns < from_ns))
+        return;
+    uint32_t name =
+        tl_why_study_zone(self->study, zone->site,
+                          tl_why_is_long(&self->windows[i], zone->duration_ns - zone->child_ns))
+            .name;
+    if (!is_work_name(self, name))
         return;
     candidate *who = candidate_of(self, i, zone->thread);
     if (who && !ends_in_time(self, asked, zone)) {
@@ -128,7 +133,7 @@ static void weigh_zone(search *self, size_t i, const tl_zone *zone) {
         who->busy_ns += tl_min(inside_ns, zone->duration_ns - zone->child_ns);
         who->longest_ns = tl_max(who->longest_ns, inside_ns);
         who->end_ns = end_ns;
-        who->last_zone = tl_why_study_zone(self->study, zone->site).name;
+        who->last_zone = name;
     }
 }
 
