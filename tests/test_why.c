@@ -516,6 +516,24 @@ static void samples_name_what_grew_not_what_is_hot(void **state) {
                     "Samples put about 15.0 ms in sort (inlined in solve) and 5.00 ms in split.");
 }
 
+/* Each frame starts a thread for its job. */
+static void spawning_frame(int number) {
+    uint64_t ms = number == 3 ? 80 : 40;
+    other = trace_thread(100 + (uint32_t)number, "temporary");
+    zone_on(other, "bake", now_ns, ms * MS - 1000);
+    for (uint64_t i = 0; i < ms; i++)
+        put_sample(NULL, other, now_ns + i * MS, i % 4 ? "trace main" : "filter main");
+    zone("join", ms * MS);
+}
+
+static void a_new_threads_job_adds_no_more_than_the_wait(void **state) {
+    (void)state;
+    write_frames(spawning_frame, 5);
+    assert_string_equal(ROWS("name,extra_ns,waiting_zone"), "bake,40000000,join ");
+    assert_contains(ROWS("sentence"), "It does not run there in a typical frame. Samples put about "
+                                      "30.0 ms in trace and 10.0 ms in filter.");
+}
+
 /* ---- Sets, processes, gaps ---- */
 
 static void sets_and_processes_stand_alone(void **state) {
@@ -675,6 +693,7 @@ int main(void) {
         TEST(a_worker_may_end_its_zone_after_the_wait),
         TEST(bystanders_are_not_followed_and_fibers_are),
         TEST(samples_name_what_grew_not_what_is_hot),
+        TEST(a_new_threads_job_adds_no_more_than_the_wait),
         TEST(sets_and_processes_stand_alone),
         TEST(gaps_are_owned_up_to),
         TEST(instances_are_compared_across_threads),

@@ -179,12 +179,17 @@ static void say_times(const speaker *self, uint64_t count) {
     say(self, count == 1 ? "once" : count == 2 ? "twice" : "%n times", count);
 }
 
+/* Another thread is held against itself, and its work may usually be a different thread's. */
+static const char *on_that_thread(const tl_why_cause *cause) {
+    return cause->is_waited_for ? " there" : "";
+}
+
 /* The growth may have been cut down to what the frame lost by it. */
 static void say_amount(const speaker *self, const tl_why_cause *cause) {
     if (cause->typical_ns)
         say(self, " %t, against a typical %t", cause->time_ns, cause->typical_ns);
     else
-        say(self, " %t, against none in a typical %f", cause->time_ns);
+        say(self, " %t, against none%s in a typical %f", cause->time_ns, on_that_thread(cause));
     if (cause->typical_ns || cause->time_ns - cause->extra_ns > cause->time_ns / 100)
         say(self, ", which added %t", cause->extra_ns);
     say(self, ".");
@@ -198,7 +203,8 @@ static void say_count(const speaker *self, const tl_why_cause *cause) {
         say(self, ", against a typical count of %n, which added %t.", cause->typical_count,
             cause->extra_ns);
     else
-        say(self, ", which added %t. It does not run in a typical %f.", cause->extra_ns);
+        say(self, ", which added %t. It does not run%s in a typical %f.", cause->extra_ns,
+            on_that_thread(cause));
 }
 
 static void say_state(const speaker *self, const tl_why_cause *cause) {

@@ -260,6 +260,16 @@ static bool only_kept_its_pace(const tl_why *why, const tl_why_slow *slow,
                1.1 * work_in(why, growth->typical) * (double)slow->frame.duration_ns;
 }
 
+/* Its functions keep their shares of it. */
+static void cut_down(tl_why_cause *cause, uint64_t most_ns) {
+    if (cause->extra_ns <= most_ns)
+        return;
+    double share = (double)most_ns / (double)cause->extra_ns;
+    for (tl_why_function *hot = cause->functions; hot < cause->functions + TL_WHY_FUNCTIONS; hot++)
+        hot->extra_ns = (uint64_t)((double)hot->extra_ns * share);
+    cause->extra_ns = most_ns;
+}
+
 static void judge_worker(tl_why *why, const tl_why_case *which, const tl_why_growth *growth) {
     tl_why_slow *slow = which->slow;
     tl_why_cause *own = possible_wait(slow);
@@ -276,7 +286,7 @@ static void judge_worker(tl_why *why, const tl_why_case *which, const tl_why_gro
         if ((!is_work(why, cause.zone) && cause.kind != TL_WHY_LOCK_WAIT) ||
             (cause.identity == wait.identity && wait.kind != TL_WHY_BLOCKED))
             continue;
-        cause.extra_ns = tl_min(cause.extra_ns, wait.extra_ns);
+        cut_down(&cause, wait.extra_ns);
         cause.is_waited_for = true;
         cause.waiter = wait.zone;
         if (!tl_why_keep_cause(why, slow, &cause))
