@@ -121,6 +121,20 @@ static void the_text_groups_frames_by_cause(void **state) {
     assert_contains(SAID(TRACE, "--csv")->output, "set,pid,frame,start_ns,");
 }
 
+static void quoting_frame(int number) {
+    zone("5\" disk", number == 2 ? 9 * MS : MS);
+    zone("the 3\" disk that is in the second drive", number == 2 ? 5 * MS : MS);
+}
+
+static void a_quote_in_a_name_does_not_stop_the_folding(void **state) {
+    (void)state;
+    write_frames(quoting_frame, 5);
+    const char *text = SAID(TRACE)->output;
+    assert_contains(text, "second drive");
+    for (; *text; text += strcspn(text, "\n") + 1)
+        assert_true(strcspn(text, "\n") <= 100);
+}
+
 static void options_choose_the_frames(void **state) {
     (void)state;
     write_frames(game_frame, 20);
@@ -679,6 +693,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(self_time_and_count_are_told_apart),
         TEST(the_text_groups_frames_by_cause),
+        TEST(a_quote_in_a_name_does_not_stop_the_folding),
         TEST(options_choose_the_frames),
         TEST(what_is_slow_depends_on_the_others),
         TEST(growth_may_be_offset_or_spread),

@@ -31,6 +31,12 @@ typedef struct {
     tl_buffer words, plain;
 } page;
 
+/* After that byte of a word. A name may have quotes of its own, so only a word's first opens one.
+ */
+static bool is_in_name(tl_text word, size_t place, bool was) {
+    return word.data[place] == '"' ? !was && place <= (word.data[0] == ' ') : was;
+}
+
 /* Prints `words`, folded at spaces, and empties it. Further lines are indented as far as `lead`. */
 static void print_paragraph(page *self, const char *lead) {
     self->plain.size = 0;
@@ -45,7 +51,7 @@ static void print_paragraph(page *self, const char *lead) {
          */
         size_t size = 0;
         do
-            is_quoted ^= rest.data[size++] == '"';
+            is_quoted = is_in_name(rest, size++, is_quoted);
         while (size < rest.size && (rest.data[size] != ' ' || is_quoted ||
                                     (rest.data[size - 1] >= '0' && rest.data[size - 1] <= '9')));
         size_t width = tl_text_width((tl_text){rest.data, size});
