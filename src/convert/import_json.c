@@ -270,6 +270,13 @@ static bool goes_on(tl_json *self, bool is_first, char closer) {
 }
 
 bool tl_json_element(tl_json *self, bool is_first) {
+    const char *at = self->at;
+    if (!is_first && at[0] == ',' && at[1] == '\n' && at[2] == '{') { /* as between most events */
+        self->line++;
+        self->column = 0;
+        self->at = self->line_start = at + 2;
+        return true;
+    }
     return goes_on(self, is_first, ']');
 }
 

@@ -254,8 +254,8 @@ static void read_second_id(reader *self) {
     X(ID, "id")                                                                                    \
     X(SECOND_ID, "id2")                                                                            \
     X(REACH, "s")                                                                                  \
-    X(BINDING, "bp") X(SCOPE, "scope") X(BIND_ID, "bind_id") X(FLOW_IN, "flow_in")                 \
-        X(FLOW_OUT, "flow_out")
+    X(BINDING, "bp")                                                                               \
+    X(SCOPE, "scope") X(BIND_ID, "bind_id") X(FLOW_IN, "flow_in") X(FLOW_OUT, "flow_out")
 #define AS_SYMBOL(symbol, name) symbol,
 typedef enum { NO_MORE, UNKNOWN, USUAL_FIELDS(AS_SYMBOL) OTHER_FIELDS(AS_SYMBOL) } field;
 
