@@ -77,7 +77,7 @@ if(NOT TICKLINE_VIEWER)
 endif()
 # What these check happens on one thread, where ThreadSanitizer has nothing to find.
 if(TICKLINE_SANITIZE STREQUAL thread)
-    list(FILTER test_sources EXCLUDE REGEX "^test_(base|cut|damage|diff.*|export.*|format|merge|sampling|why.*)\\.c$")
+    list(FILTER test_sources EXCLUDE REGEX "^test_(base|cut|damage|diff.*|export.*|format|import.*|merge|sampling|why.*)\\.c$")
 endif()
 set(with_model cut damage format merge tiles)
 set(longest attach damage deaths events flight guest lifetime)
