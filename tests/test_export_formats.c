@@ -360,6 +360,31 @@ static void every_format_streams(void **state) {
     }
 }
 
+static void locks_do_not_keep_their_zones_names(void **state) {
+    (void)state;
+    SKIP_IF_SANITIZED("it would measure the sanitizer's memory");
+    long peaks_kib[2];
+    for (uint64_t run = 0; run < 2; run++) {
+        uint64_t count = 110000 << run;
+        trace_start();
+        trace_small_blocks(5000, 50000);
+        tl_track *main = trace_thread(10, "main");
+        for (uint64_t i = 0; i < count; i++) {
+            char name[128];
+            (void)snprintf(name, sizeof name, "request %0100d", (int)i);
+            put_begin(main, 10 * i, site_at(name, 1));
+            PUT(main, 10 * i + 1, LOCK_OBTAINED, site_at("queue", 2), .value = 8);
+            PUT(main, 10 * i + 2, LOCK_RELEASED, site_at("queue", 2), .value = 8);
+            put_end(main, 10 * i + 3);
+        }
+        trace_finish(10 * count);
+        peaks_kib[run] =
+            assert_exit(RUN(TICKLINE, "export", TRACE, "-f", "chrome", "-o", "/dev/null"), 0)
+                ->peak_kib;
+    }
+    assert_true(peaks_kib[1] < peaks_kib[0] + 12288); /* the names would take twice that */
+}
+
 static void a_failure_leaves_the_old_file(void **state) {
     (void)state;
     write_crowded_zones(0, 0);
@@ -442,6 +467,7 @@ static void mistakes_are_named(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(every_format_streams), /* first, since a child's peak starts from ours */
+        TEST(locks_do_not_keep_their_zones_names),
         TEST(folded_zones),
         TEST(pprof_zones),
         TEST(speedscope_zones),

@@ -67,8 +67,9 @@ static void add_zone(void *context, const tl_gpu_zone *zone) {
     tl_walk_number(walk, "delay_ns", tl_gpu_zone_delay(zone));
     tl_walk_number(walk, "issued_ns", tl_trace_since_start(walk->trace, zone->issued_ns));
     tl_walk_number(walk, "issued_by", tl_walk_row(walk, zone->thread).tid);
-    if (zone->zone_site)
-        tl_walk_text(walk, "issued_in", tl_replay_site(&self->replay, zone->zone_site).name);
+    tl_text issuer = tl_replay_site(&self->replay, zone->zone_site).name;
+    if (issuer.size)
+        tl_walk_text(walk, "issued_in", issuer);
     if (site.channel.size)
         tl_walk_text(walk, "channel", site.channel);
     tl_walk_close(walk);
@@ -84,6 +85,7 @@ void tl_walk_add_gpu(tl_walk *walk) {
     exporter self = {walk, .lanes = TL_KEYED(lane)};
     tl_replay_start(&self.replay, walk->trace, TL_GPU_KINDS);
     self.replay.with_zones = true;
+    self.replay.expendable_names = TL_KIND(LONE_ZONE); /* which stands for every zone */
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
     tl_gpu_start(&self.gpu, &mistakes, (tl_gpu_visitor){.placed = add_zone, .context = &self});
     walk->failed |= !tl_replay_run(&self.replay, take_event, &self);

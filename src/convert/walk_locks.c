@@ -39,9 +39,9 @@ static void add_holder(exporter *self, const tl_lock_turn *hold) {
     const tl_member *thread = tl_roster_find(&trace->threads, hold->thread);
     if (thread)
         tl_walk_text(self->walk, "holder", tl_trace_name(trace, thread));
-    if (hold->zone_site)
-        tl_walk_text(self->walk, "holder_zone",
-                     tl_replay_site(&self->replay, hold->zone_site).name);
+    tl_text zone = tl_replay_site(&self->replay, hold->zone_site).name;
+    if (zone.size)
+        tl_walk_text(self->walk, "holder_zone", zone);
 }
 
 static void add_wait(void *context, tl_lock *lock, const tl_lock_wait *wait) {
@@ -85,6 +85,7 @@ void tl_walk_add_locks(tl_walk *walk) {
     exporter self = {.walk = walk};
     tl_replay_start(&self.replay, walk->trace, TL_LOCK_KINDS);
     self.replay.with_zones = true;
+    self.replay.expendable_names = TL_KIND(LONE_ZONE); /* which stands for every zone */
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
     tl_locks_start(&self.locks, &mistakes,
                    (tl_lock_visitor){.waited = add_wait, .held = add_hold, .context = &self});
