@@ -99,6 +99,8 @@ static void limits_and_joins_do_not_change_the_answer(void **state) {
         "SELECT * FROM zones WHERE name LIKE 'ALPHA%' AND name GLOB '*bet'",
         "SELECT * FROM zones WHERE name = 'ALPHA' COLLATE NOCASE",
         "SELECT * FROM zones WHERE name COLLATE NOCASE IN ('ALPHA', 'RARE')",
+        "SELECT * FROM zones WHERE name = 'ALPHA' COLLATE NOCASE OR name = 'BETA' COLLATE NOCASE",
+        "SELECT * FROM zones WHERE name IN (SELECT 'beta  ' COLLATE RTRIM)",
         "SELECT * FROM zones WHERE thread_id IN ('1', 2.0) AND start_ns > '100'",
         "SELECT * FROM zones WHERE start_ns > 99.5 AND start_ns <= 5e3 AND start_ns < 1e300",
         "SELECT * FROM zones WHERE start_ns > -5 AND start_ns < 'text' AND duration_ns < 4",

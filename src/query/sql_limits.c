@@ -2,7 +2,6 @@
  * between text and numbers is left for SQLite to check. */
 #include "query/sql_source.h"
 
-#include "base/hash.h"
 #include "query/filter.h"
 
 #include <math.h>
@@ -71,9 +70,15 @@ static void narrow(tl_sql_range *range, int op, sqlite3_value *value) {
         range->most = most;
 }
 
-/* Two names that share one cost a row that SQLite then drops. */
+/* Names that NOCASE or RTRIM make equal share one, since SQLite calls an IN binary when the COLLATE
+ * is on its right, or was on the sides of an OR. Sharing costs a row that SQLite then drops. */
 static uint64_t name_key(tl_text name) {
-    return tl_hash(name.data, name.size) >> 1;
+    while (name.size && name.data[name.size - 1] == ' ')
+        name.size--;
+    uint64_t key = 0;
+    for (size_t i = 0; i < name.size; i++)
+        key = tl_sql_rowid(key, (uint8_t)name.data[i] | ('a' ^ 'A'));
+    return key & INT64_MAX;
 }
 
 static tl_text text_of(sqlite3_value *value) {
