@@ -164,7 +164,7 @@ static void a_stack_has_a_row_for_each_call_once(void **state) {
                 "4 ");
 }
 
-static void why_names_a_thread_as_the_other_tables_do(void **state) {
+static void why_gives_threads_and_times_as_the_other_tables_do(void **state) {
     (void)state;
     trace_start();
     tl_track *main = trace_thread(70, "main");
@@ -177,6 +177,9 @@ static void why_names_a_thread_as_the_other_tables_do(void **state) {
     assert_rows("SELECT w.frame, w.name, extra_ns, t.tid, f.duration_ns FROM why w"
                 " JOIN threads t ON t.id = w.thread_id JOIN frames f USING (frame)",
                 "21,plan,40000000,70,50000000 ");
+    assert_contains(
+        assert_exit(RUN(TICKLINE, "export", TRACE, "-f", "jsonl", "--table", "why"), 0)->output,
+        "\"wall_ns\":1000000000200000000,");
 }
 
 int main(void) {
@@ -186,7 +189,7 @@ int main(void) {
         TEST(gpu_zones_are_placed_and_nested),
         TEST(samples_and_crashes_lead_to_their_stacks),
         TEST(a_stack_has_a_row_for_each_call_once),
-        TEST(why_names_a_thread_as_the_other_tables_do),
+        TEST(why_gives_threads_and_times_as_the_other_tables_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

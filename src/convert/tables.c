@@ -108,7 +108,7 @@ static size_t column_named(const tl_sql_table *table, const char *name) {
 
 static tl_columns describe(walk *self, const tl_sql_table *table) {
     self->count = table->columns->count;
-    self->time = column_named(table, table->time);
+    self->time = column_named(table, table->time ? table->time : "start_ns"); /* as in `why` */
     self->thread = column_named(table, table->thread);
     self->process = column_named(table, "process_id");
     self->pid = column_named(table, "pid");
