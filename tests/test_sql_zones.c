@@ -183,6 +183,7 @@ static void limits_skip_most_of_the_file(void **state) {
         {"name FROM zones WHERE duration_ns > 1000 ORDER BY 1", "main rare "},
         {"name FROM zones WHERE start_ns <= 20e6 AND end_ns > 20e6 ORDER BY 1", "main tick "},
         {"count(*) FROM zones WHERE start_ns >= 20e6 AND end_ns <= 20.1e6", "100 "},
+        {"name FROM zones WHERE end_ns = (SELECT end_ns FROM zones WHERE start_ns = 1e3)", "tick "},
         {"name FROM zones LIMIT 1", "tick "},
         {"count(*) FROM plots WHERE time_ns >= 20e6 AND time_ns < 20.1e6", "100 "}};
     uint64_t size = write_ticks();

@@ -138,6 +138,8 @@ void tl_sql_limits_add(tl_sql_limits *limits, tl_sql_role role, int op, sqlite3_
                                                    : &limits->duration;
         narrow(range, op, value);
         limits->is_empty |= range->least > range->most || range->most < 0;
+        if (role == TL_SQL_END) /* what ends by some time starts by then too */
+            limits->time.most = limits->time.most < range->most ? limits->time.most : range->most;
     }
 }
 

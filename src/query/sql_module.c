@@ -117,9 +117,9 @@ static double guess_rows(const tl_sql_plan *plan) {
         else if (tl_sql_is_upper_limit(term->op))
             below |= bit;
         else
-            rows /= role == TL_SQL_ID || role == TL_SQL_TIME ? 1e7
-                    : table->kind == TL_SQL_EVENTS           ? 8
-                                                             : 100;
+            rows /= role == TL_SQL_ID || role == TL_SQL_TIME || role == TL_SQL_END ? 1e7
+                    : table->kind == TL_SQL_EVENTS                                 ? 8
+                                                                                   : 100;
     }
     for (uint64_t ranged = above | below; ranged; ranged &= ranged - 1) {
         size_t column = (size_t)__builtin_ctzll(ranged);

@@ -48,7 +48,7 @@ static bool start(void *context, tl_columns given) {
 
 enum { NUMBER_SIZE = 32 };
 
-/* Numbers are exact, so that they can go into the next query. */
+/* Integers are exact, so that they can go into the next query. */
 static tl_value readable(tl_value value, char storage[NUMBER_SIZE]) {
     if (value.absent)
         value.shown = tl_text_of("-");
