@@ -92,9 +92,9 @@ endif()
 find_package(JPEG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(code_libraries IMPORTED_TARGET libdw libelf)
-pkg_check_modules(data_libraries IMPORTED_TARGET sqlite3>=3.38 zlib)
+pkg_check_modules(data_libraries IMPORTED_TARGET sqlite3>=3.37 zlib)
 if(NOT data_libraries_FOUND)
-    message(FATAL_ERROR "The tickline command needs SQLite 3.38 or later and zlib (Debian, Ubuntu: libsqlite3-dev, "
+    message(FATAL_ERROR "The tickline command needs SQLite 3.37 or later and zlib (Debian, Ubuntu: libsqlite3-dev, "
                         "zlib1g-dev). For the library alone, pass -DTICKLINE_TOOLS=OFF.")
 endif()
 pkg_check_modules(capstone capstone) # for its header: it is loaded at first use

@@ -26,7 +26,7 @@ static void records_have_their_fields(void **state) {
     PUT(main, 12, PLOT_UINT, site_at("fps", 3), .value = UINT64_MAX);
     PUT(main, 13, PLOT_SETTINGS, site_at("fps", 3), .extra = TL_PLOT_BYTES | TL_PLOT_STEPS);
     PUT(main, 20, MESSAGE, site_in("net", "", 4), .text = tl_text_of("late"), .extra = 4);
-    PUT(main, 21, INSTANT, site_at("ready", 5), .extra = 1);
+    PUT(main, 21, INSTANT, site_at("ready", 5), .extra = 1, .text = tl_text_of("{\"n\":3}"));
     PUT(main, 22, PARAMETER, site_at("speed", 6), .value = 3, .extra = TL_PARAMETER_LISTED);
     PUT(main, 23, PARAMETER, site_at("speed", 6), .value = (uint64_t)-4);
     PUT(main, 24, FIBER, site_at("", 0), .value = fiber->id);
@@ -48,7 +48,7 @@ static void records_have_their_fields(void **state) {
     assert_rows("SELECT * FROM plots", "10,fps,59.5,1,10 11,fps,-3,1,10 12,fps,1.84467e+19,1,10 ");
     assert_rows("SELECT * FROM plot_settings", "13,fps,bytes,step,NULL,10 ");
     assert_rows("SELECT * FROM messages", "20,late,warning,NULL,net,NULL,1,10,load,src/game.c,4 ");
-    assert_rows("SELECT * FROM instants", "21,ready,process,,1,10,load,src/game.c,5 ");
+    assert_rows("SELECT * FROM instants", "21,ready,process,,1,10,load,src/game.c,5,{\"n\":3} ");
     assert_rows("SELECT * FROM parameters", "22,speed,10,integer,NULL,3,declaration,main,1 "
                                             "23,speed,10,integer,3,-4,program,main,1 ");
     assert_rows("SELECT * FROM fiber_switches", "24,2,1,10 25,NULL,1,10 ");

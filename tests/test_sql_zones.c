@@ -108,7 +108,9 @@ static void limits_and_joins_do_not_change_the_answer(void **state) {
         "SELECT * FROM arguments WHERE zone = 'beta' AND start_ns BETWEEN 500 AND 9000",
         "SELECT * FROM arguments a JOIN zones z ON z.id = a.zone_id",
         "SELECT * FROM zones z LEFT JOIN arguments a ON a.zone_id = z.id AND a.key = 'size'",
+#if SQLITE_VERSION_NUMBER >= 3039000
         "SELECT * FROM zones z RIGHT JOIN arguments a ON a.zone_id = z.id AND z.name = 'beta'",
+#endif
         "SELECT * FROM zones WHERE id IN (SELECT zone_id FROM arguments WHERE value = 'a.png')",
         "SELECT * FROM threads t CROSS JOIN zones z ON z.thread_id = t.id",
         "SELECT * FROM zones z CROSS JOIN threads t ON z.thread_id = t.id",
@@ -122,7 +124,8 @@ static void limits_and_joins_do_not_change_the_answer(void **state) {
         ("SELECT a.id, b.id, b.text FROM zones a LEFT JOIN zones b ON b.start_ns <= a.start_ns"
          " AND b.end_ns >= a.start_ns AND b.thread_id = a.thread_id"),
         "SELECT id FROM zones a WHERE EXISTS (SELECT 1 FROM arguments WHERE start_ns = a.start_ns)",
-        "SELECT id, (SELECT count(*) FROM zones b WHERE b.duration_ns = a.self_ns) FROM zones a"};
+        "SELECT id, (SELECT count(*) FROM zones b WHERE b.duration_ns = a.self_ns) FROM zones a"
+    };
     size_t rows[TL_COUNT(queries)] = {0};
     for (uint64_t seed = 1; seed <= ROUNDS; seed++) {
         random_state = seed;

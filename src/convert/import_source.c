@@ -37,7 +37,8 @@ static bool starts_with(tl_text text, const char *bytes, size_t size) {
 
 /* What else people have by the name of a trace, or null. */
 static const char *other_format(tl_text start) {
-    return STARTS_WITH(start, TL_FILE_MAGIC)        ? "a Tickline trace already"
+    return STARTS_WITH(start, TL_FILE_MAGIC)
+               ? "a Tickline trace already, which commands read from a plain file"
            : STARTS_WITH(start, "PK\3\4")           ? "a zip archive: unpack it first"
            : STARTS_WITH(start, "\x28\xb5\x2f\xfd") ? "compressed by zstd: pipe it from zstd -dc"
            : STARTS_WITH(start, "\xfd\x37zXZ")      ? "compressed by xz: pipe it from xz -dc"

@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-_Static_assert(SQLITE_VERSION_NUMBER >= 3038000, "sqlite3_vtab_in came with SQLite 3.38");
-
 typedef struct {
     sqlite3_vtab base;
     tl_sql *sql;

@@ -10,6 +10,13 @@
 
 #include "query/sql.h"
 
+/* Ubuntu 22.04 has 3.37, which passes the members of an IN one at a time, each as an equality. */
+#if SQLITE_VERSION_NUMBER < 3038000
+#define sqlite3_vtab_in(info, place, handles) 0
+#define sqlite3_vtab_in_first(list, member) ((void)(list), *(member) = NULL, SQLITE_ERROR)
+#define sqlite3_vtab_in_next sqlite3_vtab_in_first
+#endif
+
 /* ---- Limits (sql_limits.c) ---- */
 
 typedef struct {

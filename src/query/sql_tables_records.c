@@ -81,6 +81,7 @@ static void describe_instant(lister *self, const tl_event *event) {
     tl_sql_row_string(&self->row, event->record.extra & 1 ? "process" : "thread");
     add_text(self, tl_replay_site(&self->feed->replay, event->record.site).channel);
     add_place(self, event);
+    tl_row_add(&self->row, tl_sql_optional(event->record.text));
 }
 
 static void describe_sample(lister *self, const tl_event *event) {
@@ -217,7 +218,8 @@ const tl_sql_table tl_sql_record_tables[] = {
              C("stack_id", ID), TL_SQL_PLACE_COLUMNS),
      "thread_id", "text", fill, .records = TL_KIND(MESSAGE)},
     {"instants", "instants",
-     RECORDS(C("name", TEXT), C("scope", TEXT), C("channel", TEXT), TL_SQL_PLACE_COLUMNS),
+     RECORDS(C("name", TEXT), C("scope", TEXT), C("channel", TEXT), TL_SQL_PLACE_COLUMNS,
+             C("arguments", TEXT)),
      "thread_id", "name", fill, .records = TL_KIND(INSTANT)},
     {"samples", "samples, each with the function that was running",
      RECORDS(C("function", TEXT), C("counter", TEXT), C("period", COUNT), C("stack_id", ID), OWNER),
