@@ -208,8 +208,7 @@ export function Histogram({ overview, baseline, noun = "zone", ownNs, band, onBa
             {mark(atLeft ? "lower" : "", "p99", overview.p99_ns, tailAt > 1 - LABEL_WIDTH / 2)}
           </>
         )}
-        {!!baseline?.count &&
-          mark("lower baseline", "baseline median", baseline.p50_ns, across(baseline.p50_ns) > 0.7)}
+        {!!baseline?.count && mark("baseline", "", baseline.p50_ns, false)}
         {ownNs !== undefined && mark("own", "this", ownNs, across(ownNs) > 0.85)}
       </div>
       <div class="histogram-axis muted">

@@ -141,7 +141,7 @@ export function Comparison({ search, searchField, forms }: Controls) {
         <div class="toolbar">
           {searchField}
           <Select label="Judge by" options={MEASURES} value={measure} onChange={setMeasure} />
-          <span class="muted ellipsis" role="status">
+          <span class="muted ellipsis" role="status" title={data?.headline}>
             {data?.headline}
           </span>
           <span class="spacer" />
