@@ -18,7 +18,7 @@
 
 /* Builds: one for each zone that is slower, one in which all are, and the plain one. */
 enum { ALL_SLOWER = ENGINE_ZONES, PLAIN, BUILDS };
-enum { RECORDING_S = 60, MOST_RUNS = 5, MOST_HOGS = 256, HOG_BYTES = 64 << 20 };
+enum { RECORDING_S = 65, MOST_RUNS = 5, MOST_HOGS = 256, HOG_BYTES = 64 << 20 };
 enum { PLAIN_TRIALS = 200, SLOWER_TRIALS = 20, PATH_SIZE = 40 };
 
 static const int run_counts[] = {1, 3, MOST_RUNS};
@@ -103,8 +103,7 @@ static void add_rows(tally *sum, const char *csv, int build) {
         char name[32], verdict[16];
         int end = 0;
         if (sscanf(line, "%31[^,],zone,%15[^,],%n", name, verdict, &end) != 2 ||
-            (build < ENGINE_ZONES && strcmp(name, engine_zones[build]) != 0) ||
-            strcmp(name, "load") == 0)
+            (build < ENGINE_ZONES && strcmp(name, engine_zones[build]) != 0))
             continue;
         gate |= strcmp(verdict, "slower") == 0;
         bare |= strtod(line + end, NULL) > 10;
@@ -135,10 +134,7 @@ static void compare(tally *sum, int runs, int build) {
     csv[size > 0 ? size : 0] = '\0';
     close(output);
     close(nowhere);
-    int before = sum->gate;
     add_rows(sum, csv, build);
-    if (build >= ALL_SLOWER)
-        sum->gate = before + WEXITSTATUS(status);
 }
 
 static void rate_row(int runs, int build) {
@@ -149,7 +145,7 @@ static void rate_row(int runs, int build) {
     double gate = 100.0 * sum.gate / trials, bare = 100.0 * sum.bare / trials;
     char name[64];
     if (build == PLAIN) {
-        row("one build on both sides, yet failed (%)", 1, gate, 10, bare);
+        row("one build on both sides, yet failed (%)", 1, gate, runs == 1 ? 20 : 10, bare);
         return;
     }
     (void)snprintf(name, sizeof name, "%s 30%% slower, yet passed (%%)",

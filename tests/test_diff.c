@@ -125,6 +125,35 @@ static void single_instances_are_judged_with_a_warning(void **state) {
     assert_exit(GATE("--csv"), 1);
 }
 
+static void doubts_are_spelled_out(void **state) {
+    (void)state;
+    MAKE_RUN("old", ZONE("a", 1e6, .variety = 0.01), ZONE("b", 1e6, .variety = 0.01),
+             ZONE("c", 1e6, .variety = 0.01));
+    MAKE_RUN("new", ZONE("a", 1.3e6, .variety = 0.01), ZONE("b", 1.3e6, .variety = 0.01),
+             ZONE("c", 1.3e6, .variety = 0.01));
+    assert_contains(assert_exit(GATE("--markdown"), 1)->output,
+                    "more time: either the whole build changed or the machine did");
+    MAKE_RUN("new", ZONE("a", 1.3e6, .variety = 0.01),
+             ZONE("b", 1e6, .count = 400, .share = 0.6, .extra_ns = 1e6),
+             ZONE("c", 1e6, .count = 400, .share = 0.6, .extra_ns = 1e6));
+    const char *errors = assert_exit(GATE("--csv"), 1)->errors;
+    assert_contains(errors, "2 rose by more than 10%, but by less than noise can explain");
+    assert_contains(errors, "the machine was not steady");
+}
+
+static void chrome_json_is_compared_directly(void **state) {
+    (void)state;
+    const char *const files[] = {"old", "new", "near"};
+    const int times_us[] = {1000, 1300, 1050};
+    for (size_t i = 0; i < TL_COUNT(files); i++)
+        write_file(files[i],
+                   tl_text_of(format("[{\"ph\":\"X\",\"name\":\"lex\",\"ts\":0,\"dur\":700},"
+                                     "{\"ph\":\"X\",\"name\":\"parse\",\"ts\":900,\"dur\":%d}]",
+                                     times_us[i])));
+    assert_contains(assert_exit(GATE("--csv"), 1)->output, "\nparse,zone,slower,30,10,");
+    assert_null(strstr(assert_exit(DIFF("old", "near", "--fail-above", "10%"), 0)->errors, "few"));
+}
+
 static void runs_go_to_their_sides(void **state) {
     (void)state;
     const double times_ns[] = {1000, 1002, 5000, 2000, 2004};
@@ -202,6 +231,8 @@ int main(void) {
                                        TEST(each_measure_sees_its_own_change),
                                        TEST(a_blind_gate_does_not_pass),
                                        TEST(single_instances_are_judged_with_a_warning),
+                                       TEST(doubts_are_spelled_out),
+                                       TEST(chrome_json_is_compared_directly),
                                        TEST(runs_go_to_their_sides),
                                        TEST(names_stay_text_in_markdown),
                                        TEST(bad_input_is_named),

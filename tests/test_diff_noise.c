@@ -115,6 +115,13 @@ static void runs_differ_by_more_than_their_instances_suggest(void **state) {
                  .zone_noise = 0.05, .run_noise = 0.02);
 }
 
+static void single_instances_are_judged_by_their_runs(void **state) {
+    (void)state;
+    assert_rates(1, .runs = 3, .zones = 5, .count = 1, .ns = 1e7, .variety = 0.02);
+    machine wild = {.runs = 3, .zones = 5, .count = 1, .ns = 1e7, .variety = 0.5};
+    assert_in_range(count_failures(&wild, SAME), 0, 1);
+}
+
 static void one_disturbed_run_is_outvoted(void **state) {
     (void)state;
     assert_rates(0, .runs = 3, .zones = 3, .count = 30, .ns = 5000, .variety = 0.02,
@@ -162,6 +169,7 @@ int main(void) {
         TEST(varied_work_is_not_noise),
         TEST(many_zones_with_few_instances_raise_no_alarm),
         TEST(runs_differ_by_more_than_their_instances_suggest),
+        TEST(single_instances_are_judged_by_their_runs),
         TEST(one_disturbed_run_is_outvoted),
         TEST(preemption_moves_the_median_but_not_the_verdict),
         TEST(a_tick_of_the_timer_is_no_change),

@@ -215,6 +215,7 @@ static bool survey(tl_diff *self, all_runs *runs, tl_climate *climate) {
     bool ok = tl_climate_settle(climate);
     self->scant = climate->is_exact || self->measure == TL_BY_COUNT ? 0 : scant;
     self->at_face_value = self->scant && self->scant == self->judged;
+    self->is_restless = !climate->is_exact && climate->lesser_unrest > 0;
     self->common_percent = 100 * expm1(climate->common);
     return ok;
 }

@@ -47,6 +47,7 @@ typedef struct {
     size_t doubted;        /* of those judged: above the limit, but within the noise */
     size_t scant;          /* and those with too few instances to tell their noise */
     bool at_face_value;    /* that was all of them, so they got no allowance */
+    bool is_restless;      /* the zones changed shape, as they do on a busy machine */
     bool has_frames, gaps;
     double common_percent; /* three quarters of the zones changed by at least this; or 0 */
 

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* These weights were fitted to recordings of bench/engine.c, a false alarm counting as three to six
- * misses. The fit is flat: a third more or less of any one changes it little. */
+/* These weights were fitted to recordings of bench/engine.c, with a false alarm counting as several
+ * misses. After changing one, measure with `bench diff` more than once: sessions differ. */
 #define SPREAD_WEIGHT 3.0
 #define UNREST_WEIGHT 20.0
 #define DISTORTION_WEIGHT 8.0
@@ -21,7 +21,7 @@
 #define TIMER_STEP_NS 10.0
 #define COARSE_STEP_NS 50.0
 #define TIME_SLICE_NS 100e3 /* less delay than this is no turn of another process */
-#define STALL_NS 50e6
+#define STALL_NS 250e6
 
 enum { ENOUGH_INSTANCES = 5, ENOUGH_RUNS = 3, ENOUGH_LEAVES = 8 };
 enum { LONG_TOTAL_NS = 50000, WIDE_RANGE_NS = 200 };
@@ -89,29 +89,33 @@ double tl_side_figure(tl_side side, tl_diff_measure measure) {
 typedef struct {
     double at[TL_POINTS], below[TL_POINTS], above[TL_POINTS];
     double mean_error;
-    double foot_gap; /* from the best run's 5th percentile to the middle run's */
+    double foot_gap; /* from the best run's 5th percentile to the middle run's, or the worst's */
     uint64_t instances;
+    bool is_shapeless; /* a run has too few instances to show a shape */
 } profile;
 
 static profile profile_of(tl_side side) {
     profile self = {0};
+    for (const tl_sample *run = side.runs; run < side.runs + side.count; run++)
+        self.instances += run->count;
+    self.is_shapeless = self.instances < ENOUGH_INSTANCES * side.count;
     /* The errors of n runs add up in squares, and are then divided by n. */
     double weight = pow((double)side.count, -1.5);
     for (size_t point = 0; point < TL_POINTS; point++) {
         series all;
         list_points(&all, side, point);
         self.at[point] = mean_of_first(&all, (all.count + 1) / 2);
+        /* A run of few instances has no calm ones to fall back on, so every run's luck counts. */
         if (point == TL_P5 && all.count)
-            self.foot_gap = all.items[all.count / 2] - all.items[0];
+            self.foot_gap =
+                all.items[self.is_shapeless ? all.count - 1 : all.count / 2] - all.items[0];
         for (const tl_sample *run = side.runs; run < side.runs + side.count; run++) {
             self.below[point] += weight * run->points[point].below;
             self.above[point] += weight * run->points[point].above;
         }
     }
-    for (const tl_sample *run = side.runs; run < side.runs + side.count; run++) {
+    for (const tl_sample *run = side.runs; run < side.runs + side.count; run++)
         self.mean_error += weight * run->mean_error;
-        self.instances += run->count;
-    }
     return self;
 }
 
@@ -170,7 +174,8 @@ void tl_climate_add(tl_climate *climate, tl_side before, tl_side after) {
         return;
     profile a = profile_of(before), b = profile_of(after);
     double distortion = distortion_of(&a, &b, 1), shift = firm_shift(&a, &b);
-    tl_buffer_add(&climate->distortions, &distortion, sizeof distortion);
+    if (!a.is_shapeless && !b.is_shapeless)
+        tl_buffer_add(&climate->distortions, &distortion, sizeof distortion);
     if (distortion == 0)
         tl_buffer_add(&climate->clean_shifts, &(double){b.at[TL_P50] - a.at[TL_P50]}, sizeof shift);
     tl_buffer_add(&climate->shifts, &shift, sizeof shift);
@@ -277,19 +282,21 @@ static double spread_of(const profile *of, double step) {
     return fmax(0, fmin(of->at[TL_P50] - foot, 2 * (of->at[TL_P25] - foot)) - step);
 }
 
-/* A guess at how runs differ, which fades as there are more of them to see. A zone that varies
+/* A guess at how runs differ. It fades only slowly with more of them, since runs that follow each
+ * other may all meet the same neighbour. A zone that varies
  * within a run varies between runs too, unless the variety is in its work: then its shape holds, or
  * that of the other zones does. */
 static double guessed_noise(const pairing *self) {
     double one = spread_of(&self->a, self->step), other = spread_of(&self->b, self->step);
     /* If it is narrow on one side, the other's width is the change itself. */
     double spread = fmin((one + other) / 2, 4 * fmin(one, other));
-    double evidence = fmin(UNREST_WEIGHT * self->climate->unrest,
-                           DISTORTION_WEIGHT * distortion_of(&self->a, &self->b, 0));
     double usual_ns = exp(self->a.at[TL_P50]);
-    double most = usual_ns < TIME_SLICE_NS ? log(SHARED_MACHINE) : longest_stall(usual_ns);
-    return fmin(fmin(SPREAD_WEIGHT * spread, evidence), most) /
-           (double)tl_min(self->before.count, self->after.count);
+    double guess = fmin(UNREST_WEIGHT * self->climate->unrest,
+                        usual_ns < TIME_SLICE_NS ? log(SHARED_MACHINE) : longest_stall(usual_ns));
+    if (!self->a.is_shapeless && !self->b.is_shapeless)
+        guess = fmin(guess, fmin(SPREAD_WEIGHT * spread,
+                                 DISTORTION_WEIGHT * distortion_of(&self->a, &self->b, 0)));
+    return guess / sqrt((double)tl_min(self->before.count, self->after.count));
 }
 
 /* From the best run to the middle one. */
@@ -364,7 +371,7 @@ double tl_noise_allowance(const tl_climate *climate, tl_side before, tl_side aft
         return hypot(limit, noise);
     if (tl_noise_is_unknown(climate, before, after))
         return limit + longest_stall(median_ns);
-    noise = fmax(noise, fmax(sampling_noise(&self), guessed_noise(&self)));
+    noise = fmax(hypot(noise, guessed_noise(&self)), sampling_noise(&self));
     noise = fmax(noise, 1.1 * self.step);
     noise = fmax(noise, climate->sigmas * climate->scatter);
     return hypot(limit, noise) + interference(&self);

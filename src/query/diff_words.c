@@ -36,6 +36,9 @@ void tl_diff_notes(tl_buffer *out, const tl_diff *diff) {
                        "%zu rose by more than %g%%, but by less than noise can explain; more runs "
                        "a side would tell\n",
                        diff->doubted, diff->limit_percent);
+    if (diff->failed && diff->is_restless && diff->runs[TL_NEW] == 1)
+        tl_buffer_add_string(out, "the machine was not steady, and one disturbed run can look like "
+                                  "this; 3 runs a side would tell\n");
     if (diff->at_face_value)
         tl_buffer_add_string(out, "there are too few instances to tell their noise, so none was "
                                   "allowed for; give 3 runs a side or more\n");
