@@ -7,9 +7,8 @@
 enum { TRIALS = 20, MOST_ZONES = 60 };
 
 typedef struct {
-    int runs, zones, count;
+    int runs, zones, count, tick_ns;
     double ns, variety;
-    int tick_ns;
     double zone_noise, run_noise; /* standard deviations from run to run: each zone's, and all's */
     double preempted;             /* the most of a run's instances that wait for a millisecond */
     double disturbed_run;         /* how much slower the new side's first run is */

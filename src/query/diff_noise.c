@@ -344,7 +344,7 @@ static double interference(const pairing *self) {
     /* Other processes take turns on the CPU however calm the shorter zones are. */
     double delay_ns = new_ns - exp(self->b.at[TL_P5]);
     if (delay_ns * (measure == TL_BY_MEAN ? (double)self->after.runs->count : 1) >= TIME_SLICE_NS &&
-        self->after.runs->max_ns >= TIME_SLICE_NS)
+        (double)self->after.runs->max_ns >= TIME_SLICE_NS)
         explained = fmax(explained, longest_stall(old_ns));
     if (self->after.count >= ENOUGH_RUNS) { /* interference does not repeat itself */
         series all;
