@@ -136,6 +136,13 @@ static void preemption_moves_the_median_but_not_the_verdict(void **state) {
     assert_in_range(count_failures(&on, SLOWER(1, 1.3)), TRIALS - 1, TRIALS);
 }
 
+static void no_load_excuses_a_short_zone_that_takes_thrice_as_long(void **state) {
+    (void)state;
+    machine on = {
+        .runs = 1, .zones = 3, .count = 300, .ns = 5000, .variety = 0.4, .preempted = 0.2};
+    assert_int_equal(count_failures(&on, SLOWER(1, 3.5)), TRIALS);
+}
+
 static void a_tick_of_the_timer_is_no_change(void **state) {
     (void)state;
     assert_rates(1, .runs = 1, .zones = 5, .count = 200, .ns = 75, .tick_ns = 10);
@@ -171,6 +178,7 @@ int main(void) {
         TEST(single_instances_are_judged_by_their_runs),
         TEST(one_disturbed_run_is_outvoted),
         TEST(preemption_moves_the_median_but_not_the_verdict),
+        TEST(no_load_excuses_a_short_zone_that_takes_thrice_as_long),
         TEST(a_tick_of_the_timer_is_no_change),
         TEST(a_regression_of_every_zone_is_not_hidden),
         TEST(a_regression_that_spares_the_fastest_instances_is_caught)};

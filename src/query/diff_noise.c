@@ -21,6 +21,7 @@
 #define TIMER_STEP_NS 10.0
 #define COARSE_STEP_NS 50.0
 #define TIME_SLICE_NS 100e3 /* less delay than this is no turn of another process */
+#define LONG_ZONE_NS 1e6
 #define STALL_NS 250e6
 
 enum { ENOUGH_INSTANCES = 5, ENOUGH_RUNS = 3, ENOUGH_LEAVES = 8 };
@@ -290,13 +291,14 @@ static double guessed_noise(const pairing *self) {
     double one = spread_of(&self->a, self->step), other = spread_of(&self->b, self->step);
     /* If it is narrow on one side, the other's width is the change itself. */
     double spread = fmin((one + other) / 2, 4 * fmin(one, other));
-    double usual_ns = exp(self->a.at[TL_P50]);
-    double guess = fmin(UNREST_WEIGHT * self->climate->unrest,
-                        usual_ns < TIME_SLICE_NS ? log(SHARED_MACHINE) : longest_stall(usual_ns));
+    double guess = UNREST_WEIGHT * self->climate->unrest;
     if (!self->a.is_shapeless && !self->b.is_shapeless)
         guess = fmin(guess, fmin(SPREAD_WEIGHT * spread,
                                  DISTORTION_WEIGHT * distortion_of(&self->a, &self->b, 0)));
-    return guess / sqrt((double)tl_min(self->before.count, self->after.count));
+    /* Only in a long zone do other processes' turns reach even the fastest instances. */
+    double usual_ns = exp(self->a.at[TL_P50]);
+    return fmin(guess / sqrt((double)tl_min(self->before.count, self->after.count)),
+                usual_ns < LONG_ZONE_NS ? log(SHARED_CORE) : longest_stall(usual_ns));
 }
 
 /* From the best run to the middle one. */
