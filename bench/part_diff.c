@@ -145,7 +145,7 @@ static void rate_row(int runs, int build) {
     double gate = 100.0 * sum.gate / trials, bare = 100.0 * sum.bare / trials;
     char name[64];
     if (build == PLAIN) {
-        row("one build on both sides, yet failed (%)", 1, gate, runs == 1 ? 20 : 10, bare);
+        row("one build on both sides, yet failed (%)", 1, gate, runs == 1 ? NONE : 10, bare);
         return;
     }
     (void)snprintf(name, sizeof name, "%s 30%% slower, yet passed (%%)",

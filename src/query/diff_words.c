@@ -21,8 +21,8 @@ void tl_diff_headline(tl_buffer *out, const tl_diff *diff) {
         tl_text_format(out, "failed: the %s rose by more than %g%% in %zu of %zu",
                        measure_words(diff), diff->limit_percent, diff->failed, diff->judged);
     else
-        tl_text_format(out, "passed: the %s clearly rose by more than %g%% in none of %zu",
-                       measure_words(diff), diff->limit_percent, diff->judged);
+        tl_text_format(out, "passed: of %zu judged, none clearly rose by more than %g%% in the %s",
+                       diff->judged, diff->limit_percent, measure_words(diff));
     if (counts[TL_VERDICT_NEW] || counts[TL_VERDICT_VANISHED])
         tl_text_format(out, "; %zu new, %zu vanished", counts[TL_VERDICT_NEW],
                        counts[TL_VERDICT_VANISHED]);
