@@ -8,6 +8,7 @@ import { Share } from "../ui/cells";
 import { Select, useSetting } from "../ui/fields";
 import { Query } from "../ui/Query";
 import type { Column } from "../ui/Table";
+import { BaselineHistogram } from "./find_baseline";
 import { SelectedFrame } from "./frames_selected";
 import {
   durationColumn,
@@ -213,6 +214,7 @@ export function FramesPanel() {
             set && (
               <>
                 <Figures set={set} />
+                <BaselineHistogram subject={{ ...scope, set: set.name }} />
                 <Slowest set={set} scope={scope} />
               </>
             )
