@@ -207,6 +207,17 @@ static void flows_by_id_bind_to_their_zones(void **state) {
     assert_clean();
 }
 
+static void a_flow_ends_at_the_next_zone_or_at_its_own_time(void **state) {
+    (void)state;
+    import_events(WORDS(event('s', "m", 0, 1, 1, "'id':1"), event('X', "z", 1, 1, 2, "'dur':5"),
+                        event('f', "m", 2, 1, 2, "'id':1"), event('i', "later", 90, 1, 2, ""),
+                        event('s', "m", 1, 1, 1, "'id':2"), event('X', "z", 1, 1, 3, "'dur':5"),
+                        event('f', "m", 3, 1, 3, "'id':2"), event('X', "over", 4, 1, 3, "'dur':5"),
+                        event('X', "z", 50, 1, 3, "'dur':5")));
+    assert_string_equal(flow_lines(),
+                        "1 0 32 A, 1 1000 32 B, 2 2000 34 A, 3 4000 34 B, 2 90000 18 C, ");
+}
+
 static void flows_bound_to_zones_may_fork(void **state) {
     (void)state;
     import_events(WORDS(
@@ -300,6 +311,7 @@ int main(void) {
                                        TEST(metadata_names_and_orders_the_rows),
                                        TEST(async_events_pair_by_category_id_and_name),
                                        TEST(flows_by_id_bind_to_their_zones),
+                                       TEST(a_flow_ends_at_the_next_zone_or_at_its_own_time),
                                        TEST(flows_bound_to_zones_may_fork),
                                        TEST(what_is_skipped_is_counted_and_named),
                                        TEST(the_count_holds_for_any_number_of_kinds),

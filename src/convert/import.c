@@ -57,7 +57,10 @@ void tl_import_submit(tl_importer *self, tl_import_item *item) {
         int64_t end_ns = time_ns + (int64_t)item->duration_ns;
         self->first_ns = time_ns < self->first_ns ? time_ns : self->first_ns;
         self->last_ns = end_ns > self->last_ns ? end_ns : self->last_ns;
-        self->rows_in_use.data[item->row.number] = true;
+        tl_import_row_use *use = &TL_ITEMS(tl_import_row_use, &self->row_uses)[item->row.number];
+        use->has_events = true;
+        if (item->kind == TL_IMPORT_ZONE && (!use->has_zones || time_ns > use->latest_ns))
+            *use = (tl_import_row_use){true, true, time_ns};
     }
     tl_import_item_sort(item, &self->by_time);
 }
@@ -74,8 +77,8 @@ static void start(tl_importer *self, tl_import_sizes sizes, tl_import_result *re
                           .last_ns = INT64_MIN};
     self->by_thread = self->by_id = self->by_time =
         tl_sorter_make(sizes.run_size ? sizes.run_size : RUN_SIZE);
-    self->rows_in_use = self->facts = self->details = self->label = tl_buffer_make(&tl_heap);
-    self->failed = !tl_buffer_extend(&self->rows_in_use, most_rows + 1);
+    self->row_uses = self->facts = self->details = self->label = tl_buffer_make(&tl_heap);
+    self->failed = !tl_buffer_extend(&self->row_uses, (most_rows + 1) * sizeof(tl_import_row_use));
 }
 
 static void release(tl_importer *self) {
@@ -85,7 +88,7 @@ static void release(tl_importer *self) {
     tl_sorter_free(&self->by_thread);
     tl_sorter_free(&self->by_id);
     tl_sorter_free(&self->by_time);
-    tl_buffer_free(&self->rows_in_use);
+    tl_buffer_free(&self->row_uses);
     tl_buffer_free(&self->facts);
     tl_buffer_free(&self->details);
     tl_buffer_free(&self->label);

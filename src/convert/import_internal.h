@@ -56,13 +56,19 @@ typedef struct {
     size_t argument_count;
 } tl_import_event;
 
+typedef struct {
+    bool has_events; /* more than metadata */
+    bool has_zones;
+    int64_t latest_ns; /* at which a zone starts */
+} tl_import_row_use;
+
 typedef struct tl_import_own tl_import_own;
 
 typedef struct {
     tl_import_result *result;
     bool failed; /* out of memory */
     tl_import_table rows, sites, skips;
-    tl_buffer rows_in_use; /* bool, by number: it has more than metadata */
+    tl_buffer row_uses; /* tl_import_row_use, by number; those with no number share the first */
     tl_sorter by_thread, by_id, by_time;
     uint64_t order;            /* counts items, as they come in the file */
     int64_t first_ns, last_ns; /* of all that have a time; the first is the greater until then */

@@ -210,10 +210,11 @@ void tl_import_rows_list(tl_import_rows *self) {
     tl_buffer sorted = tl_buffer_make(&tl_heap);
     tl_buffer_add(&sorted, self->numbered.data, self->numbered.size);
     bool is_own = self->importer->is_own;
+    const tl_import_row_use *uses = TL_ITEMS(tl_import_row_use, &self->importer->row_uses);
     if (sorted.size && !is_own)
         qsort(sorted.data, count_in(&sorted), sizeof(void *), compare_rows);
     for (size_t i = 0; i < count_in(&sorted); i++)
-        if (is_own || self->importer->rows_in_use.data[rows_in(&sorted)[i]->number])
+        if (is_own || uses[rows_in(&sorted)[i]->number].has_events)
             (void)tl_import_rows_track(self, rows_in(&sorted)[i]);
     self->importer->failed |= sorted.failed;
     tl_buffer_free(&sorted);

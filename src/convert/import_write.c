@@ -148,7 +148,7 @@ static void close_for(output *self, tl_row_state *row, const tl_import_item *ite
         close_zone(self, row);
 }
 
-static void write_zone(output *self, tl_row_state *row, const tl_import_item *item) {
+static void place_zone(output *self, tl_row_state *row, const tl_import_item *item) {
     tl_track *track = tl_import_rows_track(&self->rows, row);
     close_for(self, row, item);
     const open_zone *around = innermost(row);
@@ -175,6 +175,10 @@ static void write_zone(output *self, tl_row_state *row, const tl_import_item *it
     self->open_bytes += zone.bytes;
     /* Each block starts with the open zones, and must have room for more than those. */
     self->writer->block_events = tl_max(self->block_events, 8 * ++self->open_count);
+}
+
+static void write_zone(output *self, tl_row_state *row, const tl_import_item *item) {
+    place_zone(self, row, item);
     row->last_start_ns = item->key.time_ns;
     if (row->waiting.size)
         end_waiting_flows(self, row, item->key.time_ns);
@@ -185,6 +189,17 @@ static void write_zone(output *self, tl_row_state *row, const tl_import_item *it
 static uint64_t thread_id_of(output *self, tl_row_state *row) {
     const tl_track *track = tl_import_rows_track(&self->rows, row);
     return track && row->process != row ? track->id : 0;
+}
+
+/* A thread's times only go forward, so an end that waited in vain would be late. */
+static bool waits_for_zone(const output *self, const tl_row_state *row,
+                           const tl_import_item *item) {
+    if (!(item->flags & TL_IMPORT_TO_NEXT_ZONE))
+        return false;
+    tl_import_row_use use = TL_ITEMS(tl_import_row_use, &self->importer->row_uses)[row->number];
+    return use.has_zones && use.latest_ns > item->key.time_ns &&
+           row->last_start_ns != item->key.time_ns &&
+           TL_LENGTH(waiting_end, &row->waiting) < MOST_WAITING;
 }
 
 static void write_record(output *self, tl_row_state *row, const tl_import_item *item) {
@@ -200,8 +215,7 @@ static void write_record(output *self, tl_row_state *row, const tl_import_item *
         record.value = thread_id_of(self, tl_import_rows_find(&self->rows, &fiber));
     }
     tl_track *track = tl_import_rows_track(&self->rows, row);
-    if ((item->flags & TL_IMPORT_TO_NEXT_ZONE) && row->last_start_ns != item->key.time_ns &&
-        TL_LENGTH(waiting_end, &row->waiting) < MOST_WAITING) {
+    if (waits_for_zone(self, row, item)) {
         tl_buffer_add(&row->waiting, &(waiting_end){item->value, item->key.time_ns},
                       sizeof(waiting_end));
         return;
