@@ -269,6 +269,19 @@ static void what_is_skipped_is_counted_and_named(void **state) {
     assert_string_equal(RUN(TICKLINE, "import", INPUT, "-o", TRACE, "-q")->errors, "");
 }
 
+static void no_part_of_an_event_goes_unsaid(void **state) {
+    (void)state;
+    const char *said = import_json(
+        "[{'ph':'X','ts':0,'args':{'data':{},'o':{'p':{ }}}},{'ph':'X','ts':1,'args':{}},"
+        "{'ph':'E','ts':2,'args':{'a':1,'b':'x'}},"
+        "{'ph':'M','name':'process_name','args':{'name':'p','more':1}},"
+        "{'ph':'b','ts':3,'id':1,'bind_id':2,'flow_out':true}]");
+    assert_contains(record_lines(TRACE), "0 0 8 data 0 0 {}\n0 0 8 o.p 0 0 {}\n0 2000 ");
+    assert_contains(said, "skipped arguments of ends with no begin: 2\n");
+    assert_contains(said, "skipped other arguments of \"process_name\": 1\n");
+    assert_contains(said, "skipped flows bound to events of phase \"b\": 1\n");
+}
+
 static void the_count_holds_for_any_number_of_kinds(void **state) {
     (void)state;
     tl_buffer text = tl_buffer_make(&tl_heap);
@@ -314,6 +327,7 @@ int main(void) {
                                        TEST(a_flow_ends_at_the_next_zone_or_at_its_own_time),
                                        TEST(flows_bound_to_zones_may_fork),
                                        TEST(what_is_skipped_is_counted_and_named),
+                                       TEST(no_part_of_an_event_goes_unsaid),
                                        TEST(the_count_holds_for_any_number_of_kinds),
                                        TEST(zones_deeper_than_the_format_allows_are_accounted_for)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -298,6 +298,7 @@ static void take_metadata(tl_importer *self, const tl_import_event *event) {
         item.kind = (uint8_t)known[i].kind;
         item.text = argument->text;
         tl_import_submit(self, &item);
+        tl_import_skip_parts(self, "other arguments of", event->name, event->argument_count - 1);
         return;
     }
     tl_import_skip_parts(self, "metadata named", event->name, 1);
@@ -337,6 +338,8 @@ void tl_import_take(tl_importer *self, tl_import_event *event) {
     }
     if (self->own && tl_import_own_take(self, event))
         return;
+    if (event->flow && !strchr("XBEiIR", phase))
+        tl_import_skip_parts(self, "flows bound to events of phase", event->phase, 1);
     switch (phase) {
     case 'X':
     case 'B':

@@ -121,6 +121,11 @@ static void take_end(pairing *self, const tl_sort_key *key, tl_text bytes) {
                    end.text);
     } else {
         self->importer->result->counts[TL_IMPORTED_UNMATCHED_ENDS]++;
+        tl_import_detail detail;
+        for (tl_input details = tl_input_of(end.text); tl_input_more(&details);) {
+            tl_import_detail_read(&detail, &details);
+            tl_import_skip_parts(self->importer, "arguments of ends with no begin", TL_NAMELESS, 1);
+        }
         tl_import_submit(self->importer,
                          &(tl_import_item){*key, TL_IMPORT_RECORD, TL_RECORD_PROBLEM, 0, end.row,
                                            end.site, .value = 1,

@@ -98,7 +98,7 @@ static tl_text read_array(reader *self, tl_import_argument *argument) {
     return tl_buffer_text(&self->array);
 }
 
-static void read_members(reader *self, size_t prefix);
+static bool read_members(reader *self, size_t prefix);
 
 /* Its key is the first `key_size` bytes of `key`. */
 static void read_argument(reader *self, size_t key_size) {
@@ -108,10 +108,10 @@ static void read_argument(reader *self, size_t key_size) {
     if (byte == '{') {
         key_size = tl_min(key_size, sizeof self->key - 1);
         self->key[key_size] = '.';
-        read_members(self, key_size + 1);
-        return;
-    }
-    if (byte == '"') {
+        if (read_members(self, key_size + 1))
+            return;
+        argument = (tl_import_argument){.text = tl_text_of("{}"), .type = TL_ARGUMENT_JSON};
+    } else if (byte == '"') {
         argument.text = tl_json_string(json);
     } else if (byte == '[') {
         argument.text = read_array(self, &argument);
@@ -139,18 +139,21 @@ static void read_argument(reader *self, size_t key_size) {
     self->arguments[self->event.argument_count++] = argument;
 }
 
-static void read_members(reader *self, size_t prefix) {
+/* False if there are none. */
+static bool read_members(reader *self, size_t prefix) {
     tl_json_enter(self->json);
     tl_text key;
-    for (bool is_first = true; tl_json_member(self->json, is_first, &key); is_first = false)
+    bool is_first = true;
+    for (; tl_json_member(self->json, is_first, &key); is_first = false)
         read_argument(self,
                       prefix + keep(self, key, self->key + prefix, sizeof self->key - prefix).size);
+    return !is_first;
 }
 
 static void read_arguments(reader *self) {
     int byte = tl_json_peek(self->json);
     if (byte == '{')
-        read_members(self, 0);
+        (void)read_members(self, 0);
     else if (byte == 'n')
         tl_json_skip(self->json, NULL, 0);
     else
