@@ -180,6 +180,18 @@ static void a_file_cut_inside_an_event_keeps_the_rest(void **state) {
                     "its gzip data is damaged");
 }
 
+/* The array may stay open, so nothing else would show that events are missing. */
+static void what_follows_a_gzip_member_is_not_ignored(void **state) {
+    (void)state;
+    write_json("[" A "," B ",");
+    write_gzip("wb", read_file(INPUT));
+    assert_exit(RUN("sh", "-c", "head -c 512 /dev/zero >>in.json"), 0);
+    assert_imports_both();
+    assert_exit(RUN("sh", "-c", "echo '{\"ph\":\"X\",\"ts\":9}]' >>in.json"), 0);
+    assert_contains(assert_exit(RUN(TICKLINE, "import", INPUT, "-o", TRACE), 2)->errors,
+                    "its gzip data is damaged");
+}
+
 static void a_failure_loses_nothing(void **state) {
     (void)state;
     import_json("[" A "," B "]");
@@ -252,6 +264,7 @@ int main(void) {
                                        TEST(input_past_a_limit_is_refused),
                                        TEST(long_texts_are_cut_and_counted),
                                        TEST(a_file_cut_inside_an_event_keeps_the_rest),
+                                       TEST(what_follows_a_gzip_member_is_not_ignored),
                                        TEST(a_failure_loses_nothing),
                                        TEST(other_commands_take_json)};
     return cmocka_run_group_tests(tests, NULL, NULL);

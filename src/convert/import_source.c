@@ -4,22 +4,72 @@
 #include "format/format.h"
 #include "os/stream.h"
 
-#include <errno.h>
+#include <stdlib.h>
 #include <zlib.h>
 
-/* zlib passes a file through if it is not gzip. */
-static size_t read_bytes(tl_import_source *self, void *out, size_t room) {
-    int got = self->failed ? 0 : gzread(self->file, out, (unsigned)tl_min(room, 1 << 30));
-    int code = Z_OK, system_error = errno;
-    if (got <= 0 && !self->failed)
-        (void)gzerror(self->file, &code);
-    self->is_cut |= code == Z_BUF_ERROR;
-    if (code != Z_OK && code != Z_BUF_ERROR)
+/* Not gzread, which ignores all from a later member on if that one's header is damaged. */
+struct tl_import_gzip {
+    z_stream stream;
+    bool is_in_member;
+    uint8_t packed[64 << 10];
+};
+
+static size_t read_file(tl_import_source *self, void *out, size_t room) {
+    ptrdiff_t got = self->has_ended ? 0 : tl_os_stream_read(self->descriptor, out, room);
+    self->has_ended = got < (ptrdiff_t)room;
+    if (got < 0)
         self->failed = !tl_error_set(self->error, "cannot read %s: %s", self->name,
-                                     code == Z_ERRNO       ? tl_os_error_text(-system_error)
-                                     : code == Z_MEM_ERROR ? "out of memory"
-                                                           : "its gzip data is damaged");
+                                     tl_os_error_text((int)got));
     return got > 0 ? (size_t)got : 0;
+}
+
+static size_t unpack(tl_import_source *self, void *out, unsigned room) {
+    struct tl_import_gzip *gzip = self->gzip;
+    z_stream *stream = &gzip->stream;
+    stream->next_out = out;
+    stream->avail_out = room;
+    while (stream->avail_out && !self->failed) {
+        if (!stream->avail_in) {
+            stream->next_in = gzip->packed;
+            stream->avail_in = (unsigned)read_file(self, gzip->packed, sizeof gzip->packed);
+        }
+        if (!gzip->is_in_member && !stream->avail_in)
+            break;
+        if (!gzip->is_in_member && !*stream->next_in) { /* zeros may pad a member */
+            stream->next_in++;
+            stream->avail_in--;
+            continue;
+        }
+        int code = inflate(stream, Z_NO_FLUSH);
+        gzip->is_in_member = code != Z_STREAM_END;
+        if (code == Z_STREAM_END)
+            code = inflateReset(stream);
+        if (code == Z_BUF_ERROR) {
+            self->is_cut = true;
+            break;
+        }
+        if (code != Z_OK)
+            self->failed =
+                !tl_error_set(self->error, "cannot read %s: %s", self->name,
+                              code == Z_MEM_ERROR ? "out of memory" : "its gzip data is damaged");
+    }
+    return self->failed ? 0 : room - stream->avail_out;
+}
+
+static size_t read_bytes(tl_import_source *self, void *out, size_t room) {
+    return self->gzip ? unpack(self, out, (unsigned)tl_min(room, 1 << 30))
+                      : read_file(self, out, room);
+}
+
+/* What is held is the start of it. */
+static bool start_gzip(tl_import_source *self) {
+    struct tl_import_gzip *gzip = self->gzip = calloc(1, sizeof *gzip);
+    if (!gzip || inflateInit2(&gzip->stream, 16 + MAX_WBITS) != Z_OK)
+        return tl_error_set(self->error, "out of memory");
+    gzip->stream.next_in = memcpy(gzip->packed, self->held, self->end);
+    gzip->stream.avail_in = (unsigned)self->end;
+    self->end = unpack(self, self->held, sizeof self->held);
+    return true;
 }
 
 static void hold_more(tl_import_source *self) {
@@ -50,15 +100,12 @@ static const char *other_format(tl_text start) {
 
 bool tl_import_source_open(tl_import_source *self, const char *path, tl_error *error) {
     *self = (tl_import_source){.name = tl_import_name_of(path), .error = error};
-    int descriptor = tl_os_stream_open(path);
-    if (descriptor < 0)
-        return tl_error_set(error, "cannot open %s: %s", self->name, tl_os_error_text(descriptor));
-    if (!(self->file = gzdopen(descriptor, "rb"))) {
-        tl_os_close(descriptor);
-        return tl_error_set(error, "out of memory");
-    }
-    (void)gzbuffer(self->file, 32 << 10);
+    if ((self->descriptor = tl_os_stream_open(path)) < 0)
+        return tl_error_set(error, "cannot open %s: %s", self->name,
+                            tl_os_error_text(self->descriptor));
     hold_more(self);
+    if (self->held[0] == 0x1f && self->held[1] == 0x8b && !start_gzip(self))
+        return false;
     tl_text start = {(const char *)self->held, self->end};
     if (other_format(start))
         return tl_error_set(error, "%s is %s", self->name, other_format(start));
@@ -72,9 +119,12 @@ bool tl_import_source_open(tl_import_source *self, const char *path, tl_error *e
 }
 
 void tl_import_source_close(tl_import_source *self) {
-    if (self->file)
-        (void)gzclose(self->file);
-    self->file = NULL;
+    if (self->gzip)
+        (void)inflateEnd(&self->gzip->stream);
+    free(self->gzip);
+    self->gzip = NULL;
+    tl_os_close(self->descriptor);
+    self->descriptor = -1;
 }
 
 char *tl_import_put_character(char *out, uint32_t code) {

@@ -6,8 +6,10 @@
 #include "base/error.h"
 
 typedef struct {
-    struct gzFile_s *file;
-    const char *name; /* for messages */
+    int descriptor;
+    bool has_ended;
+    struct tl_import_gzip *gzip; /* null for a plain file */
+    const char *name;            /* for messages */
     tl_error *error;
     bool failed; /* `error` says why */
     bool is_cut; /* the gzip stream stops before its end */

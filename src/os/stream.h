@@ -8,6 +8,9 @@
 /* "-" is standard input. The descriptor is the caller's to close either way. */
 int tl_os_stream_open(const char *path);
 
+/* Returns the bytes read, which are fewer than `size` only at the end. */
+ptrdiff_t tl_os_stream_read(int descriptor, void *data, size_t size);
+
 /* Whether the path, or "-", leads to the same file as the other one. */
 bool tl_os_stream_is_file(const char *path, const char *other);
 

@@ -16,6 +16,16 @@ int tl_os_stream_open(const char *path) {
     return -EISDIR;
 }
 
+ptrdiff_t tl_os_stream_read(int descriptor, void *data, size_t size) {
+    size_t done = 0;
+    for (ssize_t got; done < size && (got = read(descriptor, (char *)data + done, size - done));) {
+        if (got < 0 && errno != EINTR)
+            return -errno;
+        done += got < 0 ? 0 : (size_t)got;
+    }
+    return (ptrdiff_t)done;
+}
+
 bool tl_os_stream_is_file(const char *path, const char *other) {
     return tl_os_same_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, other);
 }
