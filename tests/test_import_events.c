@@ -233,7 +233,8 @@ static void flows_bound_to_zones_may_fork(void **state) {
 static void what_is_skipped_is_counted_and_named(void **state) {
     (void)state;
     write_json(
-        "{'otherData':{'date':'today'},'samples':[{},{}],'traceEvents':[{'ph':'X','ts':0,'tts':1},"
+        "{'otherData':{'date':'today'},'samples':[{},{}],'name':'build',"
+        "'traceEvents':[{'ph':'X','ts':0,'tts':1},"
         "{'ph':'P','ts':1},{'ph':'P','ts':2},{'ph':'\\u001b[m','ts':2},{'ph':'X'},{'ph':'X','ts':'"
         "soon'},"
         "{'ph':'X','ts':1.7e18},{'ph':'X','ts':1,'dur':-5},{'ph':'X','ts':1,'dur':NaN},{'name':'x'}"
@@ -241,6 +242,7 @@ static void what_is_skipped_is_counted_and_named(void **state) {
         "{'ph':'M','name':'num_cpus'}]}");
     const char *const skipped[] = {"entries of \"samples\",2",
                                    "fields named \"tts\",1",
+                                   "fields of an event beside \"traceEvents\",1",
                                    "events of phase \"P\",2",
                                    "events with no \"ts\",1",
                                    "events whose \"ts\" is not a number,1",

@@ -34,7 +34,7 @@ static void every_shape_of_document_is_read(void **state) {
         "{'traceEvents':[" A "," B "],}",
         "{'traceEvents':[" A "," B "]",
         "{'traceEvents':[" A "," B ",",
-        "{'name':'mine','otherData':{'a':1},'traceEvents':[" A "," B "],'displayTimeUnit':'ns'}",
+        "{'title':'mine','otherData':{'a':1},'traceEvents':[" A "," B "],'displayTimeUnit':'ns'}",
         "\r\n [\r\n\t{ 'p\\u0068' : 'X' , 'name'\n:\n'\\u0061', 'ts' : '1', 'dur': 0.5e1 , 'pid': "
         "'1', "
         "'tid': 2.0, },\r\n{'ph':'X','name':'\\u00e9\\ud83d\\ude00','ts':' 2e0 "

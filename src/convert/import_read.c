@@ -414,9 +414,11 @@ static void read_object(reader *self, bool is_outermost) {
     bool has_list = false, is_first = true;
     tl_json_enter(json);
     tl_text key;
+    uint64_t fields = 0;
     for (field which; (which = next_field(json, is_first, &key)); is_first = false) {
         if (which != UNKNOWN) {
             read_field(self, which);
+            fields++;
             continue;
         }
         has_list |= is_outermost && TL_IS(key, "traceEvents");
@@ -430,6 +432,9 @@ static void read_object(reader *self, bool is_outermost) {
     if (json->is_cut && !has_list)
         tl_import_skip_events(self->importer, "events that the end of the input cut", TL_NAMELESS,
                               1);
+    if (has_list)
+        tl_import_skip_parts(self->importer, "fields of an event beside", tl_text_of("traceEvents"),
+                             fields);
     if (has_list || json->failed)
         return;
     if (!self->event.phase.size) {
