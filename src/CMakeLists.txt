@@ -81,7 +81,7 @@ if(NOT TICKLINE_TOOLS)
 endif()
 
 # Each report is a file or two in these folders.
-file(GLOB report_sources CONFIGURE_DEPENDS query/*.c convert/*.c record/*.c
+file(GLOB report_sources CONFIGURE_DEPENDS query/*.c convert/*.c record/*.c tracy/*.c
      os/linux/perf*.c os/linux/elf*.c os/linux/tools*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 if(TICKLINE_VIEWER)
@@ -92,10 +92,10 @@ endif()
 find_package(JPEG REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(code_libraries IMPORTED_TARGET libdw libelf)
-pkg_check_modules(data_libraries IMPORTED_TARGET sqlite3>=3.37 zlib)
+pkg_check_modules(data_libraries IMPORTED_TARGET sqlite3>=3.37 zlib liblz4)
 if(NOT data_libraries_FOUND)
-    message(FATAL_ERROR "The tickline command needs SQLite 3.37 or later and zlib (Debian, Ubuntu: libsqlite3-dev, "
-                        "zlib1g-dev). For the library alone, pass -DTICKLINE_TOOLS=OFF.")
+    message(FATAL_ERROR "The tickline command needs SQLite 3.37 or later, zlib and LZ4 (Debian, Ubuntu: libsqlite3-dev, "
+                        "zlib1g-dev, liblz4-dev). For the library alone, pass -DTICKLINE_TOOLS=OFF.")
 endif()
 pkg_check_modules(capstone capstone) # for its header: it is loaded at first use
 if(NOT code_libraries_FOUND OR NOT capstone_FOUND)

@@ -20,7 +20,8 @@ extern const tl_command tl_command_run, tl_command_attach, tl_command_snapshot, 
     tl_command_frames, tl_command_plots, tl_command_messages, tl_command_memory, tl_command_locks,
     tl_command_flows, tl_command_async, tl_command_gpu, tl_command_parameters, tl_command_export,
     tl_command_merge, tl_command_symbolize, tl_command_cut, tl_command_hot, tl_command_source,
-    tl_command_why, tl_command_diff, tl_command_sql, tl_command_import;
+    tl_command_why, tl_command_diff, tl_command_sql, tl_command_import, tl_command_tracy,
+    tl_command_tracy_capture, tl_command_tracy_serve;
 
 /* One line on standard error, after "tickline: ", as plain text. Returns TL_EXIT_BAD. */
 int tl_cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

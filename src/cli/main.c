@@ -10,7 +10,8 @@ static const tl_command *const commands[] = {
     &tl_command_hot,      &tl_command_source, &tl_command_frames,     &tl_command_plots,
     &tl_command_messages, &tl_command_memory, &tl_command_locks,      &tl_command_gpu,
     &tl_command_flows,    &tl_command_async,  &tl_command_parameters, &tl_command_symbolize,
-    &tl_command_merge,    &tl_command_cut,    &tl_command_import,     &tl_command_export};
+    &tl_command_merge,    &tl_command_cut,    &tl_command_import,     &tl_command_export,
+    &tl_command_tracy};
 
 static void print_help(FILE *out) {
     (void)fputs("usage: tickline COMMAND [OPTIONS]\n\n", out);

@@ -1,0 +1,1 @@
+# Tracy's headers, on Tickline's inline path.

@@ -1,0 +1,1 @@
+# Tracy's C functions, as libraries that stand in for its own.
