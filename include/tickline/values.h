@@ -64,12 +64,10 @@ TICKLINE_INLINE_ auto tickline_inline_text(const Text &text)
 }
 
 template <class Number> TICKLINE_INLINE_ tickline_number tickline_inline_number(Number value) {
-    if constexpr (static_cast<Number>(0.5) > 0)
-        return tickline_inline_real(static_cast<long double>(value));
-    else if constexpr (static_cast<Number>(-1) > 0)
-        return tickline_inline_unsigned(static_cast<uint64_t>(value));
-    else
-        return tickline_inline_signed(static_cast<int64_t>(value));
+    constexpr bool is_real = static_cast<Number>(0.5) > 0, wraps = static_cast<Number>(-1) > 0;
+    return is_real ? tickline_inline_real(static_cast<long double>(value))
+           : wraps ? tickline_inline_unsigned(static_cast<uint64_t>(value))
+                   : tickline_inline_signed(static_cast<int64_t>(value));
 }
 
 template <class Number> TICKLINE_INLINE_ uint64_t tickline_inline_id(Number id) {
