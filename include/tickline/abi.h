@@ -8,6 +8,8 @@
 
 #include "types.h"
 
+#include <stdarg.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -206,6 +208,12 @@ typedef struct tickline_runtime {
     void (*gpu_name)(tickline_gpu gpu, const char *text, size_t size);
     void (*gpu_calibrate)(tickline_gpu gpu, uint64_t cpu_ns, uint64_t ticks);
     void (*gpu_destroy)(tickline_gpu gpu);
+
+    /* For headers that keep state: `size` bytes that start as zeros and last for ever, the same for
+     * all who give this name and size. Null if there is no room. */
+    void *(*storage)(const char *name, size_t size);
+    /* As put_event, with a text made as by vprintf. */
+    uint32_t (*put_text)(const tickline_event *event, const char *format, va_list arguments);
 } tickline_runtime;
 
 /* plugin.h has these in its own way. */

@@ -103,7 +103,7 @@ void *tl_catalog_add(tl_probe *probe, size_t size, uint32_t *id);
 
 /* What something is known by: numbers, and texts, which are cut just past TL_NAME_LIMIT. */
 typedef struct {
-    uint64_t numbers[5]; /* the first is a TL_ENTRY_ kind */
+    uint64_t numbers[5]; /* the first is a TL_ENTRY_ kind, or 0 for what has no entry */
     const char *texts[4];
 } tl_key;
 
@@ -112,6 +112,8 @@ typedef struct {
  * old one takes no latch. */
 void *tl_registry_get(tl_probe *probe, tl_key key, size_t size,
                       bool (*make)(tl_probe *probe, void *object, const tl_key *key));
+/* See `storage` in tickline_runtime. */
+void *tl_registry_storage(tl_probe *probe, const char *name, size_t size);
 
 /* ---- channel.c ---- */
 

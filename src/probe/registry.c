@@ -85,3 +85,17 @@ void *tl_registry_get(tl_probe *probe, tl_key key, size_t size,
     tl_latch_release(&probe->registering);
     return found ? found + 1 : NULL;
 }
+
+static bool make_storage(tl_probe *probe, void *object, const tl_key *key) {
+    (void)probe;
+    void *memory = tl_os_map(key->numbers[1]);
+    if (memory)
+        tl_os_hide_from_race_detector(memory, key->numbers[1]);
+    *(void **)object = memory;
+    return memory;
+}
+
+void *tl_registry_storage(tl_probe *probe, const char *name, size_t size) {
+    void **kept = tl_registry_get(probe, (tl_key){{0, size}, {name}}, sizeof *kept, make_storage);
+    return kept ? *kept : NULL;
+}

@@ -4,7 +4,6 @@
 #include "runtime/runtime.h"
 #include "runtime/stacks.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 /* Shared by all threads until their first event. With no room, it only ever sends them here. */
@@ -63,22 +62,21 @@ static uint32_t put(uint32_t tag, uint64_t value, uint64_t extra) {
 }
 
 /* Most texts are short, and the caller's stack may be too. */
-static __attribute__((format(printf, 2, 0))) uint32_t
-put_formatted(tickline_event event, const char *format, va_list arguments) {
+static __attribute__((format(printf, 3, 0))) uint32_t
+put_formatted(tickline_event event, bool is_text, const char *format, va_list arguments) {
     TL_KEEP_ERRNO;
-    bool is_message = (event.tag & TL_KIND_MASK) == TICKLINE_KIND_MESSAGE;
     char short_text[256];
     va_list again;
     va_copy(again, arguments);
     int size = vsnprintf(short_text, sizeof short_text, format, arguments);
     /* One byte too many shows that it was cut. */
-    size_t kept = tl_min((size_t)size, (is_message ? TL_TEXT_LIMIT : TL_NAME_LIMIT) + 1);
+    size_t kept = tl_min((size_t)size, (is_text ? TL_TEXT_LIMIT : TL_NAME_LIMIT) + 1);
     char *long_text = size >= (int)sizeof short_text ? tl_os_map(kept + 1) : NULL;
     errno = tl_kept_errno; /* for %m */
     if (long_text)
         (void)vsnprintf(long_text, kept + 1, format, again);
     va_end(again);
-    *(is_message ? &event.text : &event.name) =
+    *(is_text ? &event.text : &event.name) =
         size < 0    ? tickline_inline_text(format)
         : long_text ? tickline_inline_sized(long_text, kept)
                     : tickline_inline_sized(short_text, tl_min(kept, sizeof short_text - 1));
@@ -92,10 +90,15 @@ static TICKLINE_PRINTF_(4) uint32_t
     put_format(uint32_t tag, uint64_t value, uint64_t extra, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    tag = put_formatted((tickline_event){.tag = tag, .value = value, .extra = extra}, format,
-                        arguments);
+    tag = put_formatted((tickline_event){.tag = tag, .value = value, .extra = extra},
+                        (tag & TL_KIND_MASK) == TICKLINE_KIND_MESSAGE, format, arguments);
     va_end(arguments);
     return tag;
+}
+
+static __attribute__((format(printf, 2, 0))) uint32_t
+put_text(const tickline_event *event, const char *format, va_list arguments) {
+    return put_formatted(*event, true, format, arguments);
 }
 
 /* Apart, so that put_message needs no stack frame. */
@@ -199,4 +202,6 @@ const tickline_runtime tl_runtime_own = {
     .gpu_name = tl_runtime_gpu_name,
     .gpu_calibrate = tl_runtime_gpu_calibrate,
     .gpu_destroy = tl_runtime_gpu_destroy,
+    .storage = tl_runtime_storage,
+    .put_text = put_text,
 };

@@ -174,3 +174,9 @@ tickline_site *tl_runtime_site_register(const tickline_site *model) {
     tl_probe *probe = tl_runtime_probe();
     return probe ? tl_site_register(probe, model) : TICKLINE_INVALID_SITE;
 }
+
+void *tl_runtime_storage(const char *name, size_t size) {
+    TL_KEEP_ERRNO;
+    tl_probe *probe = tl_runtime_probe();
+    return probe ? tl_registry_storage(probe, name, size) : NULL;
+}

@@ -48,6 +48,7 @@ void tl_runtime_push(const tickline_event *event);
 void tl_runtime_pop(void);
 void tl_runtime_switch_fiber(const tickline_event *given);
 tickline_site *tl_runtime_site_register(const tickline_site *model);
+void *tl_runtime_storage(const char *name, size_t size);
 /* Around a fork, whose child finds every pen wiped. */
 void tl_runtime_pack_pen(void);
 void tl_runtime_forget_pen(void);
