@@ -31,6 +31,14 @@ struct place {
     }
 };
 
+/* Called with 0. A mutex need not have try_lock. */
+template <class Mutex> auto try_first(Mutex &mutex, int) -> decltype(bool(mutex.try_lock())) {
+    return mutex.try_lock();
+}
+template <class Mutex> bool try_first(Mutex &, long) {
+    return false;
+}
+
 #ifdef TICKLINE_ENABLE
 
 /* What a wrapper knows of its lock. The constructor only stores, so a global lock works before any

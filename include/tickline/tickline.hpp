@@ -96,7 +96,7 @@ template <class Mutex> class lockable : public lock_notes {
 
     TICKLINE_FORCE_ void lock() {
         acquire(
-            0, [this] { return attempt(mutex_, 0); }, [this] { return mutex_.lock(), true; });
+            0, [this] { return try_first(mutex_, 0); }, [this] { return mutex_.lock(), true; });
     }
 
     TICKLINE_FORCE_ void unlock() {
@@ -124,14 +124,6 @@ template <class Mutex> class lockable : public lock_notes {
     }
 
   private:
-    /* A mutex need not have try_lock. */
-    template <class Any> static auto attempt(Any &mutex, int) -> decltype(bool(mutex.try_lock())) {
-        return mutex.try_lock();
-    }
-    template <class Any> static bool attempt(Any &, long) {
-        return false;
-    }
-
     Mutex mutex_;
 };
 

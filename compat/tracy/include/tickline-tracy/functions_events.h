@@ -64,9 +64,8 @@ TICKLINE_TRACY_CALL_ void ___tracy_emit_plot_config(const char *name, int32_t fo
 /* Tracy counts the same six severities from 0. */
 #define TICKLINE_TRACY_INFO_ (TICKLINE_SEVERITY_INFO - 1)
 
-TICKLINE_INLINE_ void tickline_tracy_log_text(int severity, uint32_t rgb, int32_t depth,
-                                              const char *text, size_t size) {
-    tickline_site *site = &tickline_tracy_unnamed.site;
+TICKLINE_INLINE_ void tickline_tracy_log_at(tickline_site *site, int severity, uint32_t rgb,
+                                            int32_t depth, const char *text, size_t size) {
     const uint32_t tag =
         tickline_call_tag_for(site, tickline_tracy_request(depth) + TICKLINE_KIND_MESSAGE);
     const int is_plain =
@@ -77,6 +76,11 @@ TICKLINE_INLINE_ void tickline_tracy_log_text(int severity, uint32_t rgb, int32_
         (void)tickline_call_event(tag + TICKLINE_KIND_MESSAGE, 0, site, rgb & 0xffffff,
                                   TICKLINE_INT_((is_plain ? TICKLINE_TRACY_INFO_ : severity) + 1),
                                   tickline_inline_sized(text, size));
+}
+
+TICKLINE_INLINE_ void tickline_tracy_log_text(int severity, uint32_t rgb, int32_t depth,
+                                              const char *text, size_t size) {
+    tickline_tracy_log_at(&tickline_tracy_unnamed.site, severity, rgb, depth, text, size);
 }
 
 TICKLINE_TRACY_CALL_13_ void ___tracy_emit_message(const char *text, size_t size, int32_t depth) {
