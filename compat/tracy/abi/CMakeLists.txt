@@ -10,7 +10,7 @@ function(tickline_tracy_library minor)
     set(target tickline_tracy_0_${minor})
     set(folder tickline/tracy-0.${minor})
     set(built ${PROJECT_BINARY_DIR}/tracy-0.${minor})
-    add_library(${target} SHARED tracy_0_${minor}.c
+    add_library(${target} SHARED tracy_0_${minor}.c demangle.c
         $<TARGET_OBJECTS:tickline_core> $<TARGET_OBJECTS:tickline_inside>)
     tickline_internal(${target})
     target_include_directories(${target} PRIVATE ../include)
