@@ -67,13 +67,14 @@ TICKLINE_INLINE_ uint64_t tickline_tracy_restart(struct tickline_tracy_gpu *know
 
 static inline TICKLINE_UNUSED_ void tickline_tracy_gpu_begin(uint64_t location, int is_allocated,
                                                              uint8_t context, uint16_t query) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const void *kept = TICKLINE_TRACY_POINTER_(const void *, location);
     tickline_site storage, *site = TICKLINE_NULL_;
     if (is_allocated)
         site = tickline_tracy_allocated_site(location);
-    else if (tickline_tracy_is_on()) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    else if (tickline_tracy_is_on())
         site = tickline_tracy_location_site(
-            &storage,
-            TICKLINE_TRACY_POINTER_(const struct ___tracy_source_location_data *, location));
+            &storage, TICKLINE_CAST_(const struct ___tracy_source_location_data *, kept));
     tickline_gpu_zone_begin(site, tickline_tracy_gpu_id(context), TICKLINE_TRACY_STREAM_, query);
     if (is_allocated)
         tickline_tracy_give_back(site);
