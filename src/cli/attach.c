@@ -74,7 +74,7 @@ static void say_refused(const tl_recording *recording, uint32_t process_id, int 
 }
 
 /* The names come from outside, and must make a plain file name in this folder. */
-static void name_output(char name[128], const char *target, uint32_t process_id) {
+void tl_attach_name_output(char name[128], const char *target, uint32_t process_id) {
     char words[TL_OS_PATH_SIZE] = "";
     if (process_id)
         (void)tl_os_process_arguments(process_id, words, sizeof words - 1);
@@ -88,7 +88,7 @@ static void name_output(char name[128], const char *target, uint32_t process_id)
     memmove(name, name + skipped, strlen(name + skipped) + 1);
 }
 
-static void announce(const tl_recording *recording) {
+void tl_attach_announce(const tl_recording *recording) {
     tl_buffer length = tl_buffer_make(&tl_heap);
     tl_text_duration(&length, recording->duration_ns);
     if (recording->duration_ns)
@@ -160,10 +160,10 @@ static int attach(int count, char **arguments) {
             return tl_attach_say_unreachable((uint32_t)number, result);
     }
     char name[128];
-    name_output(name, target, process.id);
+    tl_attach_name_output(name, target, process.id);
     if (!tl_cli_recorder_prepare(&recorder, name))
         return TL_EXIT_BAD;
-    recording->announce = recorder.is_quiet ? NULL : announce;
+    recording->announce = recorder.is_quiet ? NULL : tl_attach_announce;
     int status = record(&recorder, target, process.id);
     tl_view_finish(&recorder.view, recording, NULL);
     return status;

@@ -12,6 +12,12 @@ int tl_attach_say_unreachable(uint32_t process_id, int error);
 /* Reads the value of --seconds, or says what is wrong with it. */
 bool tl_attach_parse_seconds(const char *given, uint64_t *ns);
 
+/* The default output's name, less its ending. `process_id` is 0 for HOST:PORT. */
+void tl_attach_name_output(char name[128], const char *target, uint32_t process_id);
+
+/* A recording's `announce`. */
+void tl_attach_announce(const tl_recording *recording);
+
 /* Takes --retry ('T') or --reconnect ('R') with its value, or says what is wrong with it. */
 bool tl_attach_remote_option(tl_recording *recording, int option, const char *given);
 #define TL_ATTACH_RECONNECT_NS (30 * TL_SECOND)

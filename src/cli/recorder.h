@@ -17,19 +17,27 @@
         "help", no_argument, NULL, 'h'                                                             \
     }
 
+#define TL_RECORDER_SET_HELP                                                                       \
+    "  --set NAME=VALUE   set a parameter once the program declares it; with @TIME after the\n"    \
+    "                     value, not before that time, such as quality=2@1.5s; may be repeated\n"
+
+#define TL_RECORDER_VIEW_HELP                                                                      \
+    "  --view             show the trace in the browser while it is recorded, and after that\n"    \
+    "                     until Ctrl-C; --port N and --no-open are as for tickline view\n"         \
+    "  -q, --quiet        no progress line or summary; warnings are still shown\n"
+
 /* The last lines of its help. */
+/* clang-format off */
 #define TL_RECORDER_HELP                                                                           \
     TL_SAMPLING_HELP                                                                               \
     TL_SYMBOL_HELP                                                                                 \
     "  --channels LIST    switch channels off and on, such as -gfx,+net; * is all of them\n"       \
-    "  --set NAME=VALUE   set a parameter once the program declares it; with @TIME after the\n"    \
-    "                     value, not before that time, such as quality=2@1.5s; may be repeated\n"  \
+    TL_RECORDER_SET_HELP                                                                           \
     "  --stacks[=WHAT]    take call stacks: a depth (default: 32), and any of zones, messages,\n"  \
     "                     instants, allocations, frees and memory (default: all), such as "        \
     "16,zones\n"                                                                                   \
-    "  --view             show the trace in the browser while it is recorded, and after that\n"    \
-    "                     until Ctrl-C; --port N and --no-open are as for tickline view\n"         \
-    "  -q, --quiet        no progress line or summary; warnings are still shown\n"
+    TL_RECORDER_VIEW_HELP
+/* clang-format on */
 
 /* It starts as zeros. */
 typedef struct {
