@@ -135,8 +135,12 @@ static void make_room(tl_finder *finder) {
 
 /* What the macros expand to. The line that counts is the macro's own. */
 static bool is_ticklines(const char *function) {
-    return function &&
-           (strncmp(function, "tickline_", 9) == 0 || strncmp(function, "tickline::", 10) == 0);
+    static const char *const prefixes[] = {"tickline_", "tickline::", "___tracy_",
+                                           "tracy::ScopedZone::", "tracy::Profiler::"};
+    for (size_t i = 0; function && i < TL_COUNT(prefixes); i++)
+        if (strncmp(function, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
 }
 
 /* libdw opens the further files that debug information names, so it gets no more rights than their
