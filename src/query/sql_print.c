@@ -98,7 +98,8 @@ static bool take_row(void *context, const tl_value *row) {
 }
 
 bool tl_sql_print(tl_sql *sql, const char *query, tl_style style, FILE *out, tl_error *error) {
-    output self = {.listing = {{out, style}, .sort = TL_UNSORTED, .limit = SIZE_MAX}};
+    output self = {
+        .listing = {{.out = out, .style = style}, .sort = TL_UNSORTED, .limit = SIZE_MAX}};
     self.names = self.cell = tl_buffer_make(&tl_heap);
     bool ok = tl_sql_run(sql, query, &(tl_sql_visitor){start, take_row, &self}, error);
     if (ok && !(self.has_started && !self.cell.failed &&
