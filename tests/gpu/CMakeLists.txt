@@ -41,6 +41,24 @@ target_link_libraries(gpu_subject_plugin PRIVATE tickline::plugin tickline::shar
 target_link_options(gpu_subject_plugin PRIVATE LINKER:--no-as-needed)
 target_compile_definitions(test_gpu_opengl PRIVATE PLUGIN="$<TARGET_FILE:gpu_subject_plugin>")
 
+# Programs marked up for Tracy's GPU headers.
+add_executable(test_gpu_tracy test_tracy.c)
+target_link_libraries(test_gpu_tracy PRIVATE gpu_checks m)
+function(add_tracy_subject name source device)
+    add_executable(gpu_tracy_${name} ${source})
+    target_link_libraries(gpu_tracy_${name} PRIVATE tickline::tracy Threads::Threads ${device})
+    add_dependencies(test_gpu_tracy gpu_tracy_${name})
+endfunction()
+add_tracy_subject(vulkan tracy_vulkan.cpp vulkan_device)
+add_tracy_subject(vulkan_table tracy_vulkan.cpp vulkan_device)
+target_compile_definitions(gpu_tracy_vulkan_table PRIVATE TRACY_VK_USE_SYMBOL_TABLE)
+add_tracy_subject(opengl tracy_opengl.cpp opengl_display)
+add_tracy_subject(opencl tracy_opencl.cpp opencl_device)
+add_test(NAME gpu_tracy COMMAND test_gpu_tracy)
+set_tests_properties(gpu_tracy PROPERTIES TIMEOUT 600)
+add_test(NAME gpu_tracy_headers COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_tracy_headers.sh
+         ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+
 # test_headers.sh compiles this in many ways. It is here so that the linter knows its flags.
 add_library(every_helper OBJECT every_helper.c)
 target_link_libraries(every_helper PRIVATE tickline::tickline)
