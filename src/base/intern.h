@@ -16,6 +16,8 @@ typedef struct {
 tl_intern tl_intern_make(tl_allocator *allocator);
 void tl_intern_free(tl_intern *set);
 uint32_t tl_intern_add(tl_intern *set, tl_text text);
+/* TL_INTERN_FAILED if it is not in the set. */
+uint32_t tl_intern_find(const tl_intern *set, tl_text text);
 
 /* Valid until the next addition. */
 tl_text tl_intern_get(const tl_intern *set, uint32_t id);

@@ -5,7 +5,7 @@
 
 #include <jpeglib.h>
 
-enum { QUALITY = 85, STEP = 16384 };
+enum { QUALITY = 85, STEP = 16384, PIXEL_LIMIT = 64 << 20, SMALLEST_SCALE = 8 };
 
 typedef struct {
     struct jpeg_compress_struct jpeg;
@@ -72,5 +72,59 @@ bool tl_jpeg_encode(const tl_image *image, tl_buffer *out) {
     self.jpeg.client_data = &self;
     bool ok = encode(&self, image);
     jpeg_destroy_compress(&self.jpeg);
+    return ok;
+}
+
+typedef struct {
+    struct jpeg_decompress_struct jpeg;
+    struct jpeg_error_mgr errors;
+    jmp_buf on_error;
+} decoder;
+
+static void give_up(j_common_ptr jpeg) {
+    longjmp(((decoder *)jpeg->client_data)->on_error, 1);
+}
+
+/* Below 0 is a warning of damage, which libjpeg's own would print. */
+static void heed_message(j_common_ptr jpeg, int level) {
+    if (level < 0)
+        give_up(jpeg);
+}
+
+static bool decode(decoder *self, tl_image *image, uint64_t most_pixels, tl_buffer *out) {
+    struct jpeg_decompress_struct *jpeg = &self->jpeg;
+    if (setjmp(self->on_error))
+        return false;
+    jpeg_create_decompress(jpeg);
+    jpeg_mem_src(jpeg, (const unsigned char *)image->bytes.data, image->bytes.size);
+    (void)jpeg_read_header(jpeg, TRUE);
+    uint64_t pixels = (uint64_t)jpeg->image_width * jpeg->image_height;
+    if (pixels > PIXEL_LIMIT)
+        return false;
+    jpeg->scale_num = jpeg->scale_denom = 1;
+    for (; pixels > most_pixels && jpeg->scale_denom < SMALLEST_SCALE; pixels /= 4)
+        jpeg->scale_denom *= 2;
+    jpeg->out_color_space = JCS_RGB;
+    (void)jpeg_start_decompress(jpeg);
+    while (jpeg->output_scanline < jpeg->output_height) {
+        JSAMPROW row = tl_buffer_extend(out, (size_t)jpeg->output_width * 3);
+        if (!row)
+            return false;
+        (void)jpeg_read_scanlines(jpeg, &row, 1);
+    }
+    *image = (tl_image){jpeg->output_width, jpeg->output_height, image->frames_ago, TL_IMAGE_RGB,
+                        tl_buffer_text(out)};
+    return true;
+}
+
+bool tl_jpeg_decode(tl_image *image, uint64_t most_pixels, tl_buffer *out) {
+    decoder self = {0};
+    out->size = 0;
+    self.jpeg.err = jpeg_std_error(&self.errors);
+    self.errors.error_exit = give_up;
+    self.errors.emit_message = heed_message;
+    self.jpeg.client_data = &self;
+    bool ok = decode(&self, image, most_pixels, out);
+    jpeg_destroy_decompress(&self.jpeg);
     return ok;
 }

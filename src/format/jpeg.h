@@ -8,4 +8,8 @@
  * over JPEG's 65,500 pixels, or when out of memory. */
 bool tl_jpeg_encode(const tl_image *image, tl_buffer *out);
 
+/* Makes `image` an RGB one, with its bytes in `out`. It is halved, up to three times, while it has
+ * over `most_pixels`. False if it is no sound JPEG, has over 64 million, or when out of memory. */
+bool tl_jpeg_decode(tl_image *image, uint64_t most_pixels, tl_buffer *out);
+
 #endif

@@ -44,6 +44,11 @@ static inline uint64_t tl_gpu_zone_delay(const tl_gpu_zone *zone) {
     return zone->start_ns - tl_min(zone->start_ns, zone->submitted_ns);
 }
 
+/* When its end was issued, once it is placed. */
+static inline uint64_t tl_gpu_zone_closed(const tl_gpu_zone *zone) {
+    return zone->edges[1].issued_ns;
+}
+
 /* Either function may be null. Neither hears of zones that are left out. */
 typedef struct {
     void (*placed)(void *context, const tl_gpu_zone *zone);

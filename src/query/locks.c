@@ -293,9 +293,9 @@ bool tl_locks_list(tl_trace *trace, tl_locks_view view, const tl_filter *filter,
     self.replay.with_zones = view != TL_LOCKS_CONTENTION;
     tl_mistakes mistakes = tl_mistakes_make(&self.replay);
     tl_locks_start(&self.locks, &mistakes,
-                   view == TL_LOCKS_WAITS
-                       ? (tl_lock_visitor){.waited = list_wait, .context = &self}
-                       : (tl_lock_visitor){count_try, count_wait, count_hold, count_lock, &self});
+                   view == TL_LOCKS_WAITS ? (tl_lock_visitor){.waited = list_wait, .context = &self}
+                                          : (tl_lock_visitor){count_try, count_wait, count_hold,
+                                                              count_lock, .context = &self});
     (void)tl_replay_run(&self.replay, take, &self.locks);
     tl_locks_finish(&self.locks);
     remarks->gaps = tl_replay_had_gaps(&self.replay);

@@ -167,10 +167,16 @@ static void end_waits(tl_locks *self, lock_state *state, tl_wait_outcome outcome
         end_wait(self, state, state->waiters.first, outcome);
 }
 
+static void forget_hold(tl_locks *self, lock_state *state, party *holder) {
+    if (self->visitor.forgot)
+        self->visitor.forgot(self->visitor.context, &state->lock, &holder->turn);
+    leave(&self->holds, &state->holders, state->lock.address, holder);
+}
+
 static void forget(tl_locks *self, lock_state *state) {
     end_waits(self, state, TL_WAIT_UNKNOWN);
     while (state->holders.first)
-        leave(&self->holds, &state->holders, state->lock.address, state->holders.first);
+        forget_hold(self, state, state->holders.first);
     state->past.size = 0;
 }
 
@@ -192,7 +198,7 @@ static void forget_absent(tl_locks *self, lock_state *state) {
         next = at->next;
         if (tl_replay_thread_gap_since(self->replay, state->lock.process, at->turn.thread,
                                        state->last_site, state->last_ns))
-            leave(&self->holds, &state->holders, state->lock.address, at);
+            forget_hold(self, state, at);
     }
 }
 
@@ -237,6 +243,11 @@ static void note_try(tl_locks *self, lock_state *state, const tl_event *event, b
         self->visitor.tried(self->visitor.context, &state->lock, obtained, event->record.extra & 1);
 }
 
+static void note_beginning(tl_locks *self, lock_state *state, const party *member, bool is_wait) {
+    if (member && self->visitor.began)
+        self->visitor.began(self->visitor.context, &state->lock, &member->turn, is_wait);
+}
+
 static void obtain(tl_locks *self, lock_state *state, const tl_event *event) {
     party *holder = find(&self->holds, event->thread, event->record.value);
     party *waiter = find(&self->waits, event->thread, event->record.value);
@@ -250,6 +261,7 @@ static void obtain(tl_locks *self, lock_state *state, const tl_event *event) {
     if (!holder && (holder = join(self, &self->holds, &state->holders, event))) {
         holder->share_ns = state->share_ns;
         holder->turn.site = site;
+        note_beginning(self, state, holder, false);
     }
     if (holder)
         holder->depth++;
@@ -321,7 +333,7 @@ static void use(tl_locks *self, lock_state *state, const tl_event *event) {
         blame(self, event, TL_MISTAKE_DOUBLE_WAIT);
         end_wait(self, state, waiter, TL_WAIT_UNKNOWN);
     }
-    (void)join(self, &self->waits, &state->waiters, event);
+    note_beginning(self, state, join(self, &self->waits, &state->waiters, event), true);
 }
 
 static lock_state *add_lock(tl_locks *self, const tl_event *event) {

@@ -58,6 +58,10 @@ typedef struct {
     void (*waited)(void *context, tl_lock *lock, const tl_lock_wait *wait);
     void (*held)(void *context, tl_lock *lock, const tl_lock_hold *hold); /* the outermost */
     void (*ended)(void *context, tl_lock *lock);                          /* always, and last */
+    /* A wait or an outermost hold begins; a gap hides the end of a hold, which `held` never gets.
+     */
+    void (*began)(void *context, tl_lock *lock, const tl_lock_turn *turn, bool is_wait);
+    void (*forgot)(void *context, tl_lock *lock, const tl_lock_turn *hold);
     void *context;
 } tl_lock_visitor;
 
