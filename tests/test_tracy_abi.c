@@ -89,11 +89,18 @@ static const char *exports_of(const char *library) {
         ->output;
 }
 
-static void the_libraries_export_only_their_version(void **state) {
+static void the_installed_libraries_export_only_their_version(void **state) {
     (void)state;
-    const char *older = exports_of(LIBRARIES "tracy-0.13/libTracyClient.so.0.13.1");
-    const char *newer = exports_of(LIBRARIES "tracy-0.14/libTracyClient.so.0.14.0");
-    assert_string_equal(older, exports_of(LIBRARIES "tracy-0.13/libtracy.so"));
+    const char *folder = LIBRARIES "compat/tracy/abi";
+    assert_exit(RUN(CMAKE, "--install", folder, "--prefix", keep(getcwd(NULL, 0))), 0);
+    const char *older = exports_of(INSTALLED "tracy-0.13/libTracyClient.so.0.13.1");
+    const char *newer = exports_of(INSTALLED "tracy-0.14/libTracyClient.so.0.14.0");
+    static const char *const names[] = {"libTracyClient.so", "libtracy.so"};
+    for (size_t i = 0; i < TL_COUNT(names); i++) {
+        assert_string_equal(older, exports_of(format(INSTALLED "tracy-0.13/%s", names[i])));
+        assert_string_equal(newer, exports_of(format(INSTALLED "tracy-0.14/%s", names[i])));
+    }
+    assert_string_equal(older, exports_of(INSTALLED "tracy-0.13/libTracyClient.so.0.13.0"));
     for (const char *line = format("%s%s", older, newer); *line; line = strchr(line, '\n') + 1)
         if (strncmp(line, "___tracy_", 9) != 0)
             fail_msg("stray: %.40s", line);
@@ -231,7 +238,7 @@ int main(void) {
         TEST_BOTH(every_call_of_0_14_records),
         TEST_UNDER_RUN(the_same_library_takes_on_demand_contexts),
         TEST_UNDER_RUN(a_recompiled_program_may_call_either_version),
-        TEST(the_libraries_export_only_their_version),
+        TEST(the_installed_libraries_export_only_their_version),
         TEST_OWN_FILE(a_program_built_against_tracy_needs_only_the_path),
         TEST_UNDER_RUN(memory_that_is_used_again_gives_its_new_names),
         TEST_BOTH(plugins_may_bring_the_library_and_take_each_others_place),

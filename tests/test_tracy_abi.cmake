@@ -22,4 +22,4 @@ tracy_abi_program(host_inline tracy_abi_host.c tickline::tracy VERSION=13 INLINE
 
 target_compile_definitions(test_tracy_abi PRIVATE
     LIBRARIES="${PROJECT_BINARY_DIR}/" SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/programs/"
-    COMPILER="${CMAKE_C_COMPILER}")
+    COMPILER="${CMAKE_C_COMPILER}" CMAKE="${CMAKE_COMMAND}" INSTALLED="${CMAKE_INSTALL_LIBDIR}/tickline/")

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -184,6 +185,10 @@ static void play_everything(void) {
     ___tracy_fiber_leave();
 #endif
     ___tracy_set_thread_name("first");
+#ifndef INLINE
+    char name[16] = "";
+    REQUIRE(prctl(PR_GET_NAME, name, 0L, 0L, 0L) == 0 && strcmp(name, "first") == 0);
+#endif
     use_zones();
     use_stacks();
     use_memory();

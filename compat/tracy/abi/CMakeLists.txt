@@ -4,9 +4,10 @@ if(NOT (TICKLINE_INSTALL OR TICKLINE_TESTS OR TICKLINE_BENCH) OR NOT CMAKE_SIZEO
     return()
 endif()
 
-# Makes the target tickline_tracy_0_MINOR. Tracy's CMake build has the whole version in its soname,
-# so each release needs a link. Its meson build, and bindings that load it themselves, have others.
-function(tickline_tracy_library minor)
+# Makes the target tickline_tracy_0_MINOR. Tracy's CMake build has the whole version in its soname.
+# With the same one, this can be preloaded in its place, and a program linked with this runs on
+# Tracy's. Earlier releases (the further arguments) and Tracy's meson build get links.
+function(tickline_tracy_library minor patch)
     set(target tickline_tracy_0_${minor})
     set(folder tickline/tracy-0.${minor})
     set(built ${PROJECT_BINARY_DIR}/tracy-0.${minor})
@@ -19,13 +20,13 @@ function(tickline_tracy_library minor)
     target_link_options(${target} PRIVATE LINKER:-z,now LINKER:-z,nodelete
         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME TracyClient LIBRARY_OUTPUT_DIRECTORY ${built}
-        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+        VERSION 0.${minor}.${patch} LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
     list(TRANSFORM ARGN PREPEND libTracyClient.so.0.${minor}. OUTPUT_VARIABLE links)
     list(APPEND links libtracy.so)
     file(MAKE_DIRECTORY ${built})
     foreach(link ${links})
-        file(CREATE_LINK libTracyClient.so ${built}/${link} SYMBOLIC)
+        file(CREATE_LINK libTracyClient.so.0.${minor}.${patch} ${built}/${link} SYMBOLIC)
     endforeach()
     if(TICKLINE_INSTALL)
         list(TRANSFORM links PREPEND ${built}/)
@@ -34,5 +35,5 @@ function(tickline_tracy_library minor)
     endif()
 endfunction()
 
-tickline_tracy_library(13 0 1)
+tickline_tracy_library(13 1 0)
 tickline_tracy_library(14 0)

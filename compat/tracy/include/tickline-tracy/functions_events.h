@@ -5,6 +5,10 @@
 
 #include "functions.h"
 
+#if defined(TICKLINE_TRACY_EXPORTING_) && defined(__linux__)
+#include <sys/prctl.h>
+#endif
+
 TICKLINE_MAY_SHADOW_
 /* NOLINTBEGIN(bugprone-reserved-identifier): Tracy chose these names */
 
@@ -118,7 +122,12 @@ TICKLINE_TRACY_CALL_ void ___tracy_emit_message_appinfo(const char *text, size_t
 
 /* ---- Threads and fibers ---- */
 
+/* Tracy also names the thread for the system. For recompiled programs, TracyC.h does that. */
 TICKLINE_TRACY_CALL_ void ___tracy_set_thread_name(const char *name) {
+#if defined(TICKLINE_TRACY_EXPORTING_) && defined(__linux__)
+    if (name)
+        (void)prctl(PR_SET_NAME, name, 0L, 0L, 0L);
+#endif
     tickline_thread_name(0, name, TICKLINE_TERMINATED);
 }
 
