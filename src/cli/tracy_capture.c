@@ -15,6 +15,7 @@ static const char help[] =
     "  --seconds N        stop after this long, such as 10 or 0.5\n"
     "  --retry TIME       wait for the program to be there, such as 30s or forever\n"
     "  --protocol N       speak only 76 (Tracy 0.13) or 82 (0.14); by default, either\n"
+    "  --frames-on NAME   the thread that marks frames, which Tracy does not say (default: main)\n"
     "  --no-source        store no source files in the trace\n"
     "  --no-code          store no machine code in the trace\n" TL_RECORDER_SET_HELP
         TL_RECORDER_VIEW_HELP;
@@ -59,6 +60,7 @@ static int run(int count, char **arguments) {
                                             {"seconds", required_argument, NULL, 'S'},
                                             {"retry", required_argument, NULL, 'T'},
                                             {"protocol", required_argument, NULL, 'P'},
+                                            {"frames-on", required_argument, NULL, 'F'},
                                             {"no-source", no_argument, NULL, TL_OPTION_NO_SOURCE},
                                             {"no-code", no_argument, NULL, TL_OPTION_NO_CODE},
                                             {"set", required_argument, NULL, 's'},
@@ -73,6 +75,8 @@ static int run(int count, char **arguments) {
     tl_capture_job job = {.say = tl_cli_say};
     for (int option; (option = tl_cli_option(&tl_command_tracy_capture, count, arguments, ":ho:q",
                                              options)) != -1;) {
+        if (option == 'F')
+            job.frame_thread = optarg;
         if (!(option == 'S'   ? tl_attach_parse_seconds(optarg, &recording->duration_ns)
               : option == 'T' ? tl_attach_remote_option(recording, option, optarg)
               : option == 'P' ? parse_protocol(optarg, &job.version)

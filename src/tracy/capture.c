@@ -28,6 +28,10 @@ uint64_t tl_capture_time(tl_capture *self, uint64_t tick) {
     return kept_ns;
 }
 
+uint64_t tl_capture_serial_time(tl_capture *self, tl_input *fields) {
+    return self->serial_ns = tl_capture_time(self, self->serial_tick += tl_field(fields, 8));
+}
+
 bool tl_capture_take_held(tl_capture *self, tl_capture_held *held, tl_text *text) {
     bool was_set = held->is_set;
     *text = was_set ? tl_buffer_text(&held->bytes) : tl_text_of("");
@@ -101,8 +105,8 @@ static void take_item(tl_capture *self, tl_capture_item *item) {
     } else if (!self->is_stopped && tl_capture_take_thread_item(self, item)) {
         self->thread_items++;
     } else if (self->is_stopped ||
-               !(tl_capture_take_serial_item(self, item) || tl_capture_take_stack(self, item) ||
-                 tl_capture_take_process_item(self, item) ||
+               !(tl_capture_take_memory_item(self, item) || tl_capture_take_lock_item(self, item) ||
+                 tl_capture_take_stack(self, item) || tl_capture_take_process_item(self, item) ||
                  tl_capture_take_gpu_item(self, item))) {
         self->status.answers +=
             tl_capture_take_answer(self, item) || tl_capture_take_symbol(self, item);
@@ -373,6 +377,8 @@ void tl_capture_finish(tl_capture *capture, bool was_cut) {
     tl_writer *writer = &capture->status.writer;
     if (writer->sink.error)
         return;
+    for (tl_map_entry *entry = NULL; (entry = tl_map_next(&capture->lanes, entry));)
+        tl_capture_end_wait(capture, entry->pointer);
     tl_capture_release_images(capture, true);
     tl_capture_close_chunks(capture);
     write_regardless(capture, true);
@@ -398,6 +404,7 @@ void tl_capture_finish(tl_capture *capture, bool was_cut) {
 
 void tl_capture_free(tl_capture *capture) {
     tl_capture_free_lanes(capture);
+    tl_capture_forget_locks(capture);
     for_each_buffer(capture, tl_buffer_free);
     for_each_map(capture, tl_map_free);
     tl_intern_free(&capture->names.texts);

@@ -21,6 +21,8 @@
     X(MOVED, "events that came out of order, and were moved up in time")                           \
     X(MALFORMED, "events that lacked their text, location, image or holder")                       \
     X(OTHER_SWITCH, "context switches and wakeups of other threads, left out")                     \
+    X(UNTIMED_SWITCH, "context switches and wakeups without a time, left out")                     \
+    X(UNTIMED_SAMPLE, "samples without a time, placed by when they came")                          \
     X(SWITCH_STACK, "call stacks of context switches, left out")                                   \
     X(KERNEL_STACK, "kernel halves of samples, left out")                                          \
     X(COUNTER, "samples of hardware counters, left out since they name no thread")                 \
@@ -37,6 +39,7 @@ typedef struct {
     tl_tracy_on_demand on_demand; /* if the welcome says so */
     uint64_t wall_ns;             /* now */
     bool without_source, without_code;
+    const char *frame_thread; /* the name of the one that marks frames; null for the main one */
     /* Bytes of waiting events that memory and the disk may hold; 0 for the defaults. */
     uint64_t memory_limit, disk_limit;
     tl_write_function *write;

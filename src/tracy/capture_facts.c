@@ -66,6 +66,8 @@ void tl_capture_describe(tl_capture *self) {
                    (double)(uint32_t)welcome->resolution_ticks * welcome->ns_a_tick * 1000);
     add_fact(self, TL_FACT_TIMER_RESOLUTION, tl_text_of(number));
     add_modules(self, program);
+    if (!self->options.frame_thread && find(host, "OS: Linux"))
+        self->frame_thread = (uint32_t)welcome->pid;
 }
 
 void tl_capture_take_topology(tl_capture *self, tl_input *fields) {

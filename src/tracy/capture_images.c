@@ -1,5 +1,6 @@
 /* Frame images. They come as DXT1, with their frame's number but no time, before or after its mark.
- * Each is put at the latest mark. In the queue, its encoding says whether it is upside down. */
+ * Each is put just after the latest mark. In the queue, its encoding says whether it is upside
+ * down. */
 #include "format/jpeg.h"
 #include "tracy/capture_internal.h"
 
@@ -27,7 +28,7 @@ static void add(tl_capture *self, const image_head *head, tl_text blocks) {
                                head->is_flipped, blocks},
                    &record);
     tl_capture_add(self, &self->own, TL_WAY_ZONES,
-                   &(tl_capture_event){TL_RECORD_FRAME_IMAGE, .time_ns = self->mark_ns,
+                   &(tl_capture_event){TL_RECORD_FRAME_IMAGE, .time_ns = self->mark_ns + 1,
                                        .value = record.value, .extra = record.extra,
                                        .text = blocks});
 }

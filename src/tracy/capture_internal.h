@@ -89,6 +89,14 @@ typedef struct {
  * serial queue and GPU zones may not, so those have a way of their own. */
 typedef enum { TL_WAY_ZONES, TL_WAY_SERIAL, TL_WAY_GPU, TL_WAYS } tl_capture_way;
 
+/* For a lock that was free. */
+typedef struct {
+    uint64_t lock; /* 0 if there is none */
+    uint64_t time_ns;
+    uint32_t turns; /* the lock's, as it began */
+    bool is_shared;
+} tl_capture_wait;
+
 /* A thread, a fiber, or the process itself, whose events have no order. */
 typedef struct tl_capture_lane {
     tl_track *track;
@@ -103,6 +111,7 @@ typedef struct tl_capture_lane {
     uint32_t tag;    /* for its next item */
     tl_buffer stack; /* tl_stack_frame, likewise */
     uint32_t state;  /* tl_thread_state */
+    tl_capture_wait wait;
 } tl_capture_lane;
 
 /* ---- Names ---- */
@@ -201,12 +210,13 @@ struct tl_capture {
 
     tl_capture_names names;
     tl_capture_symbols symbols;
-    tl_map locks;      /* each one's name, plus 2^32 times the thread that last obtained it */
+    tl_map locks;
     tl_map categories; /* of sections: ids in `category_names` */
     tl_intern category_names;
     tl_capture_gpu gpus[256];
     uint32_t gpu_count;
     tl_map gpu_queries;                   /* ours, by the client's context and query */
+    uint32_t frame_thread;                /* 0 until it is known */
     uint64_t marks, first_marks, mark_ns; /* of the main frames */
     tl_buffer early_images;               /* those that have come before their frames */
     tl_buffer topology;
@@ -238,6 +248,8 @@ static inline tl_text tl_capture_cut(tl_text text) {
 /* capture.c. The first keeps a time within the trace, and moves the trace's end up to it. */
 uint64_t tl_capture_time(tl_capture *self, uint64_t tick);
 uint64_t tl_capture_any_time(const tl_capture *self, uint64_t tick);
+/* Reads a step on the serial queue. */
+uint64_t tl_capture_serial_time(tl_capture *self, tl_input *fields);
 /* False, and counted, if there is none. The text lasts until the next of its kind. */
 bool tl_capture_take_held(tl_capture *self, tl_capture_held *held, tl_text *text);
 /* An encoded site with only a name. It lasts until the next. */
@@ -255,7 +267,8 @@ bool tl_capture_take_answer(tl_capture *self, tl_capture_item *item);
 bool tl_capture_take_symbol(tl_capture *self, tl_capture_item *item);
 bool tl_capture_take_stack(tl_capture *self, tl_capture_item *item);
 bool tl_capture_take_thread_item(tl_capture *self, tl_capture_item *item);
-bool tl_capture_take_serial_item(tl_capture *self, tl_capture_item *item);
+bool tl_capture_take_memory_item(tl_capture *self, tl_capture_item *item);
+bool tl_capture_take_lock_item(tl_capture *self, tl_capture_item *item);
 bool tl_capture_take_process_item(tl_capture *self, tl_capture_item *item);
 bool tl_capture_take_gpu_item(tl_capture *self, tl_capture_item *item);
 
@@ -265,6 +278,10 @@ const uint8_t *tl_capture_take_zones(tl_capture *self, const uint8_t *at, const 
 uint64_t tl_capture_take_step(tl_capture *self, uint64_t *tick, tl_input *fields, size_t size);
 /* The encoded site that came with this item. It lasts until the next. */
 tl_text tl_capture_made_site(tl_capture *self);
+
+/* capture_locks.c. The first queues the wait that it has held back, if that was a real one. */
+void tl_capture_end_wait(tl_capture *self, tl_capture_lane *thread);
+void tl_capture_forget_locks(tl_capture *self);
 
 /* capture_lanes.c. These are null when out of memory. */
 tl_capture_lane *tl_capture_thread(tl_capture *self, uint32_t thread_id);

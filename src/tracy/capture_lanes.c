@@ -27,6 +27,9 @@ void tl_capture_name_lane(tl_capture *self, uint32_t name) {
     char number[24];
     (void)snprintf(number, sizeof number, "%u", lane->track->thread_id);
     tl_text text = tl_capture_cut(tl_capture_text_of(self, name));
+    const char *marker = self->options.frame_thread ? self->options.frame_thread : "Main thread";
+    if (!self->frame_thread && tl_text_equal(text, tl_text_of(marker)))
+        self->frame_thread = lane->track->thread_id;
     if (lane->track->kind == TL_TRACK_FIBER || !tl_text_equal(text, tl_text_of(number)))
         tl_writer_name_track(&self->status.writer, lane->track, text);
 }

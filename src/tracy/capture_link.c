@@ -46,7 +46,7 @@ static void declare(void *context, uint32_t index, tl_text name, bool is_boolean
         self->parameters.size += id == count ? sizeof(parameter) : 0;
         if (id != TL_INTERN_FAILED)
             TL_ITEMS(parameter, &self->parameters)
-            [id] = (parameter){index, value, is_boolean, false};
+        [id] = (parameter){index, value, is_boolean, false};
     }
     pthread_mutex_unlock(&self->lock);
 }
@@ -230,6 +230,7 @@ void tl_capture_record(tl_recording *recording, tl_capture_job *job) {
                     .out = tl_buffer_make(&tl_heap)};
     tl_capture_options options = {.without_source = recording->symbols.without_source,
                                   .without_code = recording->symbols.without_code,
+                                  .frame_thread = job->frame_thread,
                                   .write = write_out,
                                   .parameter = declare,
                                   .context = &self};

@@ -10,6 +10,7 @@
 typedef struct {
     const char *target; /* HOST:PORT */
     uint32_t version;   /* 0 to find out */
+    const char *frame_thread;
     /* For what the user should know while it goes on. */
     int (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
     uint64_t notes[TL_CAPTURE_NOTE_COUNT]; /* as they stood at the end */

@@ -1,5 +1,5 @@
-/* What goes on the process's own track, and so needs no order: frames, plots, sections, parameters,
- * and what the client's system tracing reports. */
+/* What is the whole process's: frames, plots, sections, parameters, and what the client's system
+ * tracing reports. */
 #include "base/text.h"
 #include "tracy/capture_internal.h"
 
@@ -28,10 +28,14 @@ static uint64_t take_float(tl_input *fields) {
 
 /* ---- Frames and plots ---- */
 
+/* It does not say its thread, but `tickline why` needs one. */
 static void take_frame(tl_capture *self, tl_input *fields, uint32_t kind) {
     tl_capture_event event = {kind, .time_ns = take_time(self, fields)};
     event.name = tl_capture_need(self, TL_TRACY_ASK_FRAME_NAME, tl_field(fields, 8));
-    add(self, &event);
+    if (self->frame_thread)
+        tl_capture_add(self, tl_capture_thread(self, self->frame_thread), TL_WAY_SERIAL, &event);
+    else
+        add(self, &event);
     if (kind == TL_RECORD_FRAME && event.name == TL_NO_NAME) {
         self->marks++;
         self->mark_ns = event.time_ns;
@@ -161,6 +165,8 @@ static void take_sample(tl_capture *self, tl_capture_item *item) {
     uint64_t time_ns = tl_capture_take_step(self, &self->system_tick, fields,
                                             self->protocol.size[item->type] - 4U);
     thread_id = is_thread_first ? thread_id : tl_field(fields, 4);
+    if (!self->system_tick)
+        time_ns = self->last_ns;
 
     /* Windows sends the kernel's frames as a sample of their own, at the same time. */
     size_t depth = TL_LENGTH(tl_stack_frame, &self->stack);
@@ -173,6 +179,7 @@ static void take_sample(tl_capture *self, tl_capture_item *item) {
     }
     const tl_capture_lane *thread = tl_capture_thread(self, (uint32_t)thread_id);
     uint64_t period_ns = tl_min(tl_max((uint64_t)welcome->sampling_period_ns, 1), TL_SECOND);
+    self->status.notes[TL_CAPTURE_UNTIMED_SAMPLE] += !self->system_tick;
     if (!self->status.samples++)
         note_sampling(self, period_ns);
     if (thread)
@@ -201,9 +208,18 @@ static tl_thread_state state_of(uint64_t given) {
                                                                    : TL_STATE_BLOCKED;
 }
 
+/* A client whose kernel will not relate its clock to the CPU's counter gives every time as 0. */
+static bool take_system_time(tl_capture *self, tl_input *fields, uint64_t *time_ns) {
+    *time_ns = tl_capture_time(self, self->system_tick += tl_field(fields, 8));
+    self->status.notes[TL_CAPTURE_UNTIMED_SWITCH] += !self->system_tick;
+    return self->system_tick;
+}
+
 /* These two are of the whole machine. */
 static void take_switch(tl_capture *self, tl_input *fields) {
-    uint64_t time_ns = tl_capture_time(self, self->system_tick += tl_field(fields, 8));
+    uint64_t time_ns;
+    if (!take_system_time(self, fields, &time_ns))
+        return;
     tl_capture_lane *from = tl_capture_find_thread(self, (uint32_t)tl_field(fields, 4));
     tl_capture_lane *to = tl_capture_find_thread(self, (uint32_t)tl_field(fields, 4));
     uint64_t cpu = tl_field(fields, 1);
@@ -215,7 +231,9 @@ static void take_switch(tl_capture *self, tl_input *fields) {
 
 /* From a wakeup until it runs, a thread waits only for a CPU. */
 static void take_wakeup(tl_capture *self, tl_input *fields) {
-    uint64_t time_ns = tl_capture_time(self, self->system_tick += tl_field(fields, 8));
+    uint64_t time_ns;
+    if (!take_system_time(self, fields, &time_ns))
+        return;
     tl_capture_lane *thread = tl_capture_find_thread(self, (uint32_t)tl_field(fields, 4));
     if (thread && thread->state != TL_STATE_RUNNING)
         set_state(self, thread, time_ns, TL_STATE_PREEMPTED, tl_field(fields, 1));

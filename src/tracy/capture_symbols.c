@@ -69,8 +69,8 @@ tl_text tl_capture_use_stack(tl_capture *self, tl_buffer *frames, tl_capture_sta
     tl_capture_symbols *symbols = &self->symbols;
     tl_stack_frame *all = TL_ITEMS(tl_stack_frame, frames);
     size_t count = tl_min(TL_LENGTH(tl_stack_frame, frames), TL_STACK_LIMIT);
-    /* The rest are return addresses. A crash's stack starts at the handler's way back. */
-    size_t exact = origin == TL_FROM_CALL ? 0 : origin == TL_FROM_SAMPLE ? 1 : 2;
+    /* The rest are return addresses. The faulting one of a crash is below some of the handler's. */
+    size_t exact = origin == TL_FROM_CALL ? 0 : origin == TL_FROM_SAMPLE ? 1 : count;
     frames->size = self->encoded.size = 0;
     if (!count || !tl_buffer_reserve(&self->encoded, count * 2 * TL_NUMBER_MAX_SIZE))
         return tl_text_of("");
@@ -207,18 +207,26 @@ static tl_text without_offset(tl_text name) {
     return has_offset ? (tl_text){name.data, size - 3} : name;
 }
 
+static tl_text last_part(tl_text path) {
+    size_t folder = path.size;
+    while (folder && path.data[folder - 1] != '/' && path.data[folder - 1] != '\\')
+        folder--;
+    return (tl_text){path.data + folder, path.size - folder};
+}
+
+static bool is_tracys(tl_text path) {
+    return tl_text_matches(last_part(path), "Tracy*.hpp");
+}
+
 /* A function that has no name goes by its file's, in brackets. */
 static void take_frame_head(tl_capture *self, tl_input *fields) {
     tl_capture_symbols *symbols = &self->symbols;
     tl_text path;
     (void)tl_capture_take_held(self, &self->text, &path);
-    size_t folder = path.size;
-    while (folder && path.data[folder - 1] != '/' && path.data[folder - 1] != '\\')
-        folder--;
+    tl_text name = last_part(path);
     symbols->image.size = symbols->calls.size = 0;
     if (!is_unknown(path) || (path.size && path.data[0] == '<'))
-        tl_text_format(&symbols->image, "[%.*s]", (int)tl_min(path.size - folder, 256),
-                       path.data + folder);
+        tl_text_format(&symbols->image, "[%.*s]", (int)tl_min(name.size, 256), name.data);
     symbols->address = tl_field(fields, 8);
     symbols->calls_left = (uint32_t)tl_field(fields, 1);
     symbols->frames_out -= symbols->frames_out > 0;
@@ -259,11 +267,16 @@ static void take_call(tl_capture *self, tl_input *fields) {
         return;
     uint64_t line = tl_field(fields, 4), start = tl_field(fields, 8);
     bool has_file = !is_unknown(file);
+    function = without_offset(function);
+    /* The line that counts is that of the macro, not of what it expands to. */
+    if (!symbols->calls.size && symbols->calls_left > 1 && is_tracys(file)) {
+        symbols->calls_left--;
+        return;
+    }
     if (has_file)
         tl_capture_need_source(self, file);
-    tl_buffer_add_text(&symbols->calls, is_unknown(function)
-                                            ? tl_buffer_text(&symbols->image)
-                                            : tl_capture_cut(without_offset(function)));
+    tl_buffer_add_text(&symbols->calls, is_unknown(function) ? tl_buffer_text(&symbols->image)
+                                                             : tl_capture_cut(function));
     tl_buffer_add_text(&symbols->calls, has_file ? tl_capture_cut(file) : tl_text_of(""));
     tl_buffer_add_number(&symbols->calls, has_file ? line : 0);
     if (!--symbols->calls_left)

@@ -172,12 +172,24 @@ static void write_event(tl_capture *self, tl_capture_lane *lane, const tl_captur
         begin(self, lane, event);
         return;
     }
+    bool is_frame = event->kind == TL_RECORD_FRAME || event->kind == TL_RECORD_FRAME_BEGIN ||
+                    event->kind == TL_RECORD_FRAME_END;
+    /* A frame's time matters more than its thread, which is a guess. */
+    if (is_frame && event->time_ns < lane->track->last_ns) {
+        lane = &self->own;
+        if (!tl_writer_select(writer, lane->track))
+            return;
+    }
     if (lane == &self->own)
         tl_writer_rewind(writer, event->time_ns);
-    tl_record record = {
-        event->kind,           .time_ns = in_order(self, lane->track, event->time_ns),
-        .value = event->value, .extra = event->extra,
-        .text = event->text,   .stack = stack_from(self, event->stack)};
+    bool is_inexact = event->kind == TL_RECORD_LOCK_RELEASED; /* see capture_locks.c */
+    tl_record record = {event->kind,
+                        .time_ns = is_inexact ? event->time_ns
+                                              : in_order(self, lane->track, event->time_ns),
+                        .value = event->value,
+                        .extra = event->extra,
+                        .text = event->text,
+                        .stack = stack_from(self, event->stack)};
     if (event->kind == TL_EVENT_LITERAL || event->kind == TL_RECORD_CRASH)
         record.text = tl_capture_text_of(self, event->name);
     else
