@@ -1,6 +1,7 @@
 #include "arena/settings.h"
 #include "arena/stacks.h"
 #include "cli/recorder.h"
+#include "cli/recorder_tracy.h"
 #include "cli/run_memory.h"
 #include "os/preload.h"
 #include "record/launch.h"
@@ -18,8 +19,12 @@ static const char help[] =
     "folder)\n"
     "  --memory[=N]       record malloc, free and the like in any program, with call stacks of\n"
     "                     up to N frames (default: 64); see tickline memory\n"
+    "  --tracy[=PORT]     offer the trace to Tracy's window, as tickline tracy serve does, while\n"
+    "                     it is recorded and then until Tracy has all of it, or Ctrl-C\n"
     "  --wait-all         go on until every process under PROGRAM has ended too, or "
     "Ctrl-C\n" TL_RECORDER_HELP;
+
+static tl_cli_tracy tracy;
 
 /* Programs read the list from their environment, after whatever is there already, so that it holds
  * from their first event. */
@@ -42,7 +47,7 @@ static bool pass_stacks(tl_cli_recorder *recorder) {
 /* The browser is not to have the shim. */
 static void start_view(void *context) {
     tl_os_preload_end();
-    tl_view_start(context);
+    tl_view_start(tracy.has_joined ? tracy.next_context : context);
 }
 
 static void report(const tl_cli_recorder *recorder, const tl_launch *launch) {
@@ -77,11 +82,13 @@ static int run(int count, char **arguments) {
     static const struct option options[] = {TL_RECORDER_OPTIONS,
                                             {"wait-all", no_argument, NULL, 'w'},
                                             {"memory", optional_argument, NULL, 'm'},
+                                            {"tracy", optional_argument, NULL, 'T'},
                                             {0}};
     static tl_cli_recorder recorder;
     tl_recording *recording = &recorder.recording;
     tl_launch launch = {0};
     const char *memory_depth = NULL;
+    bool serves_tracy = false;
     for (int option;
          (option = tl_cli_option(&tl_command_run, count, arguments, "+:ho:q", options)) != -1;) {
         if (option == 'w') {
@@ -89,6 +96,9 @@ static int run(int count, char **arguments) {
         } else if (option == 'm') {
             recorder.has_shim = true;
             memory_depth = optarg;
+        } else if (option == 'T') {
+            serves_tracy = true;
+            tracy.port = optarg;
         } else if (!tl_cli_recorder_option(&recorder, option)) {
             return TL_EXIT_BAD;
         }
@@ -102,6 +112,11 @@ static int run(int count, char **arguments) {
         (recorder.has_shim && !tl_cli_preload_shim(launch.arguments[0], memory_depth)) ||
         !tl_cli_recorder_prepare(&recorder, slash ? slash + 1 : launch.arguments[0]))
         return TL_EXIT_BAD;
+    tracy.is_quiet = recorder.is_quiet;
+    if (serves_tracy && !tl_cli_tracy_join(&tracy, recording)) {
+        tl_view_finish(&recorder.view, recording, NULL);
+        return TL_EXIT_BAD;
+    }
     recording->blocks = true;
     launch.on_start = recorder.is_viewed ? start_view : NULL;
 
@@ -110,6 +125,7 @@ static int run(int count, char **arguments) {
     if (result != TL_LAUNCH_RAN) {
         tl_cli_say("%s", recording->failure.message);
         tl_view_finish(&recorder.view, recording, NULL);
+        tl_cli_tracy_finish(&tracy, recording, false);
         /* 127 and 126 are what a shell would have said. */
         return result == TL_LAUNCH_NOT_FOUND      ? 127
                : result == TL_LAUNCH_NOT_RUNNABLE ? 126
@@ -117,6 +133,7 @@ static int run(int count, char **arguments) {
     }
     report(&recorder, &launch);
     tl_view_finish(&recorder.view, recording, &child);
+    tl_cli_tracy_finish(&tracy, recording, !recorder.is_viewed); /* one Ctrl-C ends both */
     tl_os_child_mirror_exit(&child);
 }
 
