@@ -122,6 +122,27 @@ static void one_callback_hears_of_all_parameters(void **state) {
     assert_contains(told, "4294967295 is -7\n");
 }
 
+static void lua_scripts_record(void **state) {
+    (void)state;
+#ifndef HAS_LUA
+    print_message("skipped: the build found no Lua 5.4 (Debian: liblua5.4-dev)\n");
+    skip();
+#endif
+    assert_contains(assert_exit(RECORD(PROGRAMS "lua_with_tracy"), 0)->output, "tracy.ZoneEnd()");
+    assert_clean();
+    assert_rows(
+        "SELECT name, file, line, depth, text, stack_id > 0 FROM zones ORDER BY start_ns",
+        "outer,marked.lua,3,0,NULL,1 step,marked.lua,2,1,:),NULL new,marked.lua,4,1,NULL,NULL "
+        "hooked.lua,hooked.lua,1,0,NULL,NULL leaf,hooked.lua,1,1,NULL,NULL "
+        "tail,hooked.lua,2,1,NULL,NULL ");
+    assert_rows("SELECT text FROM messages", "1 ");
+    assert_rows("SELECT name, state FROM async_zones", "level,finished ");
+
+    assert_exit(RUN("sh", "-c", PROGRAMS "lua_with_tracy_disabled > left.lua"), 0);
+    assert_string_equal(RUN("sh", "-c", "tr -s ' ' < left.lua")->output,
+                        "local id = 0 \nlocal function step() end\n step()\n \n \n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(c_records_every_event),
@@ -129,6 +150,7 @@ int main(void) {
         TEST_BOTH(cpp_has_more_forms),
         TEST_OWN_FILE(a_category_of_sections_can_be_switched_off),
         TEST(one_callback_hears_of_all_parameters),
+        TEST_UNDER_RUN(lua_scripts_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,3 +5,11 @@ set_target_properties(tracy_dropin_c tracy_dropin_cpp PROPERTIES C_STANDARD 99 C
 foreach(language c cpp)
     target_link_libraries(tracy_dropin_${language} PRIVATE tickline::tracy Threads::Threads)
 endforeach()
+
+pkg_check_modules(lua QUIET IMPORTED_TARGET lua5.4)
+if(lua_FOUND)
+    foreach(kind tracy tracy_disabled)
+        add_executable(lua_with_${kind} programs/tracy_dropin_lua.cpp)
+        target_link_libraries(lua_with_${kind} PRIVATE tickline::${kind} PkgConfig::lua)
+    endforeach()
+endif()
