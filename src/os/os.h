@@ -36,6 +36,8 @@ void tl_os_wake_all(_Atomic uint32_t *word);
 /* ---- Memory. Mappings are zeroed; failure is null. ---- */
 
 void *tl_os_map(size_t size);
+/* Only the pages that are used take memory, even in a program that locks all of its own. */
+void *tl_os_map_sparse(size_t size);
 /* Reads as zeros in a child, however it was forked (where the system can do that). */
 void *tl_os_map_unforked(size_t size);
 void *tl_os_map_shared(int descriptor, size_t size);

@@ -88,7 +88,7 @@ void *tl_registry_get(tl_probe *probe, tl_key key, size_t size,
 
 static bool make_storage(tl_probe *probe, void *object, const tl_key *key) {
     (void)probe;
-    void *memory = tl_os_map(key->numbers[1]);
+    void *memory = tl_os_map_sparse(key->numbers[1]);
     if (memory)
         tl_os_hide_from_race_detector(memory, key->numbers[1]);
     *(void **)object = memory;

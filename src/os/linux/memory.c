@@ -19,10 +19,10 @@ void *tl_os_map_unforked(size_t size) {
     return memory;
 }
 
-static void *map_shared(void *at, size_t size, int descriptor) {
+static void *map_sparse(void *at, size_t size, int flags, int descriptor) {
     /* After mlockall(MCL_FUTURE), a mapping that could be used at once would be filled in. */
     void *memory =
-        mmap(at, size, PROT_NONE, MAP_SHARED | MAP_NORESERVE | (at ? MAP_FIXED : 0), descriptor, 0);
+        mmap(at, size, PROT_NONE, flags | MAP_NORESERVE | (at ? MAP_FIXED : 0), descriptor, 0);
     if (memory == MAP_FAILED)
         return NULL;
     (void)syscall(SYS_munlock, memory, size);
@@ -35,12 +35,16 @@ static void *map_shared(void *at, size_t size, int descriptor) {
     return NULL;
 }
 
+void *tl_os_map_sparse(size_t size) {
+    return map_sparse(NULL, size, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
 void *tl_os_map_shared(int descriptor, size_t size) {
-    return map_shared(NULL, size, descriptor);
+    return map_sparse(NULL, size, MAP_SHARED, descriptor);
 }
 
 bool tl_os_map_replace(void *memory, size_t size, int descriptor) {
-    return map_shared(memory, size, descriptor) != NULL;
+    return map_sparse(memory, size, MAP_SHARED, descriptor) != NULL;
 }
 
 void tl_os_map_populate(void *memory, size_t size) {
