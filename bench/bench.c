@@ -2,7 +2,7 @@
  * method. Exits with 1 if any is missed.
  *
  * usage: bench [sampling] [events] [bindings] [workload] [start] [soak] [memory] [import] [sql]
- *              [diff] [viewer] [billion]
+ *              [diff] [tracy] [viewer] [billion]
  * All but the last are the default.
  */
 #include "events.h"
@@ -208,6 +208,51 @@ static void workload(void) {
     row("bare (ns a zone)", 1, ours[BARE], NONE, NONE);
 }
 
+/* Only the recorders are measured: the program and its client are the same for both. */
+static void tracy_capture(void) {
+    enum { ROUNDS = 3 };
+    double ratios[ROUNDS], ours_ns[ROUNDS], theirs_ns[ROUNDS], ours_mib = 0, theirs_mib = 0,
+                                                               lost = 0;
+    for (int i = 0; i < ROUNDS; i++) {
+        cost theirs = under_tracy("./tracy_workload", ZONES, NULL);
+        cost ours = run_together(
+            COMMAND("WAIT=1", "TRACY_NO_EXIT=1", "./tracy_workload", ZONES),
+            COMMAND(TICKLINE, "tracy", "capture", "127.0.0.1:8086", "-q", "-o", TRACE));
+        double zones = strtod(ours.output, NULL);
+        ratios[i] = ours.second_cpu_s / theirs.second_cpu_s;
+        ours_ns[i] = ours.second_cpu_s / zones * 1e9;
+        theirs_ns[i] = theirs.second_cpu_s / zones * 1e9;
+        ours_mib = fmax(ours_mib, ours.second_peak_mib);
+        theirs_mib = fmax(theirs_mib, theirs.second_peak_mib);
+        lost += missing(zones);
+    }
+    heading("tickline tracy capture on workload.c, 100 million zones");
+    row("CPU time, over tracy-capture's", 2, median(ratios, ROUNDS), 0.5, NONE);
+    row("CPU time (ns a zone)", 1, median(ours_ns, ROUNDS), NONE, median(theirs_ns, ROUNDS));
+    row("peak memory (MiB)", 0, ours_mib, 128, theirs_mib);
+    row("zones lost in all runs", 0, lost, 0, NONE);
+}
+
+static void tracy_programs(void) {
+    static const char c[] = "./drop_in_events_c", cpp[] = "./drop_in_events_cpp",
+                      real_c[] = "./tracy_events_c", real_cpp[] = "./tracy_events_cpp";
+    events_lost = 0;
+    heading("Tracy's macros, recompiled (x floor)");
+    event_row("zone, C", c, real_c, "zone", "1", 1.10);
+    event_row("zone, C++", cpp, real_cpp, "zone", "1", 1.10);
+    event_row("plot value", cpp, NULL, "plot", "1", NONE);
+    event_row("32-byte message", cpp, NULL, "message", "1", NONE);
+    event_row("allocation and free", cpp, NULL, "memory", "1", NONE);
+    event_row("lock and unlock, less bare", cpp, NULL, "lock", "1", NONE);
+    if (with_tracy)
+        event_row("zone, C, only relinked", "./relinked_events", NULL, "zone", "1", 1.4);
+    row("events lost in all of these", 0, events_lost, 0, NONE);
+    if (with_tracy)
+        tracy_capture();
+    else
+        printf("  relinking and tracy capture are left out without --tracy\n");
+}
+
 static void billion(void) {
     cost run = RUN(RECORD, "./workload", "1000000000");
     cost stats = RUN(TICKLINE, "stats", TRACE);
@@ -337,10 +382,11 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*measure)(void);
-    } parts[] = {{"sampling", sampling}, {"events", events},       {"bindings", bindings},
-                 {"workload", workload}, {"start", start},         {"soak", soak},
-                 {"memory", memory},     {"import", bench_import}, {"sql", bench_sql},
-                 {"diff", bench_diff},   {"viewer", viewer},       {"billion", billion}};
+    } parts[] = {{"sampling", sampling}, {"events", events},        {"bindings", bindings},
+                 {"workload", workload}, {"start", start},          {"soak", soak},
+                 {"memory", memory},     {"import", bench_import},  {"sql", bench_sql},
+                 {"diff", bench_diff},   {"tracy", tracy_programs}, {"viewer", viewer},
+                 {"billion", billion}};
     enum { PARTS = sizeof parts / sizeof *parts };
     bool chosen[PARTS] = {false};
     for (int part = 0; part < PARTS; part++)
@@ -351,7 +397,7 @@ int main(int count, char **arguments) {
         if (part == PARTS) {
             (void)fprintf(stderr,
                           "bench: '%s' is none of sampling, events, bindings, workload, start, "
-                          "soak, memory, import, sql, diff, viewer, billion\n",
+                          "soak, memory, import, sql, diff, tracy, viewer, billion\n",
                           arguments[i]);
             return 2;
         }

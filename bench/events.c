@@ -1,7 +1,7 @@
 /* What one kind of event costs the thread that raises it, as a multiple of the floor: two bare
  * timer reads. Short bursts of floor and event alternate, and the median of their ratios is
  * printed, so that a busy machine slows both alike. It compiles as C and as C++, for Tickline and
- * for Tracy.
+ * for Tracy. ON_TICKLINE says that Tracy's calls end in Tickline.
  *
  * Prints the ratio and the floor in nanoseconds. */
 #include "events.h"
@@ -36,7 +36,11 @@
     TracyCAlloc(pointer, 32);                                                                      \
     TracyCFree(pointer)
 #define IS_READY() TracyCIsConnected
+#ifdef ON_TICKLINE
+enum { PAUSE_NS = 0 };
+#else
 enum { PAUSE_NS = 4000000 }; /* Tracy's best case: its queue is empty when each burst starts */
+#endif
 #else
 #include <tickline/posix.h>
 #ifdef __cplusplus

@@ -85,7 +85,8 @@ cost run_together(const char *const *first, const char *const *second) {
     double children_mib = 0;
     for (int running = second ? 2 : 1, status; running;) {
         struct rusage usage;
-        if (wait4(-1, &status, WNOHANG, &usage) <= 0) {
+        pid_t done = wait4(-1, &status, WNOHANG, &usage);
+        if (done <= 0) {
             sigtimedwait(&ended, NULL, &(struct timespec){0, 20000000});
             double mib = children_peak_mib(leader);
             children_mib = mib > children_mib ? mib : children_mib;
@@ -98,8 +99,14 @@ cost run_together(const char *const *first, const char *const *second) {
             exit(2);
         }
         running--;
-        result.cpu_s += seconds(usage.ru_utime) + seconds(usage.ru_stime);
-        result.peak_mib += (double)usage.ru_maxrss / 1024;
+        double cpu_s = seconds(usage.ru_utime) + seconds(usage.ru_stime),
+               peak_mib = (double)usage.ru_maxrss / 1024;
+        result.cpu_s += cpu_s;
+        result.peak_mib += peak_mib;
+        if (done == other) {
+            result.second_cpu_s = cpu_s;
+            result.second_peak_mib = peak_mib;
+        }
     }
     result.wall_s += now_s();
     result.peak_mib += children_mib;

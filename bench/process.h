@@ -7,7 +7,8 @@
 typedef struct {
     double wall_s, cpu_s; /* the CPU time includes the command's children */
     double peak_mib;      /* each process's own peak, added up: shared pages count twice */
-    char output[4096];    /* the start of its standard output */
+    double second_cpu_s, second_peak_mib; /* the second command's share of those */
+    char output[4096];                    /* the start of its standard output */
 } cost;
 
 /* Runs one or two commands (null-ended; `second` may be null) side by side, until both have ended.
