@@ -90,8 +90,8 @@ static void samples_and_states_survive(void **state) {
     tl_track *main = trace_thread(11, "main");
     uint64_t module =
         tl_writer_add_module(&trace_writer, &(tl_module){tl_text_of("game"), tl_text_of("id"), 0});
-    tl_buffer entry = tl_buffer_make(&tl_heap);
-    for (uint32_t i = 0; i < 4; i++, entry.size = 0) { /* two lines in each of two functions */
+    for (uint32_t i = 0; i < 4; i++) { /* two lines in each of two functions */
+        tl_buffer entry = tl_buffer_make(&tl_heap);
         tl_symbol symbol = {
             {module, 100 * (i / 2) + i},
             100 * (i / 2),
@@ -100,8 +100,8 @@ static void samples_and_states_survive(void **state) {
             {{tl_text_of(i / 2 ? "outer(int)" : "inner"), tl_text_of("a.c"), 1 + i}}};
         tl_symbol_encode(&entry, &symbol);
         tl_writer_add_symbol(&trace_writer, TL_SYMBOL_ADDRESS, tl_buffer_text(&entry));
+        tl_buffer_free(&entry);
     }
-    tl_buffer_free(&entry);
     put_begin(main, 100, site_at("work", 1));
     put_end(main, 900);
     for (uint64_t i = 0; i < 9; i++) {
