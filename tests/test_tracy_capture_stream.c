@@ -104,7 +104,8 @@ static void names_are_given_up_before_the_disk_is_full(void **state) {
         mock_exchange(client);
     add_zones(client, 100000, 1);
     mock_exit(client);
-    assert_rows("SELECT sum(count), sum(total_ns), sum(name = 'inner') FROM stats", "100001,4000040,1 ");
+    assert_rows("SELECT sum(count), sum(total_ns), sum(name = 'inner') FROM stats",
+                "100001,4000040,1 ");
 }
 
 /* A client that was connected to late sends its whole serial queue first. One that keeps up sends

@@ -53,7 +53,8 @@ static void begin(tl_capture *self, tl_capture_lane *lane, const tl_capture_even
     if (!event->site.size) {
         tl_capture_name *name = tl_capture_name_at(self, event->name);
         name->cell = cell;
-        name->cell_stamp = cell && name->site_stamp ? writer->stamp : 0; /* or its name may yet come */
+        name->cell_stamp =
+            cell && name->site_stamp ? writer->stamp : 0; /* or its name may yet come */
     }
     uint64_t time_ns = in_order(self, track, event->time_ns);
     if (cell && tl_writer_begin(writer, cell, (uint32_t)event->extra, time_ns) && event->stack.size)
