@@ -79,7 +79,8 @@ static void a_program_outlives_its_recording(void **state) {
     process *capture =
         start(WORDS(TICKLINE, "tracy", "capture", "127.0.0.1:8086", "-o", TRACE, "--retry", "60s"));
     await_output(program, "done");
-    for (int turns = 0; !*sql_rows("SELECT 1 FROM stats WHERE name = 'idle' AND count > 20");
+    for (int turns = 0; !read_file(TRACE).size ||
+                        !*sql_rows("SELECT 1 FROM stats WHERE name = 'idle' AND count > 20");
          turns++) {
         assert_true(turns < 3000);
         sleep_ms(20);
