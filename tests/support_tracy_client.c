@@ -46,7 +46,8 @@ mock *make_mock(uint32_t version) {
         .flags = TL_TRACY_SENDS_CODE,
         .architecture = TL_TRACY_X86_64,
         .program = "mock",
-        .host = "OS: Linux 9\nUser: someone@box (Some One)\nCPU: Abacus\nCPU cores: 2\n"};
+        .host =
+            "OS: Linux 9\nCompiler: cc\nUser: someone@box (Some One)\nCPU: Abacus\nCPU cores: 2\n"};
     self->frame = self->asked = self->path = self->kept = tl_buffer_make(&tl_heap);
     self->listener = self->socket = -1;
     self->compressor = LZ4_createStream();

@@ -135,6 +135,27 @@ static void serial_events_lie_in_their_zones(void **state) {
     }
 }
 
+static void a_stand_in_may_send_in_another_order(void **state) {
+    (void)state;
+    mock *client = make_mock(82);
+    memset(client->options.welcome.host, 0, sizeof client->options.welcome.host);
+    add_zones(begin_with(client), 0, 100000);
+    for (int i = 0; i < 3; i++) {
+        mock_exchange(client);
+        mock_pass(client, 100 * TL_MILLISECOND);
+    }
+    mock_stack(client);
+    ITEM(client, SERIAL_STACK, 0);
+    ITEM(client, ALLOC_STACK, 8, mock_step(&client->serial_tick, 20), 4, MAIN, 8, 16, 6, 1);
+    mock_exchange(client);
+    mock_pass(client, 3 * TL_SECOND);
+    assert_int_equal(status(client)->writer.zones, 100000);
+    mock_exit(client);
+    assert_rows("SELECT alloc_ns, zone, s.line FROM allocations JOIN stacks s ON s.id = stack_id "
+                "WHERE function = 'outer'",
+                "20,inner,8 ");
+}
+
 static void disorder_and_mistakes_are_counted(void **state) {
     mock *client = begin_with(make_mock_for(state));
     mock_end(client, 10);
@@ -349,6 +370,7 @@ int main(void) {
         TEST_MOCK(events_wait_on_disk_for_late_names),
         TEST_MOCK(names_are_given_up_before_the_disk_is_full),
         TEST_PROTOCOLS(serial_events_lie_in_their_zones),
+        TEST_MOCK(a_stand_in_may_send_in_another_order),
         TEST_PROTOCOLS(disorder_and_mistakes_are_counted),
         TEST_MOCK(only_real_waits_are_kept_and_late_releases_placed),
         TEST_MOCK(frames_go_on_the_thread_that_is_named),

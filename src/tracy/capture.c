@@ -6,11 +6,12 @@
 
 #define FLUSH_NS (100 * TL_MILLISECOND)
 #define SILENCE_NS (50 * TL_MILLISECOND)
-/* Other programs speak the protocol too, and may send short frames whenever they like. */
+/* A thread may be preempted between reading the timer and queuing its event. */
 #define SETTLING_NS (100 * TL_MILLISECOND)
+#define STAND_IN_SETTLING_NS TL_SECOND
 #define LONGEST_NS 4e17 /* over twelve years */
 
-enum { ROUND_ITEMS = 8192, HISTORY_SIZE = 64 << 10 };
+enum { ROUND_ITEMS = 8192, STAND_IN_ROUND_ITEMS = 1 << 19, HISTORY_SIZE = 64 << 10 };
 
 /* ---- What the parts share ---- */
 
@@ -116,7 +117,9 @@ static void take_item(tl_capture *self, tl_capture_item *item) {
 /* ---- Frames ---- */
 
 static void note_idle(tl_capture *self) {
-    self->ready = self->idle_frame = self->frame;
+    self->idle_frame = self->frame;
+    if (!self->is_stand_in)
+        self->ready = self->frame;
     self->idle_ns = self->last_ns;
 }
 
@@ -155,7 +158,8 @@ bool tl_capture_take_frame(tl_capture *capture, tl_text frame) {
     }
     tl_capture_close_chunks(capture);
 
-    if (capture->thread_items > capture->marked_items + ROUND_ITEMS) {
+    if (capture->thread_items >
+        capture->marked_items + (capture->is_stand_in ? STAND_IN_ROUND_ITEMS : ROUND_ITEMS)) {
         capture->ready = tl_max(capture->ready, capture->marked_frame);
         capture->marked_frame = capture->frame;
         capture->marked_items = capture->thread_items;
@@ -221,9 +225,12 @@ void tl_capture_attend(tl_capture *capture, uint64_t now_ns) {
     } else if (now_ns - capture->heard_ns >= TL_SECOND) { /* as in a debugger */
         capture->ready = capture->frame;
     }
-    bool has_settled = now_ns - capture->settling_at_ns >= SETTLING_NS;
-    if (has_settled)
+    bool has_settled = now_ns - capture->settling_at_ns >=
+                       (capture->is_stand_in ? STAND_IN_SETTLING_NS : SETTLING_NS);
+    if (has_settled) {
         capture->settled = tl_max(capture->settled, capture->settling_frame);
+        capture->ready = tl_max(capture->ready, capture->settled);
+    }
     tl_capture_write(capture);
     if (has_settled && capture->named >= capture->settling_frame) {
         writer->settled_ns = capture->settling_ns;

@@ -56,7 +56,8 @@ void tl_capture_describe(tl_capture *self) {
     tl_text host = {welcome->host, strnlen(welcome->host, sizeof welcome->host)};
     self->process = tl_writer_add_process(&self->status.writer, (uint32_t)welcome->pid, program);
     add_fact(self, TL_FACT_ARGUMENT, program);
-    add_fact(self, TL_FACT_HOST, after(after(host, "User: ", "\n"), "@", " "));
+    tl_text user = after(host, "User: ", "\n");
+    add_fact(self, TL_FACT_HOST, user.size ? after(user, "@", " ") : after(host, "Host: ", "\n"));
     add_fact(self, TL_FACT_SYSTEM, after(host, "OS: ", "\n"));
     add_fact(self, TL_FACT_CPU, after(host, "CPU: ", "\n"));
     add_fact(self, TL_FACT_CORES, after(host, "CPU cores: ", "\n"));
@@ -66,6 +67,7 @@ void tl_capture_describe(tl_capture *self) {
                    (double)(uint32_t)welcome->resolution_ticks * welcome->ns_a_tick * 1000);
     add_fact(self, TL_FACT_TIMER_RESOLUTION, tl_text_of(number));
     add_modules(self, program);
+    self->is_stand_in = !find(host, "\nCompiler: "); /* which every build of Tracy's own says */
     if (!self->options.frame_thread && find(host, "OS: Linux"))
         self->frame_thread = (uint32_t)welcome->pid;
 }

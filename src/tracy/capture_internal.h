@@ -9,7 +9,10 @@
  *
  * The client sends in rounds: up to 8,192 items of one thread's, and then all of its serial queue.
  * So a frame is ready once that many more have followed it. It is settled once the client has had
- * nothing left to send, which is the only time that it sends a frame with room to spare. */
+ * nothing left to send, which is the only time that it sends a frame with room to spare.
+ *
+ * Other programs speak the protocol too, such as `tickline tracy serve`. Such a *stand-in* keeps to
+ * no rounds, and is given more time. */
 #ifndef TL_TRACY_CAPTURE_INTERNAL_H
 #define TL_TRACY_CAPTURE_INTERNAL_H
 
@@ -178,7 +181,7 @@ struct tl_capture {
     tl_capture_status status;
     tl_capture_options options;
     tl_tracy_protocol protocol;
-    bool is_stopped;
+    bool is_stopped, is_stand_in;
     uint32_t process;
     uint64_t tick_limit; /* so many after the client's start need no check */
     uint64_t origin_ns, last_ns;

@@ -69,8 +69,11 @@ tl_text tl_capture_use_stack(tl_capture *self, tl_buffer *frames, tl_capture_sta
     tl_capture_symbols *symbols = &self->symbols;
     tl_stack_frame *all = TL_ITEMS(tl_stack_frame, frames);
     size_t count = tl_min(TL_LENGTH(tl_stack_frame, frames), TL_STACK_LIMIT);
-    /* The rest are return addresses. The faulting one of a crash is below some of the handler's. */
-    size_t exact = origin == TL_FROM_CALL ? 0 : origin == TL_FROM_SAMPLE ? 1 : count;
+    /* The rest are return addresses. The faulting one of a crash is below some of the handler's,
+     * and a stand-in may know only the addresses that it gave. */
+    size_t exact = origin == TL_FROM_SAMPLE ? 1 : 0;
+    if (origin == TL_FROM_CRASH || self->is_stand_in)
+        exact = count;
     frames->size = self->encoded.size = 0;
     if (!count || !tl_buffer_reserve(&self->encoded, count * 2 * TL_NUMBER_MAX_SIZE))
         return tl_text_of("");
