@@ -44,7 +44,42 @@ cc -O1 -D_GNU_SOURCE -fsanitize=thread -I "$source_dir/tests/programs" "$source_
 TICKLINE_OUTPUT=raced.tick ./raced threads 5 4 100000 || fail "ThreadSanitizer objects, with TICKLINE_OUTPUT"
 "$build_dir/tickline" run -q -o raced.tick ./raced threads 5 4 100000 || fail "ThreadSanitizer objects, under run"
 
-# consume NAME HOW [CMAKE OPTION]...
+cat >marked.c <<'END'
+#include "TracyC.h"
+#include <tracy/TracyC.h>
+int main(void) {
+    for (int i = 0; i < 1000; i++) {
+        TracyCZoneN(zone, "step", 1);
+        TracyCZoneEnd(zone);
+    }
+    return 0;
+}
+END
+read -ra flags <<<"$(pkg-config --cflags --libs tickline-tracy)"
+cc -include tracy/tracy/TracyC.h marked.c "${flags[@]}" -o marked
+expect_zones 1000 ./marked
+[[ ! -e prefix/include/tracy ]] || fail "Tracy's headers are where they would hide the real ones"
+
+# The Tracy package is found only by those who ask, and keeps Tracy's switch.
+tracy_dir=$(dirname "$(find "$scratch/prefix" -name TracyConfig.cmake)")
+mkdir for_tracy
+cat >for_tracy/CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.22)
+project(consumer C)
+find_package(Tracy 0.13 REQUIRED NO_CMAKE_ENVIRONMENT_PATH NO_SYSTEM_ENVIRONMENT_PATH NO_CMAKE_SYSTEM_PATH)
+add_executable(marked ../marked.c)
+target_link_libraries(marked PRIVATE Tracy::TracyClient)
+END
+[[ $(cmake -S for_tracy -B for_tracy/build -DCMAKE_PREFIX_PATH="$scratch/prefix" 2>&1) == *"Could not find a package"* ]] ||
+    fail "find_package(Tracy) finds Tickline unasked"
+cmake -S for_tracy -B for_tracy/build -DTracy_DIR="$tracy_dir" >/dev/null
+cmake --build for_tracy/build >/dev/null
+expect_zones 1000 for_tracy/build/marked
+cmake -S for_tracy -B for_tracy/build -DTRACY_ENABLE=OFF >/dev/null
+cmake --build for_tracy/build >/dev/null
+[[ $(nm for_tracy/build/marked) != *tickline_abi* ]] || fail "TRACY_ENABLE=OFF still links Tickline"
+
+# consume NAME HOW TRACY_FOLDER [CMAKE OPTION]...
 consume() {
     mkdir "$1"
     cat >"$1/CMakeLists.txt" <<END
@@ -57,32 +92,46 @@ foreach(kind tickline static shared disabled)
     add_executable(with_\${kind} ../main.c)
     target_link_libraries(with_\${kind} PRIVATE tickline::\${kind})
 endforeach()
+if(TARGET TracyClient)
+    message(FATAL_ERROR "Tracy's targets came unasked")
+endif()
+include(FetchContent)
+FetchContent_Declare(tracy SOURCE_DIR "$3")
+FetchContent_MakeAvailable(tracy)
+add_executable(marked ../marked.c)
+target_link_libraries(marked PRIVATE TracyClient)
 END
-    CXX=/bin/false cmake -S "$1" -B "$1/build" "${@:3}" >/dev/null
+    CXX=/bin/false cmake -S "$1" -B "$1/build" "${@:4}" >/dev/null
     cmake --build "$1/build" --parallel 2 >/dev/null
     expect_zones 1000 "$1/build/with_tickline"
     expect_zones 1000 "$1/build/with_shared"
+    expect_zones 1000 "$1/build/marked"
     [[ $(readelf -d "$1/build/libplugin.so") == *libtickline* && $(readelf -d "$1/build/with_tickline") != *libtickline* ]] ||
         fail "tickline::tickline chose the wrong library"
     TICKLINE_OUTPUT=none.tick "$1/build/with_disabled"
     [[ ! -e none.tick ]] || fail "tickline::disabled records"
 }
 
-consume installed "find_package(tickline 0.1 REQUIRED)" -DCMAKE_PREFIX_PATH="$scratch/prefix"
+consume installed "find_package(tickline 0.1 REQUIRED)" "$tracy_dir" -DCMAKE_PREFIX_PATH="$scratch/prefix"
 fetch="include(FetchContent)
 FetchContent_Declare(tickline SOURCE_DIR \"$source_dir\")
 FetchContent_MakeAvailable(tickline)"
 # With no library or header to be found anywhere, and a linker that drops all it can.
-consume fetched "$fetch" -DCMAKE_FIND_ROOT_PATH=/nonexistent -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE}=ONLY \
+consume fetched "$fetch" "$source_dir/compat/tracy" -DCMAKE_FIND_ROOT_PATH=/nonexistent -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE}=ONLY \
     -DCMAKE_C_FLAGS="-O2 -flto -ffunction-sections -fdata-sections" -DCMAKE_EXE_LINKER_FLAGS="-Wl,--gc-sections -s"
 [[ $(readelf -d fetched/build/with_tickline) != *zstd* ]] || fail "zstd was found after all"
 [[ $(readelf -n fetched/build/with_tickline) == *Tickline* ]] || fail "the linker dropped the note"
 [[ -z $(find fetched/build -type f \( -name tickline -o -name game \)) ]] || fail "a subproject builds the tools"
-consume by_clang "$fetch" -DCMAKE_C_COMPILER=clang -DTICKLINE_WERROR=ON -DTICKLINE_TOOLS=ON -DTICKLINE_VIEWER=OFF
+consume by_clang "$fetch" "$source_dir/compat/tracy" -DCMAKE_C_COMPILER=clang -DTICKLINE_WERROR=ON -DTICKLINE_TOOLS=ON -DTICKLINE_VIEWER=OFF
 bare=$(find by_clang/build -type f -name tickline)
 [[ $(readelf -d "$bare") != *microhttpd* && -z $(find by_clang/build -name node_modules) ]] ||
     fail "TICKLINE_VIEWER=OFF still takes the viewer's packages"
 [[ $("$bare" view raced.tick 2>&1) == *TICKLINE_VIEWER=OFF* ]] || fail "view does not say why it is absent"
 [[ $(cmake -S "$source_dir" -B no_npm -DTICKLINE_NPM=OFF 2>&1) == *-DTICKLINE_VIEWER=OFF* ]] ||
     fail "without npm, configuring does not name the way out"
+
+# Added by itself, the folder brings the library. The builds above have shown that it links.
+mkdir alone
+sed "s|^find_package.*|add_subdirectory(\"$source_dir/compat/tracy\" tracy)|" for_tracy/CMakeLists.txt >alone/CMakeLists.txt
+cmake -S alone -B alone/build >/dev/null
 echo "the packages pass"
