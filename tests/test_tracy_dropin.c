@@ -92,6 +92,7 @@ static void cpp_has_more_forms(void **state) {
                 "start_ns",
                 "static,a.lua,3,1 script,b.lua,4,1 ");
     assert_rows("SELECT value FROM plots WHERE name = 'by hand'", "2.5 ");
+    assert_rows("SELECT count(*) FROM plots WHERE name = 'raced'", "4 ");
     assert_rows("SELECT pool, size, stack_id > 0 FROM allocations", "by hand,9,1 ");
     assert_rows("SELECT name, acquisitions FROM locks ORDER BY 1",
                 "member,1 mutex second,1 plain_mutex global,1 static,2 ");

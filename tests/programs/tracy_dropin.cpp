@@ -236,10 +236,27 @@ struct members {
     TracySharedLockable(mutex, second);
 };
 
+/* They meet at a macro's first use, which names its site. */
+static void race() {
+    static pthread_barrier_t start;
+    const auto run = [](void *) -> void * {
+        (void)pthread_barrier_wait(&start);
+        TracyPlot("raced", 1);
+        return nullptr;
+    };
+    pthread_t threads[4];
+    (void)pthread_barrier_init(&start, nullptr, 4);
+    for (pthread_t &thread : threads)
+        (void)pthread_create(&thread, nullptr, run, nullptr);
+    for (pthread_t thread : threads)
+        (void)pthread_join(thread, nullptr);
+}
+
 static void only_in_cpp() {
     tracy::SetThreadNameWithHint("hinted", -3);
     printf("%s\n", tracy::GetThreadName(tracy::GetThreadHandle()));
     forms();
+    race();
 #ifdef TRACY_ENABLE
     by_hand();
 #endif
