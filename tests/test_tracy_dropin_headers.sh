@@ -7,6 +7,13 @@ headers=$source_dir/compat/tracy/include
 programs=$source_dir/tests/programs
 strict=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wcast-qual -Wformat=2 -Werror -I "$headers" -I "$headers/tracy")
 on=(-DTRACY_ENABLE -I "$source_dir/include")
+library=(-L "$build_dir" "-Wl,-rpath,$build_dir" -ltickline)
+
+# rows PROGRAM QUERY: records it, and prints the answer on one line
+rows() {
+    "$build_dir/tickline" run -q -o t.tick "$1" >/dev/null
+    "$build_dir/tickline" sql t.tick "$2" --csv | tail -n +2 | tr -d '\r' | paste -sd ' '
+}
 
 # The build has taken GCC, and the oldest standards.
 clang -std=c99 "${strict[@]}" "${on[@]}" -fsyntax-only "$programs/tracy_dropin.c"
@@ -57,12 +64,25 @@ int main(int count, char **) {
         TracySetProgramName("none");
 }
 END
-g++ -std=c++17 "${strict[@]}" "${on[@]}" -DTRACY_CALLSTACK=8 -DTICKLINE_TRACY_0_14 habits.cpp -L "$build_dir" -Wl,-rpath,"$build_dir" -ltickline -o habits
-"$build_dir/tickline" run -q -o habits.tick ./habits
-query="SELECT name, file, line, stack_id > 0 FROM zones UNION ALL SELECT text, file, line, stack_id > 0 FROM messages"
-rows=$("$build_dir/tickline" sql habits.tick "$query" --csv | tail -n +2 | tr -d '\r' | paste -sd ' ')
-[[ $rows == "void work(Number) [with Number = int],elsewhere.cpp,77,1 one,elsewhere.cpp,77,1 two,elsewhere.cpp,77,1" ]] ||
-    fail "TracyFunction, TracyFile, TracyLine or TRACY_CALLSTACK had no effect: $rows"
+g++ -std=c++17 "${strict[@]}" "${on[@]}" -DTRACY_CALLSTACK=8 -DTICKLINE_TRACY_0_14 habits.cpp "${library[@]}" -o habits
+found=$(rows ./habits "SELECT name, file, line, stack_id > 0 FROM zones UNION ALL SELECT text, file, line, stack_id > 0 FROM messages")
+[[ $found == "void work(Number) [with Number = int],elsewhere.cpp,77,1 one,elsewhere.cpp,77,1 two,elsewhere.cpp,77,1" ]] ||
+    fail "TracyFunction, TracyFile, TracyLine or TRACY_CALLSTACK had no effect: $found"
+
+cat >less.cpp <<'END'
+#include <tracy/Tracy.hpp>
+int main() {
+    static const char pixels[64] = {};
+    ZoneScopedS(4);
+    FrameMark;
+    FrameImage(pixels, 4, 4, 0, false);
+    return !ZoneIsActive;
+}
+END
+clang++ "${strict[@]}" "${on[@]}" -DTRACY_NO_CALLSTACK -DTRACY_NO_FRAME_IMAGE -DTRACY_ON_DEMAND less.cpp "${library[@]}" -o less
+found=$(rows ./less "SELECT count(*), count(stack_id), (SELECT count(*) FROM frame_images) FROM zones")
+[[ $found == 1,0,0 ]] || fail "TRACY_NO_CALLSTACK or TRACY_NO_FRAME_IMAGE had no effect: $found"
+./less && fail "on demand, a zone is active while nothing records"
 
 # The site would keep the first name.
 echo 'void work(const char *name) { ZoneScopedN(name); }' >variable.cpp
