@@ -101,7 +101,7 @@ check_refusals() {
 
 check_macro_names() {
     local switch others
-    printf '#include <stddef.h>\n#include <stdint.h>\n' >standard.c
+    printf '#include <stdarg.h>\n#include <stddef.h>\n#include <stdint.h>\n' >standard.c
     echo '#include <tickline/tickline.h>' >ours.c
     for switch in -UTICKLINE_ENABLE -DTICKLINE_ENABLE; do
         "$@" -dM -E standard.c | sort >standard.txt
