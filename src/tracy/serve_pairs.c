@@ -86,10 +86,15 @@ static void begin_async(void *context, const tl_flow *zone) {
         return;
     entry->pointer = lane;
     lane->is_busy = true;
-    uint32_t location = tl_feed_locate_replayed(feed, zone->site);
+    /* Tracy's statistics would not tell it from a thread's zone. */
+    tl_site site = tl_replay_site(&feed->replay, zone->site);
+    feed->scratch.size = 0;
+    tl_buffer_add(&feed->scratch, site.name.data, site.name.size);
+    tl_buffer_add_string(&feed->scratch, " [async]");
+    site.name = tl_buffer_text(&feed->scratch);
+    uint32_t location = tl_feed_locate(feed, site, false);
     tl_feed_put_begin(feed, location, advance(feed, lane, zone->start_ns), tl_text_of(""));
-    if (location & TL_FEED_FOLDED &&
-        tl_feed_offer_text(feed, tl_replay_site(&feed->replay, zone->site).name, TL_FEED_NAME_SIZE))
+    if (location & TL_FEED_FOLDED && tl_feed_offer_text(feed, site.name, TL_FEED_NAME_SIZE))
         TL_FEED_PUT(feed, ZONE_NAME, "", 0);
 }
 

@@ -1,0 +1,3 @@
+if(TARGET test_tracy_serve)
+    target_sources(test_tracy_serve PRIVATE model.c)
+endif()
