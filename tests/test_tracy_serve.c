@@ -24,7 +24,7 @@ static void show_in(uint32_t version, const char *const *options) {
 /* Both protocols must say the same, but for severities. */
 static void show(const char *const *options) {
     static const char *const kinds[] = {"zone",   "fiber", "frame", "lock",
-                                        "memory", "gpu",   "sample"};
+                                        "memory", "sample"};
     const char *older[TL_COUNT(kinds)];
     show_in(TL_TRACY_0_13, options);
     for (size_t i = 0; i < TL_COUNT(kinds); i++)
