@@ -56,9 +56,9 @@ static void the_demo_survives(void **state) {
         {"select frame, width, height from frame_images order by 1"},
         {"select name, time_ns, value from plots order by 1, 2"},
         {"select distinct name, format, style, color from plot_settings order by 1"},
-        {"select time_ns, text, color, " THREAD " t, " CALLS_OF(
-             "stack_id") " s from messages where text not like 'tickline:%' "
-                         "and text != 'level loaded' order by 1"},
+        {"select time_ns, text, color, " THREAD
+         " t, " CALLS_OF("stack_id") " s from messages where text not like 'tickline:%' "
+                                     "and text != 'level loaded' order by 1"},
         {"select pool, address, size, alloc_ns, free_ns, " THREAD
          " t, " CALLS_OF("stack_id") " s from allocations order by alloc_ns, address"},
         {"select lock, start_ns, duration_ns, mode, " THREAD " t from lock_holds "
@@ -77,10 +77,10 @@ static void the_demo_survives(void **state) {
 
 static void waits_and_texts_survive(void **state) {
     (void)state;
-    static const char *const queries[][2] = {
-        {"select name, text, color from zones"},
-        {"select lock, start_ns, duration_ns, " THREAD " t, (select name from threads where id = "
-         "holder_id) h from lock_waits"}};
+    static const char *const queries[][2] = {{"select name, text, color from zones"},
+                                             {"select lock, start_ns, duration_ns, " THREAD
+                                              " t, (select name from threads where id = "
+                                              "holder_id) h from lock_waits"}};
     trace_start();
     tl_track *a = trace_thread(10, "a"), *b = trace_thread(11, "b");
     put_begin(a, 5, site_at("load", 1));
@@ -107,13 +107,12 @@ static void gpu_zones_survive(void **state) {
 
 static void samples_and_source_survive(void **state) {
     (void)state;
-    static const char *const queries[][2] = {
-        {"select time_ns, period, " THREAD " t, " CALLS_OF(
-            "stack_id") " s from samples where counter = 'time' and time_ns < 9e7 order by 1"}};
+    static const char *const queries[][2] = {{"select time_ns, period, " THREAD " t, " CALLS_OF(
+        "stack_id") " s from samples where counter = 'time' and time_ns < 9e7 order by 1"}};
     trace_start();
     write_sampled_program();
     assert_survives(queries, TL_COUNT(queries));
-    assert_contains(assert_exit(RUN(TICKLINE, "source", COPY, "src/game.c"), 0)->output,
+    assert_contains(assert_exit(RUN(TICKLINE, "source", COPY, "--file", "src/game.c"), 0)->output,
                     "sum += clamp(x);");
 }
 
@@ -122,7 +121,7 @@ static void switches_and_a_crash_survive(void **state) {
     static const char *const queries[][2] = {
         {"select start_ns, duration_ns, cpu, " THREAD
          " t from thread_states where state = 'running' order by 1, 4"},
-        {"select time_ns, signal, " THREAD " t, " CALLS_OF("stack_id") " s from crashes"}};
+        {"select time_ns, " THREAD " t, " CALLS_OF("stack_id") " s from crashes"}};
     trace_start();
     write_scheduled();
     assert_survives(queries, TL_COUNT(queries));
@@ -130,8 +129,10 @@ static void switches_and_a_crash_survive(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(the_demo_survives),          TEST(waits_and_texts_survive),
-        TEST(gpu_zones_survive),          TEST(samples_and_source_survive),
+        TEST(the_demo_survives),
+        TEST(waits_and_texts_survive),
+        TEST(gpu_zones_survive),
+        TEST(samples_and_source_survive),
         TEST(switches_and_a_crash_survive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

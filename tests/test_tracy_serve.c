@@ -23,8 +23,7 @@ static void show_in(uint32_t version, const char *const *options) {
 
 /* Both protocols must say the same, but for severities. */
 static void show(const char *const *options) {
-    static const char *const kinds[] = {"zone",   "fiber", "frame", "lock",
-                                        "memory", "sample"};
+    static const char *const kinds[] = {"zone", "fiber", "frame", "lock", "memory", "sample"};
     const char *older[TL_COUNT(kinds)];
     show_in(TL_TRACY_0_13, options);
     for (size_t i = 0; i < TL_COUNT(kinds); i++)
@@ -93,6 +92,9 @@ static void sets_apart_zones_that_are_not_whole(void **state) {
     tl_track *main = trace_thread(10, "main");
     PUT(main, 5, HALF_ZONE, site_at("half", 1), .extra = 0);
     put_begin(main, 10, site_at("open", 1));
+    put_begin(main, 20, site_at("empty", 1));
+    PUT(main, 20, ZONE_COLOR, NOWHERE, .value = 1, .extra = 1);
+    put_end(main, 20);
     put_begin(main, 20, site_at("cut", 1));
     put_zone(main, "whole", 30, 40);
     tl_writer_abandon(&trace_writer, 50, TL_ABANDON_END_LOST);
@@ -100,12 +102,13 @@ static void sets_apart_zones_that_are_not_whole(void **state) {
     put_zone(main, "cut", 60, 60);
     trace_finish(100);
     show(NULL);
-    assert_lines("zone", "main whole 30-40 @2\nmain cut [end lost] 20-50 @1\nmain cut 60-60 @1\n"
+    assert_lines("zone", "main empty 20-20 @1 color=000001\n"
+                         "main whole 30-40 @2\nmain cut [end lost] 20-50 @1\nmain cut 60-60 @1\n"
                          "main open [unfinished] 10-100 @0\n");
     assert_among("message", "main 50 tickline: 7 lost, pool_full");
     assert_contains(warnings, "or an end: 2\n");
     assert_contains(warnings, "only an end: 1\n");
-    assert_contains(warnings, "does not count: 1\n");
+    assert_contains(warnings, "does not count: 2\n");
 }
 
 static void gives_lanes_to_what_overlaps(void **state) {

@@ -168,8 +168,8 @@ static void follows_a_file_and_waits_for_its_symbols(void **state) {
     read_until(shown, "frame", "early 20\n");
     assert_int_equal(
         tl_os_write(file.descriptor, whole.data + first_part + 5, whole.size - first_part - 5), 0);
-    window_finish(shown);
     tl_os_file_close(&file);
+    window_finish(shown);
     assert_string_equal(window_lines(shown, "zone"), "main long 10-50 @0\n");
     assert_string_equal(window_lines(shown, "frame"), "early 20\nlate 40\n");
     assert_string_equal(window_lines(shown, "sample"), "main 30 found_later\n");

@@ -15,6 +15,9 @@
 #define KEEP_ALIVE_NS (500 * TL_MILLISECOND)
 #define SETTLING_NS (500 * TL_MILLISECOND) /* for what is held back, to be put in order */
 #define QUIET_NS TL_SECOND
+/* A file that has neither an end nor a recorder may be arriving from elsewhere. */
+#define GLIMPSE_NS (100 * TL_MILLISECOND)
+#define COPYING_NS (3 * TL_SECOND)
 /* What starts in the range and needs pairing may end this long after it. */
 #define GRACE_NS (60 * TL_SECOND)
 #define ASKING_NS (10 * TL_SECOND)
@@ -43,7 +46,10 @@ static bool follow(tl_feed *feed) {
     bool has_writer = tl_os_input_is_being_written(feed->trace->descriptor);
     tl_file_change change = tl_trace_follow(feed->trace);
     tl_feed_require(feed, change != TL_FILE_NO_MEMORY);
-    feed->is_following = has_writer && !feed->trace->end_block && change != TL_FILE_REPLACED;
+    feed->grew_ns = change == TL_FILE_GREW ? tl_os_monotonic_ns() : feed->grew_ns;
+    bool is_being_copied = !feed->trace->end_block && feed->grew_ns &&
+                           tl_os_monotonic_ns() - feed->grew_ns < COPYING_NS;
+    feed->is_following = (has_writer || is_being_copied) && change != TL_FILE_REPLACED;
     if (change == TL_FILE_REPLACED) {
         tl_tracy_say(feed->offer, true, "a new recording has replaced the one that Tracy has");
         feed->offset = feed->surveyed = UINT64_MAX;
@@ -199,6 +205,8 @@ static bool run(tl_feed *feed) {
     tl_feed_start_symbols(feed);
     tl_feed_start_survey(feed);
     tl_feed_start_zones(feed);
+    if (!feed->trace->end_block)
+        tl_os_sleep(GLIMPSE_NS);
     if (!follow(feed))
         take_in(feed);
     await_beginning(feed);

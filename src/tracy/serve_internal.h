@@ -83,6 +83,7 @@ typedef struct {
     tl_filter range;
     tl_processes processes;
     bool is_following, is_over, failed;
+    uint64_t grew_ns; /* when the file was last seen to; 0 for never */
     uint64_t changes[TL_FEED_CHANGE_COUNT];
     tl_buffer scratch, fitted; /* the second is serve_wire.c's and serve_names.c's */
 
@@ -276,8 +277,9 @@ void tl_feed_start_survey(tl_feed *feed);
 void tl_feed_free_survey(tl_feed *feed);
 /* Looks ahead, to the end of what the file has now. */
 void tl_feed_survey(tl_feed *feed);
-/* As far as is known. It is asked once for each zone. */
-tl_zone_fate tl_feed_take_fate(tl_feed *feed, uint32_t thread, size_t depth, uint64_t start_ns);
+/* As far as is known. A zone of no length gets that of the next, if that starts with it. */
+tl_zone_fate tl_feed_fate(const tl_feed *feed, uint32_t thread, size_t depth, uint64_t start_ns);
+void tl_feed_forget_fate(tl_feed *feed, uint32_t thread, size_t depth, uint64_t start_ns);
 bool tl_feed_may_be_shared(const tl_feed *feed, uint64_t lock);
 
 /* ---- serve_zones.c, serve_records.c ---- */

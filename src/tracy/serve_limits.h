@@ -66,7 +66,7 @@ enum {
     X(LOCK, "locks left out, past the first 100,000")                                              \
     X(GPU, "GPU zones left out, which have no times or are past 255 contexts")                     \
     X(SAMPLE, "samples left out, which have no stack or count what Tracy does not")                \
-    X(SWITCH, "context switches left out, on another host or past 255 CPUs")                       \
+    X(SWITCH, "context switches left out, of other hosts or past 255 CPUs")                        \
     X(SOURCE, "source files left out for being over 256 KiB")
 
 #define TL_AS_CHANGE(symbol, warning) TL_FEED_CHANGE_##symbol,

@@ -94,7 +94,7 @@ static void take_crash(tl_feed *feed, tl_feed_row *row, const tl_record *record,
     tl_os_signal_name((uint8_t)record->extra, signal);
     tl_text_format(&feed->scratch, "%s: %s", signal, tl_crash_cause(record->extra, &has_address));
     if (has_address)
-        tl_text_format(&feed->scratch, ", at 0x%" PRIx64, record->value);
+        tl_text_format(&feed->scratch, ", at address 0x%" PRIx64, record->value);
     if (feed->has_crash) {
         put_note(feed, row, record->time_ns, TL_SEVERITY_FATAL, stack);
         return;
@@ -138,9 +138,13 @@ static void take_at_site(tl_feed *feed, tl_feed_row *row, const tl_record *recor
     case TL_RECORD_MESSAGE:
         put_message(feed, row, record, stack, FROM_PROGRAM);
         break;
-    case TL_RECORD_INSTANT:
+    case TL_RECORD_INSTANT: /* an imported one has its arguments as text */
+        tl_buffer_add(&feed->scratch, site.name.data, site.name.size);
+        tl_buffer_add(&feed->scratch, " ", record->text.size > 0);
+        tl_buffer_add(&feed->scratch, record->text.data, record->text.size);
         put_message(feed, row,
-                    &(tl_record){TL_RECORD_MESSAGE, .time_ns = record->time_ns, .text = site.name},
+                    &(tl_record){TL_RECORD_MESSAGE, .time_ns = record->time_ns,
+                                 .text = tl_buffer_text(&feed->scratch)},
                     stack, FROM_PROGRAM);
         break;
     case TL_RECORD_PLOT:

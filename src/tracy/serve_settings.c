@@ -51,6 +51,11 @@ void tl_feed_welcome(tl_feed *feed) {
     uint64_t resolution_ps = 0;
     (void)tl_fact_number(tl_processes_fact(&feed->processes, process, TL_FACT_TIMER_RESOLUTION),
                          &resolution_ps);
+    /* Without one, samples of other counters would have no width in its graphs. */
+    bool may_have_samples = feed->counter < TL_COUNTER_COUNT || feed->is_following;
+    uint64_t period_ns = feed->sampling_period_ns || !may_have_samples
+                             ? tl_min(feed->sampling_period_ns, TL_SECOND)
+                             : TL_MILLISECOND;
     /* Tracy prefers any source file on its own disk that is older than the program. So that has to
      * seem older than them all, for it to ask us. */
     struct __attribute__((packed)) {
@@ -59,8 +64,8 @@ void tl_feed_welcome(tl_feed *feed) {
     } out = {TL_TRACY_WELCOME,
              {1.0, TL_FEED_FIRST_TICK, TL_FEED_FIRST_TICK + 1, tl_max(1, resolution_ps / 1000),
               trace->header.wall_ns / TL_SECOND + feed->range.from_ns / TL_SECOND, .built_s = 1,
-              .pid = first ? first->system_id : 0,
-              .sampling_period_ns = (int64_t)feed->sampling_period_ns, .flags = TL_TRACY_SENDS_CODE,
+              .pid = first ? first->system_id : 0, .sampling_period_ns = (int64_t)period_ns,
+              .flags = TL_TRACY_SENDS_CODE,
               .architecture =
                   architecture_of(tl_processes_fact(&feed->processes, process, TL_FACT_SYSTEM))}};
     copy_string(out.welcome.program, sizeof out.welcome.program, tl_feed_program(feed, process));

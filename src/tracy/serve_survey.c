@@ -100,14 +100,18 @@ void tl_feed_survey(tl_feed *feed) {
     tl_feed_read_blocks(feed, &feed->surveyed, survey_block);
 }
 
-tl_zone_fate tl_feed_take_fate(tl_feed *feed, uint32_t thread, size_t depth, uint64_t start_ns) {
+tl_zone_fate tl_feed_fate(const tl_feed *feed, uint32_t thread, size_t depth, uint64_t start_ns) {
     fated *entry =
         feed->fates.count ? tl_keyed_find(&feed->fates, thread, key_of(depth, start_ns)) : NULL;
     if (!entry)
         return TL_ZONE_FINISHED;
-    uint32_t fate = entry->fate || feed->is_following ? entry->fate : TL_ZONE_UNFINISHED;
-    tl_keyed_remove(&feed->fates, entry);
-    return (tl_zone_fate)fate;
+    return entry->fate || feed->is_following ? (tl_zone_fate)entry->fate : TL_ZONE_UNFINISHED;
+}
+
+void tl_feed_forget_fate(tl_feed *feed, uint32_t thread, size_t depth, uint64_t start_ns) {
+    fated *entry = tl_keyed_find(&feed->fates, thread, key_of(depth, start_ns));
+    if (entry)
+        tl_keyed_remove(&feed->fates, entry);
 }
 
 bool tl_feed_may_be_shared(const tl_feed *feed, uint64_t lock) {

@@ -71,6 +71,14 @@ static bool find_entry(const tl_feed *feed, tl_stack_frame *frame, tl_symbol *sy
     return false;
 }
 
+/* A peer that takes our addresses for return addresses asks about the byte before each. */
+static bool find_next_entry(const tl_feed *feed, tl_stack_frame *frame, tl_symbol *symbol) {
+    bool is_found = tl_symbols_find(&feed->symbols,
+                                    (tl_stack_frame){frame->module, frame->address + 1}, symbol);
+    frame->address += is_found;
+    return is_found;
+}
+
 static bool add_function(tl_feed *feed, uint64_t address, const tl_symbol *symbol, size_t call) {
     if (feed->functions.count >= FUNCTION_LIMIT || tl_keyed_find(&feed->functions, 0, address))
         return false;
@@ -119,7 +127,8 @@ bool tl_feed_answer_frame(tl_feed *feed, uint64_t address, bool may_wait) {
     tl_described described;
     const tl_symbol *symbol = &described.symbol;
     bool is_ours = frame_at(feed, address, &frame);
-    bool is_known = is_ours && find_entry(feed, &frame, &described.symbol);
+    bool is_known = is_ours && (find_entry(feed, &frame, &described.symbol) ||
+                                find_next_entry(feed, &frame, &described.symbol));
     if (is_ours && !is_known && may_wait)
         return false;
     tl_frame_describe(&feed->symbols, frame, &described);

@@ -219,7 +219,7 @@ static inline zone make_zone(tl_feed *feed, tl_feed_row *row, uint32_t site, uin
     }
     made.progress = (!row->id && tl_feed_admit(feed, row) != row) || row->is_loose ? LOOSE : HELD;
     if (!is_leaf)
-        made.fate = (uint8_t)tl_feed_take_fate(feed, row->thread, depth_of(row), start_ns);
+        made.fate = (uint8_t)tl_feed_fate(feed, row->thread, depth_of(row), start_ns);
     locate(feed, &made, site);
     return made;
 }
@@ -228,11 +228,12 @@ static inline void end_zone(tl_feed *feed, tl_feed_row *row, zone *open, uint64_
                             tl_zone_fate fate) {
     if (open->progress == HIDDEN)
         return;
+    if (TL_UNLIKELY(fate))
+        tl_feed_forget_fate(feed, row->thread, depth_of(row), open->start_ns);
     if (TL_UNLIKELY(open->fate)) {
         TL_FEED_COUNT(feed, UNFINISHED);
     } else if (TL_UNLIKELY(fate)) {
         add_line(feed, open, tl_text_of(fate_words[fate]));
-        (void)tl_feed_take_fate(feed, row->thread, depth_of(row), open->start_ns);
         TL_FEED_COUNT(feed, ENDED);
     } else if (TL_UNLIKELY(end_ns == open->start_ns)) {
         TL_FEED_COUNT(feed, EMPTY);
@@ -295,6 +296,15 @@ static void take_turn(void *context, const tl_turn *turn) {
         push(feed, row, turn->open[common].site, turn->open[common].start_ns);
 }
 
+/* It may have been mistaken for the zone that follows it. */
+static void disown_fate(tl_feed *feed, tl_feed_row *row, const tl_step *end) {
+    zone *top = row->open.size ? &TL_ITEMS(zone, &row->open)[depth_of(row) - 1] : NULL;
+    if (top && top->fate && !end->fate && top->progress != SENT) {
+        top->fate = TL_ZONE_FINISHED;
+        locate(feed, top, end->site);
+    }
+}
+
 static void take_steps(void *context, tl_step *steps, size_t count) {
     tl_feed *feed = context;
     tl_feed_row *row = feed->turn;
@@ -305,6 +315,8 @@ static void take_steps(void *context, tl_step *steps, size_t count) {
         } else if (step->kind == TL_STEP_BEGIN) {
             push(feed, row, step->site, step->start_ns);
         } else {
+            if (TL_UNLIKELY(step->start_ns == step->end_ns))
+                disown_fate(feed, row, step);
             pop(feed, row, step->end_ns, (tl_zone_fate)step->fate);
         }
     }
