@@ -323,8 +323,8 @@ static void take_gpu_edge(window *self, tl_input *fields, bool is_end, bool is_m
 
 static void take_gpu_time(window *self, tl_input *fields) {
     uint64_t time = stepped(self, GPU_CLOCK, field(fields, 8)), query = field(fields, 2);
-    thing *context = find(self, CONTEXT, field(fields, 1));
-    assert_true(context && context->state && context->count == query);
+    thing *context = get(self, CONTEXT, field(fields, 1));
+    assert_true(context->state && context->count == query);
     assert_true(time + (UINT64_C(1) << 31) >= context->time); /* or it is taken to have wrapped */
     thing *queue = get(self, QUEUE, context->other);
     if (context->state == 2)
@@ -464,7 +464,7 @@ static void take_data(window *self, tl_tracy_item item, uint64_t address, tl_inp
     bool is_long = item == ITEM(IMAGE_DATA) || item == ITEM(CODE) || item == ITEM(SOURCE);
     tl_text data = tl_input_take(rest, field(rest, is_long ? 4 : 2));
     assert_false(rest->failed);
-    if (names[item]) {
+    if (item < TL_TRACY_NO_ITEM && names[item]) {
         take_name(self, names[item], address, data);
     } else if (item == ITEM(MADE_LOCATION)) {
         take_made_location(self, data);

@@ -106,7 +106,7 @@ static void sets_apart_zones_that_are_not_whole(void **state) {
                          "main whole 30-40 @2\nmain cut [end lost] 20-50 @1\nmain cut 60-60 @1\n"
                          "main open [unfinished] 10-100 @0\n");
     assert_among("message", "main 50 tickline: 7 lost, pool_full");
-    assert_contains(warnings, "or an end: 2\n");
+    assert_contains(warnings, "[unfinished]\": 2\n");
     assert_contains(warnings, "only an end: 1\n");
     assert_contains(warnings, "does not count: 2\n");
 }

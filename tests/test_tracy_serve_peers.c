@@ -203,7 +203,7 @@ static void waits_for_tracy_after_the_program_and_not_before(void **state) {
     unsigned port;
     for (int is_interrupted = 0; is_interrupted < 2; is_interrupted++) {
         process *run = run_for_tracy(GAME " 10", &port);
-        int stalled = greet_as_tracy(port, TL_TRACY_0_14);
+        int stalled = is_interrupted ? greet_as_tracy(port, TL_TRACY_0_14) : -1;
         await_output(run, "until Tracy has everything");
         long long zones = number(assert_clean(), "zones");
         if (is_interrupted) {
@@ -214,7 +214,8 @@ static void waits_for_tracy_after_the_program_and_not_before(void **state) {
             assert_in_range(count_lines(lines), zones, zones + 10); /* with async ones */
         }
         assert_exit(finish(run), 0);
-        close(stalled);
+        if (is_interrupted)
+            close(stalled);
     }
 }
 

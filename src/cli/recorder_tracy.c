@@ -46,7 +46,7 @@ static void on_controls(void *context, tl_controls *controls) {
     pthread_mutex_lock(&self->lending);
     self->controls = controls;
     pthread_mutex_unlock(&self->lending);
-    if (controls && !tl_tracy_server_start(&self->server, &error))
+    if (controls && !tl_tracy_server_start(&self->server, true, &error))
         tl_cli_say("warning: %s; recording goes on without it", error.message);
     if (self->next_on_controls)
         self->next_on_controls(self->next_context, controls);

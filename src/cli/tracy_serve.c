@@ -62,7 +62,7 @@ static int serve(request *self, int count, char **arguments) {
         return TL_EXIT_BAD;
     tl_error error;
     tl_os_hold_signals();
-    bool ok = tl_tracy_server_start(&tracy->server, &error) &&
+    bool ok = tl_tracy_server_start(&tracy->server, false, &error) &&
               ((printf("127.0.0.1:%u\n", tracy->server.port) > 0 && fflush(stdout) == 0) ||
                tl_error_set(&error, "cannot write the output: %s", strerror(errno)));
     if (ok && !tracy->is_quiet)

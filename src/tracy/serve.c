@@ -10,7 +10,7 @@ enum { USUAL_PORTS = 20 };
 /* Tracy has at most 8,192 queries under way. */
 enum { INBOX_LIMIT = 1 << 20, RECEIVED_AT_ONCE = 16 << 10 };
 
-#define GLANCE_NS (50 * TL_MILLISECOND) /* between looks at whether to stop */
+#define GLANCE_NS (20 * TL_MILLISECOND) /* between looks at whether to stop */
 #define PATIENCE_NS (2 * TL_SECOND)
 
 typedef struct {
@@ -123,7 +123,8 @@ static void attend(connection *self) {
 
 static void *serve(void *context) {
     tl_tracy_server *server = context;
-    tl_os_run_in_background();
+    if (server->is_lowly)
+        tl_os_run_in_background();
     while (!server->watch.cancelled) {
         connection one = {{exchange, tl_buffer_make(&tl_heap)}, server, TL_OS_NO_SOCKET, 0};
         int result = tl_os_tcp_accept(&server->listener, &one.socket, &(tl_os_address){0});
@@ -157,7 +158,8 @@ bool tl_tracy_server_open(tl_tracy_server *server, const tl_tracy_offer *offer, 
                                        tl_os_error_text(result));
 }
 
-bool tl_tracy_server_start(tl_tracy_server *server, tl_error *error) {
+bool tl_tracy_server_start(tl_tracy_server *server, bool is_lowly, tl_error *error) {
+    server->is_lowly = is_lowly;
     int result = pthread_create(&server->thread, NULL, serve, server);
     server->has_thread = result == 0;
     return result == 0 || tl_error_set(error, "cannot start a thread to serve Tracy: %s",

@@ -27,7 +27,7 @@ typedef struct {
     tl_os_file listener;
     tl_watch watch;
     pthread_t thread;
-    bool has_thread;
+    bool has_thread, is_lowly;
 } tl_tracy_server;
 
 enum { TL_TRACY_USUAL_PORT = -1 }; /* the first that is free of those that Tracy's clients use */
@@ -35,8 +35,9 @@ enum { TL_TRACY_USUAL_PORT = -1 }; /* the first that is free of those that Tracy
 /* Takes the port; 0 is any that is free. It must then stay where it is, until it is closed. */
 bool tl_tracy_server_open(tl_tracy_server *server, const tl_tracy_offer *offer, int port,
                           tl_error *error);
-/* Connections wait until this. Its thread has a low priority, and the caller's signal mask. */
-bool tl_tracy_server_start(tl_tracy_server *server, tl_error *error);
+/* Connections wait until this. Its thread has the caller's signal mask, and may have a low
+ * priority. */
+bool tl_tracy_server_start(tl_tracy_server *server, bool is_lowly, tl_error *error);
 /* Within moments, whatever the peer does. */
 void tl_tracy_server_close(tl_tracy_server *server);
 

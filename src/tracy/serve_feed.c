@@ -17,7 +17,7 @@
 #define QUIET_NS TL_SECOND
 /* A file that has neither an end nor a recorder may be arriving from elsewhere. */
 #define GLIMPSE_NS (100 * TL_MILLISECOND)
-#define COPYING_NS (3 * TL_SECOND)
+#define COPYING_NS (2 * TL_SECOND)
 /* What starts in the range and needs pairing may end this long after it. */
 #define GRACE_NS (60 * TL_SECOND)
 #define ASKING_NS (10 * TL_SECOND)

@@ -88,10 +88,7 @@ static bool try_row(tl_feed *feed, const placed *zone, uint32_t number, tl_feed_
         return true;
     if (!row->number) {
         *row = (timeline){row->key, number, .open = tl_buffer_make(&tl_heap)};
-        if (!thread->is_fiber && !thread->partner) { /* so that Tracy asks for its name */
-            tl_feed_select(feed, thread, zone->issued);
-            TL_FEED_PUT(feed, ZONE_CHECK, "4", 0);
-        }
+        tl_feed_introduce(feed, thread);
     }
     close_until(feed, row, zone->start);
     size_t depth = TL_LENGTH(open_zone, &row->open);

@@ -15,12 +15,14 @@ static color sample(const tl_image *image, uint64_t x, uint64_t y, uint64_t scal
     uint64_t left = tl_min(x * scale, image->width - 1), top = tl_min(y * scale, image->height - 1);
     uint64_t right = tl_min(left + scale, image->width),
              bottom = tl_min(top + scale, image->height);
-    uint64_t sums[3] = {0}, count = tl_max(1, (right - left) * (bottom - top));
+    uint64_t sums[3] = {0};
     for (uint64_t row = top; row < bottom; row++)
         for (uint64_t at = (row * image->width + left) * 3; at < (row * image->width + right) * 3;
              at++)
             sums[at % 3] += (uint8_t)image->bytes.data[at];
-    return (color){{(int)(sums[0] / count), (int)(sums[1] / count), (int)(sums[2] / count)}};
+    double count = (double)((right - left) * (bottom - top));
+    return (color){{(int)((double)sums[0] / count), (int)((double)sums[1] / count),
+                    (int)((double)sums[2] / count)}};
 }
 
 static int distance(color a, color b) {

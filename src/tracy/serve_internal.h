@@ -83,6 +83,7 @@ typedef struct {
     tl_filter range;
     tl_processes processes;
     bool is_following, is_over, failed;
+    bool has_crash;   /* that Tracy has been told of */
     uint64_t grew_ns; /* when the file was last seen to; 0 for never */
     uint64_t changes[TL_FEED_CHANGE_COUNT];
     tl_buffer scratch, fitted; /* the second is serve_wire.c's and serve_names.c's */
@@ -123,7 +124,6 @@ typedef struct {
     uint64_t open_zones; /* that are in the range */
     tl_buffer holders, loose;
     struct tl_feed_extras *spare_extras;
-    bool has_crash;
 
     /* The replay, and its followers. */
     tl_replay replay;
@@ -134,7 +134,7 @@ typedef struct {
     tl_buffer imaged, pixels; /* a bit for each main frame */
     tl_blocks blocks;
     tl_locks locks;
-    uint32_t lock_count;
+    uint32_t lock_count, gpu_count;
     struct {
         tl_lock *lock;
         tl_lock_turn wait;
@@ -143,7 +143,6 @@ typedef struct {
     tl_map async_lanes;
     tl_gpu gpu;
     tl_keyed gpu_rows;
-    uint32_t gpu_count;
     uint64_t gpu_ticks[TL_FEED_GPU_CONTEXTS]; /* the last of each */
     tl_buffer gpu_zones;
     tl_feed_row *running[TL_FEED_CPUS];
@@ -262,6 +261,8 @@ tl_feed_row *tl_feed_next_lane(tl_feed *feed, tl_feed_row *lane);
 void tl_feed_select(tl_feed *feed, tl_feed_row *row, uint64_t tick);
 /* For a row that has been admitted; `fiber` is null for none. */
 void tl_feed_run_fiber(tl_feed *feed, tl_feed_row *runner, tl_feed_row *fiber, uint64_t tick);
+/* Makes Tracy ask for its name, as a thread. */
+void tl_feed_introduce(tl_feed *feed, tl_feed_row *row);
 void tl_feed_leave_fibers(tl_feed *feed, uint64_t tick);
 void tl_feed_answer_thread(tl_feed *feed, const tl_tracy_query *query);
 /* Its file, without the folder. */

@@ -42,8 +42,7 @@ enum {
     X(THREAD, "threads shown as \"other threads\", past the first 10,000")                         \
     X(NO_LANE, "overlapping zones left out, for want of a free lane")                              \
     X(DEEP, "zones left out for being over 4,096 deep")                                            \
-    X(UNFINISHED, "zones shown under names such as \"load [unfinished]\", for want of a begin or " \
-                  "an end")                                                                        \
+    X(UNFINISHED, "zones that lack a begin or an end, named like \"load [unfinished]\"")           \
     X(ENDED, "zones that Tracy counts although their begin or end is missing; their text says so") \
     X(HALF, "half zones left out, which have only an end")                                         \
     X(EMPTY, "zones of no length, which Tracy shows but does not count")                           \

@@ -136,16 +136,23 @@ void tl_feed_run_fiber(tl_feed *feed, tl_feed_row *runner, tl_feed_row *fiber, u
 
 /* The trace may lack a change of fiber, or have it out of place. */
 void tl_feed_select(tl_feed *feed, tl_feed_row *row, uint64_t tick) {
-    if (row->is_fiber && !row->partner) {
-        tl_feed_row *runner = row->last_runner
-                                  ? row->last_runner
-                                  : tl_feed_row_of(feed, tl_thread_of_process(row->process));
-        runner = tl_feed_admit(feed, runner);
-        tl_feed_run_fiber(feed, runner->is_fiber ? &feed->others : runner, row, tick);
-    } else if (!row->is_fiber) {
+    tl_feed_row *runner = row->is_fiber ? row->partner : row;
+    if (!row->is_fiber) {
         leave_fiber(feed, row, tick);
+    } else if (!runner) {
+        runner = tl_feed_admit(
+            feed, row->last_runner ? row->last_runner
+                                   : tl_feed_row_of(feed, tl_thread_of_process(row->process)));
+        runner = runner->is_fiber ? &feed->others : runner;
+        tl_feed_run_fiber(feed, runner, row, tick);
     }
-    switch_to(feed, row->is_fiber ? row->partner : row);
+    switch_to(feed, runner);
+}
+
+void tl_feed_introduce(tl_feed *feed, tl_feed_row *row) {
+    switch_to(feed, row);
+    TL_FEED_PUT(feed, ZONE_CHECK, "4", 0); /* which otherwise changes nothing */
+    feed->current = NULL;
 }
 
 void tl_feed_leave_fibers(tl_feed *feed, uint64_t tick) {
