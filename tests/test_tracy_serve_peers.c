@@ -135,8 +135,8 @@ static void answers_any_query(void **state) {
     write_sampled_program();
     assert_true(tl_trace_open(&trace, TRACE, &(tl_error){0}) &&
                 tl_tracy_protocol_of(TL_TRACY_0_14, &protocol));
-    assert_true(tl_tracy_feed(&trace, &(tl_tracy_offer){.filter = TL_KEEP_ALL, .say = ignore},
-                              &protocol, &peer.peer));
+    assert_false(tl_tracy_feed(&trace, &(tl_tracy_offer){.filter = TL_KEEP_ALL, .say = ignore},
+                               &protocol, &peer.peer));
     assert_true(peer.rounds == 40 && peer.answered_bytes > 10000);
     tl_buffer_free(&peer.peer.inbox);
     tl_trace_close(&trace);

@@ -107,6 +107,7 @@ static void answer(tl_feed *feed, const tl_tracy_query *query) {
         if (query->type != TL_TRACY_ASK_TO_END && query->type != TL_TRACY_ASK_TO_DISCONNECT)
             tl_tracy_say(feed->offer, true, "dropped a connection that sent an unknown query, %u",
                          query->type);
+        feed->is_told_to_end = query->type == TL_TRACY_ASK_TO_END;
         feed->is_over = true;
     }
 }

@@ -174,7 +174,8 @@ static bool take_leave(tl_feed *feed) {
     bool has_stayed = !feed->is_over;
     while (!feed->is_over)
         converse(feed);
-    return has_stayed && !feed->failed && !tl_trace_is_cancelled(feed->trace);
+    return has_stayed && feed->is_told_to_end && !feed->failed &&
+           !tl_trace_is_cancelled(feed->trace);
 }
 
 static void warn(tl_feed *feed) {

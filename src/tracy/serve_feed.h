@@ -14,7 +14,7 @@ typedef struct tl_tracy_peer {
 } tl_tracy_peer;
 
 /* Returns when the connection is over, after saying what Tracy could not be given. A trace that
- * grows is followed. True if the peer stayed until it had been told everything. */
+ * grows is followed. True if the peer took its leave after it had been told everything. */
 bool tl_tracy_feed(tl_trace *trace, const tl_tracy_offer *offer, const tl_tracy_protocol *protocol,
                    tl_tracy_peer *peer);
 

@@ -83,8 +83,9 @@ typedef struct {
     tl_filter range;
     tl_processes processes;
     bool is_following, is_over, failed;
-    bool has_crash;   /* that Tracy has been told of */
-    uint64_t grew_ns; /* when the file was last seen to; 0 for never */
+    bool has_crash;      /* that Tracy has been told of */
+    bool is_told_to_end; /* by the peer */
+    uint64_t grew_ns;    /* when the file was last seen to; 0 for never */
     uint64_t changes[TL_FEED_CHANGE_COUNT];
     tl_buffer scratch, fitted; /* the second is serve_wire.c's and serve_names.c's */
 
