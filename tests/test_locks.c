@@ -55,6 +55,43 @@ static void contention_holders_and_waits(void **state) {
     assert_locks(TOTALS, "", "--json", "--name", "other");
 }
 
+#define ASK(track, time, shared)                                                                   \
+    PUT(track, time, LOCK_WAIT, site_at("queue", 1), .value = 0x100,                               \
+        .extra = TL_LOCK_UNTRIED + (shared))
+
+static void a_wait_without_a_try_counts_only_if_the_lock_was_taken(void **state) {
+    (void)state;
+    start_three_threads();
+    ASK(a, 10, 0); /* free */
+    LOCK(a, 11, OBTAINED, 1);
+    ASK(a, 20, 0); /* its own */
+    LOCK(a, 21, OBTAINED, 1);
+    LOCK(a, 22, RELEASED, 1);
+    ASK(b, 30, 1); /* held */
+    LOCK(a, 40, RELEASED, 1);
+    SHARED(b, 41, OBTAINED, 1);
+    ASK(c, 50, 1); /* among sharers, one of whom leaves */
+    SHARED(b, 50, RELEASED, 1);
+    SHARED(c, 52, OBTAINED, 1);
+    ASK(a, 60, 0); /* its release is reported late */
+    LOCK(a, 72, OBTAINED, 1);
+    SHARED(c, 73, RELEASED, 1);
+    LOCK(a, 80, RELEASED, 1);
+    ASK(b, 90, 0); /* another gets in first */
+    LOCK(c, 90, OBTAINED, 1);
+    LOCK(c, 100, RELEASED, 1);
+    LOCK(b, 103, OBTAINED, 1);
+    LOCK(b, 110, RELEASED, 1);
+    ASK(a, MS, 0); /* held by code with no marks */
+    LOCK(a, 2 * MS, OBTAINED, 1);
+    LOCK(a, 2 * MS, RELEASED, 1);
+    trace_finish(3 * MS);
+    assert_clean();
+    assert_locks("thread,duration_ns", "b,11 a,12 b,13 a,1000000 ", "--json", "--waits");
+    assert_locks("acquisitions,contended", "8,4 ", "--json");
+    assert_locks("blocked_ns", "1000004 12 10 10 0 0 ", "--json", "--holders");
+}
+
 static void sharers_split_the_blame(void **state) {
     (void)state;
     start_three_threads();
@@ -355,6 +392,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(contention_holders_and_waits),
         TEST(sharers_split_the_blame),
+        TEST(a_wait_without_a_try_counts_only_if_the_lock_was_taken),
         TEST(a_deadlock_is_shown),
         TEST(late_and_foreign_releases_are_no_mistakes),
         TEST(mistakes_have_their_places),

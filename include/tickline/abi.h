@@ -64,6 +64,8 @@ enum tickline_kind {
     TICKLINE_KIND_FIBER_ENTER = 0x57,
     TICKLINE_KIND_FIBER_END = 0x58,
     TICKLINE_KIND_FIBER_SWITCH = 0x59, /* an ENTER from inside another fiber */
+    TICKLINE_KIND_LOCK_ASK = 0x5a,     /* a WAIT for a lock that was not tried, and may be free */
+    TICKLINE_KIND_SHARED_ASK = 0x5b,
 
     /* 0x60-0x7f add a value and an extra. */
     TICKLINE_KINDS_WITH_EXTRA = 0x60,

@@ -224,6 +224,9 @@ typedef enum {
 
 #define TL_KIND(name) (UINT64_C(1) << TL_RECORD_##name)
 
+/* In the extra of a LOCK_WAIT: the thread did not try the lock first, so it may have been free. */
+enum { TL_LOCK_UNTRIED = 2 };
+
 /* Those that belong to an open zone. */
 #define TL_ZONE_DETAIL_KINDS                                                                       \
     (TL_KIND(ZONE_TEXT) | TL_KIND(ZONE_COLOR) | TL_KIND(ZONE_INT) | TL_KIND(ZONE_REAL) |           \

@@ -8,6 +8,7 @@ typedef struct party {
     uint64_t depth;    /* of a hold */
     uint64_t share_ns; /* the lock's, as the hold began */
     bool marked;
+    bool is_untried; /* of a wait: the lock may have been free */
 } party;
 
 /* Oldest first. */
@@ -21,6 +22,7 @@ typedef struct {
     party_list holders, waiters;
     uint64_t last_ns; /* of its last record, up to which the sums go */
     uint64_t share_ns, undivided_ns;
+    uint64_t freed_ns[2]; /* when the last hold ended that kept out a writer, and a reader */
     /* tl_lock_turn: the holds that ended while threads waited, less each that a later one
      * outlasted. So they end ever later and are ever shorter. With no waiters, only the last hold.
      */
@@ -63,6 +65,7 @@ static party *join(tl_locks *self, tl_keyed *table, party_list *list, const tl_e
         return NULL;
     added->turn = (tl_lock_turn){
         record->time_ns, 0, event->thread, record->zone_site, record->site, record->extra & 1};
+    added->is_untried = record->extra & TL_LOCK_UNTRIED;
     added->previous = list->last;
     *(list->last ? &list->last->next : &list->first) = added;
     list->last = added;
@@ -98,6 +101,9 @@ static void end_hold(tl_locks *self, lock_state *state, party *holder, bool open
     if (self->visitor.held)
         self->visitor.held(self->visitor.context, &state->lock, &hold);
     leave(&self->holds, &state->holders, state->lock.address, holder);
+    state->freed_ns[false] = state->last_ns;
+    if (!hold.turn.shared)
+        state->freed_ns[true] = state->last_ns;
 
     tl_buffer *past = &state->past;
     size_t count = state->waiters.count ? TL_LENGTH(tl_lock_turn, past) : 0;
@@ -336,6 +342,23 @@ static void use(tl_locks *self, lock_state *state, const tl_event *event) {
     note_beginning(self, state, join(self, &self->waits, &state->waiters, event), true);
 }
 
+/* A thread that did not try the lock reports a wait before every turn. That was none if no hold
+ * stood in its way, unless it took so long that the holder must have gone unseen. A visitor that
+ * has been told of its beginning needs its end. */
+static void drop_needless_wait(tl_locks *self, lock_state *state, const tl_event *obtained) {
+    enum { UNSEEN_HOLDER_NS = 100000 };
+    party *waiter = find(&self->waits, obtained->thread, obtained->record.value);
+    if (!waiter || !waiter->is_untried || self->visitor.began)
+        return;
+    const tl_lock_turn *wait = &waiter->turn;
+    const party *holder = state->holders.first;
+    bool is_free = !holder || (wait->shared && holder->turn.shared) ||
+                   (holder->turn.thread == wait->thread && !holder->next);
+    if (is_free && state->freed_ns[wait->shared] <= wait->start_ns &&
+        obtained->record.time_ns - wait->start_ns < UNSEEN_HOLDER_NS)
+        leave(&self->waits, &state->waiters, state->lock.address, waiter);
+}
+
 static lock_state *add_lock(tl_locks *self, const tl_event *event) {
     const tl_record *record = &event->record;
     lock_state *state = add(self, &self->locks, event->process, record->value, sizeof *state);
@@ -358,6 +381,8 @@ static void take(tl_locks *locks, const tl_event *event) {
         state && !state->is_declared && kind >= TL_RECORD_LOCK_WAIT &&
         tl_replay_gap_since(locks->replay, state->lock.process, state->last_site, state->last_ns) &&
         tl_replay_name_of(locks->replay, record->site) != state->lock.name;
+    if (state && kind == TL_RECORD_LOCK_OBTAINED)
+        drop_needless_wait(locks, state, event);
     if (state)
         catch_up(locks, state, record->time_ns, record->site);
     if (state && (kind == TL_RECORD_LOCK_DESTROY || is_another ||
