@@ -62,6 +62,8 @@ expect_zones 1000 ./marked
 
 # The Tracy package is found only by those who ask, and keeps Tracy's switch.
 tracy_dir=$(dirname "$(find "$scratch/prefix" -name TracyConfig.cmake)")
+[[ $(PKG_CONFIG_PATH=$tracy_dir:$PKG_CONFIG_PATH pkg-config --cflags tracy) == *tickline-tracy*-DTRACY_ENABLE* ]] ||
+    fail "there is no module by Tracy's name"
 mkdir for_tracy
 cat >for_tracy/CMakeLists.txt <<END
 cmake_minimum_required(VERSION 3.22)
@@ -78,6 +80,29 @@ expect_zones 1000 for_tracy/build/marked
 cmake -S for_tracy -B for_tracy/build -DTRACY_ENABLE=OFF >/dev/null
 cmake --build for_tracy/build >/dev/null
 [[ $(nm for_tracy/build/marked) != *tickline_abi* ]] || fail "TRACY_ENABLE=OFF still links Tickline"
+
+# Projects treat the target of a subproject as the library that it is in Tracy, and set its switch themselves.
+mkdir as_library
+cp marked.c as_library/marked.cpp
+cat >as_library/CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.22)
+project(consumer CXX)
+set(TRACY_ENABLE OFF)
+add_subdirectory("$tracy_dir" tracy)
+target_compile_options(TracyClient PRIVATE -w)
+target_compile_definitions(TracyClient PUBLIC TRACY_ENABLE)
+add_executable(marked marked.cpp \${Tracy_SOURCE_DIR}/public/TracyClient.cpp)
+add_library(engine INTERFACE)
+target_link_libraries(engine INTERFACE Tracy::TracyClient)
+target_link_libraries(marked PRIVATE engine)
+install(TARGETS engine EXPORT engine)
+install(EXPORT engine DESTINATION .)
+END
+cmake -S as_library -B as_library/build >/dev/null
+cmake --build as_library/build >/dev/null
+expect_zones 1000 as_library/build/marked
+cmake --install as_library/build --prefix as_library/prefix >/dev/null
+[[ $(ls as_library/prefix) == engine.cmake ]] || fail "a project installs Tracy's target with its own"
 
 # consume NAME HOW TRACY_FOLDER [CMAKE OPTION]...
 consume() {
@@ -100,6 +125,8 @@ FetchContent_Declare(tracy SOURCE_DIR "$3")
 FetchContent_MakeAvailable(tracy)
 add_executable(marked ../marked.c)
 target_link_libraries(marked PRIVATE TracyClient)
+target_compile_definitions(TracyClient PRIVATE TRACY_NO_EXIT)
+target_precompile_headers(marked PRIVATE \${tracy_SOURCE_DIR}/public/tracy/TracyC.h)
 END
     CXX=/bin/false cmake -S "$1" -B "$1/build" "${@:4}" >/dev/null
     cmake --build "$1/build" --parallel 2 >/dev/null

@@ -2,9 +2,11 @@
 
 # A project may add this folder where it would add Tracy's, and then gets Tracy's targets too.
 if(NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL "${PROJECT_SOURCE_DIR}/compat/tracy")
+    cmake_minimum_required(VERSION 3.22)
     if(NOT TARGET tickline::tracy)
         add_subdirectory(../.. tickline)
     endif()
+    set(tickline_tracy_is_subproject ON)
     include(${CMAKE_CURRENT_LIST_DIR}/cmake/client.cmake)
     return()
 endif()
@@ -18,6 +20,9 @@ target_include_directories(tickline_tracy_disabled INTERFACE
     $<INSTALL_INTERFACE:${headers_dir}/tracy>
     $<INSTALL_INTERFACE:${headers_dir}/tracy/tracy>
     $<INSTALL_INTERFACE:${headers_dir}>)
+if(PROJECT_IS_TOP_LEVEL) # or they are system headers, which nothing checks
+    target_compile_definitions(tickline_tracy_disabled INTERFACE $<BUILD_INTERFACE:TICKLINE_TRACY_WARN>)
+endif()
 set_target_properties(tickline_tracy_disabled PROPERTIES EXPORT_NAME tracy_disabled)
 add_library(tickline::tracy_disabled ALIAS tickline_tracy_disabled)
 
@@ -32,6 +37,10 @@ if(TICKLINE_INSTALL)
     install(TARGETS tickline_tracy tickline_tracy_disabled EXPORT tickline)
     # find_package(Tracy) looks in no folder of this name unless it is told to.
     install(DIRECTORY cmake/ DESTINATION ${CMAKE_INSTALL_LIBDIR}/tickline/tracy)
+    # Projects name Tracy's `public` folder themselves, and meson looks for its pkg-config module.
+    file(RELATIVE_PATH public ${CMAKE_INSTALL_FULL_LIBDIR}/tickline/tracy ${CMAKE_INSTALL_FULL_INCLUDEDIR}/tickline-tracy/tracy)
+    file(CREATE_LINK ${public} ${CMAKE_CURRENT_BINARY_DIR}/public SYMBOLIC)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/public DESTINATION ${CMAKE_INSTALL_LIBDIR}/tickline/tracy)
     configure_file(tickline-tracy.pc.in ${PROJECT_BINARY_DIR}/tickline-tracy.pc @ONLY)
     install(FILES ${PROJECT_BINARY_DIR}/tickline-tracy.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endif()
