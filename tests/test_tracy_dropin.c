@@ -47,6 +47,7 @@ static void check_memory_and_locks(void) {
     assert_rows("SELECT name, acquisitions, failed_tries FROM locks WHERE name IN ('plain', "
                 "'shared') ORDER BY 1",
                 "plain,1,1 shared,3,1 ");
+    assert_rows("SELECT count(*) FROM lock_waits WHERE duration_ns < 100000", "0 ");
     assert_rows("SELECT mode, outcome FROM lock_holds WHERE lock = 'shared' ORDER BY start_ns",
                 "exclusive,released shared,released shared,released ");
 }
@@ -103,6 +104,16 @@ static void cpp_has_more_forms(void **state) {
     assert_rows("SELECT name FROM threads WHERE group_name = '-3'", "hinted ");
 }
 
+/* A free turn in which the thread loses its CPU passes for a wait. */
+static void only_turns_that_wait_are_contended(void **state) {
+    (void)state;
+    assert_exit(RECORD(IN_CPP, "contend"), 0);
+    assert_clean();
+    assert_rows("SELECT name, acquisitions, (SELECT count(*) BETWEEN 1 AND 10 FROM lock_waits "
+                "WHERE lock = l.name) FROM locks l WHERE acquisitions > 1 ORDER BY 1",
+                "own,100,1 standard,100,1 ");
+}
+
 static void a_category_of_sections_can_be_switched_off(void **state) {
     (void)state;
     assert_exit(RECORD("TICKLINE_CHANNELS=-sections.2", IN_CPP, "more"), 0);
@@ -149,6 +160,7 @@ int main(void) {
         TEST(c_records_every_event),
         TEST(cpp_records_the_same),
         TEST_BOTH(cpp_has_more_forms),
+        TEST_UNDER_RUN(only_turns_that_wait_are_contended),
         TEST_OWN_FILE(a_category_of_sections_can_be_switched_off),
         TEST(one_callback_hears_of_all_parameters),
         TEST_UNDER_RUN(lua_scripts_record),

@@ -5,7 +5,8 @@ source "$(dirname "$0")/support.sh"
 
 headers=$source_dir/compat/tracy/include
 programs=$source_dir/tests/programs
-strict=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wcast-qual -Wformat=2 -Werror -I "$headers" -I "$headers/tracy")
+strict=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wcast-qual -Wformat=2 -Werror -DTICKLINE_TRACY_WARN
+    -I "$headers" -I "$headers/tracy")
 on=(-DTRACY_ENABLE -I "$source_dir/include")
 library=(-L "$build_dir" "-Wl,-rpath,$build_dir" -ltickline)
 
@@ -46,6 +47,10 @@ extern "C" {
 #include <TracyClient.cpp>
 #include <tracy/Tracy.hpp>
 
+static_assert(TRACY_HAS_CALLSTACK && tracy::has_callstack() && tracy::GpuContextCalibration, "");
+static_assert(int(tracy::GpuContextType::Vulkan) == 2 && int(tracy::GpuContextType::CUDA) == 8, "");
+TracySharedLockable(std::shared_mutex, cache);
+
 template <class Number> void work(Number) {
     ZoneScoped;
     TracyCMessageL("one");
@@ -57,6 +62,7 @@ constexpr int twice(int number) {
 }
 static_assert(twice(name + size + site + value + 2) == 4, "");
 int main(int count, char **) {
+    const std::shared_lock reading(cache);
     work(twice(count));
     if (count)
         TracyCMessageL("two");
@@ -83,6 +89,18 @@ clang++ "${strict[@]}" "${on[@]}" -DTRACY_NO_CALLSTACK -DTRACY_NO_FRAME_IMAGE -D
 found=$(rows ./less "SELECT count(*), count(stack_id), (SELECT count(*) FROM frame_images) FROM zones")
 [[ $found == 1,0,0 ]] || fail "TRACY_NO_CALLSTACK or TRACY_NO_FRAME_IMAGE had no effect: $found"
 ./less && fail "on demand, a zone is active while nothing records"
+
+# Tracy's own C header is silent here.
+cat >picky.c <<'END'
+#include <tracy/TracyC.h>
+KIND void work(const char *name) {
+    TracyCZone(zone, 1)
+    TracyCPlot(name, 1.0)
+    TracyCZoneEnd(zone)
+}
+END
+gcc -Wall -Wextra -Wdeclaration-after-statement -Wbad-function-cast -DKIND=inline -Werror -I "$headers" "${on[@]}" -fsyntax-only picky.c
+clang -Weverything -Wno-used-but-marked-unused -Wno-missing-prototypes -DKIND= -Werror -I "$headers" "${on[@]}" -fsyntax-only picky.c
 
 # The site would keep the first name.
 echo 'void work(const char *name) { ZoneScopedN(name); }' >variable.cpp

@@ -31,14 +31,6 @@ struct place {
     }
 };
 
-/* Called with 0. A mutex need not have try_lock. */
-template <class Mutex> auto try_first(Mutex &mutex, int) -> decltype(bool(mutex.try_lock())) {
-    return mutex.try_lock();
-}
-template <class Mutex> bool try_first(Mutex &, long) {
-    return false;
-}
-
 #ifdef TICKLINE_ENABLE
 
 /* What a wrapper knows of its lock. The constructor only stores, so a global lock works before any
@@ -80,13 +72,15 @@ class lock_notes {
         uint32_t on = tag();
         if (!on)
             return block();
-        return __builtin_expect(attempt(), 1) ? tried(on, shared, true)
-                                              : wait_for(on, shared, block);
+        return __builtin_expect(attempt(), 1)
+                   ? tried(on, shared, true)
+                   : wait_for(on, TICKLINE_KIND_LOCK_WAIT, shared, block);
     }
 
     template <class Block>
-    __attribute__((noinline)) bool wait_for(uint32_t on, uint32_t shared, Block block) {
-        note(on, TICKLINE_KIND_LOCK_WAIT + shared);
+    __attribute__((noinline)) bool wait_for(uint32_t on, uint32_t kind, uint32_t shared,
+                                            Block block) {
+        note(on, kind + shared);
         struct waiting { /* a lock that throws must not leave its wait open */
             lock_notes *self;
             uint32_t shared;

@@ -74,6 +74,14 @@ class [[nodiscard]] zone {
     tickline_zone handle_{};
 };
 
+/* Called with 0. A mutex need not have try_lock. */
+template <class Mutex> auto try_first(Mutex &mutex, int) -> decltype(bool(mutex.try_lock())) {
+    return mutex.try_lock();
+}
+template <class Mutex> bool try_first(Mutex &, long) {
+    return false;
+}
+
 /* A mutex whose waits and holds are recorded. It works with the standard guards and with
  * std::condition_variable_any. Without TICKLINE_ENABLE it has the size and the code of `Mutex`. */
 template <class Mutex> class lockable : public lock_notes {

@@ -4,7 +4,7 @@
 # shellcheck source=tests/support.sh
 source "$(dirname "$0")/../support.sh"
 
-strict=(-std=c++11 -Wall -Wextra -Wshadow -Wconversion -Wpedantic -Wundef -Wold-style-cast -Werror
+strict=(-std=c++11 -Wall -Wextra -Wshadow -Wconversion -Wpedantic -Wundef -Wold-style-cast -Werror -DTICKLINE_TRACY_WARN
     -I "$source_dir/include" -I "$source_dir/compat/tracy/include" -I "$source_dir/examples/gpu")
 
 for api in vulkan opengl opencl; do

@@ -1,5 +1,5 @@
 /* Uses each of Tracy's C++ macros. With no argument it records what tracy_dropin.c does; with one,
- * what only C++ has. It includes no C++ header, since those are slow to lint. */
+ * what only C++ has. Like many programs, it counts on Tracy for the C++ headers that it uses. */
 #define TRACY_MANUAL_LIFETIME
 #include "Tracy.hpp"
 #include <client/TracyScoped.hpp>
@@ -31,6 +31,20 @@ struct mutex {
         return !is_busy;
     }
     void unlock_shared() {}
+};
+
+/* Its try returns what pthread's does, and Tracy's lock() never calls it. */
+struct posix_mutex {
+    pthread_mutex_t inner = PTHREAD_MUTEX_INITIALIZER;
+    void lock() {
+        (void)pthread_mutex_lock(&inner);
+    }
+    int try_lock() {
+        return pthread_mutex_trylock(&inner);
+    }
+    void unlock() {
+        (void)pthread_mutex_unlock(&inner);
+    }
 };
 
 struct plain_mutex {
@@ -276,6 +290,37 @@ static void only_in_cpp() {
     TracySourceCallbackRegister(nullptr, nullptr);
 }
 
+#ifdef TRACY_ENABLE
+/* Many free turns, and one that waits. */
+template <class Lock> static void contend(Lock &lock) {
+    for (int i = 0; i < 98; i++)
+        const std::lock_guard<Lock> turn(lock);
+    std::atomic<bool> has_begun{false};
+    lock.lock();
+    std::thread other([&] {
+        has_begun = true;
+        const std::lock_guard<Lock> turn(lock);
+    });
+    while (!has_begun)
+        std::this_thread::yield();
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    lock.unlock();
+    other.join();
+}
+
+static int contend_for_both() {
+    TracyLockableN(std::mutex, standard, "standard");
+    TracyLockableN(posix_mutex, own, "own");
+    contend(standard);
+    contend(own);
+
+    errno = EDOM;
+    const bool is_named = strcmp(tracy::GetThreadName(UINT32_MAX), "4294967295") == 0;
+    const uint8_t first = tracy::GetGpuCtxCounter()++;
+    return !is_named || errno != EDOM || tracy::GetGpuCtxCounter() != first + 1;
+}
+#endif
+
 static void await_parameters() {
     static sem_t told;
     const auto tell = [](void *data, uint32_t index, int32_t value) {
@@ -295,6 +340,8 @@ int main(int count, char **words) {
     const bool was_started = TracyIsStarted;
 #ifdef TRACY_ENABLE
     tracy::StartupProfiler();
+    if (count > 1 && strcmp(words[1], "contend") == 0)
+        return contend_for_both();
 #endif
     if (count > 1) {
         (strcmp(words[1], "parameters") == 0 ? await_parameters : only_in_cpp)();

@@ -8,7 +8,25 @@
 
 #include <tickline/lock_notes.hpp>
 
+#if __cplusplus >= 201402L
+#include <shared_mutex>
+#endif
+
 TICKLINE_MAY_SHADOW_
+
+/* Tracy's lock() never calls try_lock, so a program's own may be a stub, return 0 for success, jump
+ * the queue, or skip what its lock() does. Only the standard's are known to do the same. */
+template <class Mutex> struct tickline_tracy_may_try : std::false_type {};
+template <> struct tickline_tracy_may_try<std::mutex> : std::true_type {};
+template <> struct tickline_tracy_may_try<std::recursive_mutex> : std::true_type {};
+template <> struct tickline_tracy_may_try<std::timed_mutex> : std::true_type {};
+template <> struct tickline_tracy_may_try<std::recursive_timed_mutex> : std::true_type {};
+#if __cplusplus >= 201402L
+template <> struct tickline_tracy_may_try<std::shared_timed_mutex> : std::true_type {};
+#endif
+#if __cplusplus >= 201703L
+template <> struct tickline_tracy_may_try<std::shared_mutex> : std::true_type {};
+#endif
 
 namespace tracy {
 
@@ -27,7 +45,7 @@ class LockableCtx : tickline::lock_notes {
 
     /* Always true, which has the caller report that it has the lock. */
     TICKLINE_FORCE_ bool BeforeLock() {
-        note(tag(), TICKLINE_KIND_LOCK_WAIT);
+        note(tag(), TICKLINE_KIND_LOCK_ASK);
         return true;
     }
     TICKLINE_FORCE_ void AfterLock() {
@@ -58,6 +76,25 @@ class LockableCtx : tickline::lock_notes {
     }
 
   private:
+    template <class Mutex> TICKLINE_FORCE_ void lock(Mutex &mutex, std::true_type) {
+        acquire(
+            0, [&] { return mutex.try_lock(); }, [&] { return mutex.lock(), true; });
+    }
+    template <class Mutex> TICKLINE_FORCE_ void lock(Mutex &mutex, std::false_type) {
+        ask(0, [&] { return static_cast<void>(mutex.lock()), true; });
+    }
+    template <class Mutex> TICKLINE_FORCE_ void share(Mutex &mutex, std::true_type) {
+        acquire(
+            1, [&] { return mutex.try_lock_shared(); }, [&] { return mutex.lock_shared(), true; });
+    }
+    template <class Mutex> TICKLINE_FORCE_ void share(Mutex &mutex, std::false_type) {
+        ask(1, [&] { return static_cast<void>(mutex.lock_shared()), true; });
+    }
+    template <class Block> TICKLINE_FORCE_ void ask(uint32_t shared, Block block) {
+        const uint32_t on = tag();
+        (void)(on ? wait_for(on, TICKLINE_KIND_LOCK_ASK, shared, block) : block());
+    }
+
     friend class SharedLockableCtx;
     template <class Mutex> friend class Lockable;
     template <class Mutex> friend class SharedLockable;
@@ -68,7 +105,7 @@ class SharedLockableCtx : public LockableCtx {
     using LockableCtx::LockableCtx;
 
     TICKLINE_FORCE_ bool BeforeLockShared() {
-        note(tag(), TICKLINE_KIND_SHARED_WAIT);
+        note(tag(), TICKLINE_KIND_SHARED_ASK);
         return true;
     }
     TICKLINE_FORCE_ void AfterLockShared() {
@@ -82,7 +119,7 @@ class SharedLockableCtx : public LockableCtx {
     }
 };
 
-/* As tickline::lockable does, these try the lock first, and tell of a release before it. */
+/* These tell of a release before it, since the next holder may destroy them. */
 template <class Mutex> class Lockable {
   public:
     constexpr explicit Lockable(tickline::place at) noexcept(noexcept(Mutex()))
@@ -91,9 +128,7 @@ template <class Mutex> class Lockable {
         : m_lockable(), context_(location) {}
 
     TICKLINE_FORCE_ void lock() {
-        context_.acquire(
-            0, [this] { return tickline::try_first(m_lockable, 0); },
-            [this] { return static_cast<void>(m_lockable.lock()), true; });
+        context_.lock(m_lockable, tickline_tracy_may_try<Mutex>());
     }
     TICKLINE_FORCE_ bool try_lock() {
         const bool obtained = m_lockable.try_lock();
@@ -124,9 +159,7 @@ template <class Mutex> class SharedLockable : public Lockable<Mutex> {
     using Lockable<Mutex>::Lockable;
 
     TICKLINE_FORCE_ void lock_shared() {
-        this->context_.acquire(
-            1, [this] { return try_first(this->m_lockable, 0); },
-            [this] { return static_cast<void>(this->m_lockable.lock_shared()), true; });
+        this->context_.share(this->m_lockable, tickline_tracy_may_try<Mutex>());
     }
     TICKLINE_FORCE_ bool try_lock_shared() {
         const bool obtained = this->m_lockable.try_lock_shared();
@@ -136,16 +169,6 @@ template <class Mutex> class SharedLockable : public Lockable<Mutex> {
     TICKLINE_FORCE_ void unlock_shared() {
         this->context_.AfterUnlockShared();
         this->m_lockable.unlock_shared();
-    }
-
-  private:
-    /* Tracy needs no try_lock_shared of a mutex whose wrapper is never tried. */
-    template <class Any>
-    static auto try_first(Any &mutex, int) -> decltype(bool(mutex.try_lock_shared())) {
-        return mutex.try_lock_shared();
-    }
-    template <class Any> static bool try_first(Any &, long) {
-        return false;
     }
 };
 

@@ -5,8 +5,10 @@
 #include "../common/TracyAlloc.hpp"
 #include "../common/TracyForceInline.hpp"
 #include "../common/TracyFormat.h"
+#include "../common/TracyQueue.hpp"
 #include "../common/TracySystem.hpp"
 #include "../tickline-tracy/expand.h"
+#include "TracyCallstack.hpp"
 
 /* Programs count on Tracy to include these. */
 #include <assert.h>
@@ -22,17 +24,32 @@ struct SourceLocationData {
     uint32_t color;
 };
 
-enum class PlotFormatType : uint8_t { Number, Memory, Percentage };
-enum class MessageSourceType : uint8_t { User, Tracy, COUNT };
-enum class MessageSeverity : uint8_t { Trace, Debug, Info, Warning, Error, Fatal, COUNT };
-enum class QueueType : uint8_t { FrameMarkMsg, FrameMarkMsgStart, FrameMarkMsgEnd };
-
 using ParameterCallback = void (*)(void *data, uint32_t index, int32_t value);
 using SourceContentsCallback = char *(*)(void *data, const char *file, size_t &size);
 
 } // namespace tracy
 
 #ifdef TRACY_ENABLE
+
+/* And on these, while it is on. */
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cassert>
+#include <chrono>
+#include <climits>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <limits>
+#include <mutex>
+#include <signal.h>
+#include <stdexcept>
+#include <thread>
+#include <time.h>
+#include <type_traits>
+#include <utility>
 
 #include "../tickline-tracy/controls.hpp"
 
@@ -235,6 +252,13 @@ class Profiler {
 static inline Profiler &GetProfiler() {
     static Profiler profiler;
     return profiler;
+}
+
+/* Programs take the numbers of their own GPU contexts from this. */
+static inline std::atomic<uint8_t> &GetGpuCtxCounter() {
+    static std::atomic<uint8_t> of_this_file;
+    tickline_tracy_controls *controls = tickline_tracy_get_controls();
+    return controls ? controls->gpu_contexts : of_this_file;
 }
 
 static inline bool ProfilerAvailable() {

@@ -5,6 +5,7 @@
 
 #include "functions.h"
 
+#include <atomic>
 #include <stdio.h>
 
 TICKLINE_MAY_SHADOW_
@@ -21,6 +22,7 @@ struct tickline_tracy_controls {
     } listeners[16];
     uint32_t registrations, listener;
     uint32_t sections;
+    std::atomic<uint8_t> gpu_contexts;
 };
 
 /* May be null. */

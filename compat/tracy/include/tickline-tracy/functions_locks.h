@@ -28,8 +28,9 @@ tickline_tracy_mark_lock(const void *lock, const struct ___tracy_source_location
 }
 
 /* Always 1, which has the caller report that it has the lock. Recording may have begun by then. */
-TICKLINE_INLINE_ int32_t tickline_tracy_wait_for(const void *lock, int shared) {
-    tickline_lock_wait(&tickline_tracy_unnamed.site, TICKLINE_ID_(lock), shared);
+TICKLINE_INLINE_ int32_t tickline_tracy_wait_for(const void *lock, uint32_t shared) {
+    (void)tickline_call_put(&tickline_tracy_unnamed.site, TICKLINE_KIND_LOCK_ASK + shared,
+                            TICKLINE_ID_(lock), 0);
     return 1;
 }
 

@@ -7,9 +7,6 @@
 
 #include <tickline/gpu_pool.h>
 
-/* Programs count on getting these from Tracy's GPU headers. */
-#include <assert.h>
-#include <atomic>
 #include <new>
 #include <stdlib.h>
 #include <string.h>

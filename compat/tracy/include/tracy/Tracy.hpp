@@ -3,6 +3,11 @@
 #ifndef TICKLINE_TRACY_HPP
 #define TICKLINE_TRACY_HPP
 
+/* Tracy's headers are silent under warnings that these are not written for. */
+#if __INCLUDE_LEVEL__ && !defined(TICKLINE_TRACY_WARN)
+#pragma GCC system_header
+#endif
+
 #include "../common/TracyColor.hpp"
 #include "../common/TracySystem.hpp"
 #include "../tickline-tracy/expand.h"

@@ -4,6 +4,11 @@
 #ifndef TICKLINE_TRACY_C_H
 #define TICKLINE_TRACY_C_H
 
+/* Tracy's headers are silent under warnings that these are not written for. */
+#if __INCLUDE_LEVEL__ && !defined(TICKLINE_TRACY_WARN)
+#pragma GCC system_header
+#endif
+
 #include "../common/TracyApi.h"
 #include "../common/TracyFormat.h"
 #include "../tickline-tracy/expand.h"

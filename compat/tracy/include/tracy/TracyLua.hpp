@@ -3,6 +3,11 @@
 #ifndef TICKLINE_TRACY_LUA_HPP
 #define TICKLINE_TRACY_LUA_HPP
 
+/* Tracy's headers are silent under warnings that these are not written for. */
+#if __INCLUDE_LEVEL__ && !defined(TICKLINE_TRACY_WARN)
+#pragma GCC system_header
+#endif
+
 #include "../client/TracyProfiler.hpp"
 
 #pragma GCC diagnostic push

@@ -3,6 +3,11 @@
 #ifndef TICKLINE_TRACY_OPENGL_HPP
 #define TICKLINE_TRACY_OPENGL_HPP
 
+/* Tracy's headers are silent under warnings that these are not written for. */
+#if __INCLUDE_LEVEL__ && !defined(TICKLINE_TRACY_WARN)
+#pragma GCC system_header
+#endif
+
 #if !defined(TRACY_ENABLE) || defined(TRACY_OPENGL_DISABLE)
 
 #include <stdint.h>

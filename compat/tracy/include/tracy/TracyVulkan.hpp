@@ -2,6 +2,11 @@
 #ifndef TICKLINE_TRACY_VULKAN_HPP
 #define TICKLINE_TRACY_VULKAN_HPP
 
+/* Tracy's headers are silent under warnings that these are not written for. */
+#if __INCLUDE_LEVEL__ && !defined(TICKLINE_TRACY_WARN)
+#pragma GCC system_header
+#endif
+
 #ifndef TRACY_ENABLE
 
 #define TracyVkContext(...) nullptr
