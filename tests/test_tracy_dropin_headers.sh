@@ -77,17 +77,24 @@ found=$(rows ./habits "SELECT name, file, line, stack_id > 0 FROM zones UNION AL
 
 cat >less.cpp <<'END'
 #include <tracy/Tracy.hpp>
+#include <tracy/TracyC.h>
+static void keep_first(const char *name, uint32_t rgb) {
+    TracyCZoneNC(zone, name, rgb, true)
+    TracyCZoneEnd(zone)
+}
 int main() {
     static const char pixels[64] = {};
     ZoneScopedS(4);
+    keep_first("first", 1);
+    keep_first("second", 2);
     FrameMark;
     FrameImage(pixels, 4, 4, 0, false);
     return !ZoneIsActive;
 }
 END
 clang++ "${strict[@]}" "${on[@]}" -DTRACY_NO_CALLSTACK -DTRACY_NO_FRAME_IMAGE -DTRACY_ON_DEMAND less.cpp "${library[@]}" -o less
-found=$(rows ./less "SELECT count(*), count(stack_id), (SELECT count(*) FROM frame_images) FROM zones")
-[[ $found == 1,0,0 ]] || fail "TRACY_NO_CALLSTACK or TRACY_NO_FRAME_IMAGE had no effect: $found"
+found=$(rows ./less "SELECT count(*), sum(name = 'first'), count(stack_id), (SELECT count(*) FROM frame_images) FROM zones")
+[[ $found == 3,2,0,0 ]] || fail "a C macro's first name, TRACY_NO_CALLSTACK or TRACY_NO_FRAME_IMAGE had no effect: $found"
 ./less && fail "on demand, a zone is active while nothing records"
 
 # Tracy's own C header is silent here.

@@ -66,17 +66,13 @@ TICKLINE_MAY_SHADOW_
 
 #define TICKLINE_TRACY_ZONE_SITE_ TracyConcat(tickline_tracy_zone_, TracyLine)
 
-/* A null name stands for the function's. C++ would take a variable for the name, and keep its first
- * value, so that is refused, as Tracy refuses it. */
+/* A null name stands for the function's. C++ takes a variable for the name, and keeps its first
+ * value, as it does with Tracy's C macros. */
 #ifdef __cplusplus
 static constexpr const char *tickline_tracy_name_or(const char *name, const char *function) {
     return name ? name : function;
 }
-static constexpr bool tickline_tracy_is_constant(const char *, uint32_t) {
-    return true;
-}
 #define TICKLINE_TRACY_DECLARE_ZONE_SITE_(name, function, rgb)                                     \
-    static_assert(tickline_tracy_is_constant(name, rgb), "a zone's name and colour are constant"); \
     TICKLINE_TRACY_SITE_(TICKLINE_TRACY_ZONE_SITE_, tickline_tracy_name_or(name, function),        \
                          function, rgb)
 #else

@@ -23,7 +23,12 @@
     TICKLINE_MAY_SHADOW_ __VA_ARGS__;                                                              \
     TICKLINE_END_SHADOW_
 
+/* The site would keep a variable's first value, so that is refused, as Tracy refuses it here. */
+static constexpr bool tickline_tracy_is_constant(const char *, uint32_t) {
+    return true;
+}
 #define TICKLINE_TRACY_ZONE_(zone, name, rgb, depth, active)                                       \
+    static_assert(tickline_tracy_is_constant(name, rgb), "a zone's name and colour are constant"); \
     TICKLINE_MAY_SHADOW_ TICKLINE_TRACY_DECLARE_ZONE_SITE_(name, TracyFunction, rgb);              \
     tracy::ScopedZone zone(TICKLINE_TRACY_ZONE_SITE_.site, TICKLINE_TRACY_DEPTH_(depth), active);  \
     TICKLINE_END_SHADOW_
