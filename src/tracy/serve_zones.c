@@ -228,7 +228,7 @@ static inline void end_zone(tl_feed *feed, tl_feed_row *row, zone *open, uint64_
                             tl_zone_fate fate) {
     if (open->progress == HIDDEN)
         return;
-    if (TL_UNLIKELY(fate))
+    if (TL_UNLIKELY(fate) && end_ns > open->start_ns) /* or the next may need it too */
         tl_feed_forget_fate(feed, row->thread, depth_of(row), open->start_ns);
     if (TL_UNLIKELY(open->fate)) {
         TL_FEED_COUNT(feed, UNFINISHED);
