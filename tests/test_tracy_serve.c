@@ -437,7 +437,8 @@ static void write_mistakes(void) {
         if (record.kind == TL_RECORD_FIBER || record.kind == TL_RECORD_SWITCH)
             record.value = random_below(count + 2);
         if (record.kind == TL_RECORD_SWITCH)
-            record.extra = tl_switch_extra(random_below(5), (uint32_t)random_below(3) * 128);
+            record.extra =
+                tl_switch_extra((tl_thread_state)random_below(5), (uint32_t)random_below(3) * 128);
         if (record.kind >= TL_RECORD_GPU_BEGIN)
             record.value = tl_gpu_id(1, (uint32_t)random_below(6));
         if (record.kind == TL_RECORD_GPU_TIMESTAMP)
