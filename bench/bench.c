@@ -215,9 +215,9 @@ static void tracy_capture(void) {
                                                                lost = 0;
     for (int i = 0; i < ROUNDS; i++) {
         cost theirs = under_tracy("./tracy_workload", ZONES, NULL);
-        cost ours = run_together(
-            COMMAND("WAIT=1", "TRACY_NO_EXIT=1", "./tracy_workload", ZONES),
-            COMMAND(TICKLINE, "tracy", "capture", "127.0.0.1:8086", "-q", "-o", TRACE));
+        cost ours = run_together(COMMAND("WAIT=1", "TRACY_NO_EXIT=1", "./tracy_workload", ZONES),
+                                 COMMAND(TICKLINE, "tracy", "capture", "127.0.0.1:8086", "--retry",
+                                         "5s", "-q", "-o", TRACE));
         double zones = strtod(ours.output, NULL);
         ratios[i] = ours.second_cpu_s / theirs.second_cpu_s;
         ours_ns[i] = ours.second_cpu_s / zones * 1e9;
