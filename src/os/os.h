@@ -229,6 +229,8 @@ bool tl_os_input_is_being_written(int descriptor);
 bool tl_os_input_is_replaced(int descriptor, const char *path);
 /* Whether the file's disk can take this much more, and still have a tenth of it or 1 GiB free. */
 bool tl_os_has_room(int descriptor, uint64_t size);
+/* The error that writing an output afresh is sure to meet within `size` bytes, or 0. */
+int tl_os_output_check(int descriptor, uint64_t size);
 /* A file with no name, in TMPDIR or /var/tmp, to write and read back. */
 int tl_os_scratch_open(void);
 /* The same, for a library that can only open a path. The file has one while `opener` runs. */

@@ -48,6 +48,19 @@ bool tl_os_has_room(int descriptor, uint64_t size) {
                size + tl_min(disk.f_blocks / 10 * disk.f_frsize, 1 << 30);
 }
 
+int tl_os_output_check(int descriptor, uint64_t size) {
+    struct stat file;
+    struct statvfs disk;
+    if (fstat(descriptor, &file) != 0 || !S_ISREG(file.st_mode))
+        return write(descriptor, "", 0) < 0 && errno == ENOSPC ? -ENOSPC : 0;
+    if (tl_os_file_size_limit() < size)
+        return -EFBIG;
+    if (fstatvfs(descriptor, &disk) != 0 || !disk.f_blocks) /* some give no figures */
+        return 0;
+    uint64_t free_blocks = geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+    return free_blocks * disk.f_frsize + (uint64_t)file.st_blocks * 512 < size ? -ENOSPC : 0;
+}
+
 /* /tmp is often memory, which is what a scratch file is meant to spare. */
 int tl_os_scratch_share(void (*opener)(void *context, const char *path), void *context) {
     const char *folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp"};
