@@ -95,7 +95,7 @@ static void every_kind_of_event_is_recorded(void **state) {
     assert_contains(said, "hardware counters, left out since they name no thread: 1\n");
     assert_contains(said, "annotations of GPU zones, left out: 1\n");
     assert_int_equal(count_lines(said), 6);
-    assert_int_equal(client->refusals, !is_82);
+    assert_int_equal(client->refusals, is_82 ? 1 : 2);
     assert_int_equal(client->queries[TL_TRACY_ASK_LOCATION], 4); /* none twice */
     assert_int_equal(client->queries[TL_TRACY_ASK_CODE], 1);
     assert_clean();
@@ -274,6 +274,26 @@ static void what_cannot_be_recorded_is_explained(void **state) {
                     "--protocol needs 76 or 82");
 }
 
+/* Whatever it has been greeted with, it will accept when it goes on. */
+static void a_stopped_program_keeps_its_only_recording(void **state) {
+    (void)state;
+    mock *client = await_call();
+    assert_int_equal(mock_accept(client), TL_TRACY_KNOCK);
+    kill(client->recorder->id, SIGINT);
+    assert_refused(client, "nothing was recorded");
+}
+
+static void a_full_disk_is_found_before_the_program_is_called(void **state) {
+    (void)state;
+    mock *client = make_mock(82);
+    const char *target = mock_bind(client); /* which would refuse the call */
+    assert_contains(assert_exit(finish(start(CAPTURE(target, "-o", "/dev/full"))), 2)->errors,
+                    "cannot write /dev/full: No space left on device");
+    process *limited =
+        RUN("sh", "-c", "ulimit -f 8; exec \"$@\"", "sh", TICKLINE, "tracy", "capture", target);
+    assert_contains(assert_exit(limited, 2)->errors, "File too large");
+}
+
 static void broadcast(unsigned port, uint32_t protocol) {
     uint32_t message[] = {3 | port << 16, protocol, MOCK_PID, 0, UINT32_MAX, 0};
     struct sockaddr_in address = {AF_INET, htons(TL_TRACY_PORT), {htonl(INADDR_LOOPBACK)}, {0}};
@@ -288,11 +308,11 @@ static void another_protocol_is_named(void **state) {
     need_isolation();
     for (int is_heard = 0; is_heard < 2; is_heard++) {
         mock *client = await_call();
-        for (int call = 0; call < 3; call++) {
-            assert_int_equal(mock_accept(client), call ? 76 : 82);
-            if (call == 2)
+        for (int call = 0; call < 4; call++) {
+            assert_int_equal(mock_accept(client), ((uint32_t[]){0, 82, 76, 0})[call]);
+            if (call == 3)
                 broadcast(client->port + 1, 63);
-            if (call == 2 && is_heard)
+            if (call == 3 && is_heard)
                 broadcast(client->port, 74);
             mock_refuse(client, TL_TRACY_OTHER_PROTOCOL);
         }
@@ -337,6 +357,8 @@ int main(int count, char **arguments) {
         TEST_PROTOCOLS(a_client_that_dies_unasked_loses_only_names),
         TEST_MOCK(a_broken_stream_keeps_what_came_before),
         TEST_MOCK(what_cannot_be_recorded_is_explained),
+        TEST_MOCK(a_stopped_program_keeps_its_only_recording),
+        TEST_MOCK(a_full_disk_is_found_before_the_program_is_called),
         TEST_MOCK(another_protocol_is_named),
 #ifdef HAS_VIEWER
         TEST_MOCK(the_viewer_follows_and_sets_parameters),

@@ -3,6 +3,8 @@
 #include "cli/recorder.h"
 #include "tracy/capture_link.h"
 
+enum { LEAST_ROOM = 64 << 10 };
+
 static const char help[] =
     "usage: tickline tracy capture HOST:PORT [OPTIONS]\n"
     "\n"
@@ -46,7 +48,12 @@ static int record(tl_cli_recorder *recorder, tl_capture_job *job) {
     tl_recording *recording = &recorder->recording;
     if (!tl_recording_open(recording))
         return tl_cli_say("%s", recording->failure.message);
-    if (tl_recording_catch_interrupts(recording))
+    /* Most programs can be recorded only once, so this is not left to the first write. */
+    int error = tl_os_output_check(recording->file.descriptor, LEAST_ROOM);
+    if (error)
+        tl_error_set(&recording->failure, "cannot write %s: %s", recording->output,
+                     tl_os_error_text(error));
+    else if (tl_recording_catch_interrupts(recording))
         tl_capture_record(recording, job);
     tl_recording_close(recording);
     warn(job);

@@ -2,7 +2,11 @@
  *
  * A client that is offered another protocol than its own says no and waits on, at no cost to it.
  * But one that is not on-demand accepts only once in its life. So no protocol is ever offered that
- * we cannot record, and a greeting that has been sent is waited on, never sent again. */
+ * we cannot record, and a greeting that has been sent is waited on, never sent again.
+ *
+ * Nor can a greeting be taken back. A program that is stopped, as in a debugger, accepts it when it
+ * goes on, though we may have left by then. So the first call is a knock, which every client
+ * refuses. */
 #include "tracy/capture_link.h"
 #include "wire/wire.h"
 
@@ -73,6 +77,8 @@ static int offer(caller *self, uint32_t version) {
         return error;
     if ((error = send_greeting(self, version)) == 0)
         error = receive(self, &answer, 1);
+    if (version == TL_TRACY_KNOCK && answer == TL_TRACY_WELCOME)
+        answer = 0; /* no client would */
     if (answer != TL_TRACY_WELCOME)
         tl_os_tcp_close(self->socket);
     return error < 0 ? error : answer;
@@ -104,12 +110,11 @@ static uint32_t read_broadcast(const caller *self, const tl_os_address *source, 
 
 /* A refusal does not say which protocol the client has. But it broadcasts that when it is called.
  */
-static uint32_t overhear_protocol(caller *self, uint32_t refused) {
+static uint32_t overhear_protocol(caller *self) {
     tl_os_file heard;
     if (tl_os_broadcasts_open(&heard, false, TL_TRACY_PORT) < 0)
         return 0;
-    if (offer(self, refused) == TL_TRACY_WELCOME)
-        tl_os_tcp_close(self->socket);
+    (void)offer(self, TL_TRACY_KNOCK);
     uint32_t protocol = 0;
     for (uint64_t since_ns = tl_os_monotonic_ns(); !protocol &&
                                                    tl_os_monotonic_ns() - since_ns < LISTENING_NS &&
@@ -137,8 +142,8 @@ static const char *release_of(uint32_t protocol) {
     return "";
 }
 
-static void explain_protocol(caller *self, uint32_t refused) {
-    uint32_t protocol = overhear_protocol(self, refused);
+static void explain_protocol(caller *self) {
+    uint32_t protocol = overhear_protocol(self);
     char its[128] = "another protocol, and no broadcast of it was heard to say which";
     if (protocol)
         (void)snprintf(its, sizeof its, "protocol %u%s", protocol, release_of(protocol));
@@ -154,10 +159,13 @@ static void explain_protocol(caller *self, uint32_t refused) {
 static int shake_hands(caller *self, tl_capture_options *options) {
     tl_error *failure = &self->recording->failure;
     const char *target = self->job->target;
-    options->version = self->job->version ? self->job->version : TL_TRACY_0_14;
-    int answer = offer(self, options->version);
-    if (answer == TL_TRACY_OTHER_PROTOCOL && !self->job->version)
-        answer = offer(self, options->version = TL_TRACY_0_13);
+    static const uint32_t versions[] = {TL_TRACY_KNOCK, TL_TRACY_0_14, TL_TRACY_0_13};
+    int answer = TL_TRACY_OTHER_PROTOCOL;
+    if (self->job->version)
+        answer = offer(self, options->version = self->job->version);
+    else
+        for (size_t i = 0; i < TL_COUNT(versions) && answer == TL_TRACY_OTHER_PROTOCOL; i++)
+            answer = offer(self, options->version = versions[i]);
     if (answer < 0)
         return answer;
     if (answer == TL_TRACY_WELCOME) {
@@ -171,7 +179,7 @@ static int shake_hands(caller *self, tl_capture_options *options) {
     if (answer == TL_TRACY_NOT_AVAILABLE)
         return -EALREADY;
     if (answer == TL_TRACY_OTHER_PROTOCOL)
-        explain_protocol(self, options->version);
+        explain_protocol(self);
     else
         tl_error_set(failure, "what answers at %s is not a Tracy client", target);
     self->is_over = true;
@@ -183,7 +191,7 @@ static const char *reason_for(int error) {
     case -EALREADY:
         return "it has been recorded before, which only a build with TRACY_ON_DEMAND allows again";
     case -ETIME:
-        return "no answer; a Tracy client gives none while something else records it";
+        return "no answer; a Tracy client gives none while it is stopped, or is being recorded";
     case -ETIMEDOUT:
         return "no answer";
     case -EPIPE:

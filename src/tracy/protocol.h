@@ -222,6 +222,8 @@ typedef struct __attribute__((packed)) {
 typedef enum { TL_TRACY_ITEMS(TL_TRACY_ENUMERATE) TL_TRACY_NO_ITEM } tl_tracy_item;
 #undef TL_TRACY_ENUMERATE
 
+/* No Tracy has this protocol. A capture offers it to see whether a client is answering. */
+enum { TL_TRACY_KNOCK = 0 };
 enum { TL_TRACY_0_13 = 76, TL_TRACY_0_14 = 82, TL_TRACY_NO_NUMBER = 255 };
 
 typedef struct {
