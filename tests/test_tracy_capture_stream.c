@@ -215,19 +215,78 @@ static void only_real_waits_are_kept_and_late_releases_placed(void **state) {
                 "12,20,701 21,30,700 30,40,701 50,60,700 60,65,702 71,75,702 ");
 }
 
-static void frames_go_on_the_thread_that_is_named(void **state) {
+static void a_hold_from_before_the_recording_causes_a_wait(void **state) {
     (void)state;
     mock *client = make_mock(82);
-    client->options.frame_thread = "thread 701";
-    mock_zone(begin_with(client), 1, 2, &outer);
-    mock_thread(client, OTHER);
-    mock_zone(client, 1, 2, &outer);
-    for (uint64_t i = 1; i <= 3; i++) {
-        ITEM(client, FRAME, 8, mock_tick(100 * i), 8, 0);
-        mock_exchange(client);
-    }
+    client->options.welcome.flags |= TL_TRACY_ON_DEMAND;
+    client->options.on_demand.now_tick = mock_tick(0);
+    mock_lock(begin_with(client), TL_TRACY_ITEM_LOCK_WAIT, 10, MAIN, 0);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_RELEASE, 500, 0, 0);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 510, MAIN, 0);
     mock_exit(client);
-    assert_rows("SELECT start_ns, thread_id FROM frames", "100,NULL 200,2 ");
+    assert_no_notes(client);
+    assert_rows("SELECT start_ns, end_ns FROM lock_waits", "10,510 ");
+}
+
+static void idle(mock *client) {
+    for (int i = 0; i < 3; i++) {
+        mock_exchange(client);
+        mock_pass(client, TL_SECOND);
+    }
+}
+
+/* Neither of these lock events comes at its own time, and yet nothing is out of order. */
+static void marks_and_held_waits_are_not_moved(void **state) {
+    (void)state;
+    mock *client = begin_with(make_mock(82));
+    mock_lock(client, TL_TRACY_ITEM_LOCK_WAIT, 10, MAIN, 0);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 11, OTHER, 0);
+    ITEM(client, FRAME, 8, mock_tick(15), 8, 0);
+    idle(client);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_RELEASE, 20, 0, 0);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 21, MAIN, 0);
+    mock_zone(client, 30, 40, &inner);
+    idle(client);
+    ITEM(client, LOCK_MARK, 4, MAIN, 4, 0, 8, AT(&inner));
+    mock_lock(client, TL_TRACY_ITEM_LOCK_RELEASE, 50, 0, 0);
+    mock_exit(client);
+    assert_no_notes(client);
+    assert_rows("SELECT start_ns, end_ns FROM lock_waits", "10,21 ");
+    assert_rows("SELECT line FROM lock_holds WHERE start_ns = 21", "2 ");
+}
+
+static void forgotten_locks_are_counted(void **state) {
+    (void)state;
+    SKIP_IF_SANITIZED("it takes half a million locks");
+    mock *client = begin_with(make_mock(82));
+    for (uint32_t lock = 0; lock <= 1 << 19; lock++)
+        ITEM(client, LOCK_CREATE, 4, lock, 8, mock_tick(lock), 8, AT(&inner), 1, 0);
+    mock_exit(client);
+    assert_int_equal(status(client)->notes[TL_CAPTURE_FORGOTTEN], 1 << 19);
+}
+
+/* As from a client that was called late: frames and memory, and only then the thread's zones. */
+static void frames_go_on_the_thread_that_is_named(void **state) {
+    (void)state;
+    for (int is_there = 0; is_there < 2; is_there++) {
+        mock *client = make_mock(82);
+        client->options.frame_thread = is_there ? "thread 701" : "none";
+        mock_zone(begin_with(client), 1, 2, &outer);
+        for (uint64_t i = 1; i <= 3; i++)
+            ITEM(client, FRAME, 8, mock_tick(100 * i), 8, 0);
+        for (int i = 0; i < 3; i++)
+            mock_exchange(client);
+        mock_allocate(client, 250, OTHER, 16, 1);
+        mock_thread(client, OTHER);
+        mock_zone(client, 110, 260, &outer);
+        mock_exchange(client);
+        mock_pass(client, TL_SECOND);
+        assert_int_equal(status(client)->writer.zones, 2);
+        mock_exit(client);
+        assert_rows("SELECT start_ns, thread_id FROM frames",
+                    is_there ? "100,2 200,2 " : "100,NULL 200,NULL ");
+        assert_int_equal(status(client)->notes[TL_CAPTURE_FRAME_THREAD], is_there ? 0 : 3);
+    }
 }
 
 /* Each quarter's colour is at another of a block's four choices. */
@@ -373,6 +432,9 @@ int main(void) {
         TEST_MOCK(a_stand_in_may_send_in_another_order),
         TEST_PROTOCOLS(disorder_and_mistakes_are_counted),
         TEST_MOCK(only_real_waits_are_kept_and_late_releases_placed),
+        TEST_MOCK(a_hold_from_before_the_recording_causes_a_wait),
+        TEST_MOCK(marks_and_held_waits_are_not_moved),
+        TEST_MOCK(forgotten_locks_are_counted),
         TEST_MOCK(frames_go_on_the_thread_that_is_named),
         TEST_PROTOCOLS(images_find_their_frames),
         TEST_MOCK(more_names_than_can_be_asked_at_once),

@@ -9,7 +9,8 @@
 /* A thread may be preempted between reading the timer and queuing its event. */
 #define SETTLING_NS (100 * TL_MILLISECOND)
 #define STAND_IN_SETTLING_NS TL_SECOND
-#define LONGEST_NS 4e17 /* over twelve years */
+#define SEEKING_NS (10 * TL_SECOND) /* for the thread of frames, if the client is never idle */
+#define LONGEST_NS 4e17             /* over twelve years */
 
 enum { ROUND_ITEMS = 8192, STAND_IN_ROUND_ITEMS = 1 << 19, HISTORY_SIZE = 64 << 10 };
 
@@ -129,8 +130,10 @@ static bool is_overfull(const tl_capture *self) {
 }
 
 static void write_regardless(tl_capture *self, bool of_names) {
-    if (of_names)
+    if (of_names) {
         self->names.given_up = (uint32_t)TL_LENGTH(tl_capture_name, &self->names.all);
+        self->seeks_frame_thread = false;
+    }
     self->ready = self->settled = self->frame;
     tl_capture_write(self);
 }
@@ -214,6 +217,18 @@ bool tl_capture_feed(tl_capture *capture, tl_text bytes) {
     return true;
 }
 
+/* A client that was called late sends all of its frames before most threads' events or names. */
+static void seek_frame_thread(tl_capture *self, uint64_t now_ns) {
+    const tl_capture_chunk *first = self->own.queues[TL_WAY_FRAMES].first;
+    const tl_capture_names *names = &self->names;
+    bool knows_all = !names->out && names->unasked == TL_LENGTH(tl_capture_name, &names->all);
+    if (!first || !self->sought_since_ns)
+        self->sought_since_ns = now_ns;
+    if (first && ((knows_all && self->settled >= first->frame) ||
+                  now_ns - self->sought_since_ns >= SEEKING_NS))
+        self->seeks_frame_thread = false;
+}
+
 void tl_capture_attend(tl_capture *capture, uint64_t now_ns) {
     tl_writer *writer = &capture->status.writer;
     if (capture->heard_frame != capture->frame) {
@@ -231,6 +246,7 @@ void tl_capture_attend(tl_capture *capture, uint64_t now_ns) {
         capture->settled = tl_max(capture->settled, capture->settling_frame);
         capture->ready = tl_max(capture->ready, capture->settled);
     }
+    seek_frame_thread(capture, now_ns);
     tl_capture_write(capture);
     if (has_settled && capture->named >= capture->settling_frame) {
         writer->settled_ns = capture->settling_ns;
@@ -385,7 +401,7 @@ void tl_capture_finish(tl_capture *capture, bool was_cut) {
     if (writer->sink.error)
         return;
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&capture->lanes, entry));)
-        tl_capture_end_wait(capture, entry->pointer);
+        tl_capture_confirm_wait(capture, entry->pointer);
     tl_capture_release_images(capture, true);
     tl_capture_close_chunks(capture);
     write_regardless(capture, true);

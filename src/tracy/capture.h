@@ -18,6 +18,8 @@
     X(NO_NAME, "names that never came, and are shown as their addresses")                          \
     X(NO_SYMBOL, "queries for symbols, source or code that went unanswered")                       \
     X(TOO_MANY, "names, symbols and stacks left out as over the limits")                           \
+    X(FORGOTTEN, "locks and GPU queries forgotten as over the limits")                             \
+    X(FRAME_THREAD, "frame marks that could not be put on a thread that --frames-on names")        \
     X(MOVED, "events that came out of order, and were moved up in time")                           \
     X(MALFORMED, "events that lacked their text, location, image or holder")                       \
     X(OTHER_SWITCH, "context switches and wakeups of other threads, left out")                     \

@@ -70,6 +70,7 @@ void tl_capture_describe(tl_capture *self) {
     self->is_stand_in = !find(host, "\nCompiler: "); /* which every build of Tracy's own says */
     if (!self->options.frame_thread && find(host, "OS: Linux"))
         self->frame_thread = (uint32_t)welcome->pid;
+    self->seeks_frame_thread = !self->frame_thread;
 }
 
 void tl_capture_take_topology(tl_capture *self, tl_input *fields) {

@@ -84,8 +84,10 @@ static uint64_t take_query(tl_capture *self, tl_input *fields, bool is_done, tl_
     uint64_t query = tl_field(fields, 2);
     *gpu = &self->gpus[tl_field(fields, 1)];
     uint64_t key = (uint64_t)(*gpu)->id << 16 | query;
-    if (self->gpu_queries.count >= QUERY_LIMIT)
+    if (self->gpu_queries.count >= QUERY_LIMIT) {
+        self->status.notes[TL_CAPTURE_FORGOTTEN] += self->gpu_queries.count;
         tl_map_clear(&self->gpu_queries);
+    }
     tl_map_entry *entry = tl_capture_require(self, tl_map_put(&self->gpu_queries, key));
     if (entry && !entry->number)
         entry->number = tl_gpu_id((*gpu)->id, ++(*gpu)->queries);

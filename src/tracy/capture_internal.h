@@ -89,8 +89,9 @@ typedef struct {
 } tl_capture_queue;
 
 /* The client's ways for a thread's events, each in order of time. With fibers, zones go by the
- * serial queue and GPU zones may not, so those have a way of their own. */
-typedef enum { TL_WAY_ZONES, TL_WAY_SERIAL, TL_WAY_GPU, TL_WAYS } tl_capture_way;
+ * serial queue and GPU zones may not, so those have a way of their own. So do frames, which may
+ * wait on the process's lane until their thread is known. */
+typedef enum { TL_WAY_ZONES, TL_WAY_SERIAL, TL_WAY_GPU, TL_WAY_FRAMES, TL_WAYS } tl_capture_way;
 
 /* For a lock that was free. */
 typedef struct {
@@ -218,8 +219,10 @@ struct tl_capture {
     tl_intern category_names;
     tl_capture_gpu gpus[256];
     uint32_t gpu_count;
-    tl_map gpu_queries;                   /* ours, by the client's context and query */
-    uint32_t frame_thread;                /* 0 until it is known */
+    tl_map gpu_queries;      /* ours, by the client's context and query */
+    uint32_t frame_thread;   /* 0 until it is known */
+    bool seeks_frame_thread; /* what follows the first frame waits for that */
+    uint64_t sought_since_ns;
     uint64_t marks, first_marks, mark_ns; /* of the main frames */
     tl_buffer early_images;               /* those that have come before their frames */
     tl_buffer topology;
@@ -231,6 +234,10 @@ struct tl_capture {
 
 static inline void tl_capture_note_one(tl_capture *self, tl_capture_note note) {
     self->status.notes[note]++;
+}
+
+static inline bool tl_capture_joined_late(const tl_capture *self) {
+    return self->options.welcome.flags & TL_TRACY_ON_DEMAND;
 }
 
 /* Null stands for no memory, and fails the writer. */
@@ -282,8 +289,10 @@ uint64_t tl_capture_take_step(tl_capture *self, uint64_t *tick, tl_input *fields
 /* The encoded site that came with this item. It lasts until the next. */
 tl_text tl_capture_made_site(tl_capture *self);
 
-/* capture_locks.c. The first queues the wait that it has held back, if that was a real one. */
-void tl_capture_end_wait(tl_capture *self, tl_capture_lane *thread);
+/* capture_locks.c. The first queues the wait that it has held back, if that is a real one. */
+void tl_capture_confirm_wait(tl_capture *self, tl_capture_lane *thread);
+/* The thread, for an event that is put down to it, and must not overtake such a wait. */
+tl_capture_lane *tl_capture_charge(tl_capture *self, uint32_t thread_id);
 void tl_capture_forget_locks(tl_capture *self);
 
 /* capture_lanes.c. These are null when out of memory. */
@@ -316,6 +325,8 @@ void tl_capture_close_chunks(tl_capture *self);
 tl_step *tl_capture_peek(tl_capture *self, tl_capture_queue *queue);
 /* Moves on to `next`, which may be that chunk's end. */
 void tl_capture_advance(tl_capture *self, tl_capture_queue *queue, const tl_step *next);
+/* Gives the frames that wait on the process's lane to a thread that has none. */
+void tl_capture_hand_over_frames(tl_capture *self, tl_capture_lane *thread);
 void tl_capture_free_queues(tl_capture_lane *lane);
 
 /* capture_names.c. The first gives the name's place, and has it asked for if it is new. */

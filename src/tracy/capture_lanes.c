@@ -19,8 +19,7 @@ static tl_capture_lane *find(const tl_capture *self, bool is_fiber, uint64_t id)
 
 void tl_capture_name_lane(tl_capture *self, uint32_t name) {
     const tl_capture_name *known = tl_capture_name_at(self, name);
-    const tl_capture_lane *lane =
-        find(self, known->query == TL_TRACY_ASK_FIBER_NAME, known->address);
+    tl_capture_lane *lane = find(self, known->query == TL_TRACY_ASK_FIBER_NAME, known->address);
     if (!lane || !known->text)
         return;
     /* A client that knows no name for a thread answers with its number. */
@@ -28,8 +27,11 @@ void tl_capture_name_lane(tl_capture *self, uint32_t name) {
     (void)snprintf(number, sizeof number, "%u", lane->track->thread_id);
     tl_text text = tl_capture_cut(tl_capture_text_of(self, name));
     const char *marker = self->options.frame_thread ? self->options.frame_thread : "Main thread";
-    if (!self->frame_thread && tl_text_equal(text, tl_text_of(marker)))
+    if (!self->frame_thread && lane->track->thread_id && tl_text_equal(text, tl_text_of(marker))) {
         self->frame_thread = lane->track->thread_id;
+        self->seeks_frame_thread = false;
+        tl_capture_hand_over_frames(self, lane);
+    }
     if (lane->track->kind == TL_TRACK_FIBER || !tl_text_equal(text, tl_text_of(number)))
         tl_writer_name_track(&self->status.writer, lane->track, text);
 }

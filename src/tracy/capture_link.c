@@ -179,8 +179,8 @@ static void converse(session *self) {
     recording->duration_ns = 0; /* from here on, only an interrupt cuts a wait short */
     bool is_patient = true, is_stopped = can_go_on(self) && !status->is_exiting;
     for (uint64_t start_ns = tl_os_monotonic_ns();
-         is_stopped && is_patient && can_go_on(self) && !status->is_caught_up;) {
-        if (tl_os_monotonic_ns() - start_ns >= CATCH_UP_NS) {
+         is_stopped && can_go_on(self) && !status->is_caught_up;) {
+        if (!is_patient || tl_os_monotonic_ns() - start_ns >= CATCH_UP_NS) {
             self->job->say(
                 "warning: the program was behind in sending; its last events are missing");
             break;

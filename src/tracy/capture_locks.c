@@ -26,8 +26,10 @@ void tl_capture_forget_locks(tl_capture *self) {
 /* Locks have numbers from 0 in place of addresses. Null when out of memory. */
 static lock *take_lock(tl_capture *self, tl_input *fields, tl_capture_event *event) {
     event->value = tl_field(fields, 4) + 1;
-    if (self->locks.count >= LOCK_LIMIT)
+    if (self->locks.count >= LOCK_LIMIT) {
+        self->status.notes[TL_CAPTURE_FORGOTTEN] += self->locks.count;
         tl_capture_forget_locks(self);
+    }
     tl_map_entry *entry = tl_map_put(&self->locks, event->value);
     if (entry && !entry->pointer)
         entry->pointer = calloc(1, sizeof(lock));
@@ -40,15 +42,23 @@ static void add(tl_capture *self, tl_capture_lane *thread, const tl_capture_even
     tl_capture_add(self, tl_capture_running(thread), TL_WAY_SERIAL, event);
 }
 
-void tl_capture_end_wait(tl_capture *self, tl_capture_lane *thread) {
+void tl_capture_confirm_wait(tl_capture *self, tl_capture_lane *thread) {
     tl_capture_wait *wait = &thread->wait;
     const tl_map_entry *entry = wait->lock ? tl_map_find(&self->locks, wait->lock) : NULL;
     const lock *wanted = entry ? entry->pointer : NULL;
-    if (wanted && wanted->turns[wait->is_shared] != wait->turns)
-        add(self, thread,
-            &(tl_capture_event){TL_RECORD_LOCK_WAIT, wanted->name, wait->time_ns, wait->lock,
-                                .extra = wait->is_shared});
+    if (!wanted || wanted->turns[wait->is_shared] == wait->turns)
+        return;
+    add(self, thread,
+        &(tl_capture_event){TL_RECORD_LOCK_WAIT, wanted->name, wait->time_ns, wait->lock,
+                            .extra = wait->is_shared});
     wait->lock = 0;
+}
+
+tl_capture_lane *tl_capture_charge(tl_capture *self, uint32_t thread_id) {
+    tl_capture_lane *thread = tl_capture_thread(self, thread_id);
+    if (thread)
+        tl_capture_confirm_wait(self, thread);
+    return thread;
 }
 
 /* An exclusive release does not say whose it is, and is reported after the unlock. So the next
@@ -76,13 +86,16 @@ static void take_turn(tl_capture *self, tl_input *fields, uint32_t kind, bool is
     tl_capture_lane *thread = tl_capture_thread(self, thread_id);
     if (!wanted || !thread)
         return;
-    tl_capture_end_wait(self, thread);
+    tl_capture_wait *wait = &thread->wait;
+    if (wait->lock == event.value && wait->turns == wanted->turns[wait->is_shared])
+        wait->lock = 0; /* as most are, and with no search */
+    tl_capture_confirm_wait(self, thread);
+    wait->lock = 0;
     end_hold_before(self, wanted, thread_id, &event);
     bool is_free =
         (!wanted->depth || wanted->holder == thread_id) && (is_shared || !wanted->sharers);
     if (kind == TL_RECORD_LOCK_WAIT && is_free) {
-        thread->wait =
-            (tl_capture_wait){event.value, event.time_ns, wanted->turns[is_shared], is_shared};
+        *wait = (tl_capture_wait){event.value, event.time_ns, wanted->turns[is_shared], is_shared};
         return;
     }
     if (kind == TL_RECORD_LOCK_OBTAINED) {
@@ -110,10 +123,14 @@ static void take_release(tl_capture *self, tl_input *fields, bool is_shared) {
     *count -= *count > 0;
     held->is_doubtful = false;
     held->passed_ns = 0;
-    if (thread_id)
+    if (thread_id) {
         add(self, tl_capture_thread(self, thread_id), &event);
-    else
-        tl_capture_note_one(self, TL_CAPTURE_MALFORMED);
+        return;
+    }
+    /* Its hold began before the recording, so those who have been waiting had cause. */
+    held->turns[false]++;
+    held->turns[true]++;
+    self->status.notes[TL_CAPTURE_MALFORMED] += !tl_capture_joined_late(self);
 }
 
 static void take_mark(tl_capture *self, tl_input *fields) {
@@ -147,7 +164,7 @@ static void take_declaration(tl_capture *self, tl_input *fields, uint32_t kind) 
         event.site = tl_capture_site_named(self, name);
     }
     if (holder)
-        add(self, tl_capture_thread(self, holder), &event);
+        add(self, tl_capture_charge(self, holder), &event);
     else
         tl_capture_add(self, &self->own, TL_WAY_ZONES, &event);
 }

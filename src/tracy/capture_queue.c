@@ -127,6 +127,13 @@ void tl_capture_advance(tl_capture *self, tl_capture_queue *queue, const tl_step
     drop_first(queue);
 }
 
+void tl_capture_hand_over_frames(tl_capture *self, tl_capture_lane *thread) {
+    tl_capture_queue *waiting = &self->own.queues[TL_WAY_FRAMES];
+    thread->queues[TL_WAY_FRAMES] = *waiting;
+    *waiting = (tl_capture_queue){0};
+    (void)open_queue(self, thread, TL_WAY_FRAMES);
+}
+
 void tl_capture_free_queues(tl_capture_lane *lane) {
     for (tl_capture_queue *queue = lane->queues; queue < lane->queues + TL_WAYS; queue++) {
         while (queue->first)

@@ -30,10 +30,6 @@ static uint32_t site_of(tl_capture *self, const tl_capture_event *event) {
 
 /* ---- Zones ---- */
 
-static bool joined_late(const tl_capture *self) {
-    return self->options.welcome.flags & TL_TRACY_ON_DEMAND;
-}
-
 /* The depth, from 1, of the innermost zone with this tag; 0 if none is open. */
 static uint32_t find_open(const tl_track *track, uint32_t tag) {
     uint32_t depth = track->depth;
@@ -70,7 +66,7 @@ static void end(tl_capture *self, tl_capture_lane *lane, const tl_step *step) {
     uint32_t depth = find_open(track, step->more);
     if (!depth && lane->given_up) {
         lane->given_up--;
-    } else if (!depth && !track->depth && joined_late(self)) {
+    } else if (!depth && !track->depth && tl_capture_joined_late(self)) {
         tl_writer_record(writer, &(tl_record){TL_RECORD_HALF_ZONE, .time_ns = time_ns});
     } else if (depth != track->depth || !depth) {
         report(self, TL_PROBLEM_MISMATCHED_END, depth ? track->stack[depth].cell->site : 0,
@@ -97,7 +93,7 @@ static void attach(tl_capture *self, tl_capture_lane *lane, tl_record *record) {
         tl_capture_ease_stacks(self);
     } else if (depth) {
         tl_writer_record(writer, record);
-    } else if (!joined_late(self) && !lane->given_up) {
+    } else if (!tl_capture_joined_late(self) && !lane->given_up) {
         report(self, TL_PROBLEM_NO_OPEN_ZONE, 0, record->time_ns);
     }
 }
@@ -181,9 +177,12 @@ static void write_event(tl_capture *self, tl_capture_lane *lane, const tl_captur
         if (!tl_writer_select(writer, lane->track))
             return;
     }
+    if (is_frame && lane == &self->own && self->options.frame_thread)
+        tl_capture_note_one(self, TL_CAPTURE_FRAME_THREAD);
     if (lane == &self->own)
         tl_writer_rewind(writer, event->time_ns);
-    bool is_inexact = event->kind == TL_RECORD_LOCK_RELEASED; /* see capture_locks.c */
+    /* A release is reported late, and a mark has only the time of the serial event before it. */
+    bool is_inexact = event->kind == TL_RECORD_LOCK_RELEASED || event->kind == TL_RECORD_LOCK_MARK;
     tl_record record = {event->kind,
                         .time_ns = is_inexact ? event->time_ns
                                               : in_order(self, lane->track, event->time_ns),
@@ -253,15 +252,19 @@ static void write_some(tl_capture *self, tl_capture_lane *lane, tl_capture_queue
     tl_capture_advance(self, queue, next);
 }
 
+static uint64_t next_time(const tl_capture_queue *queue) {
+    return queue->first ? queue->first->next_ns : UINT64_MAX;
+}
+
 /* False once it has nothing left. */
 static bool write_lane(tl_capture *self, tl_capture_lane *lane) {
     tl_capture_queue *zones = &lane->queues[TL_WAY_ZONES];
     uint64_t ready = lane == &self->own ? self->named : tl_min(self->named, self->ready);
     while (!self->status.writer.sink.error) {
-        tl_capture_queue *side = &lane->queues[TL_WAY_SERIAL], *gpu = &lane->queues[TL_WAY_GPU];
-        if (!side->first || (gpu->first && gpu->first->next_ns < side->first->next_ns))
-            side = gpu;
-        uint64_t side_ns = side->first ? side->first->next_ns : UINT64_MAX;
+        tl_capture_queue *side = &lane->queues[TL_WAY_SERIAL];
+        for (tl_capture_queue *other = side + 1; other < lane->queues + TL_WAYS; other++)
+            side = next_time(other) < next_time(side) ? other : side;
+        uint64_t side_ns = next_time(side);
         if (zones->first && zones->first->next_ns < side_ns) {
             if (zones->first->frame > ready)
                 break;
@@ -282,6 +285,9 @@ void tl_capture_write(tl_capture *self) {
     if (self->status.writer.sink.error)
         return;
     tl_capture_update_named(self);
+    const tl_capture_chunk *unplaced = self->own.queues[TL_WAY_FRAMES].first;
+    if (self->seeks_frame_thread && unplaced)
+        self->named = tl_min(self->named, unplaced->frame - 1);
     for (tl_capture_lane **link = &self->busy, *lane; (lane = *link);) {
         if ((lane->is_busy = write_lane(self, lane)))
             link = &lane->next_busy;
