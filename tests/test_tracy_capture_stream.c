@@ -3,6 +3,7 @@
 #include "support_sql.h"
 #include "support_tracy_client.h"
 
+#include <inttypes.h>
 #include <malloc.h>
 
 enum { MAIN = MOCK_PID, OTHER, THIRD };
@@ -133,6 +134,57 @@ static void serial_events_lie_in_their_zones(void **state) {
                     "inner,40000,40000 ");
         assert_rows("SELECT min_ns, max_ns FROM stats", "40,40 ");
     }
+}
+
+/* Each allocation's size is the depth that it is at. Serial events are sent after their zones. */
+static void every_way_is_merged_by_time(void **state) {
+    enum { ROUNDS = 8, STEPS = 3000 };
+    static const mock_place levels[] = {{"1", "f", "f.c", 1, 0}, {"2", "f", "f.c", 2, 0}};
+    static struct { uint64_t ns, depth; } serial[STEPS];
+    mock *client = begin_with(make_mock_for(state));
+    uint64_t now_ns = 0, depth = 0, total_ns = 0, allocations = 0, frames = 0, plotted = 0;
+    random_state = 2;
+    for (int round = 0; round < ROUNDS; round++) {
+        size_t count = 0;
+        for (int step = 0; step < STEPS - 2 || depth; step++) {
+            uint64_t choice = step < STEPS - 2 ? random_below(round % 2 ? 3 : 6) : 1;
+            now_ns += 1 + random_below(400);
+            if (choice == 0 && depth < 2) {
+                mock_begin(client, now_ns, &levels[depth++]);
+                total_ns -= now_ns;
+            } else if (choice == 1 && depth) {
+                mock_end(client, now_ns);
+                total_ns += now_ns;
+                depth--;
+            } else if (choice == 3) {
+                ITEM(client, PLOT_INTEGER, 8, AT(outer.name), 8,
+                     mock_step(&client->thread_tick, now_ns), 8, now_ns);
+                plotted++;
+            } else {
+                serial[count].ns = now_ns;
+                serial[count++].depth = depth;
+            }
+        }
+        for (size_t i = 0; i < count; i++) {
+            if (random_below(40)) {
+                mock_allocate(client, serial[i].ns, MAIN, 16 * ++allocations, serial[i].depth);
+            } else {
+                ITEM(client, FRAME, 8, mock_tick(serial[i].ns), 8, 0);
+                frames++;
+            }
+        }
+        mock_exchange(client);
+    }
+    mock_exit(client);
+    assert_no_notes(client);
+    assert_clean();
+    assert_string_equal(
+        sql_rows("SELECT (SELECT sum(duration_ns) FROM zones), "
+                 "(SELECT count(*) FROM allocations WHERE size = ifnull(zone, 0) + 0), "
+                 "(SELECT count(thread_id) + 1 FROM frames), "
+                 "(SELECT count(*) FROM plots WHERE value = time_ns)"),
+        format("%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 " ", total_ns, allocations, frames,
+               plotted));
 }
 
 static void a_stand_in_may_send_in_another_order(void **state) {
@@ -429,6 +481,7 @@ int main(void) {
         TEST_MOCK(events_wait_on_disk_for_late_names),
         TEST_MOCK(names_are_given_up_before_the_disk_is_full),
         TEST_PROTOCOLS(serial_events_lie_in_their_zones),
+        TEST_PROTOCOLS(every_way_is_merged_by_time),
         TEST_MOCK(a_stand_in_may_send_in_another_order),
         TEST_PROTOCOLS(disorder_and_mistakes_are_counted),
         TEST_MOCK(only_real_waits_are_kept_and_late_releases_placed),

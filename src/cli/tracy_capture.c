@@ -93,6 +93,7 @@ static int run(int count, char **arguments) {
     if (optind + 1 != count)
         return tl_cli_say("tracy capture takes one HOST:PORT; see tickline tracy capture --help");
     job.target = arguments[optind];
+    tl_os_heap_keep_lean(); /* or each frame's queues would be fresh pages */
     char name[128];
     tl_attach_name_output(name, job.target, 0);
     if (!tl_cli_recorder_prepare(&recorder, name))

@@ -24,14 +24,15 @@ uint64_t tl_capture_any_time(const tl_capture *self, uint64_t tick) {
 }
 
 uint64_t tl_capture_time(tl_capture *self, uint64_t tick) {
-    int64_t time_ns = (int64_t)tl_capture_any_time(self, tick);
+    const tl_tracy_welcome *welcome = &self->options.welcome;
+    uint64_t ticks = tick - (uint64_t)welcome->start_tick;
+    int64_t time_ns =
+        TL_LIKELY(ticks <= self->tick_limit)
+            ? (int64_t)TL_CAPTURE_START_NS + (int64_t)((double)(int64_t)ticks * welcome->ns_a_tick)
+            : (int64_t)tl_capture_any_time(self, tick);
     uint64_t kept_ns = time_ns < (int64_t)self->origin_ns ? self->origin_ns : (uint64_t)time_ns;
     self->last_ns = tl_max(self->last_ns, kept_ns);
     return kept_ns;
-}
-
-uint64_t tl_capture_serial_time(tl_capture *self, tl_input *fields) {
-    return self->serial_ns = tl_capture_time(self, self->serial_tick += tl_field(fields, 8));
 }
 
 bool tl_capture_take_held(tl_capture *self, tl_capture_held *held, tl_text *text) {
@@ -67,7 +68,7 @@ static uint64_t take_size(const tl_capture *self, tl_tracy_item type, tl_input *
     }
 }
 
-static bool next_item(tl_capture *self, tl_input *input, tl_capture_item *item) {
+static inline bool next_item(tl_capture *self, tl_input *input, tl_capture_item *item) {
     uint8_t number = *input->at++;
     item->type = self->protocol.item[number];
     if (item->type == TL_TRACY_NO_ITEM)
@@ -96,6 +97,18 @@ static tl_capture_held *holder_of(tl_capture *self, tl_tracy_item type) {
     }
 }
 
+/* A type's taker is searched for only once. */
+static bool take_event(tl_capture *self, tl_capture_item *item) {
+    static bool (*const takers[])(tl_capture *, tl_capture_item *) = {
+        tl_capture_take_thread_item, tl_capture_take_memory_item,  tl_capture_take_lock_item,
+        tl_capture_take_stack,       tl_capture_take_process_item, tl_capture_take_gpu_item};
+    uint8_t *taker = &self->takers[item->type];
+    while (*taker < TL_COUNT(takers) && !takers[*taker](self, item))
+        ++*taker;
+    self->thread_items += *taker == 0;
+    return *taker < TL_COUNT(takers);
+}
+
 static void take_item(tl_capture *self, tl_capture_item *item) {
     tl_capture_held *held = holder_of(self, item->type);
     if (held) {
@@ -104,18 +117,17 @@ static void take_item(tl_capture *self, tl_capture_item *item) {
         held->is_set = tl_capture_require(self, held->bytes.failed ? NULL : held);
     } else if (item->type == TL_TRACY_ITEM_EXIT) {
         self->status.is_exiting = true;
-    } else if (!self->is_stopped && tl_capture_take_thread_item(self, item)) {
-        self->thread_items++;
-    } else if (self->is_stopped ||
-               !(tl_capture_take_memory_item(self, item) || tl_capture_take_lock_item(self, item) ||
-                 tl_capture_take_stack(self, item) || tl_capture_take_process_item(self, item) ||
-                 tl_capture_take_gpu_item(self, item))) {
+    } else if (self->is_stopped || !take_event(self, item)) {
         self->status.answers +=
             tl_capture_take_answer(self, item) || tl_capture_take_symbol(self, item);
     }
 }
 
 /* ---- Frames ---- */
+
+static bool is_a_threads(const tl_capture *self, uint8_t number) {
+    return !self->takers[self->protocol.item[number]];
+}
 
 static void note_idle(tl_capture *self) {
     self->idle_frame = self->frame;
@@ -154,7 +166,8 @@ bool tl_capture_take_frame(tl_capture *capture, tl_text frame) {
     capture->status.is_caught_up = frame.size < TL_TRACY_FRAME_LIMIT / 2;
 
     while (!capture->status.writer.sink.error) {
-        input.at = tl_capture_take_zones(capture, input.at, input.end);
+        if (input.at < input.end && is_a_threads(capture, *input.at))
+            input.at = tl_capture_take_zones(capture, input.at, input.end);
         if (!tl_input_more(&input) || !next_item(capture, &input, &item))
             break;
         take_item(capture, &item);

@@ -58,6 +58,11 @@ static inline uint32_t tl_capture_tag_of(uint32_t zone) {
     return zone << 2 | 2;
 }
 
+/* For a leaf whose begin has been written alone. */
+static inline void tl_capture_leave_end(tl_step *leaf) {
+    *leaf = (tl_step){leaf->time_ns + leaf->more, TL_STEP_END, TL_UNCHECKED_TAG};
+}
+
 /* Beside the kinds of record. */
 enum { TL_EVENT_BEGIN = TL_RECORD_KINDS, TL_EVENT_LITERAL, TL_EVENT_POWER };
 
@@ -84,9 +89,16 @@ typedef struct tl_capture_chunk {
 } tl_capture_chunk;
 
 typedef struct {
-    tl_buffer open; /* this frame's */
+    tl_buffer open;    /* this frame's */
+    size_t usual_size; /* of the chunk before, so that this need not grow */
+    uint64_t usual_frame;
     tl_capture_chunk *first, *last;
 } tl_capture_queue;
+
+typedef struct {
+    tl_step *at;
+    const tl_step *end;
+} tl_capture_cursor;
 
 /* The client's ways for a thread's events, each in order of time. With fibers, zones go by the
  * serial queue and GPU zones may not, so those have a way of their own. So do frames, which may
@@ -182,6 +194,7 @@ struct tl_capture {
     tl_capture_status status;
     tl_capture_options options;
     tl_tracy_protocol protocol;
+    uint8_t takers[TL_TRACY_NO_ITEM + 1];
     bool is_stopped, is_stand_in;
     uint32_t process;
     uint64_t tick_limit; /* so many after the client's start need no check */
@@ -205,6 +218,7 @@ struct tl_capture {
     uint32_t pool;
 
     tl_map lanes;
+    tl_capture_lane *recent_thread; /* the last that was searched for; may be null */
     size_t lanes_kept;
     tl_capture_lane own, *busy;
     uint64_t deep_places; /* on the tracks' stacks, beyond the least that each has */
@@ -215,7 +229,8 @@ struct tl_capture {
     tl_capture_names names;
     tl_capture_symbols symbols;
     tl_map locks;
-    tl_map categories; /* of sections: ids in `category_names` */
+    tl_map_entry recent_lock; /* a copy of the last that was searched for; its key is 0 for none */
+    tl_map categories;        /* of sections: ids in `category_names` */
     tl_intern category_names;
     tl_capture_gpu gpus[256];
     uint32_t gpu_count;
@@ -259,7 +274,9 @@ static inline tl_text tl_capture_cut(tl_text text) {
 uint64_t tl_capture_time(tl_capture *self, uint64_t tick);
 uint64_t tl_capture_any_time(const tl_capture *self, uint64_t tick);
 /* Reads a step on the serial queue. */
-uint64_t tl_capture_serial_time(tl_capture *self, tl_input *fields);
+static inline uint64_t tl_capture_serial_time(tl_capture *self, tl_input *fields) {
+    return self->serial_ns = tl_capture_time(self, self->serial_tick += tl_field(fields, 8));
+}
 /* False, and counted, if there is none. The text lasts until the next of its kind. */
 bool tl_capture_take_held(tl_capture *self, tl_capture_held *held, tl_text *text);
 /* An encoded site with only a name. It lasts until the next. */
@@ -317,17 +334,38 @@ static inline tl_capture_lane *tl_capture_running(tl_capture_lane *thread) {
 
 /* capture_queue.c. The first two do nothing for a null lane. */
 void tl_capture_add_step(tl_capture *self, tl_capture_lane *lane, tl_capture_way way, tl_step step);
-void tl_capture_add(tl_capture *self, tl_capture_lane *lane, tl_capture_way way,
-                    const tl_capture_event *event);
+void tl_capture_add_any(tl_capture *self, tl_capture_lane *lane, tl_capture_way way,
+                        const tl_capture_event *event);
 tl_capture_event tl_capture_unpack(const tl_step *step);
 void tl_capture_close_chunks(tl_capture *self);
-/* The first chunk's next step; null after a failure. */
-tl_step *tl_capture_peek(tl_capture *self, tl_capture_queue *queue);
+/* What is left of the first chunk; null after a failure, which is the writer's. */
+tl_capture_cursor tl_capture_peek(tl_capture *self, tl_capture_queue *queue);
 /* Moves on to `next`, which may be that chunk's end. */
 void tl_capture_advance(tl_capture *self, tl_capture_queue *queue, const tl_step *next);
 /* Gives the frames that wait on the process's lane to a thread that has none. */
 void tl_capture_hand_over_frames(tl_capture *self, tl_capture_lane *thread);
 void tl_capture_free_queues(tl_capture_lane *lane);
+
+/* As tl_capture_add_any, and quick for an event that has only numbers. */
+static inline __attribute__((always_inline)) void tl_capture_add(tl_capture *self,
+                                                                 tl_capture_lane *lane,
+                                                                 tl_capture_way way,
+                                                                 const tl_capture_event *event) {
+    enum { SIZE = sizeof(tl_step) + sizeof(tl_packed_event) };
+    tl_buffer *out = lane ? &lane->queues[way].open : NULL;
+    /* A queue with room has been added to in this frame, and so is listed as busy. */
+    if (!out || out->capacity - out->size < SIZE || event->site.size || event->stack.size ||
+        event->text.size) {
+        tl_capture_event copy = *event; /* so that the caller's can stay in registers */
+        tl_capture_add_any(self, lane, way, &copy);
+        return;
+    }
+    tl_step *step = (void *)(out->data + out->size);
+    *step = (tl_step){event->time_ns, event->name << 2 | TL_STEP_EVENT, sizeof(tl_packed_event)};
+    *(tl_packed_event *)(step + 1) =
+        (tl_packed_event){event->value, event->extra, .kind = event->kind};
+    out->size += SIZE;
+}
 
 /* capture_names.c. The first gives the name's place, and has it asked for if it is new. */
 void tl_capture_start_names(tl_capture *self);
@@ -352,6 +390,11 @@ void tl_capture_take_image(tl_capture *self, tl_input *fields);
 void tl_capture_release_images(tl_capture *self, bool all);
 /* Turns a queued image into a record's. */
 void tl_capture_decode_image(tl_capture *self, tl_record *record);
+
+/* capture_run.c: merges plain steps before `limit_ns` into the selected track. `side` may be all
+ * null; if not, it has only events, and starts later. False if it could write none. */
+bool tl_capture_write_run(tl_capture *self, tl_capture_cursor *own, tl_capture_cursor *side,
+                          uint64_t limit_ns);
 
 /* capture_write.c: writes all that the marks allow. */
 void tl_capture_write(tl_capture *self);

@@ -69,8 +69,11 @@ tl_capture_lane *tl_capture_find_thread(const tl_capture *self, uint32_t thread_
 }
 
 tl_capture_lane *tl_capture_thread(tl_capture *self, uint32_t thread_id) {
-    tl_capture_lane *lane = tl_capture_find_thread(self, thread_id);
-    return lane ? lane : add(self, false, thread_id);
+    tl_capture_lane *lane = self->recent_thread;
+    if (lane && lane->track->thread_id == thread_id)
+        return lane;
+    lane = tl_capture_find_thread(self, thread_id);
+    return self->recent_thread = lane ? lane : add(self, false, thread_id);
 }
 
 tl_capture_lane *tl_capture_current(tl_capture *self) {
@@ -158,7 +161,7 @@ static void prune(tl_capture *self, bool spares_those_in_use) {
         tl_map_remove(&self->lanes, key);
     }
     tl_buffer_free(&keys);
-    self->thread = NULL;
+    self->thread = self->recent_thread = NULL;
 }
 
 void tl_capture_prune_lanes(tl_capture *self) {

@@ -21,24 +21,32 @@ void tl_capture_forget_locks(tl_capture *self) {
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&self->locks, entry));)
         free(entry->pointer);
     tl_map_clear(&self->locks);
+    self->recent_lock.key = 0;
 }
 
-/* Locks have numbers from 0 in place of addresses. Null when out of memory. */
-static lock *take_lock(tl_capture *self, tl_input *fields, tl_capture_event *event) {
-    event->value = tl_field(fields, 4) + 1;
+static lock *find_lock(tl_capture *self, uint64_t key) {
     if (self->locks.count >= LOCK_LIMIT) {
         self->status.notes[TL_CAPTURE_FORGOTTEN] += self->locks.count;
         tl_capture_forget_locks(self);
     }
-    tl_map_entry *entry = tl_map_put(&self->locks, event->value);
+    tl_map_entry *entry = tl_map_put(&self->locks, key);
     if (entry && !entry->pointer)
         entry->pointer = calloc(1, sizeof(lock));
-    lock *found = tl_capture_require(self, entry ? entry->pointer : NULL);
+    if (entry && entry->pointer)
+        self->recent_lock = *entry;
+    return tl_capture_require(self, entry ? entry->pointer : NULL);
+}
+
+/* Locks have numbers from 0 in place of addresses. Null when out of memory. */
+static inline lock *take_lock(tl_capture *self, tl_input *fields, tl_capture_event *event) {
+    event->value = tl_field(fields, 4) + 1;
+    lock *found = self->recent_lock.key == event->value ? self->recent_lock.pointer
+                                                        : find_lock(self, event->value);
     event->name = found ? found->name : TL_NO_NAME;
     return found;
 }
 
-static void add(tl_capture *self, tl_capture_lane *thread, const tl_capture_event *event) {
+static inline void add(tl_capture *self, tl_capture_lane *thread, const tl_capture_event *event) {
     tl_capture_add(self, tl_capture_running(thread), TL_WAY_SERIAL, event);
 }
 
@@ -89,7 +97,8 @@ static void take_turn(tl_capture *self, tl_input *fields, uint32_t kind, bool is
     tl_capture_wait *wait = &thread->wait;
     if (wait->lock == event.value && wait->turns == wanted->turns[wait->is_shared])
         wait->lock = 0; /* as most are, and with no search */
-    tl_capture_confirm_wait(self, thread);
+    if (wait->lock)
+        tl_capture_confirm_wait(self, thread);
     wait->lock = 0;
     end_hold_before(self, wanted, thread_id, &event);
     bool is_free =
@@ -160,6 +169,7 @@ static void take_declaration(tl_capture *self, tl_input *fields, uint32_t kind) 
         holder = declared->holder;
         free(declared);
         tl_map_remove(&self->locks, event.value);
+        self->recent_lock.key = 0;
     } else if (tl_capture_take_held(self, &self->text, &name)) {
         event.site = tl_capture_site_named(self, name);
     }

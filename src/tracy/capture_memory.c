@@ -1,7 +1,7 @@
 /* Allocations and frees. The client sends those of all threads by its serial queue. */
 #include "tracy/capture_internal.h"
 
-static void add(tl_capture *self, uint32_t thread_id, const tl_capture_event *event) {
+static inline void add(tl_capture *self, uint32_t thread_id, const tl_capture_event *event) {
     tl_capture_add(self, tl_capture_running(tl_capture_thread(self, thread_id)), TL_WAY_SERIAL,
                    event);
 }

@@ -58,7 +58,7 @@ static void take_plot(tl_capture *self, tl_capture_item *item) {
         .name = tl_capture_need(self, TL_TRACY_ASK_PLOT_NAME, tl_field(fields, 8))};
     event.time_ns = tl_capture_time(self, self->thread_tick += tl_field(fields, 8));
     event.value = item->type == TL_TRACY_ITEM_PLOT_FLOAT ? take_float(fields) : tl_field(fields, 8);
-    add(self, &event);
+    tl_capture_add(self, &self->own, TL_WAY_ZONES, &event);
     self->thread_items++;
 }
 

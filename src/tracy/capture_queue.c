@@ -10,8 +10,11 @@ static tl_buffer *open_queue(tl_capture *self, tl_capture_lane *lane, tl_capture
         lane->next_busy = self->busy;
         self->busy = lane;
     }
-    lane->queues[way].open.allocator = &tl_heap;
-    return &lane->queues[way].open;
+    tl_capture_queue *queue = &lane->queues[way];
+    queue->open.allocator = &tl_heap;
+    if (!queue->open.capacity && queue->usual_frame + 1 == self->frame)
+        (void)tl_buffer_reserve(&queue->open, queue->usual_size);
+    return &queue->open;
 }
 
 void tl_capture_add_step(tl_capture *self, tl_capture_lane *lane, tl_capture_way way,
@@ -20,8 +23,8 @@ void tl_capture_add_step(tl_capture *self, tl_capture_lane *lane, tl_capture_way
         tl_buffer_add(open_queue(self, lane, way), &step, sizeof step);
 }
 
-void tl_capture_add(tl_capture *self, tl_capture_lane *lane, tl_capture_way way,
-                    const tl_capture_event *event) {
+void tl_capture_add_any(tl_capture *self, tl_capture_lane *lane, tl_capture_way way,
+                        const tl_capture_event *event) {
     tl_packed_event packed = {event->value,
                               event->extra,
                               event->kind,
@@ -69,6 +72,8 @@ static void close_chunk(tl_capture *self, tl_capture_queue *queue) {
                                 .size = open->size,
                                 .bytes = *open};
     *open = tl_buffer_make(&tl_heap);
+    queue->usual_size = chunk->size;
+    queue->usual_frame = self->frame;
     *(queue->last ? &queue->last->next : &queue->first) = chunk;
     queue->last = chunk;
     self->spill.memory_limit = 0; /* it then keeps only the last addition in memory */
@@ -102,10 +107,12 @@ static bool load(tl_capture *self, tl_capture_chunk *chunk) {
     return !sink->error;
 }
 
-tl_step *tl_capture_peek(tl_capture *self, tl_capture_queue *queue) {
+tl_capture_cursor tl_capture_peek(tl_capture *self, tl_capture_queue *queue) {
     tl_capture_chunk *chunk = queue->first;
-    return chunk->bytes.data || load(self, chunk) ? (void *)(chunk->bytes.data + chunk->read)
-                                                  : NULL;
+    if (!chunk->bytes.data && !load(self, chunk))
+        return (tl_capture_cursor){0};
+    return (tl_capture_cursor){(void *)(chunk->bytes.data + chunk->read),
+                               (const void *)(chunk->bytes.data + chunk->size)};
 }
 
 static void drop_first(tl_capture_queue *queue) {
@@ -129,9 +136,9 @@ void tl_capture_advance(tl_capture *self, tl_capture_queue *queue, const tl_step
 
 void tl_capture_hand_over_frames(tl_capture *self, tl_capture_lane *thread) {
     tl_capture_queue *waiting = &self->own.queues[TL_WAY_FRAMES];
+    (void)open_queue(self, thread, TL_WAY_FRAMES);
     thread->queues[TL_WAY_FRAMES] = *waiting;
     *waiting = (tl_capture_queue){0};
-    (void)open_queue(self, thread, TL_WAY_FRAMES);
 }
 
 void tl_capture_free_queues(tl_capture_lane *lane) {

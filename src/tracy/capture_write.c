@@ -1,7 +1,6 @@
 /* From the queues to the writer. A lane's ways are merged by time, so that a lock or an allocation
  * lies inside the zone that it was in. */
 #include "base/text.h"
-#include "format/run.h"
 #include "tracy/capture_internal.h"
 
 enum { FATAL = 6 };
@@ -96,41 +95,6 @@ static void attach(tl_capture *self, tl_capture_lane *lane, tl_record *record) {
     } else if (!tl_capture_joined_late(self) && !lane->given_up) {
         report(self, TL_PROBLEM_NO_OPEN_ZONE, 0, record->time_ns);
     }
-}
-
-/* Writes steps up to the first that is unusual, or not before `limit_ns`. */
-static tl_step *write_run(tl_capture *self, tl_step *step, const tl_step *last, uint64_t limit_ns) {
-    tl_writer *writer = &self->status.writer;
-    const tl_capture_name *names = tl_capture_name_at(self, 0);
-    const uint64_t stamp = writer->stamp;
-    tl_run run;
-    if (TL_STEP_KIND(step) == TL_STEP_EVENT || !tl_run_open(&run, writer, step->time_ns))
-        return step;
-    last = last - step > TL_RUN_EVENTS ? step + TL_RUN_EVENTS : last;
-    for (; step < last; step++) {
-        uint64_t time_ns = step->time_ns;
-        uint32_t kind = TL_STEP_KIND(step);
-        if (TL_UNLIKELY(time_ns >= limit_ns || time_ns < run.now_ns))
-            break;
-        if (kind == TL_STEP_END) {
-            if (TL_UNLIKELY(run.top->end_tag != step->more))
-                break;
-            tl_run_end(&run, time_ns);
-            continue;
-        }
-        const tl_capture_name *name = &names[TL_STEP_NAME(step)];
-        if (TL_UNLIKELY(name->cell_stamp != stamp || run.top == run.ceiling))
-            break;
-        if (kind == TL_STEP_BEGIN)
-            tl_run_begin(&run, name->cell, step->more, time_ns);
-        else if (TL_LIKELY(kind == TL_STEP_LEAF && !name->cell->open &&
-                           time_ns + step->more < limit_ns))
-            tl_run_leaf(&run, name->cell, time_ns, time_ns + step->more);
-        else
-            break;
-    }
-    tl_run_close(&run);
-    return step;
 }
 
 /* ---- Records ---- */
@@ -232,24 +196,27 @@ static tl_step *write_step(tl_capture *self, tl_capture_lane *lane, tl_step *ste
           &(tl_capture_event){TL_EVENT_BEGIN, TL_STEP_NAME(step), step->time_ns, .extra = tag});
     if (kind == TL_STEP_BEGIN)
         return step + 1;
-    *step = (tl_step){step->time_ns + step->more, TL_STEP_END, tag};
+    tl_capture_leave_end(step);
     return step;
 }
 
-/* Writes at least the queue's first step. */
+/* Writes at least the queue's first step, and nothing more from `limit_ns` on. Steps of `side`,
+ * which may be null, go where they belong among them. */
 static void write_some(tl_capture *self, tl_capture_lane *lane, tl_capture_queue *queue,
-                       uint64_t limit_ns) {
-    tl_step *step = tl_capture_peek(self, queue);
-    if (!step || !tl_writer_select(&self->status.writer, lane->track))
+                       tl_capture_queue *side, uint64_t limit_ns) {
+    tl_capture_cursor own = tl_capture_peek(self, queue), beside = {0};
+    if (side)
+        beside = tl_capture_peek(self, side);
+    if (!tl_writer_select(&self->status.writer, lane->track))
         return;
     uint32_t places = lane->track->capacity;
-    const tl_buffer *bytes = &queue->first->bytes;
-    tl_step *next = write_run(self, step, (const void *)(bytes->data + bytes->size), limit_ns);
-    if (next == step)
-        next = write_step(self, lane, step);
+    if (!tl_capture_write_run(self, &own, &beside, limit_ns))
+        own.at = write_step(self, lane, own.at);
     if (lane->track->capacity > places && places)
         self->deep_places += lane->track->capacity - places;
-    tl_capture_advance(self, queue, next);
+    tl_capture_advance(self, queue, own.at);
+    if (side)
+        tl_capture_advance(self, side, beside.at);
 }
 
 static uint64_t next_time(const tl_capture_queue *queue) {
@@ -262,18 +229,22 @@ static bool write_lane(tl_capture *self, tl_capture_lane *lane) {
     uint64_t ready = lane == &self->own ? self->named : tl_min(self->named, self->ready);
     while (!self->status.writer.sink.error) {
         tl_capture_queue *side = &lane->queues[TL_WAY_SERIAL];
-        for (tl_capture_queue *other = side + 1; other < lane->queues + TL_WAYS; other++)
+        uint64_t others_ns = UINT64_MAX;
+        for (tl_capture_queue *other = side + 1; other < lane->queues + TL_WAYS; other++) {
+            others_ns = tl_min(others_ns, tl_max(next_time(other), next_time(side)));
             side = next_time(other) < next_time(side) ? other : side;
-        uint64_t side_ns = next_time(side);
-        if (zones->first && zones->first->next_ns < side_ns) {
+        }
+        bool is_side_named = side->first && side->first->frame <= self->named;
+        if (next_time(zones) < next_time(side)) {
             if (zones->first->frame > ready)
                 break;
-            write_some(self, lane, zones, side_ns);
+            /* One that is on disk stays there until its turn. */
+            bool joins = is_side_named && side->first->bytes.data;
+            write_some(self, lane, zones, joins ? side : NULL, joins ? others_ns : next_time(side));
         } else if (side->first) {
-            if (side->first->frame > self->named ||
-                (!zones->first && side->first->frame > self->settled))
+            if (!is_side_named || (!zones->first && side->first->frame > self->settled))
                 break;
-            write_some(self, lane, side, UINT64_MAX);
+            write_some(self, lane, side, NULL, tl_min(next_time(zones), others_ns));
         } else {
             return false;
         }
