@@ -396,6 +396,23 @@ static void more_names_than_can_be_asked_at_once(void **state) {
                 "40000,40000 ");
 }
 
+/* Only the first of them are remembered. */
+static void any_number_of_locations_can_be_made(void **state) {
+    (void)state;
+    enum { COUNT = 20000 };
+    mock *client = begin_with(make_mock(82));
+    for (uint64_t i = 0; i < 2 * (uint64_t)COUNT; i++) {
+        mock_made_place(client, &(mock_place){"made", "f", "f.c", (uint32_t)(i % COUNT) + 1, 0});
+        ITEM(client, BEGIN_MADE, 8, mock_step(&client->thread_tick, 10 * i));
+        mock_end(client, 10 * i + 1);
+    }
+    mock_exit(client);
+    assert_no_notes(client);
+    assert_rows("SELECT count(*), sum(start_ns % 200000 = 10 * (line - 1)) FROM zones "
+                "WHERE name = 'made'",
+                "40000,40000 ");
+}
+
 static void endless_depth_and_threads_take_bounded_memory(void **state) {
     (void)state;
     SKIP_IF_SANITIZED("it measures the C library's heap");
@@ -491,6 +508,7 @@ int main(void) {
         TEST_MOCK(frames_go_on_the_thread_that_is_named),
         TEST_PROTOCOLS(images_find_their_frames),
         TEST_MOCK(more_names_than_can_be_asked_at_once),
+        TEST_MOCK(any_number_of_locations_can_be_made),
         TEST_MOCK(endless_depth_and_threads_take_bounded_memory),
         TEST_PROTOCOLS(mutated_streams_give_sound_files),
     };

@@ -125,8 +125,10 @@ static void take_item(tl_capture *self, tl_capture_item *item) {
 
 /* ---- Frames ---- */
 
-static bool is_a_threads(const tl_capture *self, uint8_t number) {
-    return !self->takers[self->protocol.item[number]];
+static bool is_for_a_zone(const tl_capture *self, uint8_t number) {
+    tl_tracy_item type = self->protocol.item[number];
+    return (type >= TL_TRACY_ITEM_BEGIN && type <= TL_TRACY_ITEM_END_16) ||
+           type == TL_TRACY_ITEM_ZONE_CHECK;
 }
 
 static void note_idle(tl_capture *self) {
@@ -166,7 +168,7 @@ bool tl_capture_take_frame(tl_capture *capture, tl_text frame) {
     capture->status.is_caught_up = frame.size < TL_TRACY_FRAME_LIMIT / 2;
 
     while (!capture->status.writer.sink.error) {
-        if (input.at < input.end && is_a_threads(capture, *input.at))
+        if (input.at < input.end && is_for_a_zone(capture, *input.at))
             input.at = tl_capture_take_zones(capture, input.at, input.end);
         if (!tl_input_more(&input) || !next_item(capture, &input, &item))
             break;
@@ -330,12 +332,25 @@ static int write_foreign(void *context, const void *data, size_t size) {
 }
 
 static void for_each_buffer(tl_capture *self, void (*act)(tl_buffer *)) {
-    tl_buffer *buffers[] = {
-        &self->packed,         &self->unpacked,     &self->text.bytes, &self->second_text.bytes,
-        &self->location.bytes, &self->image.bytes,  &self->stack,      &self->serial_stack,
-        &self->early_images,   &self->topology,     &self->site,       &self->encoded,
-        &self->words,          &self->pixels,       &self->names.all,  &self->symbols.queries,
-        &self->symbols.calls,  &self->symbols.image};
+    tl_buffer *buffers[] = {&self->packed,
+                            &self->unpacked,
+                            &self->text.bytes,
+                            &self->second_text.bytes,
+                            &self->location.bytes,
+                            &self->image.bytes,
+                            &self->stack,
+                            &self->serial_stack,
+                            &self->early_images,
+                            &self->topology,
+                            &self->site,
+                            &self->encoded,
+                            &self->words,
+                            &self->pixels,
+                            &self->names.all,
+                            &self->symbols.queries,
+                            &self->symbols.calls,
+                            &self->symbols.image,
+                            &self->names.made_names};
     for (size_t i = 0; i < sizeof buffers / sizeof(void *); i++)
         act(buffers[i]);
 }
@@ -396,6 +411,7 @@ tl_capture *tl_capture_start(const tl_capture_options *options) {
     for_each_buffer(self, make_buffer);
     for_each_map(self, make_map);
     self->names.texts = self->symbols.sources = self->category_names = tl_intern_make(&tl_heap);
+    self->names.made = tl_intern_make(&tl_heap);
     self->spill = tl_spill_make();
     start_file(self);
     tl_capture_start_names(self);
@@ -444,6 +460,7 @@ void tl_capture_free(tl_capture *capture) {
     for_each_buffer(capture, tl_buffer_free);
     for_each_map(capture, tl_map_free);
     tl_intern_free(&capture->names.texts);
+    tl_intern_free(&capture->names.made);
     tl_intern_free(&capture->symbols.sources);
     tl_intern_free(&capture->category_names);
     tl_spill_free(&capture->spill);

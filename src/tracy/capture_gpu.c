@@ -106,7 +106,7 @@ static void take_zone(tl_capture *self, tl_input *fields, unsigned form, bool is
     tl_capture_gpu *gpu;
     event.value = take_query(self, fields, false, &gpu);
     if (form & 2)
-        event.site = tl_capture_made_site(self);
+        tl_capture_take_made_site(self, &event);
     else if (!(form & 4))
         event.name = tl_capture_need(self, TL_TRACY_ASK_LOCATION, tl_field(fields, 8));
     if (form & 1)

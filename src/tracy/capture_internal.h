@@ -139,6 +139,7 @@ typedef struct {
     uint64_t address, frame; /* in which it was first needed */
     uint8_t query;
     bool is_answered;
+    bool is_made;                  /* a location that came whole; its text is its encoded site */
     uint32_t text;                 /* 1 more than its id in `texts`; 0 if there is none */
     uint32_t name, function, file; /* a location's, which are names themselves */
     uint32_t line, color;
@@ -152,6 +153,8 @@ typedef struct {
     tl_buffer all; /* tl_capture_name, in the order of their queries */
     tl_map places; /* in `all`, by address and query */
     tl_intern texts;
+    tl_intern made;       /* the first locations that were made at run time, as they were sent */
+    tl_buffer made_names; /* uint32_t, for each of those */
     /* Places in `all`: the first that is not asked, not known, and whose location has not come. */
     uint32_t unasked, unknown, unlocated;
     uint32_t given_up; /* none before this is waited for */
@@ -194,7 +197,7 @@ struct tl_capture {
     tl_capture_status status;
     tl_capture_options options;
     tl_tracy_protocol protocol;
-    uint8_t takers[TL_TRACY_NO_ITEM + 1];
+    uint8_t takers[TL_TRACY_NO_ITEM];
     bool is_stopped, is_stand_in;
     uint32_t process;
     uint64_t tick_limit; /* so many after the client's start need no check */
@@ -303,8 +306,8 @@ bool tl_capture_take_gpu_item(tl_capture *self, tl_capture_item *item);
 const uint8_t *tl_capture_take_zones(tl_capture *self, const uint8_t *at, const uint8_t *end);
 /* Adds to `*tick` a step of 2, 4 or 8 bytes, as zones and samples have, and gives the time. */
 uint64_t tl_capture_take_step(tl_capture *self, uint64_t *tick, tl_input *fields, size_t size);
-/* The encoded site that came with this item. It lasts until the next. */
-tl_text tl_capture_made_site(tl_capture *self);
+/* Gives the event the location that came with it: a name, or a site that lasts until the next. */
+void tl_capture_take_made_site(tl_capture *self, tl_capture_event *event);
 
 /* capture_locks.c. The first queues the wait that it has held back, if that is a real one. */
 void tl_capture_confirm_wait(tl_capture *self, tl_capture_lane *thread);
@@ -370,6 +373,10 @@ static inline __attribute__((always_inline)) void tl_capture_add(tl_capture *sel
 /* capture_names.c. The first gives the name's place, and has it asked for if it is new. */
 void tl_capture_start_names(tl_capture *self);
 uint32_t tl_capture_need(tl_capture *self, uint8_t query, uint64_t address);
+/* A location that is made at run time mostly comes again and again, so the first of them are kept
+ * as names. Both give TL_NO_NAME for one that is not. */
+uint32_t tl_capture_find_made(const tl_capture *self, tl_text sent);
+uint32_t tl_capture_keep_made(tl_capture *self, tl_text sent, tl_text site);
 /* Moves `named` up as far as it can go. */
 void tl_capture_update_named(tl_capture *self);
 void tl_capture_ask_names(tl_capture *self, tl_buffer *out);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 enum { NAME_LIMIT = 1 << 19, TEXT_LIMIT = 48 << 20, MOST_OUT = 2048 };
+enum { MADE_LIMIT = 1 << 14, MADE_SIZE_LIMIT = 1 << 20 };
 
 static uint32_t count_of(const tl_capture *self) {
     return (uint32_t)TL_LENGTH(tl_capture_name, &self->names.all);
@@ -51,10 +52,35 @@ uint32_t tl_capture_need(tl_capture *self, uint8_t query, uint64_t address) {
     return (uint32_t)entry->number;
 }
 
+uint32_t tl_capture_find_made(const tl_capture *self, tl_text sent) {
+    uint32_t id = tl_intern_find(&self->names.made, sent);
+    return id == TL_INTERN_FAILED ? TL_NO_NAME : TL_ITEMS(uint32_t, &self->names.made_names)[id];
+}
+
+uint32_t tl_capture_keep_made(tl_capture *self, tl_text sent, tl_text site) {
+    tl_capture_names *names = &self->names;
+    uint32_t place = count_of(self);
+    if (tl_intern_count(&names->made) == MADE_LIMIT || names->made.bytes.size >= MADE_SIZE_LIMIT ||
+        place == NAME_LIMIT || names->texts.bytes.size >= TEXT_LIMIT)
+        return TL_NO_NAME;
+    tl_capture_name name = {
+        .frame = self->frame, .is_answered = true, .is_made = true, .text = keep_text(self, site)};
+    if (!name.text || !tl_buffer_reserve(&names->all, sizeof name) ||
+        !tl_buffer_reserve(&names->made_names, sizeof place) ||
+        tl_intern_add(&names->made, sent) == TL_INTERN_FAILED)
+        return TL_NO_NAME;
+    tl_buffer_add(&names->all, &name, sizeof name);
+    tl_buffer_add(&names->made_names, &place, sizeof place);
+    return place;
+}
+
 void tl_capture_ask_names(tl_capture *self, tl_buffer *out) {
     tl_capture_names *names = &self->names;
-    for (; names->unasked < count_of(self) && names->out < MOST_OUT; names->out++) {
+    while (names->unasked < count_of(self) && names->out < MOST_OUT) {
         const tl_capture_name *name = tl_capture_name_at(self, names->unasked++);
+        if (name->is_made)
+            continue;
+        names->out++;
         tl_buffer_add(out, &(tl_tracy_query){name->query, name->address, 0},
                       sizeof(tl_tracy_query));
     }
@@ -174,12 +200,14 @@ uint32_t tl_capture_site_of(tl_capture *self, uint32_t name) {
     tl_capture_name *known = tl_capture_name_at(self, name);
     if (known->site_stamp == writer->span_stamp)
         return known->site;
+    known->site_stamp = is_whole(self, known) ? writer->span_stamp : 0;
+    if (known->is_made)
+        return known->site = tl_span_site(&writer->span, tl_capture_text_of(self, name));
     tl_site site = {part_of(self, known->name), part_of(self, known->function),
                     part_of(self, known->file), known->line, .color = known->color};
     if (!site.name.size)
         site.name = site.function;
     if (!site.name.size)
         site.name = tl_capture_cut(tl_capture_text_of(self, name));
-    known->site_stamp = is_whole(self, known) ? writer->span_stamp : 0;
     return known->site = tl_writer_site(writer, &site);
 }

@@ -12,8 +12,11 @@ static tl_buffer *open_queue(tl_capture *self, tl_capture_lane *lane, tl_capture
     }
     tl_capture_queue *queue = &lane->queues[way];
     queue->open.allocator = &tl_heap;
-    if (!queue->open.capacity && queue->usual_frame + 1 == self->frame)
-        (void)tl_buffer_reserve(&queue->open, queue->usual_size);
+    if (!queue->open.capacity && queue->usual_size && queue->usual_frame + 1 == self->frame) {
+        size_t size = queue->usual_size + queue->usual_size / 8;
+        if ((queue->open.data = tl_heap.resize(&tl_heap, NULL, 0, size)))
+            queue->open.capacity = size;
+    }
     return &queue->open;
 }
 

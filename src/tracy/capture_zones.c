@@ -119,9 +119,11 @@ static tl_text take_terminated(tl_input *input) {
     return tl_capture_cut(text);
 }
 
-tl_text tl_capture_made_site(tl_capture *self) {
+void tl_capture_take_made_site(tl_capture *self, tl_capture_event *event) {
     tl_text bytes;
     (void)tl_capture_take_held(self, &self->location, &bytes);
+    if ((event->name = tl_capture_find_made(self, bytes)))
+        return;
     tl_input input = tl_input_of(bytes);
     tl_site site = {.color = tl_field(&input, 4) & 0xffffff};
     site.line = (uint32_t)tl_field(&input, 4);
@@ -133,7 +135,8 @@ tl_text tl_capture_made_site(tl_capture *self) {
     tl_capture_need_source(self, site.file);
     self->site.size = 0;
     tl_site_encode(&self->site, &site);
-    return tl_buffer_text(&self->site);
+    if (!(event->name = tl_capture_keep_made(self, bytes, tl_buffer_text(&self->site))))
+        event->site = tl_buffer_text(&self->site);
 }
 
 static uint32_t take_tag(tl_capture *self) {
@@ -174,10 +177,15 @@ static void take_begin(tl_capture *self, tl_capture_item *item, bool has_stack) 
 
 static void take_made_begin(tl_capture *self, tl_capture_item *item) {
     tl_capture_event event = {TL_EVENT_BEGIN, .time_ns = take_time(self, &item->fields),
-                              .extra = take_tag(self), .site = tl_capture_made_site(self)};
+                              .extra = take_tag(self)};
+    tl_capture_take_made_site(self, &event);
     if (item->type == TL_TRACY_ITEM_BEGIN_MADE_STACK)
         event.stack = tl_capture_use_thread_stack(self, TL_FROM_CALL);
-    add(self, &event);
+    if (event.site.size || event.stack.size)
+        add(self, &event);
+    else
+        add_zone_step(
+            self, (tl_step){event.time_ns, event.name << 2 | TL_STEP_BEGIN, (uint32_t)event.extra});
 }
 
 /* Its extra is the zone's tag, until it is written. */
