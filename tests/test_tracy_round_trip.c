@@ -127,6 +127,24 @@ static void switches_and_a_crash_survive(void **state) {
     assert_survives(queries, TL_COUNT(queries));
 }
 
+static void the_cause_of_a_crash_survives(void **state) {
+    (void)state;
+    const uint64_t causes[] = {tl_crash_extra(SIGSEGV, SEGV_MAPERR),
+                               tl_crash_extra(SIGSEGV, SEGV_ACCERR) | TL_CRASH_OVERFLOW,
+                               tl_crash_extra(SIGBUS, BUS_ADRERR),
+                               tl_crash_extra(SIGFPE, FPE_INTDIV),
+                               tl_crash_extra(SIGILL, ILL_ILLOPN),
+                               tl_crash_extra(SIGABRT, SI_TKILL)};
+    const char *query = "select signal, cause, address from crashes";
+    for (size_t i = 0; i < TL_COUNT(causes); i++) {
+        trace_start();
+        PUT(trace_thread(10, "main"), 5, CRASH, (tl_site){0}, .value = 0xbad0, .extra = causes[i]);
+        trace_finish(10);
+        copy_by(i % 2 ? "82" : "76");
+        assert_string_equal(rows_in(COPY, query), rows_in(TRACE, query));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_demo_survives),
@@ -134,6 +152,7 @@ int main(void) {
         TEST(gpu_zones_survive),
         TEST(samples_and_source_survive),
         TEST(switches_and_a_crash_survive),
+        TEST(the_cause_of_a_crash_survives),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 
 enum { FROM_PROGRAM, FROM_PROFILER };
 
@@ -87,19 +88,48 @@ static void take_fiber(tl_feed *feed, tl_feed_row *runner, const tl_record *reco
     tl_feed_run_fiber(feed, runner, enters ? fiber : NULL, tl_feed_tick(feed, record->time_ns));
 }
 
+/* The protocol has no field for a signal. Those who read a crash know it by the terms that a client
+ * uses, which are mostly those of sigaction(2). */
+static void add_crash_terms(tl_buffer *out, const tl_record *record, bool has_address) {
+    static const struct {
+        int signal, code; /* 0 is any code */
+        const char *term;
+    } terms[] = {{SIGSEGV, 0, "Invalid memory reference"},
+                 {SIGSEGV, SEGV_MAPERR, "Address not mapped to object"},
+                 {SIGSEGV, SEGV_ACCERR, "Invalid permissions for mapped object"},
+                 {SIGBUS, 0, "Bus error"},
+                 {SIGBUS, BUS_ADRALN, "Invalid address alignment"},
+                 {SIGBUS, BUS_ADRERR, "Nonexistent physical address"},
+                 {SIGFPE, 0, "Floating-point exception"},
+                 {SIGFPE, FPE_INTDIV, "Integer divide by zero"},
+                 {SIGFPE, FPE_FLTDIV, "Floating-point divide by zero"},
+                 {SIGILL, 0, "Illegal Instruction"},
+                 {SIGPIPE, 0, "Broken pipe"},
+                 {SIGABRT, 0, "Abort signal"}};
+    for (size_t i = 0; i < TL_COUNT(terms); i++)
+        if (terms[i].signal == (uint8_t)record->extra &&
+            (!terms[i].code || terms[i].code == (int32_t)(record->extra >> 16)))
+            tl_text_format(out, "\n%s.", terms[i].term);
+    if (record->extra & TL_CRASH_OVERFLOW)
+        tl_buffer_add_string(out, "\nSTACK_OVERFLOW");
+    if (has_address)
+        tl_text_format(out, "\nFault address: 0x%" PRIx64, record->value);
+}
+
 /* Tracy has room for one, so the others are messages. */
 static void take_crash(tl_feed *feed, tl_feed_row *row, const tl_record *record, tl_text stack) {
     char signal[16];
     bool has_address;
     tl_os_signal_name((uint8_t)record->extra, signal);
     tl_text_format(&feed->scratch, "%s: %s", signal, tl_crash_cause(record->extra, &has_address));
-    if (has_address)
-        tl_text_format(&feed->scratch, ", at address 0x%" PRIx64, record->value);
     if (feed->has_crash) {
+        if (has_address)
+            tl_text_format(&feed->scratch, ", at address 0x%" PRIx64, record->value);
         put_note(feed, row, record->time_ns, TL_SEVERITY_FATAL, stack);
         return;
     }
     feed->has_crash = true;
+    add_crash_terms(&feed->scratch, record, has_address);
     uint64_t text = tl_feed_string(feed, TL_FEED_STRING, tl_buffer_text(&feed->scratch));
     uint64_t tick = select_at(feed, row, record->time_ns);
     if (tl_feed_offer_stack(feed, stack))
