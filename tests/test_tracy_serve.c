@@ -91,7 +91,7 @@ static void sets_apart_zones_that_are_not_whole(void **state) {
     trace_small_blocks(2, 6);
     tl_track *main = trace_thread(10, "main");
     PUT(main, 5, HALF_ZONE, site_at("half", 1), .extra = 0);
-    put_begin(main, 10, site_at("open", 1));
+    put_begin(main, 10, site_at("", 1));
     put_begin(main, 20, site_at("empty", 1));
     PUT(main, 20, ZONE_COLOR, NOWHERE, .value = 1, .extra = 1);
     put_end(main, 20);
@@ -104,7 +104,7 @@ static void sets_apart_zones_that_are_not_whole(void **state) {
     show(NULL);
     assert_lines("zone", "main empty 20-20 @1 color=000001\n"
                          "main whole 30-40 @2\nmain cut [end lost] 20-50 @1\nmain cut 60-60 @1\n"
-                         "main open [unfinished] 10-100 @0\n");
+                         "main run [unfinished] 10-100 @0\n");
     assert_among("message", "main 50 tickline: 7 lost, pool_full");
     assert_contains(warnings, "[unfinished]\": 2\n");
     assert_contains(warnings, "only an end: 1\n");
@@ -129,6 +129,8 @@ static void gives_lanes_to_what_overlaps(void **state) {
     assert_lines("zone", "disk first 10-30 @0\ndisk (2) second 20-40 @0\ndisk third 50-60 @0\n"
                          "async zones a [async] 10-30 @0\nasync zones (2) b [async] 20-50 @0\n"
                          "async zones c [async] 40-100 @0 text=unfinished\n");
+    /* With no frames, the window opens on the start-up. */
+    assert_int_equal(window_welcome(shown)->ready_tick - window_welcome(shown)->start_tick, 100);
     assert_contains(warnings, "no flows: 1\n");
 }
 
@@ -215,6 +217,7 @@ static void sends_frames_and_images(void **state) {
     trace_finish(100);
     show(NULL);
     assert_lines("frame", "- 1\n- 10\nsound 13-14\nsound (2) 15\nFrame (2) 16\n");
+    assert_int_equal(window_welcome(shown)->ready_tick - window_welcome(shown)->start_tick, 1);
     assert_lines("image", "1 1000x504\n0 64x32\n");
     assert_true(color_of_quarter(0) == 0xf800 && color_of_quarter(1) == 0x07e0 &&
                 color_of_quarter(2) == 0x001f && color_of_quarter(3) == 0x8410);
@@ -271,6 +274,25 @@ static void gives_each_wait_a_hold_and_each_hold_a_wait(void **state) {
     assert_contains(warnings, "of no length: 1\n");
 }
 
+static void reveals_threads_that_have_locks_and_no_zones(void **state) {
+    (void)state;
+    trace_start();
+    tl_track *one = trace_thread(10, "one"), *job = add_track(TL_TRACK_FIBER, "job");
+    put_begin(one, 5, site_at("run", 1));
+    PUT_LOCK(one, 6, OBTAINED, 1);
+    PUT(one, 10, FIBER, NOWHERE, .value = job->id);
+    put_begin(job, 20, site_at("work", 1));
+    PUT_LOCK(job, 30, OBTAINED, 1);
+    PUT_LOCK(job, 40, RELEASED, 1);
+    put_end(job, 50);
+    PUT(one, 60, FIBER, NOWHERE, .value = 0);
+    put_end(one, 70);
+    trace_finish(100);
+    show(NULL);
+    assert_lines("message", "job 30 tickline: this thread uses locks 0 000000\n");
+    assert_lines("zone", "job work 20-50 @0\none run 5-70 @0\n");
+}
+
 static size_t times_in(const char *text, const char *part) {
     size_t count = 0, size = strlen(part);
     for (; *text; text++) /* a sanitizer's strstr would measure the whole text each time */
@@ -293,6 +315,8 @@ static void seats_a_hundred_threads_at_one_lock(void **state) {
     assert_among("lock", "queue t62 obtains 1620\nqueue t62 releases 1625\n"
                          "queue other threads obtains 1630\nqueue other threads waits 1630\n");
     assert_int_equal(times_in(window_lines(shown, "lock"), "obtains"), 100);
+    assert_int_equal(count_lines(window_lines(shown, "message")), 64);
+    assert_among("message", "other threads 64 tickline: this thread uses locks ");
     assert_contains(warnings, "on a lock: 74\n");
 }
 
@@ -330,6 +354,60 @@ static void folds_threads_and_leaves_out_the_deepest_zones(void **state) {
     assert_among("zone", "other threads work 19999-20004 @0\nother threads (2) work 20000-20005");
     assert_contains(warnings, "4,096 deep: 4\n");
     assert_contains(warnings, "first 10,000: 2\n");
+}
+
+static void leaves_out_the_last_locks_and_series(void **state) {
+    (void)state;
+    char name[16];
+    trace_start();
+    tl_track *main = trace_thread(10, "main");
+    for (uint64_t i = 0; i < 100002; i++) {
+        PUT(main, 2 * i, LOCK_OBTAINED, site_at("", 1), .value = 8 + 8 * i);
+        PUT(main, 2 * i + 1, LOCK_RELEASED, site_at("", 1), .value = 8 + 8 * i);
+    }
+    for (uint64_t i = 0; i < 20003; i++) {
+        static const uint32_t kinds[] = {TL_RECORD_PLOT_INT, TL_RECORD_FRAME, TL_RECORD_ALLOC};
+        (void)snprintf(name, sizeof name, "s%u", (unsigned)i);
+        put_record(main, site_at(name, 1),
+                   (tl_record){kinds[i % 3], .time_ns = 300000 + i, .value = 1});
+    }
+    trace_finish(400000);
+    show_in(TL_TRACY_0_14, NULL);
+    assert_int_equal(count_lines(window_lines(shown, "lock")), 3 * 100000);
+    assert_int_equal(count_lines(window_lines(shown, "plot")) +
+                         count_lines(window_lines(shown, "frame")) +
+                         count_lines(window_lines(shown, "memory")),
+                     20000);
+    assert_contains(warnings, "first 100,000: 2\n");
+    assert_contains(warnings, "pools and parameters: 3\n");
+}
+
+static void leaves_out_the_last_contexts_and_lanes(void **state) {
+    (void)state;
+    trace_start();
+    tl_track *main = trace_thread(10, "main");
+    for (uint32_t context = 1; context <= 257; context++) {
+        uint64_t time = 10 * (uint64_t)context;
+        put_gpu(main, time, context, format("gpu %u", context), 1, 64);
+        put_calibration(main, time, context, time);
+        PUT(main, time, GPU_BEGIN, site_at("draw", 1), .value = tl_gpu_id(context, 0));
+        PUT(main, time, GPU_END, NOWHERE, .value = tl_gpu_id(context, 1));
+        for (uint32_t query = 0; query < 2; query++)
+            PUT(main, time + 5, GPU_TIMESTAMP, NOWHERE, .value = tl_gpu_id(context, query),
+                .extra = time + 1 + query);
+    }
+    /* Fifteen tracks get 255 further lanes each, and the last the 175 that are left. */
+    for (unsigned i = 0; i < 16; i++) {
+        tl_track *track = add_track(TL_TRACK_CUSTOM, format("disk %u", i));
+        for (uint64_t zone = 0; zone < 257; zone++)
+            put_custom(track, "read", 3000 + zone, 4000 + zone);
+    }
+    trace_finish(5000);
+    show_in(TL_TRACY_0_13, NULL);
+    assert_int_equal(count_lines(window_lines(shown, "gpu")), 255);
+    assert_int_equal(count_lines(window_lines(shown, "zone")), 16 + 4000);
+    assert_contains(warnings, "255 contexts: 2\n");
+    assert_contains(warnings, "free lane: 96\n");
 }
 
 static void nests_gpu_zones_where_they_fit(void **state) {
@@ -505,9 +583,12 @@ int main(void) {
         TEST(sends_frames_and_images),
         TEST(mends_the_mistakes_of_memory),
         TEST(gives_each_wait_a_hold_and_each_hold_a_wait),
+        TEST(reveals_threads_that_have_locks_and_no_zones),
         TEST(seats_a_hundred_threads_at_one_lock),
         TEST(keeps_the_names_of_more_zones_than_have_locations),
         TEST(folds_threads_and_leaves_out_the_deepest_zones),
+        TEST(leaves_out_the_last_locks_and_series),
+        TEST(leaves_out_the_last_contexts_and_lanes),
         TEST(nests_gpu_zones_where_they_fit),
         TEST(answers_for_symbols_code_and_source),
         TEST(sends_switches_and_a_crash),

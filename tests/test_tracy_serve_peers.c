@@ -122,8 +122,10 @@ static bool babble(tl_tracy_peer *peer, tl_text out, uint64_t wait_ns) {
     return ++self->rounds < 40;
 }
 
-static void ignore(void *context, bool is_warning, const char *line) {
-    (void)context, (void)is_warning, (void)line;
+static void collect(void *lines, bool is_warning, const char *line) {
+    (void)is_warning;
+    if (lines)
+        tl_buffer_add_string(lines, line);
 }
 
 static void answers_any_query(void **state) {
@@ -135,7 +137,7 @@ static void answers_any_query(void **state) {
     write_sampled_program();
     assert_true(tl_trace_open(&trace, TRACE, &(tl_error){0}) &&
                 tl_tracy_protocol_of(TL_TRACY_0_14, &protocol));
-    assert_false(tl_tracy_feed(&trace, &(tl_tracy_offer){.filter = TL_KEEP_ALL, .say = ignore},
+    assert_false(tl_tracy_feed(&trace, &(tl_tracy_offer){.filter = TL_KEEP_ALL, .say = collect},
                                &protocol, &peer.peer));
     assert_true(peer.rounds == 40 && peer.answered_bytes > 10000);
     tl_buffer_free(&peer.peer.inbox);
@@ -149,14 +151,19 @@ static void follows_a_file_and_waits_for_its_symbols(void **state) {
     tl_track *main = trace_thread(10, "main");
     uint64_t game = tl_writer_add_module(&trace_writer, &(tl_module){.path = tl_text_of("game")});
     put_begin(main, 10, site_at("long", 1));
-    PUT(main, 20, FRAME, site_at("early", 1), .value = 0);
-    put_frames(main, 30, tl_sample_extra(TL_COUNTER_TIME, 1000), &(tl_stack_frame){game, 0x10}, 1);
+    /* These never get symbols, and are more than may wait for good. */
+    for (uint64_t i = 0; i < 1100; i++)
+        put_frames(main, 10 + i, tl_sample_extra(TL_COUNTER_TIME, 1000),
+                   &(tl_stack_frame){game, 0x1000 + 4 * i}, 1);
+    put_frames(main, 3000, tl_sample_extra(TL_COUNTER_TIME, 1000), &(tl_stack_frame){game, 0x10},
+               1);
+    PUT(main, 3500, FRAME, site_at("early", 1), .value = 0);
     tl_writer_flush(&trace_writer);
     size_t first_part = trace_writer.sink.bytes;
     put_symbol((tl_stack_frame){game, 0x10}, 0x10, 0, CALLS(CALL("found_later", "a.c", 1)));
-    PUT(main, 40, FRAME, site_at("late", 1), .value = 0);
-    put_end(main, 50);
-    trace_finish(100);
+    PUT(main, 4000, FRAME, site_at("late", 1), .value = 0);
+    put_end(main, 5000);
+    trace_finish(6000);
 
     tl_text whole = read_file(TRACE);
     tl_os_file file;
@@ -165,15 +172,42 @@ static void follows_a_file_and_waits_for_its_symbols(void **state) {
     assert_int_equal(tl_os_write(file.descriptor, whole.data, first_part + 5), 0);
     process *server = start_serving(NULL, &port);
     window *shown = window_open(port, TL_TRACY_0_14);
-    read_until(shown, "frame", "early 20\n");
+    read_until(shown, "frame", "early 3500\n");
     assert_int_equal(
         tl_os_write(file.descriptor, whole.data + first_part + 5, whole.size - first_part - 5), 0);
     tl_os_file_close(&file);
     window_finish(shown);
-    assert_string_equal(window_lines(shown, "zone"), "main long 10-50 @0\n");
-    assert_string_equal(window_lines(shown, "frame"), "early 20\nlate 40\n");
-    assert_string_equal(window_lines(shown, "sample"), "main 30 found_later\n");
+    assert_string_equal(window_lines(shown, "zone"), "main long 10-5000 @0\n");
+    assert_string_equal(window_lines(shown, "frame"), "early 3500\nlate 4000\n");
+    assert_contains(window_lines(shown, "sample"),
+                    "main 1109 game+0x212c\nmain 3000 found_later\n");
     assert_exit(finish(server), 0);
+}
+
+static void blames_no_zone_for_a_peer_that_leaves(void **state) {
+    (void)state;
+    tl_trace trace;
+    tl_tracy_protocol protocol;
+    tl_buffer said = tl_buffer_make(&tl_heap);
+    babbler peer = {{babble, tl_buffer_make(&tl_heap)}, 36, 0};
+    trace_start();
+    trace_small_blocks(2, 6);
+    tl_track *main = trace_thread(10, "main");
+    put_begin(main, 1, site_at("whole", 1));
+    for (uint64_t i = 0; i < 40; i++)
+        PUT(main, 2 + i, MESSAGE, site_at("", 1), .text = random_bytes(60000));
+    put_end(main, 50);
+    trace_finish(100);
+    assert_true(tl_trace_open(&trace, TRACE, &(tl_error){0}) &&
+                tl_tracy_protocol_of(TL_TRACY_0_14, &protocol));
+    assert_false(tl_tracy_feed(
+        &trace, &(tl_tracy_offer){.filter = TL_KEEP_ALL, .say = collect, .context = &said},
+        &protocol, &peer.peer));
+    assert_true(tl_text_equal(tl_buffer_text(&said),
+                              tl_text_of("the connection has ended before the trace did")));
+    tl_buffer_free(&said);
+    tl_buffer_free(&peer.peer.inbox);
+    tl_trace_close(&trace);
 }
 
 static process *run_for_tracy(const char *script, unsigned *port) {
@@ -226,6 +260,7 @@ int main(void) {
         TEST(outlasts_bad_peers),
         TEST(answers_any_query),
         TEST(follows_a_file_and_waits_for_its_symbols),
+        TEST(blames_no_zone_for_a_peer_that_leaves),
         TEST(shows_a_running_program_and_sets_its_parameters),
         TEST(waits_for_tracy_after_the_program_and_not_before),
     };

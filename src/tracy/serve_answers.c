@@ -3,12 +3,15 @@
 #include "tracy/serve_internal.h"
 
 /* A recorder finds symbols a little after their stacks, and Tracy asks only once. So while a file
- * grows, some answers wait. Tracy may have as few as 1,260 queries under way. */
-enum { POSTPONED_LIMIT = 1000 };
+ * grows, some answers wait. Many never come, as for what a disassembly calls, and Tracy may have as
+ * few as 1,260 queries under way. So all but the latest are given up after a while. */
+enum { POSTPONED_FOR_GOOD = 1000, POSTPONED_LIMIT = 8192 };
+#define POSTPONED_NS (5 * TL_SECOND)
 
 typedef struct {
     tl_tracy_query query;
     tl_buffer path;
+    uint64_t asked_ns;
 } postponed;
 
 static bool try_answer(tl_feed *feed, const tl_tracy_query *query, tl_text path, bool may_wait) {
@@ -30,16 +33,23 @@ static void answer_or_postpone(tl_feed *feed, const tl_tracy_query *query) {
     postponed *added = tl_buffer_extend(&feed->postponed, sizeof *added);
     if (!tl_feed_require(feed, added))
         return;
-    *added = (postponed){*query, tl_buffer_make(&tl_heap)};
+    *added = (postponed){*query, tl_buffer_make(&tl_heap), tl_os_monotonic_ns()};
     tl_buffer_add(&added->path, path.data, path.size);
 }
 
-void tl_feed_answer_postponed(tl_feed *feed) {
+void tl_feed_answer_postponed(tl_feed *feed, bool has_grown) {
     postponed *all = TL_ITEMS(postponed, &feed->postponed);
-    size_t kept = 0;
-    for (size_t i = 0; i < TL_LENGTH(postponed, &feed->postponed); i++) {
+    size_t count = TL_LENGTH(postponed, &feed->postponed), kept = 0;
+    uint64_t now_ns = tl_os_monotonic_ns();
+    for (size_t i = 0; i < count; i++) {
+        const tl_tracy_query *query = &all[i].query;
+        bool may_wait = feed->is_following && (count - i <= POSTPONED_FOR_GOOD ||
+                                               now_ns - all[i].asked_ns < POSTPONED_NS);
+        bool is_worth_trying =
+            !may_wait || (has_grown && (query->type != TL_TRACY_ASK_STACK_FRAME ||
+                                        tl_feed_has_entry(feed, query->address)));
         if (feed->is_over ||
-            try_answer(feed, &all[i].query, tl_buffer_text(&all[i].path), feed->is_following))
+            (is_worth_trying && try_answer(feed, query, tl_buffer_text(&all[i].path), may_wait)))
             tl_buffer_free(&all[i].path);
         else
             all[kept++] = all[i];

@@ -91,9 +91,10 @@ static tl_replay_news await_growth(void *context) {
         if (now_ns - tl_min(now_ns, feed->flushed_ns) > KEEP_ALIVE_NS)
             TL_FEED_PUT(feed, KEEP_ALIVE, "", 0);
         converse(feed);
-        if (follow(feed)) {
+        bool has_grown = follow(feed);
+        tl_feed_answer_postponed(feed, has_grown);
+        if (has_grown) {
             tl_feed_put_facts(feed);
-            tl_feed_answer_postponed(feed);
             if (feed->is_following)
                 return TL_REPLAY_GREW;
         } else if (feed->is_following && now_ns - start_ns > QUIET_NS) {
@@ -150,6 +151,10 @@ static void tell(tl_feed *feed) {
 
     feed->is_following = false;
     tl_feed_zones_until(feed, UINT64_MAX);
+    /* What is open when a peer leaves is ended only to be freed, and is no fault of the trace's. */
+    bool has_left = feed->is_over;
+    uint64_t changes[TL_FEED_CHANGE_COUNT];
+    memcpy(changes, feed->changes, sizeof changes);
     tl_feed_finish_zones(feed);
     tl_feed_finish_frames(feed);
     tl_feed_finish_pairs(feed);
@@ -158,7 +163,9 @@ static void tell(tl_feed *feed) {
     tl_feed_finish_switches(feed, feed->trace->last_ns);
     tl_feed_leave_fibers(feed, tl_feed_tick(feed, tl_min(feed->trace->last_ns, to_ns)));
     tl_feed_put_parameters(feed);
-    tl_feed_answer_postponed(feed);
+    tl_feed_answer_postponed(feed, true);
+    if (has_left)
+        memcpy(feed->changes, changes, sizeof changes);
     feed->changes[TL_FEED_CHANGE_MISTAKE] += feed->mistakes.total;
     tl_mistakes_free(&feed->mistakes);
     tl_feed_require(feed, !feed->scratch.failed && !replay->failed);

@@ -87,7 +87,9 @@ void tl_feed_take_frame(tl_feed *feed, const tl_event *event) {
     const tl_feed_series *series = is_mark && is_kept ? series_of(feed, TL_FEED_FRAMES, of) : NULL;
     if (!series)
         return;
-    TL_FEED_PUT(feed, FRAME, "88", tick_of(feed, record->time_ns), series->address);
+    TL_FEED_PUT(feed, FRAME, "88",
+                tl_max(tick_of(feed, record->time_ns), series->address ? 0 : feed->ready_tick),
+                series->address);
     of->marks++;
 }
 

@@ -17,6 +17,7 @@
 #include "query/gpu_follow.h"
 #include "query/locks_follow.h"
 #include "query/memory_blocks.h"
+#include "query/messages.h"
 #include "query/named.h"
 #include "query/processes.h"
 #include "query/spill.h"
@@ -43,6 +44,13 @@ static inline uint64_t tl_feed_address(tl_feed_tag tag, uint32_t number) {
     return (uint64_t)tag << 32 | number;
 }
 
+/* Whose a message is, in the low bits of its sort. Its severity is above them. */
+enum { TL_FEED_FROM_PROGRAM, TL_FEED_FROM_PROFILER };
+
+static inline unsigned tl_feed_message_sort(uint32_t severity, unsigned source) {
+    return (severity - TL_SEVERITY_TRACE) << 4 | source;
+}
+
 /* A location is its number, plus these. */
 enum { TL_FEED_MADE = 1 << 16, TL_FEED_FOLDED = 1 << 17 };
 
@@ -58,7 +66,7 @@ typedef struct tl_feed_row {
     uint32_t thread, process;
     uint32_t id;       /* Tracy's; 0 until it is admitted */
     const char *label; /* of one that is made up */
-    bool is_chosen, is_fiber, is_loose, is_refused;
+    bool is_chosen, is_fiber, is_loose, is_refused, is_revealed;
     uint64_t zone_tick, sample_tick, fiber_tick; /* the latest of each that was sent */
     uint32_t cpu;                                /* 1 + the one that it runs on, or 0 */
 
@@ -82,6 +90,7 @@ typedef struct {
     uint64_t base_ns; /* on the file's clock, where the range starts */
     tl_filter range;
     tl_processes processes;
+    uint64_t ready_tick; /* where the start-up ends, which is the first frame of Tracy's own set */
     bool is_following, is_over, failed;
     bool has_crash;      /* that Tracy has been told of */
     bool is_told_to_end; /* by the peer */
@@ -115,6 +124,7 @@ typedef struct {
     /* serve_survey.c */
     uint64_t surveyed, latest_open_ns, sampling_period_ns;
     tl_keyed fates, shared_locks;
+    bool has_main_marks;
     uint32_t counter; /* whose samples are sent with their stacks; TL_COUNTER_COUNT for none */
 
     /* serve_zones.c */
@@ -264,6 +274,8 @@ void tl_feed_select(tl_feed *feed, tl_feed_row *row, uint64_t tick);
 void tl_feed_run_fiber(tl_feed *feed, tl_feed_row *runner, tl_feed_row *fiber, uint64_t tick);
 /* Makes Tracy ask for its name, as a thread. */
 void tl_feed_introduce(tl_feed *feed, tl_feed_row *row);
+/* For a thread that uses a lock. The window hides one that has neither a zone nor a message. */
+void tl_feed_reveal(tl_feed *feed, uint32_t id, uint64_t tick);
 void tl_feed_leave_fibers(tl_feed *feed, uint64_t tick);
 void tl_feed_answer_thread(tl_feed *feed, const tl_tracy_query *query);
 /* Its file, without the folder. */
@@ -331,12 +343,14 @@ void tl_feed_finish_gpu(tl_feed *feed);
 
 /* Answers the whole queries in the peer's inbox. */
 void tl_feed_answer(tl_feed *feed);
-/* Once the trace has more symbols, or has ended. */
-void tl_feed_answer_postponed(tl_feed *feed);
+/* Those that the trace now has an answer to, or that can wait no longer. */
+void tl_feed_answer_postponed(tl_feed *feed, bool has_grown);
 void tl_feed_start_symbols(tl_feed *feed);
 void tl_feed_free_symbols(tl_feed *feed);
 /* 0 if Tracy can have none for it. */
 uint64_t tl_feed_frame_address(tl_feed *feed, tl_stack_frame frame);
+/* At that very address, which is far quicker to tell than whether one before it holds there. */
+bool tl_feed_has_entry(const tl_feed *feed, uint64_t address);
 /* Where the trace lacks the answer, they send nothing and return false if they `may_wait`. */
 bool tl_feed_answer_frame(tl_feed *feed, uint64_t address, bool may_wait);
 bool tl_feed_answer_code(tl_feed *feed, uint64_t address, uint32_t size, bool may_wait);

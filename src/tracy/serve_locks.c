@@ -161,6 +161,7 @@ static void begin_turn(void *context, tl_lock *lock, const tl_lock_turn *turn, b
     if (!taker)
         return;
     bool shared = is_shared(lock, turn);
+    tl_feed_reveal(feed, taker->thread, tl_feed_tick(feed, feed->replay.now_ns));
     if (taker->thread == feed->others.id)
         TL_FEED_COUNT(feed, CROWD);
     if (is_wait) {

@@ -10,8 +10,6 @@
 #include <math.h>
 #include <signal.h>
 
-enum { FROM_PROGRAM, FROM_PROFILER };
-
 static uint64_t select_at(tl_feed *feed, tl_feed_row *row, uint64_t time_ns) {
     uint64_t tick = tl_feed_tick(feed, time_ns);
     tl_feed_release_begin(feed, row);
@@ -25,7 +23,7 @@ static void put_message(tl_feed *feed, tl_feed_row *row, const tl_record *messag
     if (!tl_feed_offer_text(feed, message->text, TL_FEED_TEXT_SIZE))
         return;
     bool has_stack = tl_feed_offer_stack(feed, stack);
-    unsigned sort = (tl_severity_of(message) - TL_SEVERITY_TRACE) << 4 | source;
+    unsigned sort = tl_feed_message_sort(tl_severity_of(message), source);
     if (has_stack)
         TL_FEED_PUT(feed, THREAD_STACK, "", 0);
     if (message->value)
@@ -42,7 +40,7 @@ static void put_note(tl_feed *feed, tl_feed_row *row, uint64_t time_ns, uint32_t
     put_message(feed, row,
                 &(tl_record){TL_RECORD_MESSAGE, .time_ns = time_ns, .extra = severity,
                              .text = tl_buffer_text(&feed->scratch)},
-                stack, FROM_PROFILER);
+                stack, TL_FEED_FROM_PROFILER);
 }
 
 void tl_feed_put_note(tl_feed *feed, tl_feed_row *row, uint64_t time_ns, uint32_t severity) {
@@ -166,7 +164,7 @@ static void take_at_site(tl_feed *feed, tl_feed_row *row, const tl_record *recor
     feed->scratch.size = 0;
     switch (record->kind) {
     case TL_RECORD_MESSAGE:
-        put_message(feed, row, record, stack, FROM_PROGRAM);
+        put_message(feed, row, record, stack, TL_FEED_FROM_PROGRAM);
         break;
     case TL_RECORD_INSTANT: /* an imported one has its arguments as text */
         tl_buffer_add(&feed->scratch, site.name.data, site.name.size);
@@ -175,7 +173,7 @@ static void take_at_site(tl_feed *feed, tl_feed_row *row, const tl_record *recor
         put_message(feed, row,
                     &(tl_record){TL_RECORD_MESSAGE, .time_ns = record->time_ns,
                                  .text = tl_buffer_text(&feed->scratch)},
-                    stack, FROM_PROGRAM);
+                    stack, TL_FEED_FROM_PROGRAM);
         break;
     case TL_RECORD_PLOT:
     case TL_RECORD_PLOT_INT:

@@ -155,6 +155,21 @@ void tl_feed_introduce(tl_feed *feed, tl_feed_row *row) {
     feed->current = NULL;
 }
 
+/* A fiber's zones are not its thread's, and a message would go to the fiber that a thread runs. */
+void tl_feed_reveal(tl_feed *feed, uint32_t id, uint64_t tick) {
+    const tl_map_entry *entry = tl_map_find(&feed->rows_by_id, id);
+    tl_feed_row *row = entry ? entry->pointer : NULL;
+    if (!row || row->is_revealed ||
+        (!row->is_fiber && (row->zone_tick || row->open.size || row->partner)))
+        return;
+    row->is_revealed = true;
+    switch_to(feed, row);
+    if (tl_feed_offer_text(feed, tl_text_of("tickline: this thread uses locks"), TL_FEED_TEXT_SIZE))
+        TL_FEED_PUT(feed, MESSAGE, "81", tick,
+                    tl_feed_message_sort(TL_SEVERITY_TRACE, TL_FEED_FROM_PROFILER));
+    feed->current = NULL;
+}
+
 void tl_feed_leave_fibers(tl_feed *feed, uint64_t tick) {
     for (tl_map_entry *entry = NULL; (entry = tl_map_next(&feed->rows_by_id, entry));)
         if (!((tl_feed_row *)entry->pointer)->is_fiber)

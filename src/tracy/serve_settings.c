@@ -56,13 +56,18 @@ void tl_feed_welcome(tl_feed *feed) {
     uint64_t period_ns = feed->sampling_period_ns || !may_have_samples
                              ? tl_min(feed->sampling_period_ns, TL_SECOND)
                              : TL_MILLISECOND;
+    /* The window opens on the last whole frames of its own set, so with no marks, on the start-up.
+     * That cannot be empty. */
+    uint64_t end_ns = tl_min(trace->last_ns, tl_on_file_clock(trace, feed->range.to_ns));
+    feed->ready_tick = feed->has_main_marks || feed->is_following ? 0 : tl_feed_tick(feed, end_ns);
+    feed->ready_tick = tl_max(feed->ready_tick, TL_FEED_FIRST_TICK + 1);
     /* Tracy prefers any source file on its own disk that is older than the program. So that has to
      * seem older than them all, for it to ask us. */
     struct __attribute__((packed)) {
         uint8_t answer;
         tl_tracy_welcome welcome;
     } out = {TL_TRACY_WELCOME,
-             {1.0, TL_FEED_FIRST_TICK, TL_FEED_FIRST_TICK + 1, tl_max(1, resolution_ps / 1000),
+             {1.0, TL_FEED_FIRST_TICK, (int64_t)feed->ready_tick, tl_max(1, resolution_ps / 1000),
               trace->header.wall_ns / TL_SECOND + feed->range.from_ns / TL_SECOND, .built_s = 1,
               .pid = first ? first->system_id : 0, .sampling_period_ns = (int64_t)period_ns,
               .flags = TL_TRACY_SENDS_CODE,

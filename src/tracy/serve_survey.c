@@ -1,5 +1,5 @@
 /* Reading ahead, for what Tracy must be told before the trace says it: that a zone will never end,
- * that a lock can be shared, and how often samples come. */
+ * that a lock can be shared, how often samples come, and whether there are frames. */
 #include "tracy/serve_internal.h"
 
 #include "format/outline_read.h"
@@ -81,6 +81,10 @@ static void note_record(void *context, uint32_t thread, const tl_record *record)
     if ((record->kind == TL_RECORD_LOCK_WAIT || record->kind == TL_RECORD_LOCK_OBTAINED) &&
         record->extra & 1 && feed->shared_locks.count < ENTRY_LIMIT)
         tl_feed_require(feed, tl_keyed_put(&feed->shared_locks, 0, record->value));
+    if (record->kind == TL_RECORD_FRAME && !feed->has_main_marks &&
+        tl_feed_keeps(feed, record->time_ns))
+        feed->has_main_marks =
+            !tl_site_decode(tl_reader_site(&feed->reader, record->site)).name.size;
     if (record->kind == TL_RECORD_SAMPLE && TL_SAMPLE_COUNTER(record->extra) < feed->counter) {
         feed->counter = TL_SAMPLE_COUNTER(record->extra);
         if (feed->counter == TL_COUNTER_TIME)

@@ -79,6 +79,13 @@ static bool find_next_entry(const tl_feed *feed, tl_stack_frame *frame, tl_symbo
     return is_found;
 }
 
+bool tl_feed_has_entry(const tl_feed *feed, uint64_t address) {
+    tl_stack_frame frame;
+    tl_symbol symbol;
+    return frame_at(feed, address, &frame) && (tl_symbols_find(&feed->symbols, frame, &symbol) ||
+                                               find_next_entry(feed, &frame, &symbol));
+}
+
 static bool add_function(tl_feed *feed, uint64_t address, const tl_symbol *symbol, size_t call) {
     if (feed->functions.count >= FUNCTION_LIMIT || tl_keyed_find(&feed->functions, 0, address))
         return false;

@@ -69,7 +69,7 @@ static void locate_slowly(tl_feed *feed, zone *open, uint32_t number) {
     tl_site site = site_of(feed, number);
     uint32_t *known = &TL_ITEMS(uint32_t, &feed->span_locations)[number];
     if (open->fate) {
-        replace(&feed->scratch, site.name);
+        replace(&feed->scratch, site.name.size ? site.name : site.function);
         tl_text_format(&feed->scratch, " [%s]", fate_words[open->fate]);
         site.name = tl_buffer_text(&feed->scratch);
         open->location = tl_feed_locate(feed, site, false);
