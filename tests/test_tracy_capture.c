@@ -183,6 +183,20 @@ static void it_waits_for_the_program_and_stops_in_time(void **state) {
     assert_rows("SELECT kind FROM recording_events", "stopped ");
 }
 
+static void stopping_a_client_that_is_behind_is_said(void **state) {
+    (void)state;
+    mock *client = make_mock(82);
+    mock_record(client, NO_OPTIONS);
+    mock_thread(client, MOCK_PID);
+    for (uint64_t i = 0; client->frame.size < TL_TRACY_FRAME_LIMIT * 3 / 4; i++)
+        mock_zone(client, 10 * i, 10 * i + 1, &work);
+    client->is_mute = true;
+    EXCHANGE_UNTIL(client, client->asked.size);
+    kill(client->recorder->id, SIGINT);
+    kill(client->recorder->id, SIGTERM); /* two of a kind could arrive as one */
+    assert_contains(assert_exit(finish(client->recorder), 0)->errors, "was behind in sending");
+}
+
 static void a_killed_capture_leaves_what_it_had(void **state) {
     (void)state;
     mock *client = make_mock(82);
@@ -353,6 +367,7 @@ int main(int count, char **arguments) {
         TEST_PROTOCOLS(a_crash_is_reported),
         TEST_PROTOCOLS(an_on_demand_client_is_joined_late_and_left_running),
         TEST_MOCK(it_waits_for_the_program_and_stops_in_time),
+        TEST_MOCK(stopping_a_client_that_is_behind_is_said),
         TEST_MOCK(a_killed_capture_leaves_what_it_had),
         TEST_PROTOCOLS(a_client_that_dies_unasked_loses_only_names),
         TEST_MOCK(a_broken_stream_keeps_what_came_before),

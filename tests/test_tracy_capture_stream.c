@@ -280,6 +280,32 @@ static void a_hold_from_before_the_recording_causes_a_wait(void **state) {
     assert_rows("SELECT start_ns, end_ns FROM lock_waits", "10,510 ");
 }
 
+static void enter(mock *client, uint64_t ns, uint32_t thread, const char *fiber) {
+    mock_thread(client, thread);
+    ITEM(client, FIBER_ENTER, 8, mock_step(&client->thread_tick, ns), 8, AT(fiber), 4, thread, 4,
+         0);
+}
+
+/* The holder yields to a waiter on its own thread, and goes on on another. */
+static void a_lock_is_held_by_a_fiber(void **state) {
+    (void)state;
+    mock *client = begin_with(make_mock(82));
+    enter(client, 5, MAIN, outer.name);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 10, MAIN, 0);
+    enter(client, 15, MAIN, inner.name);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_WAIT, 20, MAIN, 0);
+    enter(client, 25, OTHER, outer.name);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_RELEASE, 30, 0, 0);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 40, MAIN, 0);
+    mock_lock(client, TL_TRACY_ITEM_LOCK_RELEASE, 50, 0, 0);
+    mock_exit(client);
+    assert_rows("SELECT start_ns, end_ns, t.name FROM lock_holds JOIN threads t "
+                "ON t.id = thread_id ORDER BY 1",
+                "10,30,outer 40,50,inner ");
+    assert_rows("SELECT start_ns, end_ns FROM lock_waits", "20,40 ");
+    assert_clean();
+}
+
 static void idle(mock *client) {
     for (int i = 0; i < 3; i++) {
         mock_exchange(client);
@@ -503,6 +529,7 @@ int main(void) {
         TEST_PROTOCOLS(disorder_and_mistakes_are_counted),
         TEST_MOCK(only_real_waits_are_kept_and_late_releases_placed),
         TEST_MOCK(a_hold_from_before_the_recording_causes_a_wait),
+        TEST_MOCK(a_lock_is_held_by_a_fiber),
         TEST_MOCK(marks_and_held_waits_are_not_moved),
         TEST_MOCK(forgotten_locks_are_counted),
         TEST_MOCK(frames_go_on_the_thread_that_is_named),

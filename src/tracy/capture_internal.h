@@ -115,19 +115,20 @@ typedef struct {
 
 /* A thread, a fiber, or the process itself, whose events have no order. */
 typedef struct tl_capture_lane {
+    uint64_t key; /* in `lanes` */
     tl_track *track;
     tl_capture_queue queues[TL_WAYS];
     struct tl_capture_lane *next_busy;
     bool is_busy;      /* it has something queued, and so is on that list */
     uint32_t given_up; /* zones that were too deep, whose ends are still to come */
     uint32_t runners;  /* of a fiber */
+    tl_capture_wait wait;
 
     /* A thread's. */
     struct tl_capture_lane *fiber;
     uint32_t tag;    /* for its next item */
     tl_buffer stack; /* tl_stack_frame, likewise */
     uint32_t state;  /* tl_thread_state */
-    tl_capture_wait wait;
 } tl_capture_lane;
 
 /* ---- Names ---- */
@@ -310,15 +311,16 @@ uint64_t tl_capture_take_step(tl_capture *self, uint64_t *tick, tl_input *fields
 void tl_capture_take_made_site(tl_capture *self, tl_capture_event *event);
 
 /* capture_locks.c. The first queues the wait that it has held back, if that is a real one. */
-void tl_capture_confirm_wait(tl_capture *self, tl_capture_lane *thread);
-/* The thread, for an event that is put down to it, and must not overtake such a wait. */
-tl_capture_lane *tl_capture_charge(tl_capture *self, uint32_t thread_id);
+void tl_capture_confirm_wait(tl_capture *self, tl_capture_lane *lane);
+/* Returns the lane, for an event that is put down to it, and must not overtake such a wait. */
+tl_capture_lane *tl_capture_charge(tl_capture *self, tl_capture_lane *lane);
 void tl_capture_forget_locks(tl_capture *self);
 
 /* capture_lanes.c. These are null when out of memory. */
 tl_capture_lane *tl_capture_thread(tl_capture *self, uint32_t thread_id);
 tl_capture_lane *tl_capture_current(tl_capture *self);
 tl_capture_lane *tl_capture_fiber(tl_capture *self, uint64_t address, uint32_t group);
+tl_capture_lane *tl_capture_lane_of(tl_capture *self, uint64_t key);
 /* Null if it has had no event. */
 tl_capture_lane *tl_capture_find_thread(const tl_capture *self, uint32_t thread_id);
 void tl_capture_name_lane(tl_capture *self, uint32_t name);

@@ -54,7 +54,8 @@ static tl_capture_lane *add(tl_capture *self, bool is_fiber, uint64_t id) {
         free(lane);
         return tl_capture_require(self, NULL);
     }
-    *lane = (tl_capture_lane){track, .tag = TL_UNCHECKED_TAG, .stack = tl_buffer_make(&tl_heap)};
+    *lane = (tl_capture_lane){key_of(is_fiber, id), track, .tag = TL_UNCHECKED_TAG,
+                              .stack = tl_buffer_make(&tl_heap)};
     entry->pointer = lane;
     uint32_t name =
         tl_capture_need(self, is_fiber ? TL_TRACY_ASK_FIBER_NAME : TL_TRACY_ASK_THREAD_NAME, id);
@@ -85,6 +86,11 @@ tl_capture_lane *tl_capture_fiber(tl_capture *self, uint64_t address, uint32_t g
     if (!lane)
         tl_capture_group_lane(self, lane = add(self, true, address), group);
     return lane;
+}
+
+tl_capture_lane *tl_capture_lane_of(tl_capture *self, uint64_t key) {
+    return key & 1 ? tl_capture_fiber(self, key >> 2, 0)
+                   : tl_capture_thread(self, (uint32_t)(key >> 2));
 }
 
 /* ---- Limits ---- */

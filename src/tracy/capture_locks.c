@@ -8,8 +8,8 @@
 enum { LOCK_LIMIT = 1 << 19 }; /* beyond this, those that are yet to be destroyed are forgotten */
 
 typedef struct {
+    uint64_t holder; /* the key of the last thread or fiber that had it alone */
     uint32_t name;
-    uint32_t holder; /* the last that had it alone */
     uint32_t depth, sharers;
     uint32_t late_releases; /* of holds that the next turn has ended already */
     bool is_doubtful;       /* this hold began with such a turn */
@@ -46,38 +46,41 @@ static inline lock *take_lock(tl_capture *self, tl_input *fields, tl_capture_eve
     return found;
 }
 
-static inline void add(tl_capture *self, tl_capture_lane *thread, const tl_capture_event *event) {
-    tl_capture_add(self, tl_capture_running(thread), TL_WAY_SERIAL, event);
+static inline void add(tl_capture *self, tl_capture_lane *lane, const tl_capture_event *event) {
+    tl_capture_add(self, lane, TL_WAY_SERIAL, event);
 }
 
-void tl_capture_confirm_wait(tl_capture *self, tl_capture_lane *thread) {
-    tl_capture_wait *wait = &thread->wait;
+static tl_capture_lane *running_on(tl_capture *self, uint64_t thread_id) {
+    return tl_capture_running(tl_capture_thread(self, (uint32_t)thread_id));
+}
+
+void tl_capture_confirm_wait(tl_capture *self, tl_capture_lane *lane) {
+    tl_capture_wait *wait = &lane->wait;
     const tl_map_entry *entry = wait->lock ? tl_map_find(&self->locks, wait->lock) : NULL;
     const lock *wanted = entry ? entry->pointer : NULL;
     if (!wanted || wanted->turns[wait->is_shared] == wait->turns)
         return;
-    add(self, thread,
+    add(self, lane,
         &(tl_capture_event){TL_RECORD_LOCK_WAIT, wanted->name, wait->time_ns, wait->lock,
                             .extra = wait->is_shared});
     wait->lock = 0;
 }
 
-tl_capture_lane *tl_capture_charge(tl_capture *self, uint32_t thread_id) {
-    tl_capture_lane *thread = tl_capture_thread(self, thread_id);
-    if (thread)
-        tl_capture_confirm_wait(self, thread);
-    return thread;
+tl_capture_lane *tl_capture_charge(tl_capture *self, tl_capture_lane *lane) {
+    if (lane)
+        tl_capture_confirm_wait(self, lane);
+    return lane;
 }
 
 /* An exclusive release does not say whose it is, and is reported after the unlock. So the next
  * holder's turn may come first, and shows that the hold is over. The next release is then taken for
  * the late one, unless no other follows it. */
-static void end_hold_before(tl_capture *self, lock *held, uint32_t thread_id,
+static void end_hold_before(tl_capture *self, lock *held, uint64_t key,
                             const tl_capture_event *turn) {
-    bool is_displaced = turn->kind == TL_RECORD_LOCK_OBTAINED && held->holder != thread_id;
-    if (held->depth != 1 || !(is_displaced || (held->passed_ns && held->holder == thread_id)))
+    bool is_displaced = turn->kind == TL_RECORD_LOCK_OBTAINED && held->holder != key;
+    if (held->depth != 1 || !(is_displaced || (held->passed_ns && held->holder == key)))
         return;
-    add(self, tl_capture_thread(self, held->holder),
+    add(self, tl_capture_lane_of(self, held->holder),
         &(tl_capture_event){TL_RECORD_LOCK_RELEASED, turn->name,
                             is_displaced ? turn->time_ns : held->passed_ns, .value = turn->value});
     held->depth = 0;
@@ -88,21 +91,20 @@ static void end_hold_before(tl_capture *self, lock *held, uint32_t thread_id,
 
 static void take_turn(tl_capture *self, tl_input *fields, uint32_t kind, bool is_shared) {
     tl_capture_event event = {kind, .extra = is_shared};
-    uint32_t thread_id = (uint32_t)tl_field(fields, 4);
+    tl_capture_lane *lane = running_on(self, tl_field(fields, 4));
     lock *wanted = take_lock(self, fields, &event);
     event.time_ns = tl_capture_serial_time(self, fields);
-    tl_capture_lane *thread = tl_capture_thread(self, thread_id);
-    if (!wanted || !thread)
+    if (!wanted || !lane)
         return;
-    tl_capture_wait *wait = &thread->wait;
+    tl_capture_wait *wait = &lane->wait;
     if (wait->lock == event.value && wait->turns == wanted->turns[wait->is_shared])
         wait->lock = 0; /* as most are, and with no search */
     if (wait->lock)
-        tl_capture_confirm_wait(self, thread);
+        tl_capture_confirm_wait(self, lane);
     wait->lock = 0;
-    end_hold_before(self, wanted, thread_id, &event);
+    end_hold_before(self, wanted, lane->key, &event);
     bool is_free =
-        (!wanted->depth || wanted->holder == thread_id) && (is_shared || !wanted->sharers);
+        (!wanted->depth || wanted->holder == lane->key) && (is_shared || !wanted->sharers);
     if (kind == TL_RECORD_LOCK_WAIT && is_free) {
         *wait = (tl_capture_wait){event.value, event.time_ns, wanted->turns[is_shared], is_shared};
         return;
@@ -111,9 +113,9 @@ static void take_turn(tl_capture *self, tl_input *fields, uint32_t kind, bool is
         wanted->turns[false]++;
         wanted->turns[true] += !is_shared;
         *(is_shared ? &wanted->sharers : &wanted->depth) += 1;
-        wanted->holder = is_shared ? wanted->holder : thread_id;
+        wanted->holder = is_shared ? wanted->holder : lane->key;
     }
-    add(self, thread, &event);
+    add(self, lane, &event);
 }
 
 static void take_release(tl_capture *self, tl_input *fields, bool is_shared) {
@@ -122,7 +124,6 @@ static void take_release(tl_capture *self, tl_input *fields, bool is_shared) {
     event.time_ns = tl_capture_serial_time(self, fields);
     if (!held)
         return;
-    uint32_t thread_id = is_shared ? (uint32_t)tl_field(fields, 4) : held->holder;
     uint32_t *count = is_shared ? &held->sharers : &held->depth;
     if (!is_shared && held->late_releases && (!held->depth || held->is_doubtful)) {
         held->late_releases--;
@@ -132,8 +133,11 @@ static void take_release(tl_capture *self, tl_input *fields, bool is_shared) {
     *count -= *count > 0;
     held->is_doubtful = false;
     held->passed_ns = 0;
-    if (thread_id) {
-        add(self, tl_capture_thread(self, thread_id), &event);
+    if (is_shared || held->holder) {
+        add(self,
+            is_shared ? running_on(self, tl_field(fields, 4))
+                      : tl_capture_lane_of(self, held->holder),
+            &event);
         return;
     }
     /* Its hold began before the recording, so those who have been waiting had cause. */
@@ -144,10 +148,10 @@ static void take_release(tl_capture *self, tl_input *fields, bool is_shared) {
 
 static void take_mark(tl_capture *self, tl_input *fields) {
     tl_capture_event event = {TL_RECORD_LOCK_MARK, .time_ns = self->serial_ns};
-    tl_capture_lane *thread = tl_capture_thread(self, (uint32_t)tl_field(fields, 4));
+    tl_capture_lane *lane = running_on(self, tl_field(fields, 4));
     (void)take_lock(self, fields, &event);
     event.name = tl_capture_need(self, TL_TRACY_ASK_LOCATION, tl_field(fields, 8));
-    add(self, thread, &event);
+    add(self, lane, &event);
 }
 
 /* None of these says its thread. Reports forget a lock only if some thread destroys it, so that is
@@ -161,7 +165,7 @@ static void take_declaration(tl_capture *self, tl_input *fields, uint32_t kind) 
         self->serial_ns = tl_max(self->serial_ns, tl_capture_time(self, tl_field(fields, 8)));
     event.time_ns = self->serial_ns;
     tl_text name;
-    uint32_t holder = 0;
+    uint64_t holder = 0;
     if (kind == TL_RECORD_LOCK_CREATE) {
         event.name = tl_capture_need(self, TL_TRACY_ASK_LOCATION, tl_field(fields, 8));
         *declared = (lock){.name = event.name};
@@ -174,7 +178,7 @@ static void take_declaration(tl_capture *self, tl_input *fields, uint32_t kind) 
         event.site = tl_capture_site_named(self, name);
     }
     if (holder)
-        add(self, tl_capture_charge(self, holder), &event);
+        add(self, tl_capture_charge(self, tl_capture_lane_of(self, holder)), &event);
     else
         tl_capture_add(self, &self->own, TL_WAY_ZONES, &event);
 }
