@@ -73,6 +73,7 @@ static void outlasts_bad_peers(void **state) {
     write_large();
     process *server = start_serving(NULL, &port);
     assert_true(tl_text_equal(receive_all(greet_as_tracy(port, 69)), BYTES("\2")));
+    assert_true(tl_text_equal(receive_all(greet_as_tracy(port, TL_TRACY_KNOCK)), BYTES("\2")));
     int stranger = connect_to(port);
     send_bytes(stranger, tl_text_of("GET / HTTP/1.1\r\n\r\n"));
     assert_int_equal(receive_all(stranger).size, 0);
@@ -91,6 +92,7 @@ static void outlasts_bad_peers(void **state) {
         count_lines(window_lines(window_finish(window_open(port, TL_TRACY_0_14)), "message")), 192);
     const char *errors = assert_exit(finish(server), 0)->errors;
     assert_contains(errors, "speaks protocol 69; use Tracy 0.13 (protocol 76) or 0.14");
+    assert_null(strstr(errors, "protocol 0"));
     assert_contains(errors, "did not greet");
     assert_contains(errors, "unknown query, 99");
     assert_contains(errors, "does not read");

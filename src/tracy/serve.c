@@ -84,10 +84,11 @@ static bool greet(connection *self, tl_tracy_protocol *protocol) {
     memcpy(&version, inbox->data + TL_TRACY_GREETING_SIZE, sizeof version);
     memmove(inbox->data, inbox->data + size, inbox->size -= size);
     if (!tl_tracy_protocol_of(version, protocol)) {
-        tl_tracy_say(offer, true,
-                     "refused a Tracy that speaks protocol %" PRIu32
-                     "; use Tracy 0.13 (protocol %d) or 0.14 (protocol %d)",
-                     version, TL_TRACY_0_13, TL_TRACY_0_14);
+        if (version != TL_TRACY_KNOCK)
+            tl_tracy_say(offer, true,
+                         "refused a Tracy that speaks protocol %" PRIu32
+                         "; use Tracy 0.13 (protocol %d) or 0.14 (protocol %d)",
+                         version, TL_TRACY_0_13, TL_TRACY_0_14);
         refuse(self, TL_TRACY_OTHER_PROTOCOL);
         return false;
     }
