@@ -442,6 +442,25 @@ static void answers_for_symbols_code_and_source(void **state) {
     assert_contains(warnings, "256 KiB: 1\n");
 }
 
+static void gives_each_instruction_the_line_before_it(void **state) {
+    (void)state;
+    static const uint64_t addresses[] = {0x2020, 0x203f, 0x2050};
+    static const char code[64];
+    trace_start();
+    uint64_t game = tl_writer_add_module(&trace_writer, &(tl_module){.path = tl_text_of("game")});
+    const tl_stack_frame start = {game, addresses[0]};
+    put_frames(trace_thread(10, "main"), 1, tl_sample_extra(TL_COUNTER_TIME, 1000), &start, 1);
+    for (uint32_t i = 0; i < TL_COUNT(addresses); i++)
+        put_symbol((tl_stack_frame){game, addresses[i]}, start.address, sizeof code,
+                   CALLS(CALL("mix", "a.c", i + 1)));
+    put_code(start, (tl_text){code, sizeof code});
+    trace_finish(10);
+    show_in(TL_TRACY_0_13, NULL);
+    assert_int_equal(times_in(window_lines(shown, "call"), "mix a.c:1\n"), 31);
+    assert_int_equal(times_in(window_lines(shown, "call"), "mix a.c:2\n"), 17);
+    assert_int_equal(times_in(window_lines(shown, "call"), "mix a.c:3\n"), 16);
+}
+
 static void sends_switches_and_a_crash(void **state) {
     (void)state;
     trace_start();
@@ -591,6 +610,7 @@ int main(void) {
         TEST(leaves_out_the_last_contexts_and_lanes),
         TEST(nests_gpu_zones_where_they_fit),
         TEST(answers_for_symbols_code_and_source),
+        TEST(gives_each_instruction_the_line_before_it),
         TEST(sends_switches_and_a_crash),
         TEST(chooses_times_and_processes),
         TEST(holds_to_the_rules_whatever_the_mistakes),

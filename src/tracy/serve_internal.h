@@ -163,7 +163,7 @@ typedef struct {
     /* serve_answers.c, serve_symbols.c */
     tl_buffer asked_text, postponed;
     tl_symbols symbols;
-    tl_keyed regions, functions, inlines;
+    tl_keyed regions, functions, inlines, stretches;
     tl_buffer region_list;
 } tl_feed;
 

@@ -7,6 +7,7 @@
 #include "query/calls.h"
 
 enum { REGION_LIMIT = 65000, FUNCTION_LIMIT = 1 << 20, REACH = 4096, NEARBY = 16 };
+enum { STRETCH = 64, STRETCH_LIMIT = 1 << 16 };
 #define KERNEL_BITS (UINT64_C(0xffff) << 48)
 
 typedef struct {
@@ -26,6 +27,13 @@ typedef struct {
     tl_key key;
     uint64_t address;
 } inlined;
+
+/* By a hash of its first frame. It holds while the trace has as many entries as it had. */
+typedef struct {
+    tl_key key;
+    uint64_t bits;
+    size_t entry_count;
+} stretch;
 
 uint64_t tl_feed_frame_address(tl_feed *feed, tl_stack_frame frame) {
     uint32_t high = (uint32_t)(frame.address >> 32);
@@ -54,21 +62,44 @@ static bool frame_at(const tl_feed *feed, uint64_t address, tl_stack_frame *fram
     return true;
 }
 
+/* A bit for each address of a stretch that has an entry. */
+static uint64_t entries_in(tl_feed *feed, uint64_t module, uint64_t start) {
+    uint64_t key = tl_hash(&(tl_stack_frame){module, start}, sizeof(tl_stack_frame));
+    stretch *known = tl_keyed_find(&feed->stretches, 0, key);
+    if (known && known->entry_count == feed->symbols.addresses.count)
+        return known->bits;
+    if (feed->stretches.count == STRETCH_LIMIT) {
+        tl_keyed_free(&feed->stretches);
+        feed->stretches = TL_KEYED(stretch);
+    }
+    uint64_t bits = 0;
+    tl_symbol symbol;
+    for (uint64_t i = 0; i < STRETCH; i++)
+        if (tl_symbols_find(&feed->symbols, (tl_stack_frame){module, start + i}, &symbol))
+            bits |= UINT64_C(1) << i;
+    if (tl_feed_require(feed, (known = tl_keyed_put(&feed->stretches, 0, key))))
+        *known = (stretch){known->key, bits, feed->symbols.addresses.count};
+    return bits;
+}
+
 /* Tracy asks about each instruction of the code that it has. There, an entry holds until the next.
  */
-static bool find_entry(const tl_feed *feed, tl_stack_frame *frame, tl_symbol *symbol) {
-    for (uint64_t back = 0; back <= tl_min(frame->address, REACH); back++) {
-        tl_stack_frame at = {frame->module, frame->address - back};
-        if (!tl_symbols_find(&feed->symbols, at, symbol))
-            continue;
-        if (back &&
-            (frame->address - symbol->code_start >= symbol->code_size ||
-             !tl_symbols_has_code(&feed->symbols, (tl_stack_frame){at.module, symbol->code_start})))
-            return false;
-        *frame = at;
+static bool find_entry(tl_feed *feed, tl_stack_frame *frame, tl_symbol *symbol) {
+    if (tl_symbols_find(&feed->symbols, *frame, symbol))
         return true;
-    }
-    return false;
+    uint64_t offset = frame->address % STRETCH, start = frame->address - offset;
+    uint64_t bits = entries_in(feed, frame->module, start) & ((UINT64_C(1) << offset) - 1);
+    while (!bits && start && frame->address - start < REACH)
+        bits = entries_in(feed, frame->module, start -= STRETCH);
+    if (!bits)
+        return false;
+    tl_stack_frame at = {frame->module, start + STRETCH - 1 - (uint64_t)__builtin_clzll(bits)};
+    if (!tl_symbols_find(&feed->symbols, at, symbol) ||
+        frame->address - symbol->code_start >= symbol->code_size ||
+        !tl_symbols_has_code(&feed->symbols, (tl_stack_frame){at.module, symbol->code_start}))
+        return false;
+    *frame = at;
+    return true;
 }
 
 /* A peer that takes our addresses for return addresses asks about the byte before each. */
@@ -216,6 +247,7 @@ void tl_feed_start_symbols(tl_feed *feed) {
     feed->regions = TL_KEYED(region);
     feed->functions = TL_KEYED(function);
     feed->inlines = TL_KEYED(inlined);
+    feed->stretches = TL_KEYED(stretch);
     feed->region_list = feed->asked_text = feed->postponed = tl_buffer_make(&tl_heap);
 }
 
@@ -224,6 +256,7 @@ void tl_feed_free_symbols(tl_feed *feed) {
     tl_keyed_free(&feed->regions);
     tl_keyed_free(&feed->functions);
     tl_keyed_free(&feed->inlines);
+    tl_keyed_free(&feed->stretches);
     tl_buffer_free(&feed->region_list);
     tl_buffer_free(&feed->asked_text);
     tl_buffer_free(&feed->postponed);
