@@ -333,6 +333,26 @@ static void marks_and_held_waits_are_not_moved(void **state) {
     assert_rows("SELECT line FROM lock_holds WHERE start_ns = 21", "2 ");
 }
 
+/* The main thread's release of lock 0 is taken for another's, so one is made up for it later. By
+ * then it wants lock 1, which another thread takes either before or after that. */
+static void a_made_up_release_does_not_overtake_a_wait(void **state) {
+    (void)state;
+    for (uint32_t is_before = 0; is_before < 2; is_before++) {
+        mock *client = begin_with(make_mock(82));
+        mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 10, OTHER, 0);
+        mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 20, MAIN, 0);
+        mock_lock(client, TL_TRACY_ITEM_LOCK_RELEASE, 30, 0, 0);
+        mock_lock(client, TL_TRACY_ITEM_LOCK_WAIT, 40, MAIN, 1);
+        mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 50, THIRD, is_before);
+        mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 60, THIRD, !is_before);
+        mock_lock(client, TL_TRACY_ITEM_LOCK_RELEASE, 70, 0, 1);
+        mock_lock(client, TL_TRACY_ITEM_LOCK_OBTAIN, 80, MAIN, 1);
+        mock_exit(client);
+        assert_no_notes(client);
+        assert_rows("SELECT start_ns, end_ns FROM lock_waits", is_before ? "40,80 " : "50,80 ");
+    }
+}
+
 static void forgotten_locks_are_counted(void **state) {
     (void)state;
     SKIP_IF_SANITIZED("it takes half a million locks");
@@ -531,6 +551,7 @@ int main(void) {
         TEST_MOCK(a_hold_from_before_the_recording_causes_a_wait),
         TEST_MOCK(a_lock_is_held_by_a_fiber),
         TEST_MOCK(marks_and_held_waits_are_not_moved),
+        TEST_MOCK(a_made_up_release_does_not_overtake_a_wait),
         TEST_MOCK(forgotten_locks_are_counted),
         TEST_MOCK(frames_go_on_the_thread_that_is_named),
         TEST_PROTOCOLS(images_find_their_frames),

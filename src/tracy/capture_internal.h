@@ -312,8 +312,9 @@ void tl_capture_take_made_site(tl_capture *self, tl_capture_event *event);
 
 /* capture_locks.c. The first queues the wait that it has held back, if that is a real one. */
 void tl_capture_confirm_wait(tl_capture *self, tl_capture_lane *lane);
-/* Returns the lane, for an event that is put down to it, and must not overtake such a wait. */
-tl_capture_lane *tl_capture_charge(tl_capture *self, tl_capture_lane *lane);
+/* Adds an event that is only put down to the lane, and so may come while such a wait is held. */
+void tl_capture_charge(tl_capture *self, tl_capture_lane *lane, tl_capture_way way,
+                       const tl_capture_event *event);
 void tl_capture_forget_locks(tl_capture *self);
 
 /* capture_lanes.c. These are null when out of memory. */

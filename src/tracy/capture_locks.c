@@ -66,10 +66,18 @@ void tl_capture_confirm_wait(tl_capture *self, tl_capture_lane *lane) {
     wait->lock = 0;
 }
 
-tl_capture_lane *tl_capture_charge(tl_capture *self, tl_capture_lane *lane) {
-    if (lane)
+/* A wait that is not yet a real one can only become so after this event. */
+void tl_capture_charge(tl_capture *self, tl_capture_lane *lane, tl_capture_way way,
+                       const tl_capture_event *event) {
+    if (lane && lane->wait.lock) {
         tl_capture_confirm_wait(self, lane);
-    return lane;
+        lane->wait.time_ns = tl_max(lane->wait.time_ns, event->time_ns);
+    }
+    tl_capture_add(self, lane, way, event);
+}
+
+static void charge(tl_capture *self, uint64_t holder, const tl_capture_event *event) {
+    tl_capture_charge(self, tl_capture_lane_of(self, holder), TL_WAY_SERIAL, event);
 }
 
 /* An exclusive release does not say whose it is, and is reported after the unlock. So the next
@@ -80,9 +88,10 @@ static void end_hold_before(tl_capture *self, lock *held, uint64_t key,
     bool is_displaced = turn->kind == TL_RECORD_LOCK_OBTAINED && held->holder != key;
     if (held->depth != 1 || !(is_displaced || (held->passed_ns && held->holder == key)))
         return;
-    add(self, tl_capture_lane_of(self, held->holder),
-        &(tl_capture_event){TL_RECORD_LOCK_RELEASED, turn->name,
-                            is_displaced ? turn->time_ns : held->passed_ns, .value = turn->value});
+    charge(self, held->holder,
+           &(tl_capture_event){TL_RECORD_LOCK_RELEASED, turn->name,
+                               is_displaced ? turn->time_ns : held->passed_ns,
+                               .value = turn->value});
     held->depth = 0;
     held->passed_ns = 0;
     held->late_releases++;
@@ -133,17 +142,15 @@ static void take_release(tl_capture *self, tl_input *fields, bool is_shared) {
     *count -= *count > 0;
     held->is_doubtful = false;
     held->passed_ns = 0;
-    if (is_shared || held->holder) {
-        add(self,
-            is_shared ? running_on(self, tl_field(fields, 4))
-                      : tl_capture_lane_of(self, held->holder),
-            &event);
-        return;
+    if (is_shared) {
+        add(self, running_on(self, tl_field(fields, 4)), &event);
+    } else if (held->holder) {
+        charge(self, held->holder, &event);
+    } else { /* its hold began before the recording, so those who have been waiting had cause */
+        held->turns[false]++;
+        held->turns[true]++;
+        self->status.notes[TL_CAPTURE_MALFORMED] += !tl_capture_joined_late(self);
     }
-    /* Its hold began before the recording, so those who have been waiting had cause. */
-    held->turns[false]++;
-    held->turns[true]++;
-    self->status.notes[TL_CAPTURE_MALFORMED] += !tl_capture_joined_late(self);
 }
 
 static void take_mark(tl_capture *self, tl_input *fields) {
@@ -178,7 +185,7 @@ static void take_declaration(tl_capture *self, tl_input *fields, uint32_t kind) 
         event.site = tl_capture_site_named(self, name);
     }
     if (holder)
-        add(self, tl_capture_charge(self, tl_capture_lane_of(self, holder)), &event);
+        charge(self, holder, &event);
     else
         tl_capture_add(self, &self->own, TL_WAY_ZONES, &event);
 }

@@ -33,8 +33,7 @@ static void take_frame(tl_capture *self, tl_input *fields, uint32_t kind) {
     tl_capture_event event = {kind, .time_ns = take_time(self, fields)};
     event.name = tl_capture_need(self, TL_TRACY_ASK_FRAME_NAME, tl_field(fields, 8));
     if (self->frame_thread)
-        tl_capture_add(self, tl_capture_charge(self, tl_capture_thread(self, self->frame_thread)),
-                       TL_WAY_FRAMES, &event);
+        tl_capture_charge(self, tl_capture_thread(self, self->frame_thread), TL_WAY_FRAMES, &event);
     else
         tl_capture_add(self, &self->own, TL_WAY_FRAMES, &event);
     if (kind == TL_RECORD_FRAME && event.name == TL_NO_NAME) {
