@@ -459,6 +459,28 @@ static void any_number_of_locations_can_be_made(void **state) {
                 "40000,40000 ");
 }
 
+/* The first are kept as names and go the quick way. The rest go with each zone. */
+static void any_number_of_stacks_stay_with_their_zones(void **state) {
+    enum { COUNT = 17000 };
+    mock *client = begin_with(make_mock_for(state));
+    mock_begin(client, 0, &outer);
+    for (uint64_t i = 0; i < 2 * (uint64_t)COUNT; i++) {
+        const uint64_t frames[] = {MOCK_FUNCTION + 1 + i % COUNT % 128,
+                                   MOCK_FUNCTION + 1 + i % COUNT / 128};
+        ITEM_WITH(client, STACK, ((tl_text){(const char *)frames, sizeof frames}), 8, 0);
+        ITEM(client, THREAD_STACK, 0);
+        mock_begin_with_stack(client, 10 * i + 10, &inner);
+        mock_end(client, 10 * i + 11);
+    }
+    mock_end(client, 20 * (uint64_t)COUNT + 10);
+    mock_exit(client);
+    assert_no_notes(client);
+    assert_rows(
+        "SELECT count(*), min(n), max(n), min(apart), max(apart) FROM (SELECT count(*) AS n, "
+        "max(start_ns) - min(start_ns) AS apart FROM zones WHERE stack_id > 0 GROUP BY stack_id)",
+        "17000,2,2,170000,170000 ");
+}
+
 static void endless_depth_and_threads_take_bounded_memory(void **state) {
     (void)state;
     SKIP_IF_SANITIZED("it measures the C library's heap");
@@ -557,6 +579,7 @@ int main(void) {
         TEST_PROTOCOLS(images_find_their_frames),
         TEST_MOCK(more_names_than_can_be_asked_at_once),
         TEST_MOCK(any_number_of_locations_can_be_made),
+        TEST_PROTOCOLS(any_number_of_stacks_stay_with_their_zones),
         TEST_MOCK(endless_depth_and_threads_take_bounded_memory),
         TEST_PROTOCOLS(mutated_streams_give_sound_files),
     };

@@ -131,6 +131,24 @@ static bool is_for_a_zone(const tl_capture *self, uint8_t number) {
            type == TL_TRACY_ITEM_ZONE_CHECK;
 }
 
+/* A zone's stack is nearly always followed at once by its begin. This takes all three items then.
+ */
+static bool take_stacked_zone(tl_capture *self, const tl_capture_item *stack, tl_input *input) {
+    const tl_tracy_protocol *protocol = &self->protocol;
+    if (self->is_stopped || input->end - input->at < 2 ||
+        protocol->item[input->at[0]] != TL_TRACY_ITEM_THREAD_STACK)
+        return false;
+    tl_input rest = {input->at + 2, input->end, false};
+    tl_capture_item begin = {.type = protocol->item[input->at[1]]};
+    if (begin.type < TL_TRACY_ITEM_BEGIN_STACK || begin.type > TL_TRACY_ITEM_BEGIN_STACK_16)
+        return false;
+    begin.fields = tl_input_of(tl_input_take(&rest, protocol->size[begin.type]));
+    if (rest.failed || !tl_capture_take_stacked_begin(self, stack->data, &begin))
+        return false;
+    *input = rest;
+    return true;
+}
+
 static void note_idle(tl_capture *self) {
     self->idle_frame = self->frame;
     if (!self->is_stand_in)
@@ -172,7 +190,8 @@ bool tl_capture_take_frame(tl_capture *capture, tl_text frame) {
             input.at = tl_capture_take_zones(capture, input.at, input.end);
         if (!tl_input_more(&input) || !next_item(capture, &input, &item))
             break;
-        take_item(capture, &item);
+        if (item.type != TL_TRACY_ITEM_STACK || !take_stacked_zone(capture, &item, &input))
+            take_item(capture, &item);
     }
     tl_capture_close_chunks(capture);
 
@@ -350,7 +369,8 @@ static void for_each_buffer(tl_capture *self, void (*act)(tl_buffer *)) {
                             &self->symbols.queries,
                             &self->symbols.calls,
                             &self->symbols.image,
-                            &self->names.made_names};
+                            &self->names.locations.names,
+                            &self->names.stacks.names};
     for (size_t i = 0; i < sizeof buffers / sizeof(void *); i++)
         act(buffers[i]);
 }
@@ -411,7 +431,7 @@ tl_capture *tl_capture_start(const tl_capture_options *options) {
     for_each_buffer(self, make_buffer);
     for_each_map(self, make_map);
     self->names.texts = self->symbols.sources = self->category_names = tl_intern_make(&tl_heap);
-    self->names.made = tl_intern_make(&tl_heap);
+    self->names.locations.sent = self->names.stacks.sent = tl_intern_make(&tl_heap);
     self->spill = tl_spill_make();
     start_file(self);
     tl_capture_start_names(self);
@@ -460,7 +480,8 @@ void tl_capture_free(tl_capture *capture) {
     for_each_buffer(capture, tl_buffer_free);
     for_each_map(capture, tl_map_free);
     tl_intern_free(&capture->names.texts);
-    tl_intern_free(&capture->names.made);
+    tl_intern_free(&capture->names.locations.sent);
+    tl_intern_free(&capture->names.stacks.sent);
     tl_intern_free(&capture->symbols.sources);
     tl_intern_free(&capture->category_names);
     tl_spill_free(&capture->spill);

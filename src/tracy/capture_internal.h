@@ -68,7 +68,8 @@ enum { TL_EVENT_BEGIN = TL_RECORD_KINDS, TL_EVENT_LITERAL, TL_EVENT_POWER };
 
 typedef struct {
     uint32_t kind;
-    uint32_t name; /* its site, unless there is `site`; the text of a literal or a crash */
+    uint32_t name; /* its site, unless there is `site`; a literal's or a crash's text; a
+                      ZONE_STACK's stack */
     uint64_t time_ns, value, extra;
     tl_text site, stack; /* both encoded */
     tl_text text;
@@ -140,8 +141,8 @@ typedef struct {
     uint64_t address, frame; /* in which it was first needed */
     uint8_t query;
     bool is_answered;
-    bool is_made;                  /* a location that came whole; its text is its encoded site */
-    uint32_t text;                 /* 1 more than its id in `texts`; 0 if there is none */
+    bool is_made;  /* a location or a stack that came whole; its text is its encoded site */
+    uint32_t text; /* 1 more than its id in `texts`; 0 if there is none */
     uint32_t name, function, file; /* a location's, which are names themselves */
     uint32_t line, color;
     uint32_t site; /* this and the cell are the writer's, as of these stamps */
@@ -150,12 +151,17 @@ typedef struct {
     uint64_t power_ns; /* of the last reading */
 } tl_capture_name;
 
+/* The first locations, or stacks, that were made at run time. */
+typedef struct {
+    tl_intern sent;  /* as they came */
+    tl_buffer names; /* uint32_t, for each of those */
+} tl_capture_made;
+
 typedef struct {
     tl_buffer all; /* tl_capture_name, in the order of their queries */
     tl_map places; /* in `all`, by address and query */
     tl_intern texts;
-    tl_intern made;       /* the first locations that were made at run time, as they were sent */
-    tl_buffer made_names; /* uint32_t, for each of those */
+    tl_capture_made locations, stacks;
     /* Places in `all`: the first that is not asked, not known, and whose location has not come. */
     uint32_t unasked, unknown, unlocated;
     uint32_t given_up; /* none before this is waited for */
@@ -305,6 +311,8 @@ bool tl_capture_take_gpu_item(tl_capture *self, tl_capture_item *item);
 
 /* capture_zones.c. The first takes plain begins and ends for as long as it can do that quickly. */
 const uint8_t *tl_capture_take_zones(tl_capture *self, const uint8_t *at, const uint8_t *end);
+/* Takes a begin with the addresses that were sent just before it. False if it has taken nothing. */
+bool tl_capture_take_stacked_begin(tl_capture *self, tl_text addresses, tl_capture_item *begin);
 /* Adds to `*tick` a step of 2, 4 or 8 bytes, as zones and samples have, and gives the time. */
 uint64_t tl_capture_take_step(tl_capture *self, uint64_t *tick, tl_input *fields, size_t size);
 /* Gives the event the location that came with it: a name, or a site that lasts until the next. */
@@ -376,10 +384,11 @@ static inline __attribute__((always_inline)) void tl_capture_add(tl_capture *sel
 /* capture_names.c. The first gives the name's place, and has it asked for if it is new. */
 void tl_capture_start_names(tl_capture *self);
 uint32_t tl_capture_need(tl_capture *self, uint8_t query, uint64_t address);
-/* A location that is made at run time mostly comes again and again, so the first of them are kept
- * as names. Both give TL_NO_NAME for one that is not. */
-uint32_t tl_capture_find_made(const tl_capture *self, tl_text sent);
-uint32_t tl_capture_keep_made(tl_capture *self, tl_text sent, tl_text site);
+/* What is made at run time mostly comes again and again, so the first of them are kept as names.
+ * The first two give TL_NO_NAME for one that is not. */
+uint32_t tl_capture_find_made(const tl_capture_made *made, tl_text sent);
+uint32_t tl_capture_keep_made(tl_capture *self, tl_capture_made *made, tl_text sent, tl_text site);
+bool tl_capture_can_keep(const tl_capture *self, const tl_capture_made *made);
 /* Moves `named` up as far as it can go. */
 void tl_capture_update_named(tl_capture *self);
 void tl_capture_ask_names(tl_capture *self, tl_buffer *out);
@@ -392,6 +401,8 @@ typedef enum { TL_FROM_CALL, TL_FROM_SAMPLE, TL_FROM_CRASH } tl_capture_stack_or
 /* Empties `frames`, and has their symbols asked for. The encoded stack lasts until the next. */
 tl_text tl_capture_use_stack(tl_capture *self, tl_buffer *frames, tl_capture_stack_origin origin);
 tl_text tl_capture_use_thread_stack(tl_capture *self, tl_capture_stack_origin origin);
+/* The name of a call's stack, or TL_NO_NAME if there is no room to keep it. */
+uint32_t tl_capture_name_stack(tl_capture *self, tl_text addresses);
 void tl_capture_need_source(tl_capture *self, tl_text path);
 void tl_capture_ask_symbols(tl_capture *self, tl_buffer *out);
 

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 enum { NAME_LIMIT = 1 << 19, TEXT_LIMIT = 48 << 20, MOST_OUT = 2048 };
-enum { MADE_LIMIT = 1 << 14, MADE_SIZE_LIMIT = 1 << 20 };
+enum { MADE_LIMIT = 1 << 14, MADE_SIZE_LIMIT = 2 << 20 };
 
 static uint32_t count_of(const tl_capture *self) {
     return (uint32_t)TL_LENGTH(tl_capture_name, &self->names.all);
@@ -52,25 +52,29 @@ uint32_t tl_capture_need(tl_capture *self, uint8_t query, uint64_t address) {
     return (uint32_t)entry->number;
 }
 
-uint32_t tl_capture_find_made(const tl_capture *self, tl_text sent) {
-    uint32_t id = tl_intern_find(&self->names.made, sent);
-    return id == TL_INTERN_FAILED ? TL_NO_NAME : TL_ITEMS(uint32_t, &self->names.made_names)[id];
+uint32_t tl_capture_find_made(const tl_capture_made *made, tl_text sent) {
+    uint32_t id = tl_intern_find(&made->sent, sent);
+    return id == TL_INTERN_FAILED ? TL_NO_NAME : TL_ITEMS(uint32_t, &made->names)[id];
 }
 
-uint32_t tl_capture_keep_made(tl_capture *self, tl_text sent, tl_text site) {
+bool tl_capture_can_keep(const tl_capture *self, const tl_capture_made *made) {
+    return tl_intern_count(&made->sent) < MADE_LIMIT && made->sent.bytes.size < MADE_SIZE_LIMIT &&
+           count_of(self) < NAME_LIMIT && self->names.texts.bytes.size < TEXT_LIMIT;
+}
+
+uint32_t tl_capture_keep_made(tl_capture *self, tl_capture_made *made, tl_text sent, tl_text site) {
     tl_capture_names *names = &self->names;
     uint32_t place = count_of(self);
-    if (tl_intern_count(&names->made) == MADE_LIMIT || names->made.bytes.size >= MADE_SIZE_LIMIT ||
-        place == NAME_LIMIT || names->texts.bytes.size >= TEXT_LIMIT)
+    if (!tl_capture_can_keep(self, made))
         return TL_NO_NAME;
     tl_capture_name name = {
         .frame = self->frame, .is_answered = true, .is_made = true, .text = keep_text(self, site)};
     if (!name.text || !tl_buffer_reserve(&names->all, sizeof name) ||
-        !tl_buffer_reserve(&names->made_names, sizeof place) ||
-        tl_intern_add(&names->made, sent) == TL_INTERN_FAILED)
+        !tl_buffer_reserve(&made->names, sizeof place) ||
+        tl_intern_add(&made->sent, sent) == TL_INTERN_FAILED)
         return TL_NO_NAME;
     tl_buffer_add(&names->all, &name, sizeof name);
-    tl_buffer_add(&names->made_names, &place, sizeof place);
+    tl_buffer_add(&made->names, &place, sizeof place);
     return place;
 }
 

@@ -1,5 +1,5 @@
-/* The quick way from the queues to the writer, for plain zones, locks, allocations and plots. It
- * stops at anything else, which capture_write.c then deals with. */
+/* The quick way from the queues to the writer, for zones, their stacks, locks, allocations and
+ * plots. It stops at anything else, which capture_write.c then deals with. */
 #include "format/run.h"
 #include "tracy/capture_internal.h"
 
@@ -12,7 +12,7 @@
 static inline bool is_plain(const tl_capture *self, const tl_step *step) {
     const tl_packed_event *packed = (const void *)(step + 1);
     return step->more == sizeof *packed && packed->kind < TL_RECORD_KINDS &&
-           (PLOT_KINDS | ADDRESSED_KINDS) >> packed->kind & 1 &&
+           (PLOT_KINDS | ADDRESSED_KINDS | TL_KIND(ZONE_STACK)) >> packed->kind & 1 &&
            tl_capture_name_at(self, TL_STEP_NAME(step))->site_stamp ==
                self->status.writer.span_stamp;
 }
@@ -25,6 +25,10 @@ TL_RUN_INLINE bool put_event(const tl_capture *self, tl_run *run, tl_capture_cur
     uint32_t site = tl_capture_name_at(self, TL_STEP_NAME(step))->site;
     if (PLOT_KINDS >> packed->kind & 1)
         tl_run_record(run, &(tl_record){packed->kind, site, step->time_ns, .value = packed->value});
+    else if (packed->kind == TL_RECORD_ZONE_STACK)
+        tl_run_record(run,
+                      &(tl_record){packed->kind, .time_ns = step->time_ns, .stack = site,
+                                   .extra = (uint64_t)(run->top - run->writer->track->stack) - 1});
     else
         tl_run_addressed(run, (uint8_t)packed->kind, site, step->time_ns, packed->value,
                          packed->extra);

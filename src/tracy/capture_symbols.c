@@ -111,6 +111,20 @@ static void take_addresses(tl_capture *self, tl_text data) {
                       sizeof(tl_stack_frame));
 }
 
+uint32_t tl_capture_name_stack(tl_capture *self, tl_text addresses) {
+    tl_capture_made *stacks = &self->names.stacks;
+    uint32_t name = tl_capture_find_made(stacks, addresses);
+    if (name || !tl_capture_can_keep(self, stacks))
+        return name;
+    take_addresses(self, addresses);
+    tl_site site = {.stack = tl_capture_use_stack(self, &self->stack, TL_FROM_CALL)};
+    if (!site.stack.size)
+        return TL_NO_NAME;
+    self->site.size = 0;
+    tl_site_encode(&self->site, &site);
+    return tl_capture_keep_made(self, stacks, addresses, tl_buffer_text(&self->site));
+}
+
 static void write_symbol(tl_capture *self, const tl_symbol *symbol) {
     self->words.size = 0;
     tl_symbol_encode(&self->words, symbol);

@@ -133,6 +133,12 @@ static void write_event(tl_capture *self, tl_capture_lane *lane, const tl_captur
         begin(self, lane, event);
         return;
     }
+    if (event->kind == TL_RECORD_ZONE_STACK) { /* its begin was the last step */
+        tl_writer_record(writer, &(tl_record){event->kind, .time_ns = lane->track->last_ns,
+                                              .extra = lane->track->depth - 1,
+                                              .stack = site_of(self, event)});
+        return;
+    }
     bool is_frame = event->kind == TL_RECORD_FRAME || event->kind == TL_RECORD_FRAME_BEGIN ||
                     event->kind == TL_RECORD_FRAME_END;
     /* A frame's time matters more than its thread, which is a guess. */

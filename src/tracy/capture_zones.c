@@ -122,7 +122,7 @@ static tl_text take_terminated(tl_input *input) {
 void tl_capture_take_made_site(tl_capture *self, tl_capture_event *event) {
     tl_text bytes;
     (void)tl_capture_take_held(self, &self->location, &bytes);
-    if ((event->name = tl_capture_find_made(self, bytes)))
+    if ((event->name = tl_capture_find_made(&self->names.locations, bytes)))
         return;
     tl_input input = tl_input_of(bytes);
     tl_site site = {.color = tl_field(&input, 4) & 0xffffff};
@@ -135,7 +135,8 @@ void tl_capture_take_made_site(tl_capture *self, tl_capture_event *event) {
     tl_capture_need_source(self, site.file);
     self->site.size = 0;
     tl_site_encode(&self->site, &site);
-    if (!(event->name = tl_capture_keep_made(self, bytes, tl_buffer_text(&self->site))))
+    if (!(event->name = tl_capture_keep_made(self, &self->names.locations, bytes,
+                                             tl_buffer_text(&self->site))))
         event->site = tl_buffer_text(&self->site);
 }
 
@@ -159,7 +160,8 @@ static uint64_t take_time(tl_capture *self, tl_input *fields) {
     return tl_capture_time(self, self->thread_tick += tl_field(fields, 8));
 }
 
-static void take_begin(tl_capture *self, tl_capture_item *item, bool has_stack) {
+/* Returns its time. */
+static uint64_t take_begin(tl_capture *self, tl_capture_item *item, bool has_stack) {
     uint64_t time_ns = tl_capture_take_step(self, &self->thread_tick, &item->fields,
                                             self->protocol.size[item->type] - 8U);
     uint64_t address = tl_field(&item->fields, 8);
@@ -173,6 +175,19 @@ static void take_begin(tl_capture *self, tl_capture_item *item, bool has_stack) 
                                       .stack = tl_capture_use_thread_stack(self, TL_FROM_CALL)});
     else
         add_zone_step(self, (tl_step){time_ns, name << 2 | TL_STEP_BEGIN, tag});
+    return time_ns;
+}
+
+bool tl_capture_take_stacked_begin(tl_capture *self, tl_text addresses, tl_capture_item *begin) {
+    const tl_capture_lane *thread = tl_capture_current(self);
+    uint32_t stack =
+        thread && !thread->stack.size ? tl_capture_name_stack(self, addresses) : TL_NO_NAME;
+    if (!stack)
+        return false;
+    uint64_t time_ns = take_begin(self, begin, false);
+    add(self, &(tl_capture_event){TL_RECORD_ZONE_STACK, stack, .time_ns = time_ns});
+    self->thread_items += 2;
+    return true;
 }
 
 static void take_made_begin(tl_capture *self, tl_capture_item *item) {
@@ -261,7 +276,7 @@ bool tl_capture_take_thread_item(tl_capture *self, tl_capture_item *item) {
         if (tl_capture_current(self))
             self->thread->tag = tl_capture_tag_of((uint32_t)tl_field(fields, 4));
     } else if (type >= TL_TRACY_ITEM_BEGIN && type < TL_TRACY_ITEM_END) {
-        take_begin(self, item, type >= TL_TRACY_ITEM_BEGIN_STACK);
+        (void)take_begin(self, item, type >= TL_TRACY_ITEM_BEGIN_STACK);
     } else if (type >= TL_TRACY_ITEM_END && type <= TL_TRACY_ITEM_END_16) {
         uint64_t time_ns =
             tl_capture_take_step(self, &self->thread_tick, fields, self->protocol.size[type]);
