@@ -7,9 +7,3 @@ target_compile_definitions(test_tracy_real PRIVATE
 # That test builds this against the real Tracy. It is here so that the linter knows its flags.
 add_library(tracy_captured OBJECT EXCLUDE_FROM_ALL programs/tracy_captured.c)
 target_link_libraries(tracy_captured PRIVATE tickline::tracy)
-
-# All of this one happens on one thread, where ThreadSanitizer has nothing to find.
-if(TICKLINE_SANITIZE STREQUAL thread AND TARGET test_tracy_capture_stream)
-    set_target_properties(test_tracy_capture_stream PROPERTIES EXCLUDE_FROM_ALL ON)
-    set_tests_properties(tracy_capture_stream PROPERTIES DISABLED ON)
-endif()
