@@ -65,6 +65,11 @@ static void serves_one_after_another_until_interrupted(void **state) {
                         " load 0-2000 @0\n");
     kill(server->id, SIGINT);
     assert_exit(finish(server), 0);
+
+    server = start(WORDS(TICKLINE, "tracy", "serve", "t.json", "--port", "0", "--once"));
+    await_output(server, "\n");
+    kill(server->id, SIGINT);
+    assert_contains(assert_exit(finish(server), 2)->errors, "before any connection");
 }
 
 static void outlasts_bad_peers(void **state) {

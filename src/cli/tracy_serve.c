@@ -70,6 +70,8 @@ static int serve(request *self, int count, char **arguments) {
                    self->is_once ? "it has everything" : "Ctrl-C");
     if (ok)
         tl_cli_tracy_await(tracy, self->is_once);
+    if (ok && self->is_once && !tracy->server.has_served)
+        ok = tl_error_set(&error, "stopped before any connection had the whole trace");
     tl_tracy_server_close(&tracy->server);
     return ok ? TL_EXIT_DONE : tl_cli_say("%s", error.message);
 }

@@ -21,8 +21,8 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
-SOURCES = ("CMakeLists.txt", "LICENSE", "pyproject.toml", "bindings", "cmake", "docs/python.md",
-           "include", "src")
+SOURCES = ("CMakeLists.txt", "LICENSE", "pyproject.toml", "bindings", "cmake", "compat",
+           "docs/python.md", "include", "src")
 
 
 def _version() -> str:
@@ -100,15 +100,15 @@ def build_wheel(
     return wheel_name
 
 
-def _unless_cache(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    return None if entry.name.endswith("__pycache__") else entry
+def _if_source(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    return None if entry.issym() or entry.name.endswith("__pycache__") else entry
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
     top = f"tickline-{_version()}"
     with tarfile.open(Path(sdist_directory, f"{top}.tar.gz"), "w:gz") as archive:
         for source in SOURCES:
-            archive.add(ROOT / source, f"{top}/{source}", filter=_unless_cache)
+            archive.add(ROOT / source, f"{top}/{source}", filter=_if_source)
         metadata = _metadata()
         entry = tarfile.TarInfo(f"{top}/PKG-INFO")
         entry.size = len(metadata)
