@@ -267,7 +267,7 @@ static void any_record_at_all_gives_a_sound_file(void **state) {
 static void every_one_of_very_many_paths_is_kept(void **state) {
     (void)state;
     enum { SIDE = 500 };
-    char names[SIDE][8];
+    char names[SIDE][12];
     trace_start();
     trace_small_blocks(1 << 14, 1 << 18);
     tl_track *main = trace_thread(10, "main");
