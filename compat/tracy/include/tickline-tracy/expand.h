@@ -89,18 +89,36 @@ TICKLINE_INLINE_ uint32_t tickline_tracy_begin_here(tickline_site *site, int32_t
 
 /* ---- Events whose name may be a literal or a variable ---- */
 
+/* The claim has a word of its own, since the library reads the site's without atomics. */
+#ifdef __cplusplus
+namespace { /* NOLINT(cert-dcl59-cpp): as for tickline_local */
+#endif
+struct tickline_tracy_unclaimed {
+    tickline_site site;
+    int is_claimed;
+};
+#ifdef __cplusplus
+}
+#endif
+
+#define TICKLINE_TRACY_UNCLAIMED_(symbol)                                                          \
+    static struct tickline_tracy_unclaimed symbol = {{&tickline_inline_unbound, 0, TracyLine, 0,   \
+                                                      0, TICKLINE_NULL_, TICKLINE_NULL_,           \
+                                                      TracyFile, TICKLINE_NULL_},                  \
+                                                     0}
+
 /* This line's site, which has no name and no function yet. In C++ it is in a lambda, which also a
  * constexpr function may hold. */
 #ifdef __cplusplus
 #define TICKLINE_TRACY_BLANK_                                                                      \
     ([]() TICKLINE_FORCE_ -> tickline_site * {                                                     \
-        TICKLINE_TRACY_SITE_(tickline_tracy_blank, nullptr, nullptr, 0);                           \
+        TICKLINE_TRACY_UNCLAIMED_(tickline_tracy_blank);                                           \
         return &tickline_tracy_blank.site;                                                         \
     }())
 #else
 #define TICKLINE_TRACY_BLANK_                                                                      \
     (__extension__({                                                                               \
-        TICKLINE_TRACY_SITE_(tickline_tracy_blank, NULL, NULL, 0);                                 \
+        TICKLINE_TRACY_UNCLAIMED_(tickline_tracy_blank);                                           \
         &tickline_tracy_blank.site;                                                                \
     }))
 #endif
@@ -109,9 +127,10 @@ TICKLINE_INLINE_ uint32_t tickline_tracy_begin_here(tickline_site *site, int32_t
  * is inlined, with its name as an argument. */
 TICKLINE_APART_ static inline TICKLINE_COLD_ TICKLINE_UNUSED_ tickline_site *
 tickline_tracy_claim(tickline_site *site, const char *function, const char *name) {
-    const char *none = TICKLINE_NULL_;
-    if (__atomic_compare_exchange_n(&site->function, &none, function, 0, __ATOMIC_RELAXED,
-                                    __ATOMIC_RELAXED)) {
+    void *whole = site;
+    if (!__atomic_exchange_n(&TICKLINE_CAST_(struct tickline_tracy_unclaimed *, whole)->is_claimed,
+                             1, __ATOMIC_RELAXED)) {
+        site->function = function;
         /* Release pairs with the acquire in tickline_tracy_claimed. */
         __atomic_store_n(&site->name, name, __ATOMIC_RELEASE);
         return site;
