@@ -107,6 +107,7 @@ static void report_signals(void) {
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         sigaction(signals[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
     make_zones(10);
+    sleep_ms(1); /* ThreadSanitizer loses a signal that comes as a thread's first sleep begins */
     say("ready");
     for (;;) /* ThreadSanitizer holds a signal that comes just before pause() until another call */
         sleep_ms(10);
